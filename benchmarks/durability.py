@@ -26,7 +26,7 @@ ROWS = 3000
 CRASHED, REFUSED = 1, 3  # exit codes: a traceback, and an error of one line
 PRELOADED = [
     "__main__",
-    "fewlabels.project.creating",
+    "fewlabels.project.ingest",
     "fewlabels.project.exchange.exporting",
     "sklearn.linear_model",
 ]

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from fewlabels import InputError
-from fewlabels.inputs.text import models
+from fewlabels.encoders import models
 
 
 @pytest.fixture(scope="session")

@@ -8,10 +8,10 @@ import pandas as pd
 
 from benchmarks.labels.embeddings import embeddings_of, reusing
 from benchmarks.labels.tasks import Task
-from fewlabels import inputs
+from fewlabels import encoders, inputs
+from fewlabels.evaluation import assess
+from fewlabels.evaluation.audit import draw_audit
 from fewlabels.learning import Labels, Learner, Predictions, predict
-from fewlabels.learning.assessment import assess
-from fewlabels.learning.audit import draw_audit
 from fewlabels.pool import Pool
 from fewlabels.strategies import choose
 
@@ -48,8 +48,8 @@ def follow(task: Task, truth: np.ndarray, cache: Path, strategy: str, *, long: b
 def _pools(task: Task, cache: Path) -> tuple[Pool, Pool]:
     with reusing(task, embeddings_of(task, cache)):
         rows, test = (inputs.load(task.take(positions)) for positions in (task.pool, task.test))
-        encoder = inputs.Encoder.fit(rows, seed=task.seed)
-        return inputs.make_pool(rows, encoder), inputs.make_pool(test, encoder)
+        encoder = encoders.Featurizer.fit(rows, seed=task.seed)
+        return encoders.make_pool(rows, encoder), encoders.make_pool(test, encoder)
 
 
 def _sizes(task: Task, long: bool) -> Iterator[int]:

@@ -8,8 +8,8 @@ from unittest.mock import patch
 import numpy as np
 
 from benchmarks.labels.tasks import Task
-from fewlabels import inputs
-from fewlabels.inputs.text import embedding
+from fewlabels import encoders, inputs
+from fewlabels.encoders import embedding
 
 
 def embeddings_of(task: Task, results: Path) -> np.ndarray | None:
@@ -21,7 +21,7 @@ def embeddings_of(task: Task, results: Path) -> np.ndarray | None:
         path.parent.mkdir(parents=True, exist_ok=True)
         dataset = inputs.load(task.rows)
         partial = path.with_suffix(".partial.npy")
-        np.save(partial, inputs.make_pool(dataset, inputs.Encoder.fit(dataset)).parts["embedding"])
+        np.save(partial, encoders.make_pool(dataset, encoders.Featurizer.fit(dataset)).parts["embedding"])
         partial.replace(path)
     return np.load(path)
 

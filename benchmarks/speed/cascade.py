@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.labels.sets import read_set
-from fewlabels import inputs
+from fewlabels import encoders, inputs
 from fewlabels.learning import Labels, Learner
 from fewlabels.learning.views import Views
 from fewlabels.pool import Pool, Rows
@@ -27,7 +27,7 @@ def kept_saving(data: Path, seeds: int) -> Iterator[tuple]:
     table, answers, _ = read_set(data, "adult")
     for name, rows, truth in ("adult", table, answers.argmax(axis=1)), ("chessboard", *chessboard()):
         dataset = inputs.load(rows)
-        pool = inputs.make_pool(dataset, inputs.Encoder.fit(dataset))
+        pool = encoders.make_pool(dataset, encoders.Featurizer.fit(dataset))
         curves = pd.concat(_curves(pool, truth, seed) for seed in range(seeds))
         saved, kept = labels_saved(curves), labels_saved(curves, over="every row")
         figures = saved.loc["cascade"], saved.loc["every row"], kept.loc["cascade"]

@@ -16,7 +16,7 @@ from benchmarks.speed import pools
 from benchmarks.speed.measuring import RATIO_HEADER, Clock, Cost, ratio, shown
 from fewlabels import Project
 from fewlabels.learning import Predictions
-from fewlabels.project.modelling.modeller import Lesson
+from fewlabels.project.model_cache import TrainingSet
 
 PROJECT = "rows.fewlabels"
 MOST_TEXTS = 100_000
@@ -57,7 +57,7 @@ def csv_file(clock: Clock, n_rows: int) -> Iterator[tuple]:
             adding.append(_add(clock, truth))
         yield beside_import(f"`add`, {kind}", min(adding).seconds)
         ready = Predictions(truth.copy(), np.random.default_rng(0).random(n_rows))
-        with patch.object(Lesson, "predict", return_value=ready):
+        with patch.object(TrainingSet, "predict", return_value=ready):
             exporting = clock.seconds(partial(project.export, "out.csv", overwrite=True), tries=1)
         yield ratio(f"`export`, prediction apart, {kind}", exporting, "`to_csv`", writing)
 

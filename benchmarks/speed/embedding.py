@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.speed.measuring import RATIO_HEADER, Clock, ratio
-from fewlabels.inputs import Encoder, load
+from fewlabels.encoders import Featurizer
+from fewlabels.inputs import load
 
 TEXTS_BY_SET = {"banking77": 2000, "sms_spam": 1000, "newsgroups4": 200}
 
@@ -31,4 +32,4 @@ def embedding(clock: Clock, data: Path) -> Iterator[tuple]:
 
 def _embed(texts: list[str]) -> np.ndarray:
     dataset = load(texts)
-    return Encoder.fit(dataset).transform(dataset.table, ["embedding"])["embedding"]
+    return Featurizer.fit(dataset).transform(dataset.table, ["embedding"])["embedding"]

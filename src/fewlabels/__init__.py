@@ -1,9 +1,9 @@
 """Batch active learning: label a few rows, and get a label for every row."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from fewlabels.errors import InputError
+from fewlabels.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from fewlabels import strategies, testing
@@ -15,22 +15,18 @@ if TYPE_CHECKING:
 
 __all__ = ["Batch", "Classifier", "InputError", "Project", "select", "simulate", "strategies", "testing"]
 
-# Imported on first use, so that the command line starts without NumPy or scikit-learn.
-_HOMES = {
-    "Batch": "batch",
-    "Classifier": "classifier",
-    "Project": "project",
-    "select": "selection",
-    "simulate": "simulation",
-}
-
-
-def __getattr__(name: str) -> Any:
-    if name in _HOMES:
-        return getattr(import_module(f"fewlabels.{_HOMES[name]}"), name)
-    if name in __all__:
-        return import_module(f"fewlabels.{name}")
-    raise AttributeError(f"module 'fewlabels' has no attribute {name!r}")
+__getattr__ = lazy_exports(
+    __name__,
+    {
+        "Batch": "batch",
+        "Classifier": "classifier",
+        "Project": "project",
+        "select": "selection",
+        "simulate": "simulation",
+        "strategies": "strategies",
+        "testing": "testing",
+    },
+)
 
 
 def __dir__() -> list[str]:

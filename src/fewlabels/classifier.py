@@ -10,7 +10,7 @@ from sklearn.utils import Tags, assert_all_finite
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d, validate_data
 
-from fewlabels import inputs
+from fewlabels import encoders, inputs
 from fewlabels.errors import InputError
 from fewlabels.learning import Labels, Learner
 from fewlabels.pool import Floats, Pool
@@ -34,8 +34,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
         self.encoder_ = None
         if _is_table(X):
             dataset = inputs.load(X)
-            self.encoder_ = inputs.Encoder.fit(dataset, self.encoder, seed)
-            pool = inputs.make_pool(dataset, self.encoder_)
+            self.encoder_ = encoders.Featurizer.fit(dataset, self.encoder, seed)
+            pool = encoders.make_pool(dataset, self.encoder_)
         else:
             pool = self._pool(X, reset=True)
         # As objects, or NumPy would turn NaN among strings into the class "nan".
@@ -57,7 +57,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         pool = (
             self._pool(X, reset=False)
             if self.encoder_ is None
-            else inputs.make_pool(inputs.load(X), self.encoder_)
+            else encoders.make_pool(inputs.load(X), self.encoder_)
         )
         if len(self.classes_) == 1:
             return np.ones((len(pool), 1))

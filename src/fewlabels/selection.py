@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from fewlabels import inputs
+from fewlabels import encoders, files, inputs
 from fewlabels.batch import Batch
 from fewlabels.learning import Labels, Learner
 from fewlabels.strategies import Strategy, choose, resolve
@@ -47,16 +47,16 @@ def select(
         ignore=ignore,
         features=features,
         multi_label=multi_label,
-        options=inputs.ReadOptions(**reading),
+        options=files.ReadOptions(**reading),
     )
     given = inputs.match_labels(labels, dataset.ids, multi_label)
     answers = inputs.merge_labels(dataset.labels, given, multi_label, classes)
     names, numbered = inputs.number_classes(answers, multi_label, classes)
     pending_positions = set(inputs.positions_of(dataset.ids, list(pending)).tolist()) - numbered.keys()
-    fitted_encoder = inputs.Encoder.fit(dataset, encoder, seed)
+    fitted_encoder = encoders.Featurizer.fit(dataset, encoder, seed)
     batch = choose(
         rule,
-        Learner(inputs.make_pool(dataset, fitted_encoder), model, seed),
+        Learner(encoders.make_pool(dataset, fitted_encoder), model, seed),
         Labels.from_answers(
             numbered, len(names), multi_label, fitted_encoder.embed_classes(list(map(str, names)))
         ),

@@ -9,8 +9,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.tree import DecisionTreeClassifier
 
+from fewlabels.evaluation import assess
 from fewlabels.learning import Labels, Learner, predict
-from fewlabels.learning.assessment import assess
 from fewlabels.pool import Pool
 from fewlabels.strategies import choose
 

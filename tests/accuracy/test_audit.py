@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from fewlabels.evaluation.audit import Audit, draw_audit
 from fewlabels.learning import Predictions
-from fewlabels.learning.audit import Audit, draw_audit
 
 ROWS = np.arange(3000)
 CONFIDENCE = 1 - np.random.default_rng(0).beta(0.25, 1.5, len(ROWS)) * 0.8

@@ -1,4 +1,4 @@
-"""The link from scores to probabilities, against plain optimisers."""
+"""The calibrator from scores to probabilities, against plain optimisers."""
 
 import numpy as np
 import pytest
@@ -6,39 +6,43 @@ from scipy.optimize import minimize_scalar
 from scipy.special import expit, log_softmax, softmax
 from sklearn.linear_model import LogisticRegression
 
-from fewlabels.learning.calibration import Evidence, Link
+from fewlabels.learning.calibration import Calibrator, HeldOutScores
 
 
-def drawn(rng, n_rows, n_classes, sharpness):
+def drawn(rng, n_rows, n_classes, inverse_temperature):
     """Scores, and labels that follow their softmax exactly."""
     scores = rng.dirichlet(np.full(n_classes, 1 / n_classes), n_rows)
-    return scores, rng.multinomial(1, softmax(sharpness * scores, axis=1)).astype(bool)
+    return scores, rng.multinomial(1, softmax(inverse_temperature * scores, axis=1)).astype(bool)
 
 
-@pytest.mark.parametrize(("n_classes", "sharpness"), [(2, 1.5), (5, 6), (40, 12)])
-def test_many_rows_give_the_likeliest_sharpness(n_classes, sharpness):
-    scores, targets = drawn(np.random.default_rng(0), 4000, n_classes, sharpness)
+@pytest.mark.parametrize(("n_classes", "inverse_temperature"), [(2, 1.5), (5, 6), (40, 12)])
+def test_many_rows_give_the_likeliest_sharpness(n_classes, inverse_temperature):
+    scores, targets = drawn(np.random.default_rng(0), 4000, n_classes, inverse_temperature)
     best = minimize_scalar(lambda t: -log_softmax(t * scores, axis=1)[targets].sum(), bounds=(0.1, 50)).x
-    assert Link.fit(scores, targets, multi_label=False).sharpness == pytest.approx(best, rel=0.03)
+    assert Calibrator.fit(scores, targets, multi_label=False).inverse_temperature == pytest.approx(
+        best, rel=0.03
+    )
 
 
 def test_the_multi_label_link_is_a_logistic_regression_that_decides_at_one_half():
     rng = np.random.default_rng(1)
     scores = rng.random((3000, 6)) ** 3
     targets = rng.random(scores.shape) < expit(11 * (scores - 0.4))
-    link = Link.fit(scores, targets, multi_label=True)
+    calibrator = Calibrator.fit(scores, targets, multi_label=True)
     plain = LogisticRegression(C=1e6, tol=1e-8).fit(scores.reshape(-1, 1), targets.ravel())
-    assert link(scores).ravel() == pytest.approx(plain.predict_proba(scores.reshape(-1, 1))[:, 1], abs=0.01)
-    assert np.array_equal(link(scores) > 0.5, link.answers(scores))
+    assert calibrator(scores).ravel() == pytest.approx(
+        plain.predict_proba(scores.reshape(-1, 1))[:, 1], abs=0.01
+    )
+    assert np.array_equal(calibrator(scores) > 0.5, calibrator.answers(scores))
 
 
-@pytest.mark.parametrize("link", [Link(5.0), Link(5.0, threshold=0.4)])
+@pytest.mark.parametrize("calibrator", [Calibrator(5.0), Calibrator(5.0, threshold=0.4)])
 @pytest.mark.parametrize("accuracy", [0.5, 0.9])
-def test_matching_moves_the_mean_confidence_and_no_answer(link, accuracy):
+def test_matching_moves_the_mean_confidence_and_no_answer(calibrator, accuracy):
     scores, _ = drawn(np.random.default_rng(2), 500, 4, 5)
-    matched = link.matched(scores, accuracy)
+    matched = calibrator.matched(scores, accuracy)
     assert matched.confidence(scores).mean() == pytest.approx(accuracy, abs=0.01)
-    assert np.array_equal(matched.answers(scores), link.answers(scores))
+    assert np.array_equal(matched.answers(scores), calibrator.answers(scores))
 
 
 @pytest.mark.parametrize("multi_label", [False, True])
@@ -47,13 +51,13 @@ def test_matching_moves_the_mean_confidence_and_no_answer(link, accuracy):
 def test_extreme_scores_still_give_probabilities_in_the_scores_order(kind, n_labels, multi_label):
     targets = np.eye(3, dtype=bool)[np.arange(50) % 2]  # the third class has no example
     scores = {"always right": targets, "always wrong": ~targets, "all equal": targets & False}[kind] * 1.0
-    link = Evidence(scores[:n_labels], targets[:n_labels], scores, multi_label).pool_link
-    probabilities = link(np.array([[0.1, 0.6, 0.3]]))[0]
+    calibrator = HeldOutScores(scores[:n_labels], targets[:n_labels], scores, multi_label).pool_calibrator
+    probabilities = calibrator(np.array([[0.1, 0.6, 0.3]]))[0]
     assert 0 < probabilities[0] < probabilities[2] < probabilities[1] <= 1
 
 
 def test_selection_tells_hard_rows_from_random_ones():
     scores, targets = drawn(np.random.default_rng(3), 3000, 2, 4)
     hardest = np.argsort(np.ptp(scores, axis=1))[:100]
-    assert Evidence(scores[:1000], targets[:1000], scores[1000:], False).selection < 0.05
-    assert Evidence(scores[hardest], targets[hardest], scores, False).selection > 0.95
+    assert HeldOutScores(scores[:1000], targets[:1000], scores[1000:], False).selection < 0.05
+    assert HeldOutScores(scores[hardest], targets[hardest], scores, False).selection > 0.95

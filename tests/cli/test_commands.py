@@ -11,7 +11,7 @@ from click.testing import CliRunner
 
 from fewlabels import Project
 from fewlabels.cli import COMMANDS, main
-from fewlabels.inputs.text import embedding
+from fewlabels.encoders import embedding
 
 
 def run(line, code=0):

@@ -15,7 +15,7 @@ from fewlabels.learning.kernels import laplace, matern, rbf
 from fewlabels.learning.model import margins
 from fewlabels.learning.screen import RIDGE, _ridge_weights
 from fewlabels.learning.views.graph import nearest
-from fewlabels.learning.views.projections import MainDirections
+from fewlabels.learning.views.projections import RandomizedSVD
 from fewlabels.strategies.greedy import greedy_coverage, greedy_design_dense
 
 
@@ -52,7 +52,7 @@ def test_nearest_neighbours_are_exact(rng, n_points):
 @pytest.mark.parametrize("kind", [np.asarray, sparse.csr_matrix])
 def test_main_directions_keep_the_distances_of_low_rank_rows(rng, kind):
     rows = (rng.normal(size=(80, 4)) @ rng.normal(size=(4, 50))).astype(np.float32)
-    reduced = MainDirections(kind(rows), 10, rng)(kind(rows))
+    reduced = RandomizedSVD(kind(rows), 10, rng)(kind(rows))
     assert reduced.shape == (80, 10)
     assert cdist(reduced, reduced) == pytest.approx(cdist(rows, rows), rel=1e-2, abs=1e-2)
 

@@ -2,7 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fewlabels.inputs import Encoder, load, make_pool
+from fewlabels.encoders import Featurizer, make_pool
+from fewlabels.inputs import load
 from fewlabels.pool import dense
 
 
@@ -29,7 +30,7 @@ def features():
 
     def compute(data, encoder=None, **options):
         dataset = load(data, **options)
-        pool = make_pool(dataset, encoder or Encoder.fit(dataset, "words"))
+        pool = make_pool(dataset, encoder or Featurizer.fit(dataset, "words"))
         return np.hstack([dense(part) for part in pool.take(range(len(pool))).parts.values()])
 
     return compute

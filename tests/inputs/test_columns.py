@@ -5,7 +5,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fewlabels.inputs import Encoder, load
+from fewlabels.encoders import Featurizer
+from fewlabels.inputs import load
 from fewlabels.inputs.columns.dates import parse_dates
 from fewlabels.inputs.columns.numbers import parse_numbers
 
@@ -47,7 +48,7 @@ def test_an_ambiguous_column_follows_the_rest_of_its_table_and_says_so(features)
 
 def test_one_later_row_is_read_in_the_spelling_of_the_pool(features):
     pool = pd.DataFrame({"x": ["1,5", "1,250", "7"], "day": ["25/01/2024", "01/02/2024", "03/02/2024"]})
-    encoder = Encoder.fit(load(pool))
+    encoder = Featurizer.fit(load(pool))
     np.testing.assert_array_equal(features(pool[1:2], encoder), features(pool)[1:2])
 
 

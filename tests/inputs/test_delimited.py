@@ -8,7 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fewlabels import InputError
-from fewlabels.inputs import ReadOptions, load, read_table
+from fewlabels.files import ReadOptions, read_table
+from fewlabels.inputs import load
 
 
 def as_csv(table, **options):

@@ -7,13 +7,13 @@ import numpy as np
 import pytest
 
 from fewlabels import InputError
-from fewlabels.inputs import Encoder, load
-from fewlabels.inputs.text import embedding, models
+from fewlabels.encoders import Featurizer, embedding, models
+from fewlabels.inputs import load
 
 
 def embedded(texts, **options):
     dataset = load(texts)
-    return Encoder.fit(dataset).transform(dataset.table, ["embedding"], **options)["embedding"]
+    return Featurizer.fit(dataset).transform(dataset.table, ["embedding"], **options)["embedding"]
 
 
 @pytest.fixture
@@ -32,7 +32,7 @@ def test_minilm_puts_like_meanings_together(minilm):
     vectors = embedded(texts)
     np.testing.assert_allclose(np.linalg.norm(vectors, axis=1), [1, 0, 1, 1, 1], atol=1e-6)
     assert vectors[0] @ vectors[2] > vectors[0] @ vectors[3] + 0.4
-    classes = Encoder.fit(load(texts)).embed_classes(["weather", "lost card"])
+    classes = Featurizer.fit(load(texts)).embed_classes(["weather", "lost card"])
     assert (vectors[[0, 3]] @ classes.T).argmax(axis=1).tolist() == [1, 0]
 
 
@@ -57,12 +57,12 @@ def test_the_cache_forgets_the_least_recently_used(seen, monkeypatch):
 
 
 def test_words_need_no_model(seen):
-    encoder = Encoder.fit(load(["a b", "c"]), "words")
+    encoder = Featurizer.fit(load(["a b", "c"]), "words")
     assert (list(encoder.parts), encoder.embed_classes(["a"]), seen) == (["words"], None, [])
 
 
 def embed_offline(**settings):
-    code = "from fewlabels.inputs.text.embedding import embed; print(embed(['hello'], 'minilm').shape)"
+    code = "from fewlabels.encoders.embedding import embed; print(embed(['hello'], 'minilm').shape)"
     environment = os.environ | {"HF_HUB_OFFLINE": "1", **settings}
     return subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True, text=True)
 
@@ -86,4 +86,4 @@ def test_a_model_folder_with_code_is_refused(tmp_path):
 def test_a_missing_extra_names_its_install_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "sentence_transformers", None)
     with pytest.raises(InputError, match="pip install sentence-transformers"):
-        Encoder.fit(load(["some text"]), "someone/some-model")
+        Featurizer.fit(load(["some text"]), "someone/some-model")

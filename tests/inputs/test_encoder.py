@@ -6,8 +6,9 @@ import pytest
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from fewlabels import InputError
-from fewlabels.inputs import Encoder, load, make_pool
-from fewlabels.inputs.columns.fields import MOST_LEVELS
+from fewlabels.encoders import Featurizer, make_pool
+from fewlabels.encoders.table import MOST_LEVELS
+from fewlabels.inputs import load
 
 
 def test_numbers_are_standardised_before_they_are_narrowed(features):
@@ -26,7 +27,7 @@ def test_missing_numbers_get_the_mean_and_a_mark_unless_they_are_rare(features):
 def test_categories_fold_case_and_spaces_and_a_new_one_has_no_column(features):
     table = pd.DataFrame({"x": ["Web chat", " web  CHAT", "mail", "?", None, "mail"]})
     np.testing.assert_array_equal(features(table), np.eye(3)[[2, 2, 1, 0, 0, 1]])
-    assert not features(pd.DataFrame({"x": ["fax"]}), Encoder.fit(load(table))).any()
+    assert not features(pd.DataFrame({"x": ["fax"]}), Featurizer.fit(load(table))).any()
 
 
 def test_only_the_commonest_of_many_categories_get_columns(features):
@@ -63,10 +64,10 @@ def test_texts_with_no_words_give_zeros(features):
 
 
 def test_a_stored_encoder_gives_the_same_features_in_any_slices(tickets, monkeypatch):
-    encoder = Encoder.fit(load(tickets), "words")
+    encoder = Featurizer.fit(load(tickets), "words")
     whole = encoder.transform(tickets)
-    monkeypatch.setattr("fewlabels.inputs.columns.fields._BLOCK_ROWS", (7, 7))
-    stored = Encoder.from_json(encoder.to_json())
+    monkeypatch.setattr("fewlabels.encoders.table._BLOCK_ROWS", (7, 7))
+    stored = Featurizer.from_json(encoder.to_json())
     for rows in (slice(0, 60), slice(17, 18), slice(0, 0)):
         piece = stored.transform(tickets[rows].iloc[:, ::-1].rename(columns=str.upper))
         np.testing.assert_array_equal(piece["columns"], whole["columns"][rows])
@@ -78,16 +79,16 @@ def test_a_stored_encoder_gives_the_same_features_in_any_slices(tickets, monkeyp
 @pytest.mark.parametrize("text", ["{", "[]", json.dumps({"fields": [{"run": "code"}], "words": None})])
 def test_a_damaged_encoder_is_refused(text):
     with pytest.raises(InputError, match="damaged"):
-        Encoder.from_json(text)
+        Featurizer.from_json(text)
 
 
 def test_bare_texts_stand_for_the_only_text_column(tickets, features):
-    encoder = Encoder.fit(load(tickets[["body"]]), "words")
+    encoder = Featurizer.fit(load(tickets[["body"]]), "words")
     np.testing.assert_array_equal(features(tickets["body"].tolist(), encoder), features(tickets[["body"]]))
 
 
 def test_new_rows_of_another_shape_are_refused(tickets):
-    of_table, of_matrix = Encoder.fit(load(tickets), "words"), Encoder.fit(load(np.eye(3)))
+    of_table, of_matrix = Featurizer.fit(load(tickets), "words"), Featurizer.fit(load(np.eye(3)))
     for data, encoder, message in [
         (tickets.drop(columns="amount"), of_table, "lack 'amount'"),
         (np.eye(3), of_table, "pool is a table"),
@@ -100,4 +101,4 @@ def test_new_rows_of_another_shape_are_refused(tickets):
 
 def test_a_table_with_nothing_to_learn_from_says_why():
     with pytest.raises(InputError, match=r"'notes': empty.*--use"):
-        Encoder.fit(load(pd.DataFrame({"label": ["a", "b"], "notes": None})))
+        Featurizer.fit(load(pd.DataFrame({"label": ["a", "b"], "notes": None})))

@@ -11,7 +11,9 @@ import pytest
 from scipy import sparse
 
 from fewlabels import InputError
-from fewlabels.inputs import Encoder, ReadOptions, load, make_pool, read_table
+from fewlabels.encoders import Featurizer, make_pool
+from fewlabels.files import ReadOptions, read_table
+from fewlabels.inputs import load
 
 WRITERS = {
     "rows.csv": lambda table, path: table.to_csv(path, index=False),
@@ -42,7 +44,7 @@ def test_every_format_gives_the_features_of_the_dataframe(name, tickets, tmp_pat
         WRITERS[name](tickets, file)
     expected = features(tickets)
     np.testing.assert_allclose(features(tmp_path / name), expected, atol=1e-6)
-    fitted_elsewhere = Encoder.fit(load(tickets), "words")
+    fitted_elsewhere = Featurizer.fit(load(tickets), "words")
     np.testing.assert_allclose(features(tmp_path / name, fitted_elsewhere), expected, atol=1e-6)
 
 
@@ -145,7 +147,7 @@ def test_sparse_indices_outside_the_matrix_are_refused(tmp_path):
 def test_svmlight_brings_its_labels_and_later_files_line_up(saved):
     first = load(saved(gzip.compress(b"-1 0:1 4:2\n+1 2:3\n"), "a.svm.gz"))
     assert first.labels == {0: -1, 1: 1}
-    later = make_pool(load(saved("1 2:3\n", "b.svm")), Encoder.fit(first))
+    later = make_pool(load(saved("1 2:3\n", "b.svm")), Featurizer.fit(first))
     np.testing.assert_array_equal(later.take([0]).matrix.toarray(), first.vectors[1].toarray())
     several = saved("0,2 1:1\n 2:1\n1 1:2\n", "c.svm")
     assert load(several, multi_label=True).labels == {0: [0, 2], 1: [], 2: [1]}
@@ -156,7 +158,7 @@ def test_svmlight_brings_its_labels_and_later_files_line_up(saved):
 @pytest.fixture
 def embeddings(tmp_path, monkeypatch):
     """A folder of eleven Parquet files with several row groups each, read seven rows at a time."""
-    monkeypatch.setattr("fewlabels.inputs.files.parquet._BATCH_VALUES", 28)
+    monkeypatch.setattr("fewlabels.files.parquet._BATCH_VALUES", 28)
     matrix = np.random.default_rng(0).normal(size=(550, 4)).astype(np.float32)
     for part in range(11):
         rows = np.arange(50 * part, 50 * part + 50)
@@ -170,7 +172,7 @@ def test_an_embedding_column_is_read_on_demand_in_any_order(embeddings):
     folder, matrix = embeddings
     dataset = load(folder, id_column="name")
     assert (list(dataset.table), dataset.ids[549], dataset.vectors.shape) == (["name"], "img549", (550, 4))
-    assert Encoder.fit(dataset).parts == {}
+    assert Featurizer.fit(dataset).parts == {}
     scattered = np.random.default_rng(1).integers(0, 550, 200)
     for source in (dataset.vectors, pickle.loads(pickle.dumps(dataset.vectors))):
         for rows in (slice(0, 550), slice(13, 77), slice(60, 61), scattered, scattered[:0], slice(540, 999)):

@@ -8,7 +8,8 @@ import pytest
 from scipy import sparse
 
 from fewlabels import InputError, select, simulate
-from fewlabels.inputs import Encoder, as_given, load, match_labels, merge_labels, number_classes, positions_of
+from fewlabels.encoders import Featurizer
+from fewlabels.inputs import as_given, load, match_labels, merge_labels, number_classes, positions_of
 
 MATRIX = np.arange(12.0).reshape(4, 3)
 
@@ -40,7 +41,7 @@ def test_matrices_are_neither_copied_nor_computed():
     for data in (MATRIX, sparse.csr_matrix((100_000, 1_000_000)), lazy):
         dataset = load(data)
         assert dataset.vectors is data
-        assert Encoder.fit(dataset).parts == {}
+        assert Featurizer.fit(dataset).parts == {}
 
 
 @pytest.mark.parametrize("wrap", [list, tuple, np.array, pd.Series, pd.Index, pa.array])
@@ -81,7 +82,7 @@ def test_a_dataframe_of_odd_dtypes_and_names_is_read_and_left_unchanged(features
 
 
 def test_a_dataframe_of_floats_never_goes_through_text(features, monkeypatch):
-    monkeypatch.setattr("fewlabels.inputs.columns.cells._cell_text", None)
+    monkeypatch.setattr("fewlabels.files.cells._cell_text", None)
     assert features(pd.DataFrame(np.random.default_rng(0).normal(size=(30_000, 3)))).shape == (30_000, 3)
 
 
@@ -126,8 +127,8 @@ def test_own_features_stand_for_the_columns(tmp_path):
     for data, own in [(table, MATRIX), (table, tmp_path / "a.npy"), (table.assign(v=list(MATRIX)), "v")]:
         dataset = load(data, features=own)
         np.testing.assert_array_equal(dataset.vectors, MATRIX)
-        assert (list(dataset.table), Encoder.fit(dataset).parts) == (["caption", "size"], {})
-    assert Encoder.fit(load(table, features=MATRIX, use=["size"])).parts == {"columns": 1}
+        assert (list(dataset.table), Featurizer.fit(dataset).parts) == (["caption", "size"], {})
+    assert Featurizer.fit(load(table, features=MATRIX, use=["size"])).parts == {"columns": 1}
 
 
 def test_an_earlier_export_gives_neither_guesses_nor_confidence(saved):
@@ -135,7 +136,7 @@ def test_an_earlier_export_gives_neither_guesses_nor_confidence(saved):
     export += "1.5,0,bug,person,1\n2.5,1,bug,model,0.7\n3,2,fee,imported,1\n"
     dataset = load(saved(export))
     assert dataset.labels == {0: "bug", 2: "fee"}
-    assert Encoder.fit(dataset).parts == {"columns": 1}
+    assert Featurizer.fit(dataset).parts == {"columns": 1}
 
 
 def test_several_labels_in_a_cell(saved):

@@ -11,8 +11,8 @@ from fewlabels import InputError
 from fewlabels.learning.kernel_matrix import ALL, kernel_matrix
 from fewlabels.learning.lssvm import LeastSquaresSVM
 from fewlabels.strategies import DED, TED
-from fewlabels.strategies.ded.alternating import nonnegative_minimum
-from fewlabels.strategies.ded.spectral import projection_steps, top_eigenpairs
+from fewlabels.strategies.published.ded.alternating import nonnegative_minimum
+from fewlabels.strategies.published.ded.spectral import projection_steps, top_eigenpairs
 
 SOLVERS = ["spectral", "greedy", "alternating"]
 

@@ -7,12 +7,12 @@ from scipy.optimize import LinearConstraint, minimize
 from scipy.stats import entropy
 from sklearn.linear_model import LogisticRegression
 
-from fewlabels.learning.logistic import Logistic
 from fewlabels.strategies import Discriminative
-from fewlabels.strategies.discriminative.ascent import ascend
-from fewlabels.strategies.discriminative.constraints import Constraints
-from fewlabels.strategies.discriminative.objective import Objective
-from fewlabels.strategies.discriminative.programme import Curvature, solve_programme
+from fewlabels.strategies.published.discriminative.ascent import ascend
+from fewlabels.strategies.published.discriminative.constraints import Constraints
+from fewlabels.strategies.published.discriminative.objective import Objective
+from fewlabels.strategies.published.discriminative.qp import Curvature, solve_programme
+from fewlabels.strategies.published.logistic import Logistic
 
 
 def one_hot(classes, n_classes):

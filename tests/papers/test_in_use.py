@@ -11,8 +11,9 @@ from scipy import sparse
 
 from fewlabels import InputError, Project, select
 from fewlabels.cli import main
-from fewlabels.strategies import DED, fisher, published, resolve
-from fewlabels.strategies.discriminative import strategy as discriminative
+from fewlabels.strategies import DED, resolve
+from fewlabels.strategies.published import common, fisher
+from fewlabels.strategies.published.discriminative import strategy as discriminative
 from fewlabels.testing import check_strategy
 
 NAMES = ["ted", "ded", "discriminative", "svm-diversity", "fisher", "svm-batch"]
@@ -76,13 +77,13 @@ def test_a_bad_parameter_is_named(strategy, message):
 @pytest.mark.parametrize("strategy", NAMES)
 def test_past_its_limits_a_strategy_gives_a_full_batch_and_says_how(blobs, monkeypatch, strategy):
     for module, limit in [
-        (published, "MAX_STORED_ROWS"),
-        (published, "MAX_LINEAR_ROWS"),
+        (common, "MAX_STORED_ROWS"),
+        (common, "MAX_LINEAR_ROWS"),
         (fisher, "MAX_ROWS"),
         (discriminative, "MAX_VARIABLES"),
     ]:
         monkeypatch.setattr(module, limit, 90)
-    monkeypatch.setattr(published, "MAX_LABELS", 20)
+    monkeypatch.setattr(common, "MAX_LABELS", 20)
     rows, classes = blobs(400, 40, 3)
     classes[2:100:3], classes[50] = 0, 2  # a sample of the labels would miss this class
     batch = select(rows, dict(enumerate(classes[:100].tolist())), 30, strategy)

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from sklearn.tree import DecisionTreeClassifier
 
-from fewlabels import InputError, inputs
+from fewlabels import InputError, files
 
 
 def edit(path, labels, **columns):
@@ -89,4 +89,4 @@ def test_an_untouched_multi_label_export_adds_nothing_and_is_replaced(make, tmp_
     assert (added.answers, added.compared) == (0, True)
     project.tell({4: []})
     project.export(path)
-    assert inputs.read_table(path).label_source[4] == "person"
+    assert files.read_table(path).label_source[4] == "person"

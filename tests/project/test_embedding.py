@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from fewlabels import InputError, Project
-from fewlabels.inputs.text import embedding
+from fewlabels.encoders import embedding
 
 N_ROWS = 3200
 

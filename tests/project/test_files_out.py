@@ -9,7 +9,7 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from fewlabels import InputError, Project, inputs
+from fewlabels import InputError, Project, files
 from fewlabels.project.exchange import exporting
 
 FORMATS = ["csv", "tsv", "csv.gz", "xlsx", "parquet", "jsonl"]
@@ -29,7 +29,7 @@ def awkward(tmp_path, tickets):
 def test_a_batch_has_our_columns_around_the_rows_own(make, tickets, tmp_path, suffix):
     project = make(tickets.assign(confidence="high", Label=None))
     batch = project.ask(3, out=tmp_path / f"batch.{suffix}")
-    table = inputs.read_table(tmp_path / f"batch.{suffix}")
+    table = files.read_table(tmp_path / f"batch.{suffix}")
     assert list(table) == ["row_id", "label", "text", "confidence_original", "Label_original", "row_key"]
     assert table.row_id.astype(int).tolist() == batch.ids
     assert table.text.tolist() == tickets.text[batch.ids].tolist()
@@ -41,7 +41,7 @@ def test_an_export_in_chunks_equals_the_predictions(on_disk, truth, tickets, tmp
     monkeypatch.setattr(exporting, "CHUNK_ROWS", 32)
     on_disk.tell(dict(enumerate(truth[:9])))
     on_disk.export(tmp_path / f"out.{suffix}")
-    table, predicted = inputs.read_table(tmp_path / f"out.{suffix}"), on_disk.predict()
+    table, predicted = files.read_table(tmp_path / f"out.{suffix}"), on_disk.predict()
     assert list(table) == ["text", "row_id", "label", "label_source", "confidence"]
     assert table.text.tolist() == tickets.text.tolist()
     assert table.label.tolist() == predicted.label.tolist()
@@ -67,7 +67,7 @@ def test_text_is_never_a_formula_and_a_number_is_never_guarded(make, tickets, tm
     project = make(data, classes=["-", "b"])
     for suffix in ("csv", "xlsx", "parquet", "jsonl"):
         project.export(tmp_path / f"out.{suffix}")
-        assert inputs.read_table(tmp_path / f"out.{suffix}")["=note"].str.strip().tolist() == HOSTILE
+        assert files.read_table(tmp_path / f"out.{suffix}")["=note"].str.strip().tolist() == HOSTILE
     raw = pd.read_csv(tmp_path / "out.csv", dtype=str)
     assert raw["'=note"].tolist() == ["'" + text for text in HOSTILE[:5]] + HOSTILE[5:]
     assert raw.amount.tolist() == data.amount.tolist()
@@ -80,11 +80,11 @@ def test_a_cell_too_long_for_a_sheet_is_cut_in_a_batch_and_refused_in_an_export(
     long = "line\r\nand\rmore " * 20_000
     project = make(pd.concat([pd.DataFrame({"text": [long]}), tickets[:5]], ignore_index=True), classes=["a"])
     project.ask(6, out=tmp_path / "batch.xlsx")
-    assert inputs.read_table(tmp_path / "batch.xlsx").text.str.endswith("…").sum() == 1
+    assert files.read_table(tmp_path / "batch.xlsx").text.str.endswith("…").sum() == 1
     with pytest.raises(InputError, match=r"use \.csv"):
         project.export(tmp_path / "out.xlsx")
     project.export(tmp_path / "out.csv")
-    assert inputs.read_table(tmp_path / "out.csv").text[0] == long
+    assert files.read_table(tmp_path / "out.csv").text[0] == long
     assert not list(tmp_path.glob("*out.xlsx*"))
 
 
@@ -201,8 +201,8 @@ def test_a_workbook_keeps_the_types_of_numbers_and_dates_but_codes_stay_text(mak
         written = pd.DataFrame(rows, columns=header, dtype=object).sort_values("row_id")
         for column in data:
             assert written[column].dropna().tolist() == data[column].dropna().tolist()
-    again = inputs.read_table(tmp_path / "out.xlsx")[data.columns]
-    pd.testing.assert_frame_equal(again, inputs.read_table(tmp_path / "data.xlsx"))
+    again = files.read_table(tmp_path / "out.xlsx")[data.columns]
+    pd.testing.assert_frame_equal(again, files.read_table(tmp_path / "data.xlsx"))
 
 
 def test_a_number_read_as_text_keeps_every_digit_in_a_workbook(make, tickets, tmp_path):

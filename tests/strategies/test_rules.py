@@ -11,7 +11,8 @@ from scipy.stats import chisquare
 from fewlabels import InputError
 from fewlabels.learning import Labels, Learner
 from fewlabels.pool import Pool
-from fewlabels.strategies import badge, bait, choose, coreset, max_herding, typiclust, uncertainty_herding
+from fewlabels.strategies import choose
+from fewlabels.strategies.published import badge, bait, coreset, max_herding, typiclust, uncertainty_herding
 
 RULES = ["badge", "bait", "coreset", "typiclust", "max-herding", "uncertainty-herding"]
 LABELLED, PENDING, OPEN = [0, 1, 2, 3], [4, 5], list(range(6, 40))

@@ -52,7 +52,7 @@ class Person:
     def post(self, call, headers=None, **values):
         return self.http.post(f"{self.site}/{self.token}/api/{call}", json=values, headers=headers)
 
-    def turn(self, **values):
+    def lock(self, **values):
         return self.post("turn", **values).raise_for_status().json()
 
     def rows(self):

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from fewlabels import Project
-from fewlabels.inputs.text import embedding
+from fewlabels.encoders import embedding
 from fewlabels.web.pacing import BATCH, FIRST_HAND, LEAST_IN_HAND, MOST_IN_HAND, Pace
 
 

@@ -56,7 +56,7 @@ def command(
 
     For a team: fewlabels label --share --by ana,bo
     """
-    from fewlabels.project.storage.workspace import person_named
+    from fewlabels.project.store.workspace import person_named
     from fewlabels.web import addresses
     from fewlabels.web.links import issue_links
     from fewlabels.web.server import serve

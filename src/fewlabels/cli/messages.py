@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 import click
 
 from fewlabels.cli.options import projects_here
-from fewlabels.inputs.spelling import JOINER, NONE
+from fewlabels.tasks.spelling import JOINER, NONE
 
 if TYPE_CHECKING:
     from fewlabels.project import Project

@@ -10,9 +10,9 @@ import pandas as pd
 from scipy import sparse
 
 from fewlabels.errors import InputError
+from fewlabels.files.names import unique_names
 from fewlabels.inputs.columns.roles import OLD_ANSWERS, Column, read_columns
 from fewlabels.inputs.given import as_given
-from fewlabels.inputs.names import unique_names
 from fewlabels.inputs.vectors import as_vectors
 from fewlabels.pool import Ints, Source
 

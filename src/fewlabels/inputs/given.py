@@ -4,8 +4,8 @@ from typing import Any
 
 import pandas as pd
 
+from fewlabels.files.names import match_name, unique_names
 from fewlabels.inputs.columns.numbers import parse_numbers
-from fewlabels.inputs.names import match_name, unique_names
 
 
 def as_given(table: pd.DataFrame, form: dict[str, Any]) -> pd.DataFrame | list[str]:

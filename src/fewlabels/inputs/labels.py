@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from fewlabels.errors import InputError
+from fewlabels.files.names import listed
 from fewlabels.inputs.ids import positions_of
-from fewlabels.inputs.names import listed
-from fewlabels.inputs.spelling import JOINER, NONE, SKIP, folded
+from fewlabels.tasks.spelling import JOINER, NONE, SKIP, folded
 
 _SEVERAL = (list, tuple, set, frozenset, np.ndarray)
 

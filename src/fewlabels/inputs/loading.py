@@ -10,16 +10,16 @@ import pandas as pd
 from scipy import sparse
 
 from fewlabels.errors import InputError
-from fewlabels.inputs import limits
+from fewlabels.files import limits
+from fewlabels.files.matrices import is_matrix_file, read_matrix
+from fewlabels.files.names import listed, match_name, require_name, unique_names
+from fewlabels.files.options import DEFAULT_OPTIONS, ReadOptions
+from fewlabels.files.parquet import ParquetVectors, embedding_columns, read_parquet
+from fewlabels.files.tables import has_typed_cells, is_parquet, read_table
 from fewlabels.inputs.columns.roles import Column
 from fewlabels.inputs.dataset import Dataset
-from fewlabels.inputs.files.matrices import is_matrix_file, read_matrix
-from fewlabels.inputs.files.options import DEFAULT_OPTIONS, ReadOptions
-from fewlabels.inputs.files.parquet import ParquetVectors, embedding_columns, read_parquet
-from fewlabels.inputs.files.tables import has_typed_cells, is_parquet, read_table
 from fewlabels.inputs.ids import make_ids
 from fewlabels.inputs.labels import labels_in_column
-from fewlabels.inputs.names import listed, match_name, require_name, unique_names
 from fewlabels.inputs.vectors import as_array, as_vectors, holds_embeddings, is_dask_array
 
 

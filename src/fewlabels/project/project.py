@@ -12,22 +12,23 @@ from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 import pandas as pd
 
-from fewlabels import inputs
+from fewlabels import files, inputs
 from fewlabels.errors import InputError
-from fewlabels.inputs.spelling import SKIP
+from fewlabels.project import answers as answer_log
+from fewlabels.project import assignments
+from fewlabels.project.assignments import LentBatch
 from fewlabels.project.exchange import returned
-from fewlabels.project.labelling import lending, records, telling
-from fewlabels.project.labelling.lending import LentBatch
 from fewlabels.project.status import Status, status_of
-from fewlabels.project.storage.classes import ClassList
-from fewlabels.project.storage.shelf import Folder
-from fewlabels.project.storage.store import Store
-from fewlabels.project.storage.workspace import Workspace, known_person, person_named
+from fewlabels.project.store.blobs import Folder
+from fewlabels.project.store.classes import ClassList
+from fewlabels.project.store.database import Store
+from fewlabels.project.store.workspace import Workspace, known_person, person_named
+from fewlabels.tasks.spelling import SKIP
 
 if TYPE_CHECKING:
-    from fewlabels.project.modelling.judging import Judgement
-    from fewlabels.project.modelling.modeller import Modeller
-    from fewlabels.project.modelling.predicting import TrainedModel
+    from fewlabels.project.assessment import Judgement
+    from fewlabels.project.model_cache import ModelCache
+    from fewlabels.project.predictions import TrainedModel
     from fewlabels.strategies import Strategy
 
 # Whatever needs SciPy or a model is imported where it is used, so that taking answers starts at once.
@@ -76,9 +77,9 @@ class Project:
         labels, or with None drops them. `overlap` is the share of rows that go to two people. `prepare=False`
         leaves computing the features for later. `reading` takes sheet, header_row, separator and encoding.
         """
-        from fewlabels.project import creating
+        from fewlabels.project import ingest
 
-        recipe = creating.Recipe(
+        config = ingest.ProjectConfig(
             classes=classes,
             label_column=label_column,
             id_column=id_column,
@@ -90,10 +91,10 @@ class Project:
             seed=seed,
             label_map=label_map or {},
             overlap=_share(overlap),
-            reading=inputs.ReadOptions(**reading),
+            reading=files.ReadOptions(**reading),
         )
-        workspace = creating.create(
-            None if path is None else Path(path).absolute(), data, labels, features, recipe
+        workspace = ingest.create(
+            None if path is None else Path(path).absolute(), data, labels, features, config
         )
         project = cls(workspace, model)
         if prepare:
@@ -123,9 +124,9 @@ class Project:
         `out` is a file to write them to, for `add` to take back.
         """
         person = person_named(by)
-        files = {} if out is None else {person: out}
+        paths = {} if out is None else {person: out}
         return self.ask_many(
-            {person: n}, strategy, probabilities, idle_seconds=idle_seconds, out=files, overwrite=overwrite
+            {person: n}, strategy, probabilities, idle_seconds=idle_seconds, out=paths, overwrite=overwrite
         )[person]
 
     def ask_many(
@@ -139,7 +140,7 @@ class Project:
         overwrite: bool = False,
     ) -> dict[str, LentBatch]:
         """`ask` for several people at the cost of one. `sizes` and `out` go by name."""
-        from fewlabels.project import asking
+        from fewlabels.project import batches
         from fewlabels.project.exchange import exporting
 
         people = {person_named(by): self._workspace.person(by) for by in sizes}
@@ -148,10 +149,10 @@ class Project:
         sizes = dict(zip(people.values(), sizes.values(), strict=True))
         paths = {self._workspace.person(by): Path(path) for by, path in (out or {}).items()}
         choose = partial(
-            asking.ask, self._workspace, self._modeller, sizes, strategy, probabilities, idle_seconds
+            batches.ask, self._workspace, self._models, sizes, strategy, probabilities, idle_seconds
         )
-        batches = exporting.send_out(self._workspace, choose, paths, overwrite)
-        return {name: batches[person] for name, person in people.items()}
+        lent = exporting.send_out(self._workspace, choose, paths, overwrite)
+        return {name: lent[person] for name, person in people.items()}
 
     def check(
         self,
@@ -163,12 +164,12 @@ class Project:
         overwrite: bool = False,
     ) -> LentBatch:
         """A random batch that measures today's predictions. Answer it like any other, then see `status`."""
-        from fewlabels.project import asking
+        from fewlabels.project import batches
         from fewlabels.project.exchange import exporting
 
         person = self._workspace.person(by)
         paths = {} if out is None else {person: Path(out)}
-        choose = partial(asking.check, self._workspace, self._modeller, person, n, idle_seconds)
+        choose = partial(batches.check, self._workspace, self._models, person, n, idle_seconds)
         return exporting.send_out(self._workspace, choose, paths, overwrite)[person]
 
     def tell(
@@ -183,13 +184,13 @@ class Project:
 
         `new_classes` says whether a label may start a class. By default it may, unless classes were declared.
         """
-        return telling.tell(self._workspace, answers, self._workspace.person(by), new_classes, origin)
+        return answer_log.tell(self._workspace, answers, self._workspace.person(by), new_classes, origin)
 
     def add(
         self, path: AnyPath, by: str | None = None, *, new_classes: bool | None = None, **reading: Any
     ) -> returned.Added:
         """Store the answers in a batch file or corrected export, all or none, as whoever it was for."""
-        return returned.add(self._workspace, Path(path), by, new_classes, inputs.ReadOptions(**reading))
+        return returned.add(self._workspace, Path(path), by, new_classes, files.ReadOptions(**reading))
 
     def skip(self, ids: Any, by: str | None = None, *, origin: str = "python") -> int:
         """Never ask for these rows again. The model still labels them."""
@@ -197,7 +198,7 @@ class Project:
 
     def unskip(self, ids: Any = None, by: str | None = None) -> int:
         """Bring skipped rows back: these, or all of them."""
-        return telling.unskip(
+        return answer_log.unskip(
             self._workspace, None if ids is None else _listed(ids), self._workspace.person(by)
         )
 
@@ -206,50 +207,50 @@ class Project:
 
         With `row`, take back only the last that they told of that one row, and never an answer from a file.
         """
-        return self._workspace.ids_at(telling.undo(self._workspace, self._workspace.person(by), row))
+        return self._workspace.ids_at(answer_log.undo(self._workspace, self._workspace.person(by), row))
 
     def release(self, by: str | None = None) -> list[Any]:
         """Return this person's unanswered rows to the pool, and return their ids."""
-        return self._workspace.ids_at(lending.release(self._workspace, self._workspace.person(by)))
+        return self._workspace.ids_at(assignments.release(self._workspace, self._workspace.person(by)))
 
     def pending(self, by: str | None = None, *, lapsing_only: bool = False) -> list[Any]:
         """The ids that this person holds, in order; with `lapsing_only`, those lent with `idle_seconds`."""
         return self._workspace.ids_at(
-            lending.held_by(self._workspace, self._workspace.person(by), lapsing_only)
+            assignments.held_by(self._workspace, self._workspace.person(by), lapsing_only)
         )
 
     def renew(self, by: str | None = None) -> None:
         """Restart the idle time of this person's batches."""
         with self._workspace.store.writing() as db:
-            lending.renew(db, known_person(db, person_named(by)))
+            assignments.renew(db, known_person(db, person_named(by)))
 
     def status(self) -> Status:
         """Counts at once; accuracy and advice on first use, since they fit the model."""
         snapshot = self._workspace.snapshot()
 
         def judge() -> Judgement:
-            from fewlabels.project.modelling import judging
+            from fewlabels.project import assessment
 
-            return judging.judge(self._workspace, self._modeller, snapshot)
+            return assessment.judge(self._workspace, self._models, snapshot)
 
         return status_of(snapshot, self._workspace.contents(), judge)
 
     def predict(self, new_data: Any = None, features: Any = None, **reading: Any) -> pd.DataFrame:
         """`label`, `confidence` and `label_source` by id, for the project's rows or for new ones."""
-        from fewlabels.project.modelling.predicting import Outcome
+        from fewlabels.project.predictions import LabelledRows
 
         if new_data is not None:
             dataset = self._load_later(new_data, features, **reading)
             return self.model().outcome(dataset).frame().set_axis(dataset.ids)
-        outcome = Outcome.of_project(self._workspace, self._modeller)
+        outcome = LabelledRows.of_project(self._workspace, self._models)
         return outcome.frame().set_axis(self._workspace.contents().ids[: len(outcome)])
 
     def guess(self, ids: Iterable[Any]) -> pd.DataFrame:
         """The model's own `label` and `confidence` for a few of the project's rows, answered or not."""
-        from fewlabels.project.modelling import predicting
+        from fewlabels.project import predictions
 
         positions = self._workspace.positions_of(_listed(ids))
-        return predicting.guess(self._workspace, self._modeller, positions).set_axis(
+        return predictions.guess(self._workspace, self._models, positions).set_axis(
             self._workspace.ids_at(positions)
         )
 
@@ -269,18 +270,18 @@ class Project:
         if out:
             overwriting.require_writable(self._workspace, out, reading=new_data, overwrite=overwrite)
         if new_data is None:
-            return exporting.export_project(self._workspace, self._modeller, out)
+            return exporting.export_project(self._workspace, self._models, out)
         dataset = self._load_later(new_data, features, **reading)
         return exporting.export_new_rows(self._workspace, self.model(), dataset, out)
 
     def model(self) -> TrainedModel:
         """The model fitted to every answer so far, with `classes_`, `predict` and `predict_proba`."""
-        from fewlabels.project.modelling.predicting import TrainedModel
+        from fewlabels.project.predictions import TrainedModel
 
-        with self._modeller.lesson(self._workspace.snapshot(), whole=True) as lesson:
-            names = [each.name for each in lesson.classes]
+        with self._models.training_set(self._workspace.snapshot(), whole=True) as training_set:
+            names = [each.name for each in training_set.classes]
             return TrainedModel(
-                names, lesson.fit(), self.multi_label, self._load_later, self._modeller.pool_of
+                names, training_set.fit(), self.multi_label, self._load_later, self._models.pool_of
             )
 
     def append(
@@ -295,30 +296,30 @@ class Project:
         **reading: Any,
     ) -> list[Any]:
         """Add rows, and return their ids. `labels` goes by the ids that the rows have in `data`."""
-        from fewlabels.project import growing
+        from fewlabels.project import ingest
 
         dataset = self._load_later(data, features, id_column, label_column, **reading)
-        intake = growing.Intake(dataset, labels, label_map or {}, (data, features))
-        return growing.append(self._workspace, self._modeller, intake).tolist()
+        intake = ingest.Intake(dataset, labels, label_map or {}, (data, features))
+        return ingest.append(self._workspace, self._models, intake).tolist()
 
     def set_features(self, features: Any) -> None:
         """Use these features from now on, such as a tuned network's: one row for each, in order."""
-        from fewlabels.project import growing
+        from fewlabels.project import ingest
 
-        growing.set_features(self._workspace, self._modeller, features)
+        ingest.set_features(self._workspace, self._models, features)
 
     def add_class(self, name: Any, description: str = "") -> None:
         """Add a class, or describe one that is there already."""
         with self._workspace.store.writing() as db:
             classes = ClassList(db)
-            classes.add(telling.label_values(name, False)[0], description)
+            classes.add(answer_log.label_values(name, False)[0], description)
             classes.save(db)
 
     def rename_class(self, old: Any, new: Any) -> None:
         """Every answer follows, and batch files that use the old name still come back."""
         with self._workspace.store.writing() as db:
             classes = ClassList(db)
-            classes.rename(*telling.label_values([old, new], True))
+            classes.rename(*answer_log.label_values([old, new], True))
             classes.save(db)
 
     def set_overlap(self, share: float) -> None:
@@ -327,15 +328,15 @@ class Project:
 
     def labels(self) -> pd.Series:
         """The answers that stand, by id."""
-        return records.standing_labels(self._workspace)
+        return answer_log.standing_labels(self._workspace)
 
     def history(self) -> pd.DataFrame:
         """Every answer and skip in order, with who gave it, what chose the row, and whether it stands."""
-        return records.history(self._workspace)
+        return answer_log.history(self._workspace)
 
     def accuracy_history(self) -> pd.DataFrame:
         """Each accuracy that `status` has given, by number of labels."""
-        return records.accuracy_history(self._workspace)
+        return answer_log.accuracy_history(self._workspace)
 
     def rows(self, ids: Iterable[Any] | None = None) -> pd.DataFrame:
         """The rows' own columns, by id: these, or all."""
@@ -349,19 +350,19 @@ class Project:
 
     def prepare(self) -> None:
         """Compute any features that are missing now, not when first needed. An interrupted run is resumed."""
-        self._modeller.features().compute()
+        self._models.features().compute()
 
     def preparing_in_background(self) -> AbstractContextManager[None]:
         """In this block a thread embeds the texts, while `ask` and `status` use a random part of them."""
-        return self._modeller.features().computing_in_background()
+        return self._models.features().computing_in_background()
 
     def prepared(self) -> int:
         """How many rows have their text embedded."""
-        return self._modeller.features().n_embedded()
+        return self._models.features().n_embedded()
 
     @property
     def path(self) -> Path | None:
-        return self._workspace.shelf.folder
+        return self._workspace.blobs.folder
 
     @property
     def multi_label(self) -> bool:
@@ -399,13 +400,13 @@ class Project:
         self._held_open.close()
 
     @cached_property
-    def _modeller(self) -> Modeller:
-        from fewlabels.project.modelling.modeller import Modeller
+    def _models(self) -> ModelCache:
+        from fewlabels.project.model_cache import ModelCache
 
-        return Modeller(self._workspace, self._estimator)
+        return ModelCache(self._workspace, self._estimator)
 
     def _load_later(self, data: Any, features: Any, *columns: str | None, **reading: Any) -> inputs.Dataset:
-        from fewlabels.project.growing import load_later
+        from fewlabels.project.ingest import load_later
 
         return load_later(self._workspace, data, features, *columns, **reading)
 

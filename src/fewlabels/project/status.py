@@ -8,12 +8,12 @@ from dataclasses import asdict, dataclass, field, fields
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from fewlabels.project.storage.contents import Contents
-from fewlabels.project.storage.ledger import Snapshot
+from fewlabels.project.store.contents import Contents
+from fewlabels.project.store.ledger import Snapshot
 
 if TYPE_CHECKING:
-    from fewlabels.learning.assessment import Accuracy, Advice
-    from fewlabels.project.modelling.judging import Doubted, Judgement
+    from fewlabels.evaluation import Accuracy, Advice
+    from fewlabels.project.assessment import Doubted, Judgement
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from rich.console import Console
 from rich.progress import track
 
 from fewlabels.errors import InputError
-from fewlabels.inputs import ReadOptions
+from fewlabels.files import ReadOptions
 from fewlabels.simulation.metrics import METRICS, default_metric
 from fewlabels.simulation.repeat import Method, Protocol, Round, run_repeat
 from fewlabels.simulation.result import Result

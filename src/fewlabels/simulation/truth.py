@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from fewlabels import inputs
+from fewlabels import encoders, inputs
 from fewlabels.errors import InputError
 from fewlabels.learning import Labels
 from fewlabels.pool import Pool
@@ -32,12 +32,12 @@ def read_labelled(
         dataset = inputs.load(data, **{**reading, "ignore": [*reading["ignore"], *copies]})
 
     classes, numbers = inputs.number_classes(answers, multi_label)
-    fitted = inputs.Encoder.fit(dataset, encoder, seed)
+    fitted = encoders.Featurizer.fit(dataset, encoder, seed)
     class_embeddings = fitted.embed_classes([str(name) for name in classes])
     labels = Labels.from_answers(numbers, len(classes), multi_label, class_embeddings)
     if not labels.informative:
         raise InputError("every row has the same label, so there is nothing to learn: check the true labels")
-    pool = inputs.make_pool(dataset, fitted)
+    pool = encoders.make_pool(dataset, fitted)
     pool.require_finite()
     return pool, labels, notes
 

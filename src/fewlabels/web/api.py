@@ -18,7 +18,7 @@ from fewlabels.web import listings
 from fewlabels.web.assessor import Assessor
 from fewlabels.web.calls import Call, endpoint
 from fewlabels.web.cards import IMAGE_TYPES, CardMaker
-from fewlabels.web.dealer import Dealer
+from fewlabels.web.prefetcher import Prefetcher
 from fewlabels.web.wire import class_key, keys_of, label_of
 from fewlabels.web.worker import Runner
 
@@ -33,7 +33,7 @@ class Api:
         self._maker = CardMaker(project, images)
         self._assessor = Assessor(project, runner)
         self._name = project.path.stem if project.path else "project"
-        self.dealer = Dealer(project, runner, self._maker, self._assessor.keep_up, idle_seconds)
+        self.prefetcher = Prefetcher(project, runner, self._maker, self._assessor.keep_up, idle_seconds)
 
     def routes(self) -> list[Route]:
         reads = (
@@ -59,7 +59,7 @@ class Api:
         """
         action = call.get("action", str, "")
         stored = bool(action) and self._act(action, call)
-        hand = self.dealer.hand(call.person, active=bool(action) or call.get("active", bool, False))
+        hand = self.prefetcher.hand(call.person, active=bool(action) or call.get("active", bool, False))
         have = set(map(str, call.get("have", list, [])))
         return {
             "stored": stored,
@@ -153,7 +153,7 @@ class Api:
     def check(self, call: Call) -> dict[str, int]:
         """Add random rows to the person's hand, to measure the model."""
         batch = self._runner.run(
-            Project.check, CHECK_ROWS, call.person, idle_seconds=self.dealer.idle_seconds
+            Project.check, CHECK_ROWS, call.person, idle_seconds=self.prefetcher.idle_seconds
         )
         return {"rows": len(batch)}
 
@@ -172,7 +172,7 @@ class Api:
                 return bool(project.undo(call.person, row=id_))
             case _:
                 raise InputError(f"there is no action {action[:40]!r}: reload the page")
-        self.dealer.note_answer(call.person)
+        self.prefetcher.note_answer(call.person)
         return bool(changed)
 
     def _page(self, call: Call, start: int) -> listings.Page:

@@ -15,9 +15,9 @@ from starlette.staticfiles import StaticFiles
 from fewlabels.project import Project
 from fewlabels.web.addresses import Site
 from fewlabels.web.api import Api
-from fewlabels.web.dealer import IDLE_SECONDS
 from fewlabels.web.guard import Guard
 from fewlabels.web.links import Link
+from fewlabels.web.prefetcher import IDLE_SECONDS
 from fewlabels.web.worker import Runner
 
 STATIC = Path(__file__).with_name("static")
@@ -41,9 +41,9 @@ def make_app(
 
     @asynccontextmanager
     async def lifespan(_app: Starlette) -> AsyncIterator[None]:
-        api.dealer.start()
+        api.prefetcher.start()
         yield
-        api.dealer.stop()
+        api.prefetcher.stop()
 
     return Starlette(
         routes=[

@@ -7,9 +7,9 @@ from typing import Any
 
 import pandas as pd
 
-from fewlabels.inputs.columns.cells import as_text
+from fewlabels.files.cells import as_text
+from fewlabels.files.own_columns import columns_to_show
 from fewlabels.project import Project
-from fewlabels.project.labelling.showing import columns_to_show
 
 # No SVG, which can hold a script.
 IMAGE_TYPES = {

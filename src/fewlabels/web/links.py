@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fewlabels.errors import InputError
-from fewlabels.project.storage.files import replacing
+from fewlabels.project.store.files import replacing
 
 FILE_NAME = "links.json"
 

@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pyarrow.compute as pc
 
-from fewlabels.inputs.columns.cells import as_text
+from fewlabels.files.cells import as_text
 from fewlabels.project import Project
 from fewlabels.web.wire import keys_of
 

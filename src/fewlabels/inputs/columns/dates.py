@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 from pandas.tseries.api import guess_datetime_format
 
-from fewlabels.inputs.columns.cells import as_text, cast_or_raise
+from fewlabels.files.cells import as_text, cast_or_raise
 
 _GUESSES = 30
 _SERIAL_DAY_OF_1970 = 25_569

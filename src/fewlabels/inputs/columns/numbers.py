@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from fewlabels.inputs.columns.cells import MISSING_MARKS, as_text, cast_or_raise
+from fewlabels.files.cells import MISSING_MARKS, as_text, cast_or_raise
 
 DecimalMark: TypeAlias = Literal[".", ","]
 

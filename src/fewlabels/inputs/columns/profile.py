@@ -9,9 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from fewlabels.files.cells import MISSING_MARKS, SPACELESS_SCRIPTS, as_text, fold
+from fewlabels.files.names import words_of
 from fewlabels.inputs.columns import dates, numbers
-from fewlabels.inputs.columns.cells import MISSING_MARKS, SPACELESS_SCRIPTS, as_text, fold
-from fewlabels.inputs.names import words_of
 
 SAMPLE_ROWS = 10_000
 _GLANCE_CELLS = 500

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
-from fewlabels.inputs.columns import dates, suspects
-from fewlabels.inputs.columns.cells import as_text
+from fewlabels.files.cells import as_text
+from fewlabels.files.own_columns import is_own
+from fewlabels.inputs.columns import dates, leakage
 from fewlabels.inputs.columns.numbers import DecimalMark, parse_numbers
 from fewlabels.inputs.columns.profile import Profile, sample_positions
-from fewlabels.inputs.own_columns import is_own
 
 Role: TypeAlias = Literal["number", "date", "category", "text", "vectors", "id", "label", "left out"]
 
@@ -66,9 +66,9 @@ def _why_left_out(profile: Profile, column: Column, beside_text: bool) -> str | 
         return _OURS
     if column.role == "left out":
         return None
-    if suspects.holds_answers(profile, column.role, beside_text):
+    if leakage.holds_answers(profile, column.role, beside_text):
         return OLD_ANSWERS
-    return suspects.why_identifier(profile, column.role)
+    return leakage.why_identifier(profile, column.role)
 
 
 def _last_resort(spare: list[Column]) -> list[Column]:
@@ -112,7 +112,7 @@ def _read_number(profile: Profile, usual_decimal: DecimalMark) -> Column:
     distinct = len(np.unique(values))
     if distinct == 1:
         return Column(profile.name, "left out", _EMPTY if np.isnan(values[0]) else _CONSTANT)
-    if suspects.is_named_id(profile) and distinct <= min(_MANY_VALUES, len(values) / 5):
+    if leakage.is_named_id(profile) and distinct <= min(_MANY_VALUES, len(values) / 5):
         return Column(profile.name, "category", f"{distinct} codes")
     missing = np.isnan(values).mean()
     reason = f"numbers, {max(missing, 0.01):.0%} missing" if missing else "numbers"

@@ -1,15 +1,15 @@
-"""The default model: a first guess, corrected by the blend of members, and refined by self-training."""
+"""The default model: a first guess, corrected by the stack of members, and refined by self-training."""
 
 import numpy as np
 from scipy.special import softmax
 
-from fewlabels.learning.calibration import Evidence, unanswered_rows
-from fewlabels.learning.ensemble.class_names import NameGuess
-from fewlabels.learning.ensemble.members import Blend
+from fewlabels.learning.calibration import HeldOutScores, unanswered_rows
+from fewlabels.learning.ensemble.members import Stack
 from fewlabels.learning.ensemble.ridge import basis_size
-from fewlabels.learning.ensemble.self_training import SHARPNESS, SelfTraining
+from fewlabels.learning.ensemble.self_training import INVERSE_TEMPERATURE, SelfTraining
 from fewlabels.learning.labels import Labels
-from fewlabels.learning.views import Seen, Views
+from fewlabels.learning.priors.class_names import NameGuess
+from fewlabels.learning.views import ViewMatrices, Views
 from fewlabels.pool import Bools, Floats, Pool, Rows
 
 RARE_LIFT, RARE_BELOW = 0.4, 0.4
@@ -34,15 +34,15 @@ class Ensemble:
         if labels.class_embeddings is not None and "sentence" in seen and self._uses_structure:
             self._names = NameGuess(labels.class_embeddings, views.sample, seen, targets)
         residuals = targets - self._first_guess(seen)
-        self.blend = Blend(seen, residuals) if len(labels) else None
+        self.stack = Stack(seen, residuals) if len(labels) else None
         self.held_out_rows = order[: basis_size(len(labels))]
-        corrections = self.blend.held_out if self.blend else 0
+        corrections = self.stack.held_out if self.stack else 0
         self.held_out = (targets - residuals)[: len(self.held_out_rows)] + corrections
 
         self._self_training, self._lift = None, np.zeros(labels.n_classes, np.float32)
         self._sample_scores = self._scores(views.sample)
         if not labels.multi_label:
-            soft_labels = softmax(SHARPNESS * self._sample_scores, axis=1)
+            soft_labels = softmax(INVERSE_TEMPERATURE * self._sample_scores, axis=1)
             in_sample, index = views.find(rows)
             soft_labels[index] = targets[in_sample]
             self._self_training = SelfTraining(views, soft_labels, len(labels))
@@ -51,10 +51,12 @@ class Ensemble:
         unanswered = self._sample_scores[unanswered_rows(views.positions, labels.positions, seed)]
         held_out_targets = labels.targets[self.held_out_rows]
         # The held-out scores have no lift, and the two must be alike.
-        self.evidence = Evidence(self.held_out, held_out_targets, unanswered - self._lift, labels.multi_label)
+        self.evidence = HeldOutScores(
+            self.held_out, held_out_targets, unanswered - self._lift, labels.multi_label
+        )
 
     def probabilities(self, rows: Rows) -> Floats:
-        return self.evidence.pool_link(self.scores(rows))
+        return self.evidence.pool_calibrator(self.scores(rows))
 
     def scores(self, rows: Rows) -> Floats:
         """Estimates of the one-hot labels."""
@@ -70,16 +72,16 @@ class Ensemble:
             scores[~in_sample] = self._scores(seen)
         return scores
 
-    def _scores(self, seen: Seen) -> Floats:
+    def _scores(self, seen: ViewMatrices) -> Floats:
         scores = self._first_guess(seen)
-        if self.blend:
-            scores = scores + self.blend.predict(seen)
+        if self.stack:
+            scores = scores + self.stack.predict(seen)
         return self._refined(scores, seen)
 
-    def _refined(self, scores: Floats, seen: Seen) -> Floats:
+    def _refined(self, scores: Floats, seen: ViewMatrices) -> Floats:
         return self._self_training.refine(scores, seen) + self._lift if self._self_training else scores
 
-    def _first_guess(self, seen: Seen) -> Floats:
+    def _first_guess(self, seen: ViewMatrices) -> Floats:
         guess = np.full((next(iter(seen.values())).shape[0], 1), self._level, np.float32)
         return guess + self._names.predict(seen) if self._names else guess
 

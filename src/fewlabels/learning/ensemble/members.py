@@ -1,4 +1,4 @@
-"""The members of the default model, and the blend of them that predicts left-out rows best."""
+"""The members of the default model, and the stack of them that predicts left-out rows best."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from fewlabels.learning.ensemble.relevance import RelevanceRidge
 from fewlabels.learning.ensemble.ridge import KernelRidge
 from fewlabels.learning.ensemble.trees import Trees
 from fewlabels.learning.kernels import laplace, rbf
-from fewlabels.learning.views import Seen
+from fewlabels.learning.views import ViewMatrices
 from fewlabels.pool import Floats, Matrix
 from fewlabels.pool.threads import one_blas_thread
 
@@ -44,15 +44,15 @@ TABLE_MEMBERS = {
 }
 VECTOR_MEMBERS = {
     "embedding": Member("embedding", _ridge(rbf, 0.5, 0.05)),
-    "smoothed meaning": Member("smoothed meaning", _ridge(rbf, 0.5, 0.05)),
-    "smoothed gist": Member("smoothed gist", _ridge(rbf, 0.5, 0.05)),
+    "smoothed_pca": Member("smoothed_pca", _ridge(rbf, 0.5, 0.05)),
+    "smoothed_lsa": Member("smoothed_lsa", _ridge(rbf, 0.5, 0.05)),
     "terms": Member("terms", _ridge(rbf, 0.1, 0.01)),
 }
 PULL_TO_SHARES = 5.0
 
 
-class Blend:
-    def __init__(self, seen: Seen, targets: Floats) -> None:
+class Stack:
+    def __init__(self, seen: ViewMatrices, targets: Floats) -> None:
         vectors, table = (
             {name: member for name, member in family.items() if member.view in seen}
             for family in (VECTOR_MEMBERS, TABLE_MEMBERS)
@@ -69,7 +69,7 @@ class Blend:
         ]
         self.held_out = sum(weight * regression.held_out for _, regression, weight in self._terms)
 
-    def predict(self, seen: Seen) -> Floats:
+    def predict(self, seen: ViewMatrices) -> Floats:
         return np.sum(
             [weight * regression.predict(seen[view]) for view, regression, weight in self._terms], 0
         )

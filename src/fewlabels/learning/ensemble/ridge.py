@@ -9,7 +9,7 @@ from scipy.linalg import lapack
 from fewlabels.pool import Floats, Matrix
 from fewlabels.pool.threads import one_blas_thread
 
-Kernel = Callable[[Matrix, Matrix], Floats]
+KernelFunction = Callable[[Matrix, Matrix], Floats]
 
 MOST_EXACT = 2_500
 FEWEST_LANDMARKS = 1_000
@@ -31,7 +31,7 @@ class KernelRidge:
     held_out: Floats
     """For each row of the basis, what would be predicted had that row been left out."""
 
-    def __init__(self, kernel: Kernel, ridge: float, rows: Matrix, targets: Floats) -> None:
+    def __init__(self, kernel: KernelFunction, ridge: float, rows: Matrix, targets: Floats) -> None:
         self._kernel = kernel
         self._basis = rows[: basis_size(len(targets))]
         gram = self._columns(self._basis).astype(np.float64)

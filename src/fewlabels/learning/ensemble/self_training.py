@@ -10,12 +10,12 @@ from scipy import linalg
 from scipy.special import softmax
 
 from fewlabels.learning.kernels import squared_norms
-from fewlabels.learning.views import Seen, Views
+from fewlabels.learning.views import ViewMatrices, Views
 from fewlabels.pool import Floats
 from fewlabels.pool.threads import one_blas_thread
 
 WEIGHT = 0.28
-SHARPNESS = 15.0
+INVERSE_TEMPERATURE = 15.0
 ROWS_PER_CLASS = 300
 LINEAR_SHRINKAGE, QUADRATIC_SHRINKAGE = 1.0, 0.15
 QUADRATIC_TEMPERATURE = 2.5
@@ -31,14 +31,16 @@ class SelfTraining:
             self._discriminant = LinearDiscriminant(sample["embedding"], views.embedding_moments, soft_labels)
         else:
             narrow_table = "ranks" in sample and sample["ranks"].shape[1] <= WIDEST_QUADRATIC
-            self._view = "gist" if "gist" in sample else "ranks" if narrow_table else "values"
+            self._view = (
+                "embedding_lsa" if "embedding_lsa" in sample else "ranks" if narrow_table else "values"
+            )
             self._discriminant = QuadraticDiscriminant(sample[self._view], soft_labels)
         self._offsets = _offsets_for_shares(self._discriminant(sample[self._view]), soft_labels.mean(axis=0))
         # It tells less when classes have few rows each, and as the labels catch up with the sample.
         n_rows, n_classes = soft_labels.shape
         self._weight = WEIGHT * min(n_rows / (n_classes * ROWS_PER_CLASS), 1) / (1 + 4 * n_labels / n_rows)
 
-    def refine(self, scores: Floats, seen: Seen) -> Floats:
+    def refine(self, scores: Floats, seen: ViewMatrices) -> Floats:
         return scores + self._weight * (
             softmax(self._discriminant(seen[self._view]) + self._offsets, axis=1) - scores
         )

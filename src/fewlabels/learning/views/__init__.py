@@ -1,5 +1,5 @@
 """Ways to see a row, learnt from the unlabelled pool. Each can place any row, in the pool or not."""
 
-from fewlabels.learning.views.views import Seen, Views
+from fewlabels.learning.views.views import ViewMatrices, Views
 
-__all__ = ["Seen", "Views"]
+__all__ = ["ViewMatrices", "Views"]

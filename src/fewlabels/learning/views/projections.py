@@ -25,7 +25,7 @@ class UnitSpread:
         return rows if self._mean is None else rows - self._mean
 
 
-class MainDirections:
+class RandomizedSVD:
     """Projects onto about the top singular vectors of a sample, found by subspace iteration."""
 
     def __init__(self, sample: Matrix, rank: int, rng: np.random.Generator) -> None:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fewlabels.learning.views.graph import GRAPH_WIDTH
-from fewlabels.learning.views.projections import MainDirections, UnitSpread
+from fewlabels.learning.views.projections import RandomizedSVD, UnitSpread
 from fewlabels.pool import Floats, Matrix, dense
 
 FLAG_HEIGHT = 1.4  # what a yes counts for, beside columns of unit variance
@@ -30,7 +30,7 @@ class TableViews:
         self._scale_values = UnitSpread(values * self._weights)
         self._scale_ranks = UnitSpread(ranks * self._weights)
         self._scale_columns = UnitSpread((values + ranks) * self._weights**SOFTENING)
-        self._reduce = MainDirections(self._scale_values(values * self._weights), GRAPH_WIDTH, rng)
+        self._reduce = RandomizedSVD(self._scale_values(values * self._weights), GRAPH_WIDTH, rng)
 
     def __call__(self, rows: Matrix) -> dict[str, Matrix]:
         values, ranks = self._standardised(dense(rows))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fewlabels.learning.views.graph import GRAPH_WIDTH
-from fewlabels.learning.views.projections import MainDirections, UnitSpread, unit_length
+from fewlabels.learning.views.projections import RandomizedSVD, UnitSpread, unit_length
 from fewlabels.pool import Floats, Matrix
 
 WIDEST = 1024
@@ -14,12 +14,12 @@ class EmbeddingViews:
     def __init__(self, sample: Floats, rng: np.random.Generator) -> None:
         self._scale = UnitSpread(sample)
         scaled = self._scale(sample)
-        self._narrow = MainDirections(scaled, WIDEST, rng)
-        self._reduce = MainDirections(self._narrow(scaled), GRAPH_WIDTH, rng)
+        self._narrow = RandomizedSVD(scaled, WIDEST, rng)
+        self._reduce = RandomizedSVD(self._narrow(scaled), GRAPH_WIDTH, rng)
 
     def __call__(self, rows: Floats) -> dict[str, Matrix]:
         embedding = self._narrow(self._scale(rows))
-        return {"embedding": embedding, "meaning": self._reduce(embedding)}
+        return {"embedding": embedding, "embedding_pca": self._reduce(embedding)}
 
 
 class SparseViews:
@@ -27,7 +27,7 @@ class SparseViews:
         self._are_words = are_words
         self._scale = UnitSpread(sample)
         scaled = self._scale(sample)
-        self._reduce = MainDirections(scaled, TOPICS, rng)
+        self._reduce = RandomizedSVD(scaled, TOPICS, rng)
         self._scale_topics = UnitSpread(unit_length(self._reduce(scaled)))
 
     def __call__(self, rows: Matrix) -> dict[str, Matrix]:

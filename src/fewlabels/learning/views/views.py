@@ -14,7 +14,7 @@ from fewlabels.learning.views.vectors import EmbeddingViews, SparseViews
 from fewlabels.pool import Bools, Floats, Ints, Matrix, Part, Pool, Rows, dense
 from fewlabels.pool.sources import stack
 
-Seen: TypeAlias = dict[str, Matrix]
+ViewMatrices: TypeAlias = dict[str, Matrix]
 """Some rows in each view, by the view's name."""
 
 SAMPLE_SIZE = 10_000
@@ -36,8 +36,8 @@ class Views:
         self._projections = _fit_projections(sample.parts, rng)
         self.sample = self._project(sample)
         self._structures: dict[str, tuple[str, Smoothed | Diffused | Clusters]] = {
-            f"smoothed {base}": (base, Smoothed(self.sample[base]))
-            for base in ("meaning", "gist")
+            name: (base, Smoothed(self.sample[base]))
+            for name, base in {"smoothed_pca": "embedding_pca", "smoothed_lsa": "embedding_lsa"}.items()
             if base in self.sample
         }
         if "values" in self.sample:
@@ -46,7 +46,7 @@ class Views:
                 self._structures["clusters"] = "values", Clusters(self.sample["values"], rng)
         self.sample |= {name: view.sample for name, (_, view) in self._structures.items()}
 
-    def see(self, rows: Rows, *, structure: bool = True) -> Seen:
+    def see(self, rows: Rows, *, structure: bool = True) -> ViewMatrices:
         if not structure:
             return self._project(rows)
         in_sample, index = self.find(rows)
@@ -62,7 +62,7 @@ class Views:
 
     def layout(self, rows: Rows) -> Floats:
         """The rows in the one dense view over which a batch is spread."""
-        name = next(name for name in ("smoothed gist", "smoothed meaning", "ranks") if name in self.sample)
+        name = next(name for name in ("smoothed_lsa", "smoothed_pca", "ranks") if name in self.sample)
         in_sample, index = self.find(rows)
         return self.sample[name][index] if in_sample.all() else self.see(rows)[name]
 
@@ -77,26 +77,28 @@ class Views:
         embedding = self.sample["embedding"]
         return (embedding.T @ embedding).astype(np.float64) / len(embedding)
 
-    def _project(self, rows: Rows) -> Seen:
-        seen: Seen = {"sentence": rows.parts["embedding"]} if "embedding" in rows.parts else {}
+    def _project(self, rows: Rows) -> ViewMatrices:
+        seen: ViewMatrices = {"sentence": rows.parts["embedding"]} if "embedding" in rows.parts else {}
         for parts, project in self._projections:
             seen |= project(_side_by_side([rows.parts[part] for part in parts]))
         if "topics" in seen:
             topics = seen.pop("topics")
-            seen["gist"] = (
-                np.hstack([seen["meaning"], TOPIC_WEIGHT * topics]) if "meaning" in seen else topics
+            seen["embedding_lsa"] = (
+                np.hstack([seen["embedding_pca"], TOPIC_WEIGHT * topics])
+                if "embedding_pca" in seen
+                else topics
             )
         return seen
 
 
 def _fit_projections(
     sample: Mapping[Part, Matrix], rng: np.random.Generator
-) -> list[tuple[list[Part], Callable[[Matrix], Seen]]]:
+) -> list[tuple[list[Part], Callable[[Matrix], ViewMatrices]]]:
     """Parts of one kind, such as the user's embeddings and ours, are seen side by side."""
     kinds: dict[str, list[Part]] = {}
     for part, matrix in sample.items():
         kinds.setdefault(_kind(part, matrix), []).append(part)
-    projections: list[tuple[list[Part], Callable[[Matrix], Seen]]] = []
+    projections: list[tuple[list[Part], Callable[[Matrix], ViewMatrices]]] = []
     for kind, parts in kinds.items():
         matrix = _side_by_side([sample[part] for part in parts])
         if kind == "sparse":

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from fewlabels import inputs
+from fewlabels import files
 from fewlabels.errors import InputError
 
 _NAME_HEADINGS = {"class", "classes", "name", "class name", "class_name", "label", "category"}
@@ -12,7 +12,7 @@ _DESCRIPTION_HEADINGS = {"description", "descriptions", "definition", "meaning"}
 
 def read_classes(path: Path) -> dict[str, str]:
     """From a table of two columns, with or without a header, or from lines of `name: description`."""
-    table = inputs.read_table(path, inputs.ReadOptions(header_row=0)).fillna("").astype(str)
+    table = files.read_table(path, files.ReadOptions(header_row=0)).fillna("").astype(str)
     rows = table.to_numpy().tolist()
     if table.shape[1] == 1:
         rows = [re.split(": |\t", line, maxsplit=1) for (line,) in rows]

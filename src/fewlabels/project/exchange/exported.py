@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from fewlabels.errors import InputError
-from fewlabels.inputs.spelling import JOINER, NONE, as_number
-from fewlabels.project.storage.store import set_settings, setting
-from fewlabels.project.storage.workspace import Workspace
+from fewlabels.project.store.database import set_settings, setting
+from fewlabels.project.store.workspace import Workspace
+from fewlabels.tasks.spelling import JOINER, NONE, as_number
 
 CONFIDENCE_DECIMALS = 4
 
@@ -20,7 +20,7 @@ def guesses_in(chunk: pd.DataFrame) -> pd.DataFrame:
 
 def remember(workspace: Workspace, digest: str, guesses: pd.DataFrame, own_rows: bool) -> None:
     """`own_rows` is false for new rows, whose ids may equal those of quite other rows in the project."""
-    workspace.shelf.put_table(f"exports/{digest}", guesses)
+    workspace.blobs.put_table(f"exports/{digest}", guesses)
     with workspace.store.writing() as db:
         record = {digest: {"guesses": len(guesses), "own_rows": own_rows}}
         set_settings(db, exports=(setting(db, "exports") or {}) | record)
@@ -43,7 +43,7 @@ def find_corrections(workspace: Workspace, returned: pd.DataFrame) -> list[int] 
         if record["guesses"] < len(returned):
             continue
         try:
-            sent = workspace.shelf.table(f"exports/{digest}", np.arange(record["guesses"]))
+            sent = workspace.blobs.table(f"exports/{digest}", np.arange(record["guesses"]))
         except InputError:
             return None
         sent = sent.set_axis(sent["row_id"].astype(str)).reindex(ids)

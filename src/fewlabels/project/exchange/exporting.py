@@ -8,16 +8,16 @@ import pandas as pd
 
 from fewlabels.inputs import Dataset
 from fewlabels.pool import Ints
+from fewlabels.project.assignments import LentBatch, release
 from fewlabels.project.exchange.exported import CONFIDENCE_DECIMALS, guesses_in, remember
 from fewlabels.project.exchange.label_studio import tasks
 from fewlabels.project.exchange.lines import row_key
 from fewlabels.project.exchange.overwriting import require_writable
 from fewlabels.project.exchange.writers import without_our_names, write
-from fewlabels.project.labelling.lending import LentBatch, release
-from fewlabels.project.modelling.modeller import Modeller
-from fewlabels.project.modelling.predicting import Outcome, TrainedModel
-from fewlabels.project.storage.files import digest_of
-from fewlabels.project.storage.workspace import Workspace
+from fewlabels.project.model_cache import ModelCache
+from fewlabels.project.predictions import LabelledRows, TrainedModel
+from fewlabels.project.store.files import digest_of
+from fewlabels.project.store.workspace import Workspace
 
 CHUNK_ROWS = 131_072
 
@@ -60,8 +60,8 @@ def write_batch(workspace: Workspace, batch: LentBatch, path: Path) -> None:
     )
 
 
-def export_project(workspace: Workspace, modeller: Modeller, path: Path | None) -> pd.DataFrame | None:
-    outcome = Outcome.of_project(workspace, modeller)
+def export_project(workspace: Workspace, models: ModelCache, path: Path | None) -> pd.DataFrame | None:
+    outcome = LabelledRows.of_project(workspace, models)
     contents = workspace.contents()
     return _deliver(workspace, _chunks(outcome, contents.table, contents.ids_at), path, own_rows=True)
 
@@ -75,7 +75,7 @@ def export_new_rows(
 
 
 def _chunks(
-    outcome: Outcome, table_at: Callable[[Ints], pd.DataFrame], ids_at: Callable[[Ints], pd.Index]
+    outcome: LabelledRows, table_at: Callable[[Ints], pd.DataFrame], ids_at: Callable[[Ints], pd.Index]
 ) -> Iterator[pd.DataFrame]:
     for start in range(0, len(outcome), CHUNK_ROWS):
         rows = slice(start, min(start + CHUNK_ROWS, len(outcome)))

@@ -4,14 +4,14 @@ from pathlib import Path
 
 import pandas as pd
 
-from fewlabels import inputs
+from fewlabels import files
 from fewlabels.errors import InputError
-from fewlabels.inputs.names import match_name
+from fewlabels.files.names import match_name
 from fewlabels.project.exchange.exported import is_untouched
 from fewlabels.project.exchange.returned import has_unadded_answers
 from fewlabels.project.exchange.writers import format_of
-from fewlabels.project.storage.files import digest_of
-from fewlabels.project.storage.workspace import Workspace
+from fewlabels.project.store.files import digest_of
+from fewlabels.project.store.workspace import Workspace
 
 EXPORT_COLUMNS = {"label_source", "confidence"}
 
@@ -24,7 +24,7 @@ def require_writable(
     `overwrite` allows any other file too, but never the data, the project, or answers not yet added.
     """
     format_of(path)
-    folder = workspace.shelf.folder
+    folder = workspace.blobs.folder
     if folder and path.resolve().is_relative_to(folder.resolve() / "rows"):
         raise InputError(f"{path} is among the project's own files: write it somewhere else")
     sources = workspace.store.get("sources")
@@ -42,7 +42,7 @@ def require_writable(
     if is_untouched(workspace, digest_of(path)):
         return
     try:
-        table = inputs.read_table(path)
+        table = files.read_table(path)
     except InputError:
         table = pd.DataFrame()
     has_id = any(match_name(name, table.columns) for name in ("row_key", "row_id"))

@@ -8,18 +8,18 @@ from typing import Any
 
 import pandas as pd
 
-from fewlabels import inputs
+from fewlabels import files
 from fewlabels.errors import InputError
-from fewlabels.inputs.spelling import JOINER, NONE
+from fewlabels.project.answers import is_skip, label_values, verdict
 from fewlabels.project.exchange.lines import Line, read_lines
-from fewlabels.project.labelling.telling import is_skip, label_values, verdict
-from fewlabels.project.storage import log
-from fewlabels.project.storage.classes import ClassList
-from fewlabels.project.storage.files import digest_of
-from fewlabels.project.storage.ledger import Row, read_rows
-from fewlabels.project.storage.log import Answer, Change
-from fewlabels.project.storage.store import Database
-from fewlabels.project.storage.workspace import Workspace, known_person, person_named
+from fewlabels.project.store import log
+from fewlabels.project.store.classes import ClassList
+from fewlabels.project.store.database import Database
+from fewlabels.project.store.files import digest_of
+from fewlabels.project.store.ledger import Row, read_rows
+from fewlabels.project.store.log import Answer, Change
+from fewlabels.project.store.workspace import Workspace, known_person, person_named
+from fewlabels.tasks.spelling import JOINER, NONE
 
 LISTED_SLIPS = 5
 
@@ -42,9 +42,9 @@ class Added:
 
 
 def add(
-    workspace: Workspace, path: Path, by: str | None, new_classes: bool | None, options: inputs.ReadOptions
+    workspace: Workspace, path: Path, by: str | None, new_classes: bool | None, options: files.ReadOptions
 ) -> Added:
-    reading = read_lines(workspace, inputs.read_table(path, options), path.name)
+    reading = read_lines(workspace, files.read_table(path, options), path.name)
     lines = reading.lines
     digest = digest_of(path)
     with workspace.store.writing() as db:

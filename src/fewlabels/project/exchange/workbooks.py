@@ -14,9 +14,9 @@ from xlsxwriter.exceptions import FileCreateError
 from xlsxwriter.worksheet import Worksheet
 
 from fewlabels.errors import InputError
-from fewlabels.inputs.spelling import JOINER, NONE, SKIP
 from fewlabels.project.exchange.typed_cells import EXACT_DIGITS, FIRST_DATE, with_types
-from fewlabels.project.storage.classes import Class
+from fewlabels.project.store.classes import Class
+from fewlabels.tasks.spelling import JOINER, NONE, SKIP
 
 MAX_ROWS = 1_048_575
 MAX_COLUMNS = 16_384

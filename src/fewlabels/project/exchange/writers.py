@@ -12,11 +12,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from fewlabels.errors import InputError
-from fewlabels.inputs.own_columns import FORMULA_START, OWN_COLUMNS
-from fewlabels.inputs.spelling import JOINER, NONE
-from fewlabels.project.storage.classes import Class
-from fewlabels.project.storage.files import replacing
-from fewlabels.project.storage.tables import plain_cell
+from fewlabels.files.own_columns import FORMULA_START, OWN_COLUMNS
+from fewlabels.project.store.classes import Class
+from fewlabels.project.store.files import replacing
+from fewlabels.project.store.tables import plain_cell
+from fewlabels.tasks.spelling import JOINER, NONE
 
 TEXT_FORMATS = (".csv", ".tsv", ".jsonl")
 _NUMBER = r"[+-]?(?:\d[\d.,]*|[.,]\d+)(?:[eE][+-]?\d+)?"

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from fewlabels.errors import InputError
-from fewlabels.inputs.spelling import JOINER, NONE, SKIP
+from fewlabels.project.answers import is_blank
 from fewlabels.project.exchange.label_studio import TEXT
-from fewlabels.project.labelling.telling import is_blank
+from fewlabels.tasks.spelling import JOINER, NONE, SKIP
 
 
 class Annotation(NamedTuple):

@@ -9,15 +9,15 @@ from xml.etree import ElementTree
 
 import pandas as pd
 
-from fewlabels import inputs
+from fewlabels import files
 from fewlabels.errors import InputError
-from fewlabels.inputs.columns.cells import as_text
-from fewlabels.inputs.spelling import NONE
+from fewlabels.files.cells import as_text
+from fewlabels.files.own_columns import columns_to_show
 from fewlabels.project.exchange.label_studio import TEXT
 from fewlabels.project.exchange.writers import without_our_names
-from fewlabels.project.labelling.showing import columns_to_show
-from fewlabels.project.storage.files import replacing
-from fewlabels.project.storage.workspace import Workspace
+from fewlabels.project.store.files import replacing
+from fewlabels.project.store.workspace import Workspace
+from fewlabels.tasks.spelling import NONE
 
 # Its flat exports write these over a task's own fields.
 RESERVED = ("id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time", "was_cancelled")
@@ -100,6 +100,6 @@ def _text(row: Mapping[str, str], roles: Mapping[str, str]) -> str:
 
 def _holds_tasks(path: Path) -> bool:
     with suppress(InputError):
-        names = inputs.read_table(path).columns
+        names = files.read_table(path).columns
         return "data.row_key" in names and names.str.startswith("data.").all()
     return False

@@ -1,0 +1,12 @@
+"""Reading files into tables of cells."""
+
+from typing import TYPE_CHECKING
+
+from fewlabels.lazy import lazy_exports
+
+if TYPE_CHECKING:
+    from fewlabels.files.options import ReadOptions
+    from fewlabels.files.tables import read_table
+
+__all__ = ["ReadOptions", "read_table"]
+__getattr__ = lazy_exports(__name__, {"ReadOptions": "options", "read_table": "tables"})

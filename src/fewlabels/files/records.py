@@ -1,0 +1,80 @@
+"""JSON Lines, or one JSON array of records."""
+
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from fewlabels.errors import InputError
+from fewlabels.files import limits
+from fewlabels.files.cells import repaired
+from fewlabels.files.content import read_as_utf8
+from fewlabels.files.names import unique_names
+from fewlabels.files.options import ReadOptions
+
+_NOT_SPACE = re.compile(r"\S")
+
+
+def read_records(path: Path, options: ReadOptions) -> pd.DataFrame:
+    """Values keep their types. A nested object gives columns such as `user.name`."""
+    text = read_as_utf8(path, options.encoding).decode()
+    records = [_as_row(value, path) for value in _values(text, path)]
+    names = list(dict.fromkeys(name for record in records for name in record))
+    limits.COLUMNS.check(len(names), path.name)
+    limits.PADDED_CELLS.check(len(names) * len(records) - sum(map(len, records)), path.name)
+    columns = [_as_column([record.get(name) for record in records]) for name in names]
+    return pd.DataFrame(dict(zip(unique_names(names), columns, strict=True)))
+
+
+def _values(text: str, path: Path) -> Iterator[Any]:
+    decoder = json.JSONDecoder(strict=False)
+    at = 0
+    try:
+        while start := _NOT_SPACE.search(text, at):
+            value, at = decoder.raw_decode(text, start.start())
+            yield from value if isinstance(value, list) else [value]
+    except RecursionError as error:
+        raise limits.JSON_DEPTH.error(path.name) from error
+    except ValueError as error:
+        raise InputError(f"{path.name} is not valid JSON ({error}): mend that line") from error
+
+
+def _as_row(value: Any, path: Path) -> dict[str, Any]:
+    if isinstance(value, str):
+        return {"text": value}
+    if not isinstance(value, dict):
+        raise InputError(
+            f'{path.name} holds {str(value)[:30]} where a row should be: write {{"text": …}} on each line'
+        )
+    if {dict, list}.isdisjoint(map(type, value.values())):
+        return value
+    _check_depth(value, path)
+    return dict(_flatten(value, ""))
+
+
+def _check_depth(value: Any, path: Path, depth: int = 1) -> None:
+    limits.JSON_DEPTH.check(depth, path.name)
+    for inner in value.values() if isinstance(value, dict) else value:
+        if isinstance(inner, dict | list):
+            _check_depth(inner, path, depth + 1)
+
+
+def _flatten(record: dict[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
+    for name, value in record.items():
+        if isinstance(value, dict):
+            yield from _flatten(value, f"{prefix}{name}.")
+        else:
+            yield prefix + name, value
+
+
+def _as_column(values: list[Any]) -> pd.Series:
+    """Whole numbers beside nulls stay as they are, since a float would round a long id."""
+    column = pd.Series(
+        [repaired(value) if isinstance(value, str) else value for value in values], dtype=object
+    )
+    return (
+        column if pd.api.types.infer_dtype(column) == "integer" and None in values else column.infer_objects()
+    )

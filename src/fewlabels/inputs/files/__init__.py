@@ -1,1 +1,0 @@
-"""Readers: a file becomes a table of cells or a matrix."""

@@ -1,1 +1,0 @@
-"""Free text as features: sentence embeddings and word n-grams."""

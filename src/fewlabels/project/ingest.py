@@ -1,0 +1,279 @@
+"""Making a project, and adding rows or other features to it."""
+
+from __future__ import annotations
+
+import hashlib
+import secrets
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from fewlabels import encoders, files, inputs
+from fewlabels.errors import InputError, require_whole_number
+from fewlabels.files.names import match_name
+from fewlabels.inputs.vectors import as_vectors
+from fewlabels.project.answers import label_values
+from fewlabels.project.model_cache import ModelCache
+from fewlabels.project.store.blobs import BlobStore, Folder, Memory
+from fewlabels.project.store.classes import ClassList
+from fewlabels.project.store.contents import Contents, write_part
+from fewlabels.project.store.database import FILE_NAME, Database, Store, set_settings, setting
+from fewlabels.project.store.files import draft_of, fingerprint, sync_folder
+from fewlabels.project.store.vectors import discard_vectors, write_vectors
+from fewlabels.project.store.workspace import Workspace
+from fewlabels.tasks.importing import import_labels
+
+
+@dataclass(frozen=True)
+class ProjectConfig:
+    """The choices that a project is made with, as `Project.create` describes them."""
+
+    classes: Any
+    label_column: str | None
+    id_column: str | None
+    use: Sequence[str]
+    ignore: Sequence[str]
+    encoder: str | None
+    multi_label: bool
+    own_model: str | None
+    seed: Any
+    label_map: Mapping[Any, Any]
+    overlap: float
+    reading: files.ReadOptions
+
+    def digest(self) -> str:
+        return hashlib.sha256(repr(self).encode("utf-8")).hexdigest()
+
+
+def create(path: Path | None, data: Any, labels: Any, features: Any, config: ProjectConfig) -> Workspace:
+    """The folder appears only when it is whole. Features are left for later, since they are only a cache."""
+    require_whole_number("seed", config.seed)
+    if path and labels is None and features is None and (interrupted := _interrupted(path, data, config)):
+        return interrupted
+    _require_free(path)
+    described = _described(config.classes)
+    columns = {name: getattr(config, name) for name in ("id_column", "label_column", "multi_label")}
+    dataset = inputs.load(
+        data, use=config.use, ignore=config.ignore, features=features, options=config.reading, **columns
+    )
+    encoder = encoders.Featurizer.fit(dataset, config.encoder, int(config.seed))
+    require_encodable(dataset, encoder)  # a text model that cannot be had must leave no project behind
+    with _building(path) as blobs:
+        records = write_rows(blobs, 0, dataset, dataset.ids, encoder)
+        store = Store.create(blobs.folder)
+        with store.writing() as db:
+            set_settings(
+                db,
+                id=secrets.token_hex(4),
+                config=config.digest(),
+                label_map=list(config.label_map.items()),
+                seed=config.seed,
+                overlap=config.overlap,
+                own_model=config.own_model,
+                encoder=encoder.to_json(),
+                given=dataset.given_form,
+                closed_classes=bool(described),
+                columns=[[column.name, column.role, column.reason] for column in dataset.columns],
+                **columns,
+            )
+            classes = ClassList(db)
+            for name, description in described:
+                classes.add(name, description)
+            classes.save(db)
+            record_rows(db, Intake(dataset, labels, config.label_map, (data, features)), 0, records)
+    return Workspace(Store(path), Folder(path)) if path else Workspace(store, blobs)
+
+
+def _interrupted(path: Path, data: Any, config: ProjectConfig) -> Workspace | None:
+    """The project at `path`, if this same call made it and stopped before its texts were all embedded."""
+    if not (path / FILE_NAME).exists() or not isinstance(data, str | PathLike):
+        return None
+    workspace = Workspace(Store.open(path), Folder(path))
+    if workspace.store.get("config") != config.digest() or not workspace.has_source(Path(data)):
+        return None
+    return (
+        workspace if ModelCache(workspace, None).features().n_embedded() < len(workspace.contents()) else None
+    )
+
+
+def _require_free(path: Path | None) -> None:
+    if path and path.exists() and (not path.is_dir() or any(path.iterdir())):
+        raise InputError(
+            f"{path} exists, and is never overwritten: go on with it, delete it, or choose another path"
+        )
+
+
+def _described(classes: Any) -> list[tuple[Any, str]]:
+    if isinstance(classes, str):
+        raise InputError(
+            f"classes are a list, or a mapping from name to description, not the text {classes!r}"
+        )
+    pairs = (
+        classes.items()
+        if isinstance(classes, Mapping)
+        else [(name, "") for name in ([] if classes is None else classes)]
+    )
+    return [(label_values(name, False)[0], str(description or "")) for name, description in pairs]
+
+
+@contextmanager
+def _building(path: Path | None) -> Iterator[BlobStore]:
+    if path is None:
+        yield Memory()
+        return
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with draft_of(path) as draft:
+        draft.mkdir()
+        yield Folder(draft)
+        _require_free(path)
+        if path.exists():  # an empty folder, perhaps the current one: fill it, with the store last
+            for member in sorted(draft.iterdir(), key=lambda member: member.name == FILE_NAME):
+                member.rename(path / member.name)
+        else:
+            draft.rename(path)
+    sync_folder(path.parent)
+
+
+@dataclass(frozen=True)
+class Intake:
+    """Rows on their way into a project."""
+
+    dataset: inputs.Dataset
+    labels: Any = None
+    label_map: Mapping[Any, Any] = field(default_factory=dict)
+    sources: tuple[Any, ...] = ()
+    """Whatever the rows were read from. Files among them are never written over."""
+
+
+def load_later(
+    workspace: Workspace,
+    data: Any,
+    features: Any,
+    id_column: str | None = None,
+    label_column: str | None = None,
+    **reading: Any,
+) -> inputs.Dataset:
+    """New rows, read as the first were. They may lack the id and label columns of those."""
+    with workspace.store.reading() as db:
+        usual = {name: setting(db, name) for name in ("id_column", "label_column")}
+    named = {
+        name: column
+        for name, column in zip(usual, (id_column, label_column), strict=True)
+        if column is not None
+    }
+    dataset = inputs.load(
+        data,
+        features=features,
+        multi_label=workspace.multi_label,
+        options=files.ReadOptions(**reading),
+        later=not named,
+        **usual | named,
+    )
+    # A file cannot say whether 100 is a number. After the id "099" it is not.
+    if (
+        dataset.numbers_as_text
+        and not dataset.default_ids
+        and isinstance(workspace.contents().ids_at([0])[0], str)
+    ):
+        return replace(dataset, ids=dataset.ids.astype(str))
+    return dataset
+
+
+def append(workspace: Workspace, models: ModelCache, intake: Intake) -> pd.Index:
+    dataset = intake.dataset
+    with workspace.blobs.lock("rows"):
+        contents = workspace.contents()
+        encoder = models.features().encoder
+        require_encodable(dataset, encoder)
+        if dataset.table is not None:
+            dataset = replace(
+                dataset, table=_named_like(dataset.table, list(contents.table([]).columns), encoder)
+            )
+        ids = _new_ids(contents, dataset)
+        records = write_rows(workspace.blobs, len(contents.parts), dataset, ids, encoder)
+        with workspace.store.writing() as db:
+            record_rows(db, intake, len(contents), records)
+    return ids
+
+
+def set_features(workspace: Workspace, models: ModelCache, features: Any) -> None:
+    dataset = inputs.load(features)
+    if dataset.vectors is None and dataset.table is not None:
+        dataset = inputs.load(as_vectors(dataset.table))
+    with workspace.blobs.lock("rows"):
+        n_rows = len(workspace.contents())
+        if dataset.vectors is None or len(dataset) != n_rows:
+            raise InputError(
+                f"features must be a matrix with one row for each of the project's {n_rows:,}, in order"
+            )
+        old = workspace.store.get("vectors")
+        # The new vectors take the place of the user's old ones, or else of everything that we computed.
+        encoder = replace(
+            models.features().encoder if old else encoders.Featurizer(),
+            vectors_width=dataset.vectors.shape[1],
+        )
+        record = write_vectors(workspace.blobs, dataset, encoder.vectors_width)
+        sources = workspace.store.get("sources") + _source_records([features])
+        workspace.store.set(vectors=[record], encoder=encoder.to_json(), sources=sources)
+        discard_vectors(workspace.blobs, old)
+
+
+def require_encodable(dataset: inputs.Dataset, encoder: encoders.Featurizer) -> None:
+    if encoder.parts:
+        if dataset.table is None:
+            raise InputError(
+                "the new rows are a matrix, but the project's are a table: give them its columns"
+            )
+        encoder.transform(dataset.table.head(1))
+
+
+def write_rows(
+    blobs: BlobStore, number: int, dataset: inputs.Dataset, ids: pd.Index, encoder: encoders.Featurizer
+) -> dict[str, list[Any]]:
+    vectors = [write_vectors(blobs, dataset, encoder.vectors_width)] if encoder.vectors_width else []
+    return {"parts": [write_part(blobs, number, ids, dataset.table)], "vectors": vectors}
+
+
+def record_rows(db: Database, intake: Intake, start: int, records: dict[str, list[Any]]) -> None:
+    dataset = intake.dataset
+    given = inputs.match_labels(intake.labels, dataset.ids, setting(db, "multi_label"))
+    notes = import_labels(db, dataset.labels, given, intake.label_map, start)
+    additions = records | {"sources": _source_records(intake.sources)}
+    lists = {key: (setting(db, key) or []) + added for key, added in additions.items()}
+    set_settings(db, notes=[*dataset.notes, *notes], **lists)
+
+
+def _source_records(sources: Any) -> list[dict[str, str]]:
+    paths = [Path(source) for source in sources if isinstance(source, str | PathLike)]
+    return [
+        {"path": str(path.resolve()), "fingerprint": fingerprint(path)} for path in paths if path.exists()
+    ]
+
+
+def _new_ids(contents: Contents, dataset: inputs.Dataset) -> pd.Index:
+    ids = dataset.ids
+    if dataset.default_ids:
+        first = int(contents.ids.max()) + 1 if contents.ids.dtype.kind in "iu" else len(contents)
+        ids = pd.RangeIndex(first, first + len(dataset))
+    old, new = contents.ids, ids
+    if old.dtype.kind not in "iu" or new.dtype.kind not in "iu":
+        old, new = old.astype(str), new.astype(str)  # in a file, 7 and "7" look the same
+    if (clash := new.isin(old)).any():
+        raise InputError(
+            f"nothing was added: {clash.sum():,} of these ids are in the project already, such as "
+            f"{ids[clash].tolist()[0]!r}. Leave those rows out, or give them ids of their own"
+        )
+    return ids
+
+
+def _named_like(table: pd.DataFrame, names: list[str], encoder: encoders.Featurizer) -> pd.DataFrame:
+    """So that `Subject` goes on in the column `subject`, and a list of texts in the text column."""
+    if len(table.columns) == 1 == len(encoder.text_columns):
+        return table.set_axis(encoder.text_columns, axis="columns")
+    matches = {match_name(name, table.columns): name for name in names if name not in table}
+    return table.rename(columns={old: new for old, new in matches.items() if old not in names})

@@ -1,0 +1,139 @@
+"""The learner of a project, kept between calls, and the answers in the form that it takes."""
+
+import hashlib
+import threading
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fewlabels import encoders, inputs
+from fewlabels.errors import InputError
+from fewlabels.learning import Labels, Learner, Model, Predictions, predict
+from fewlabels.pool import Floats, Pool
+from fewlabels.project.features import EncodedRows, Features
+from fewlabels.project.store.classes import Class
+from fewlabels.project.store.contents import Contents
+from fewlabels.project.store.database import setting, to_json
+from fewlabels.project.store.ledger import Snapshot
+from fewlabels.project.store.workspace import Workspace
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingSet:
+    """One snapshot as the learner sees it. Its class numbers are indices into `classes`."""
+
+    learner: Learner
+    labels: Labels
+    classes: list[Class]
+    ready: EncodedRows
+    pool_version: str
+
+    @property
+    def whole(self) -> bool:
+        return self.ready.positions is None
+
+    def in_pool(self, positions: Collection[int]) -> Collection[int]:
+        known = self.ready.positions
+        return positions if known is None else np.flatnonzero(np.isin(known, list(positions))).tolist()
+
+    def in_project(self, positions: list[int]) -> list[int]:
+        return positions if self.ready.positions is None else self.ready.positions[positions].tolist()
+
+    def fit(self) -> Model:
+        if not self.classes:
+            raise InputError("there is nothing to predict yet: answer a batch first, or add some classes")
+        return self.learner.fit(self.labels)
+
+    def predict(self) -> Predictions:
+        return predict(self.fit(), self.learner.pool, self.labels.multi_label)
+
+
+class ModelCache:
+    def __init__(self, workspace: Workspace, estimator: Any) -> None:
+        self._workspace = workspace
+        self._estimator = estimator
+        self._features: tuple[str, Features] | None = None
+        self._learner: Learner | None = None
+        self._class_embeddings: tuple[str, Floats | None] | None = None
+        self._learner_lock = threading.RLock()
+
+    def missing_model(self) -> str | None:
+        """Why nothing may be fitted, if so."""
+        name = self._estimator is None and self._workspace.store.get("own_model")
+        if not name:
+            return None
+        return f"this project uses your own {name}, which is never stored: use Project.open(path, model=…)"
+
+    def features(self) -> Features:
+        return self._current()[1]
+
+    @contextmanager
+    def training_set(
+        self, snapshot: Snapshot, *, whole: bool = False, spare_rows: int = 0, needs_model: bool = True
+    ) -> Iterator[TrainingSet]:
+        """The learner is one thread's until the block ends.
+
+        While texts are being embedded the pool is a part of the rows, `spare_rows` or more of them open.
+        """
+        if needs_model and (reason := self.missing_model()):
+            raise InputError(reason)
+        version, features = self._current()
+        ready = features.whole() if whole else features.ready()
+        while ready.positions is not None and spare_rows > len(
+            set(ready.positions.tolist()) - snapshot.taken
+        ):
+            ready = features.ready(at_least=len(ready.pool) + 1)
+        with self._learner_lock:
+            if self._learner is None or self._learner.pool is not ready.pool:
+                self._learner = Learner(ready.pool, self._estimator, self._workspace.seed)
+            embeddings = self._embed_classes(snapshot.classes) if "embedding" in ready.pool.parts else None
+            yield TrainingSet(
+                self._learner, _labels(snapshot, ready, embeddings), snapshot.classes, ready, version
+            )
+
+    def pool_of(self, dataset: inputs.Dataset) -> Pool:
+        """Features for rows from outside the project, made as the project's own were."""
+        return encoders.make_pool(dataset, self.features().encoder, self._workspace.store.get("given"))
+
+    def _current(self) -> tuple[str, Features]:
+        workspace = self._workspace
+        with workspace.store.reading() as db:  # also keeps other threads out
+            parts, vectors, given = (setting(db, key) for key in ("parts", "vectors", "given"))
+            version = _digest([parts, vectors])
+            if self._features is None or self._features[0] != version:
+                contents = Contents(workspace.blobs, parts)
+                encoder = encoders.Featurizer.from_json(setting(db, "encoder"))
+                self._features = version, Features(workspace, contents, encoder, vectors, given)
+            return self._features
+
+    def _embed_classes(self, classes: list[Class]) -> Floats | None:
+        """Cached, so that choosing a batch need not load the text model."""
+        texts = [
+            f"{each.name}: {each.description}" if each.description else str(each.name) for each in classes
+        ]
+        name = f"cache/classes-{_digest(texts)}"
+        if self._class_embeddings is None or self._class_embeddings[0] != name:
+            embeddings = self._workspace.blobs.matrix(name)
+            if embeddings is None and texts:
+                embeddings = self.features().encoder.embed_classes(texts)
+                assert embeddings is not None
+                self._workspace.blobs.put_matrix(name, embeddings)
+            self._class_embeddings = name, None if embeddings is None else np.array(embeddings)
+        return self._class_embeddings[1]
+
+
+def _labels(snapshot: Snapshot, ready: EncodedRows, embeddings: Floats | None) -> Labels:
+    column = {each.number: i for i, each in enumerate(snapshot.classes)}
+    answers = {
+        at: [column[number] for number in entry.classes or ()] for at, entry in snapshot.answers.items()
+    }
+    if ready.positions is not None:
+        answers = {i: answers[at] for i, at in enumerate(ready.positions.tolist()) if at in answers}
+    return Labels.from_answers(answers, len(column), snapshot.class_list.multi_label, embeddings)
+
+
+def _digest(value: Any) -> str:
+    return hashlib.sha256(to_json(value).encode("ascii")).hexdigest()[:16]

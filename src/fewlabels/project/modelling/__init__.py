@@ -1,1 +1,0 @@
-"""A project's features, its learner, and what that predicts."""

@@ -1,0 +1,94 @@
+"""The rows of a project: their ids and cells, in parts that never change."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from fewlabels.project.store.blobs import BlobStore
+
+if TYPE_CHECKING:
+    from fewlabels.pool import Ints
+
+
+@dataclass(frozen=True)
+class Segment:
+    """The rows of one `create` or `append`."""
+
+    rows: int
+    first_id: int | None
+    """Where the ids count up from here. Other ids are kept in a file."""
+    has_table: bool
+
+
+def write_part(blobs: BlobStore, number: int, ids: pd.Index, table: pd.DataFrame | None) -> dict[str, Any]:
+    """Returns the part's record. Until that is in the store, the files are not part of the project."""
+    counted = isinstance(ids, pd.RangeIndex) and ids.step == 1
+    if not counted:
+        blobs.put_table(f"rows/{number}-ids", pd.DataFrame({"id": ids}))
+    has_table = table is not None and len(table.columns) > 0
+    if has_table:
+        blobs.put_table(f"rows/{number}", table)
+    return asdict(Segment(len(ids), int(ids[0]) if counted else None, has_table))
+
+
+class Contents:
+    def __init__(self, blobs: BlobStore, records: list[dict[str, Any]]) -> None:
+        self._blobs = blobs
+        self.records = records
+        self.parts = [Segment(**record) for record in records]
+        self.starts = np.cumsum([0, *(part.rows for part in self.parts)])
+
+    def __len__(self) -> int:
+        return int(self.starts[-1])
+
+    @property
+    def counted(self) -> bool:
+        """Whether each id is its row's position."""
+        return all(part.first_id == start for part, start in zip(self.parts, self.starts, strict=False))
+
+    @cached_property
+    def ids(self) -> pd.Index:
+        return pd.RangeIndex(len(self)) if self.counted else self.ids_at(np.arange(len(self)))
+
+    def ids_at(self, positions: Sequence[int] | Ints) -> pd.Index:
+        if self.counted or not len(positions):
+            return pd.Index(positions, dtype=np.int64)
+        return pd.Index(self._gather(positions, self._ids_of_part)["id"]).rename(None)
+
+    def table(self, positions: Sequence[int] | Ints) -> pd.DataFrame:
+        """The rows' own columns, with a positional index. There are none where the data was a matrix."""
+        return self._gather(positions, self.table_of_part)
+
+    def _gather(
+        self, positions: Sequence[int] | Ints, read: Callable[[int, Ints], pd.DataFrame]
+    ) -> pd.DataFrame:
+        positions = np.asarray(positions, dtype=np.intp)
+        owners = np.searchsorted(self.starts, positions, side="right") - 1
+        # Every part is read, even for no rows, so that the columns and their types never depend on the rows.
+        pieces = [read(n, positions[owners == n] - self.starts[n]) for n in range(len(self.parts))]
+        if len(pieces) == 1:
+            return pieces[0]
+        # Left to itself, pandas would round long integers to floats where a part lacks the column.
+        alike = set.intersection(*({*piece.dtypes.items()} for piece in pieces))
+        pieces = [
+            piece.astype({name: object for name, _ in {*piece.dtypes.items()} - alike}) for piece in pieces
+        ]
+        order = np.argsort(np.argsort(owners, kind="stable"))
+        return pd.concat(pieces, ignore_index=True).take(order).reset_index(drop=True)
+
+    def _ids_of_part(self, number: int, positions: Ints) -> pd.DataFrame:
+        first_id = self.parts[number].first_id
+        if first_id is None:
+            return self._blobs.table(f"rows/{number}-ids", positions)
+        return pd.DataFrame({"id": positions + first_id})
+
+    def table_of_part(self, number: int, positions: Ints) -> pd.DataFrame:
+        if self.parts[number].has_table:
+            return self._blobs.table(f"rows/{number}", positions)
+        return pd.DataFrame(index=pd.RangeIndex(len(positions)))

@@ -1,0 +1,85 @@
+"""An open project's store and blobs, and its present state as read from them."""
+
+import getpass
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from fewlabels import inputs
+from fewlabels.errors import InputError
+from fewlabels.project.store.blobs import BlobStore
+from fewlabels.project.store.contents import Contents
+from fewlabels.project.store.database import Database, Store, first, setting
+from fewlabels.project.store.files import fingerprint
+from fewlabels.project.store.ledger import Ledger, Snapshot
+
+
+class Workspace:
+    def __init__(self, store: Store, blobs: BlobStore) -> None:
+        self.store = store
+        self.blobs = blobs
+        self.ledger = Ledger()
+        self._ids: dict[int, Any] = {}
+        with store.reading() as db:
+            self.id: str = setting(db, "id")
+            self.seed: int = setting(db, "seed")
+            self.multi_label: bool = setting(db, "multi_label")
+            self._contents = Contents(blobs, setting(db, "parts"))
+
+    def snapshot(self) -> Snapshot:
+        with self.store.reading() as db:
+            return self.ledger.snapshot(db)
+
+    def contents(self) -> Contents:
+        """Rows are only ever added, so these cover any snapshot taken earlier."""
+        if (records := self.store.get("parts")) != self._contents.records:
+            self._contents = Contents(self.blobs, records)
+        return self._contents
+
+    def person(self, by: str | None) -> str:
+        with self.store.reading() as db:
+            return known_person(db, person_named(by))
+
+    def has_source(self, path: Path) -> bool:
+        return path.exists() and fingerprint(path) in {
+            source["fingerprint"] for source in self.store.get("sources")
+        }
+
+    def ids_at(self, positions: list[int]) -> list[Any]:
+        """Each id is read once, since the labelling page lists the same few rows again and again."""
+        if unread := [position for position in positions if position not in self._ids]:
+            self._ids.update(zip(unread, self.contents().ids_at(unread).tolist(), strict=True))
+        return [self._ids[position] for position in positions]
+
+    def positions_of(self, ids: Iterable[Any]) -> list[int]:
+        """The ids of rows that were lent are in the store, so answering them never loads the whole pool's."""
+        ids = list(ids)
+        contents = self.contents()
+        found = [None] * len(ids) if contents.counted else self.lent_positions(ids)
+        missing = [id_ for id_, position in zip(ids, found, strict=True) if position is None]
+        looked_up = iter(inputs.positions_of(contents.ids, missing).tolist() if missing else ())
+        return [next(looked_up) if position is None else position for position in found]
+
+    def lent_positions(self, ids: list[Any]) -> list[int | None]:
+        with self.store.reading() as db:
+            return [first(db, "SELECT position FROM lent_ids WHERE id = ?", str(id_)) for id_ in ids]
+
+
+def known_person(db: Database, name: str) -> str:
+    """The name as the project first had it, whatever its letter case now."""
+    if first(db, "SELECT 1 FROM actions WHERE person = ?", name):
+        return name
+    people = db.execute("SELECT DISTINCT person FROM actions WHERE person NOT NULL")
+    return next((person for (person,) in people if person.casefold() == name.casefold()), name)
+
+
+def person_named(by: str | None) -> str:
+    """The login name, where none is given."""
+    if by is None:
+        try:
+            return getpass.getuser()
+        except (OSError, KeyError):  # a container's user may have no name
+            return "user"
+    if not isinstance(by, str) or not by.strip():
+        raise InputError(f"a person is named by some text, not by {by!r}")
+    return by.strip()

@@ -1,0 +1,1 @@
+"""The papers' rules, with the models that their authors used."""

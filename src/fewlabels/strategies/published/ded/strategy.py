@@ -1,0 +1,134 @@
+"""Choose the rows S that maximise T(S) = tr[(λI + SᵀK̃S)⁻¹ SᵀK̃²S], with K̃ = YKY on centred data."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Literal
+
+import numpy as np
+
+from fewlabels.errors import InputError
+from fewlabels.learning import Labels
+from fewlabels.learning.kernel_matrix import ALL, Kernel, KernelMatrix, effective_ridge, kernel_matrix
+from fewlabels.learning.svm import boundary_distances, least_squares_scores
+from fewlabels.pool import Floats, Ints
+from fewlabels.strategies.context import Context, Picks
+from fewlabels.strategies.greedy import greedy_design_dense
+from fewlabels.strategies.parameters import require_kernel, require_one_of, require_positive
+from fewlabels.strategies.published import common
+from fewlabels.strategies.published.ded.alternating import alternating_design
+from fewlabels.strategies.published.ded.spectral import spectral_design
+from fewlabels.strategies.spreading import random_shortlist
+
+MAX_BATCH = 100
+SMALLEST_MEDIAN = 1e-6
+
+
+@dataclass(frozen=True)
+class TED:
+    """Every row has weight 1, so no labels are needed."""
+
+    ridge: float = 0.01
+    solver: Literal["spectral", "greedy", "alternating"] = "spectral"
+    kernel: Kernel = "linear"
+    gamma: float | None = None
+
+    def __post_init__(self) -> None:
+        require_positive(ridge=self.ridge)
+        require_one_of(("spectral", "greedy", "alternating"), solver=self.solver)
+        require_kernel(self.kernel, self.gamma)
+
+    def __call__(self, context: Context, n: int) -> Picks:
+        random_rows = partial(random_shortlist, context)
+        return self._design(context, n, lambda kernel, labels, rows: np.ones(len(rows)), random_rows)
+
+    def _design(
+        self,
+        context: Context,
+        n: int,
+        weigh: Callable[[KernelMatrix, Labels, Ints], Floats],
+        shortlist: Callable[[int], Ints],
+    ) -> Picks:
+        labels = common.training_labels(context, context.labels)
+
+        def choose_among(rows: Ints, size: int) -> Picks:
+            positions = np.concatenate([labels.positions, rows])
+            kernel = kernel_matrix(context.features(positions), self.kernel, self.gamma).centred()
+            weights = weigh(kernel, labels, rows)
+            kernel = kernel.weighted(slice(len(labels), None), weights)
+            chosen, scores = self._solve(kernel, size, context.rng)
+            if len(chosen) < size:
+                context.note(
+                    "the kernel's rank is below the batch size, so the last rows only spread the batch"
+                )
+                chosen = _spread(kernel, weights, chosen, size)
+            return Picks(rows[chosen], np.pad(scores, (0, size - len(scores))))
+
+        max_rows = common.kernel_row_limit(context, self.kernel)
+        if self.solver == "greedy":
+            max_rows = min(max_rows, common.MAX_STORED_ROWS)
+        return common.in_groups(
+            context, n, choose_among, max_rows=max_rows, max_batch=MAX_BATCH, shortlist=shortlist
+        )
+
+    def _solve(self, kernel: KernelMatrix, n: int, rng: np.random.Generator) -> tuple[Ints, Floats]:
+        """At most n rows, with their gains in T; or, from a solver that picks all at once, the T of each."""
+        ridge = effective_ridge(self.ridge, kernel.diagonal)
+        if self.solver == "greedy":
+            return greedy_design_dense(kernel.block(ALL, ALL), n, ridge)
+        if self.solver == "spectral":
+            chosen = spectral_design(kernel, n, rng)
+        else:
+            chosen = alternating_design(kernel, n, ridge, rng)
+        alone = np.square(kernel.block(ALL, chosen)).sum(axis=0) / (kernel.diagonal[chosen] + ridge)
+        ranked = Picks.highest(chosen, alone, n)
+        return ranked.positions, ranked.scores
+
+
+@dataclass(frozen=True)
+class DED(TED):
+    """A row has weight 1 / (|f| + ε), where f is a least-squares SVM, or the user's model if there is one."""
+
+    epsilon: float | str = "median"
+    svm_ridge: float | None = None
+    """The least-squares SVM's λ, where it is to differ from the design's."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not isinstance(self.epsilon, str):
+            require_positive(epsilon=self.epsilon)
+        elif self.epsilon != "median":
+            raise InputError(f"epsilon must be a number above 0 or median, not {self.epsilon!r}")
+        if self.svm_ridge is not None:
+            require_positive(svm_ridge=self.svm_ridge)
+
+    def __call__(self, context: Context, n: int) -> Picks:
+        if not context.has_model:
+            context.note("cold start: no two answers differ yet, so every row has the same weight, as in ted")
+            return super().__call__(context, n)
+        return self._design(context, n, partial(self._weights, context), context.shortlist)
+
+    def _weights(self, context: Context, kernel: KernelMatrix, labels: Labels, rows: Ints) -> Floats:
+        if common.has_users_model(context):
+            distances = common.users_distances(context, rows)
+        else:
+            scores = least_squares_scores(kernel, labels.targets, self.svm_ridge or self.ridge)
+            distances = boundary_distances(scores, labels.multi_label)
+        if isinstance(self.epsilon, str):
+            return 1 / (distances + max(float(np.median(distances)), SMALLEST_MEDIAN))
+        return 1 / (distances + self.epsilon)
+
+
+def _spread(kernel: KernelMatrix, weights: Floats, chosen: Ints, n: int) -> Ints:
+    """Fill a batch that already spans the data, where T is flat: add the row farthest from it, by weight."""
+    batch = chosen.tolist() or [0]
+    norms = kernel.diagonal / weights**2
+    nearest = np.full(len(kernel), np.inf)
+    for step in range(n - 1):
+        row = batch[step]
+        products = kernel.block(ALL, np.array([row]))[:, 0] / (weights * weights[row])
+        nearest = np.minimum(nearest, weights**2 * (norms + norms[row] - 2 * products))
+        nearest[row] = -np.inf
+        if step == len(batch) - 1:
+            batch.append(int(nearest.argmax()))
+    return np.array(batch)

@@ -1,0 +1,110 @@
+"""Choose the rows, with guessed labels, that would leave logistic regression surest of the other rows."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from fewlabels.learning import Labels
+from fewlabels.pool import Ints
+from fewlabels.strategies.auto import cold_start
+from fewlabels.strategies.context import Context, Picks
+from fewlabels.strategies.parameters import (
+    require_flag,
+    require_not_negative,
+    require_positive,
+    require_share,
+)
+from fewlabels.strategies.published import common
+from fewlabels.strategies.published.discriminative.ascent import ascend
+from fewlabels.strategies.published.discriminative.constraints import Constraints
+from fewlabels.strategies.published.discriminative.guesses import Guesses, Outcome
+from fewlabels.strategies.published.discriminative.objective import Objective
+from fewlabels.strategies.published.logistic import Logistic
+
+MAX_VARIABLES = 20_000
+MAX_VALUES = 1_000_000
+MAX_BATCH = 500
+MAX_COMBINATIONS = 30
+BETAS = [2.0**-halvings for halvings in range(11)]
+
+
+@dataclass(frozen=True)
+class Discriminative:
+    alpha: float = 1.0
+    """The weight of the other rows' entropy."""
+    epsilon: float = 0.1
+    """How far a class's share of the guesses may exceed an even one."""
+    ridge: float = 1.0
+    intercept: bool = True
+    beta: float | None = None
+    """The trust in the guesses. By default it follows how the last ones fared."""
+
+    def __post_init__(self) -> None:
+        require_not_negative(alpha=self.alpha)
+        require_share(epsilon=self.epsilon, beta=0 if self.beta is None else self.beta)
+        require_positive(ridge=self.ridge)
+        require_flag(intercept=self.intercept)
+
+    def __call__(self, context: Context, n: int) -> Picks:
+        if not context.labels.informative:
+            return replace(cold_start(context, n), state=context.state)
+        common.note_own_model(context, "logistic regression")
+        answers = _one_class_each(context)
+        labels = common.training_labels(context, answers)
+        max_rows = min(MAX_VARIABLES // labels.n_classes, common.rows_holding(context, MAX_VALUES))
+        earlier = Guesses.from_state(context.state)
+        beta = self.beta
+        if beta is None:
+            beta = self._adjusted_beta(context, labels, earlier.latest_outcomes(answers)[:max_rows], max_rows)
+        guessed: dict[int, int] = {}
+
+        def choose_among(rows: Ints, size: int) -> Picks:
+            objective = self._objective(context, labels, rows)
+            constraints = Constraints(labels.n_classes, len(rows), size, self.epsilon)
+            mu = ascend(partial(objective, beta=beta), constraints)
+            chosen, guesses = constraints.round(mu)
+            guessed.update(zip(rows[chosen], guesses, strict=True))
+            return Picks(rows[chosen], mu[guesses, chosen])
+
+        picks = common.in_groups(context, n, choose_among, max_rows=max_rows, max_batch=MAX_BATCH)
+        return replace(
+            picks, state={"beta": float(beta), "guesses": earlier.with_batch(guessed, answers).batches}
+        )
+
+    def _objective(self, context: Context, labels: Labels, rows: Ints) -> Objective:
+        features = context.features(np.concatenate([labels.positions, rows]))
+        return Objective(Logistic.of(features, self.ridge, self.intercept), labels.targets.T, self.alpha)
+
+    def _adjusted_beta(
+        self, context: Context, labels: Labels, outcomes: list[Outcome], max_rows: int
+    ) -> float:
+        """1 if every guess was right; else the first of 1, ½, … at which the truth gives the higher f."""
+        if all(outcome.guess == outcome.truth for outcome in outcomes):
+            return 1.0
+        answered, guesses, truths = np.array(outcomes).T
+        labels = labels.subset(~np.isin(labels.positions, answered))
+        rows = np.concatenate([answered, context.sample(max_rows)])
+        objective = self._objective(context, labels, rows)
+
+        def value(classes: Ints, beta: float) -> float:
+            mu = np.zeros((labels.n_classes, len(rows)))
+            mu[classes, range(len(answered))] = 1
+            return objective(mu, beta)[0]
+
+        return next((beta for beta in BETAS if value(truths, beta) > value(guesses, beta)), BETAS[-1])
+
+
+def _one_class_each(context: Context) -> Labels:
+    """Each distinct answer as a class. Of multi-label answers, the rarest combinations share one."""
+    labels = context.labels
+    _, classes, counts = np.unique(
+        np.packbits(labels.targets, axis=1), axis=0, return_inverse=True, return_counts=True
+    )
+    if labels.multi_label:
+        context.note(
+            "discriminative guesses one class for a row, so each combination of labels counted as a class"
+        )
+        ranks = np.argsort(np.argsort(-counts, kind="stable"))
+        classes = np.minimum(ranks, MAX_COMBINATIONS)[classes]
+    return Labels(labels.positions, classes[:, None] == np.unique(classes))

@@ -1,0 +1,56 @@
+"""Brinker (2003): rows near the SVM's boundary, at wide angles to one another."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fewlabels.learning.kernel_matrix import Kernel, cosines, kernel_matrix
+from fewlabels.learning.svm import boundary_distances, hinge_scores
+from fewlabels.pool import Ints
+from fewlabels.strategies.auto import cold_start
+from fewlabels.strategies.context import Context, Picks
+from fewlabels.strategies.parameters import require_kernel, require_positive, require_share
+from fewlabels.strategies.published import common
+
+MAX_BATCH = 100
+
+
+@dataclass(frozen=True)
+class SVMDiversity:
+    """Greedily minimises (1 − diversity) |f(x)| + diversity · max over chosen s of |cos(x, s)|."""
+
+    diversity: float = 0.5
+    c: float = 1.0
+    kernel: Kernel = "linear"
+    gamma: float | None = None
+
+    def __post_init__(self) -> None:
+        require_share(diversity=self.diversity)
+        require_positive(c=self.c)
+        require_kernel(self.kernel, self.gamma)
+
+    def __call__(self, context: Context, n: int) -> Picks:
+        if not context.has_model:
+            return cold_start(context, n)
+        labels = common.training_labels(context, context.labels)
+
+        def choose_among(rows: Ints, size: int) -> Picks:
+            positions = np.concatenate([labels.positions, rows])
+            kernel = kernel_matrix(context.features(positions), self.kernel, self.gamma)
+            if common.has_users_model(context):
+                distances = common.users_distances(context, rows)
+            else:
+                scores = hinge_scores(kernel.centred(), labels.targets, self.c)
+                distances = boundary_distances(scores, labels.multi_label)
+            own_costs, likeness = (1 - self.diversity) * distances, np.zeros(len(rows))
+            chosen, costs = np.empty(size, dtype=np.intp), np.empty(size)
+            for step in range(size):
+                totals = own_costs + self.diversity * likeness
+                best = chosen[step] = totals.argmin()
+                costs[step], own_costs[best] = totals[best], np.inf
+                angles = cosines(kernel, np.array([len(labels) + best]))[0, len(labels) :]
+                likeness = np.maximum(likeness, np.abs(angles))
+            return Picks(rows[chosen], -costs)
+
+        max_rows = common.kernel_row_limit(context, self.kernel)
+        return common.in_groups(context, n, choose_among, max_rows=max_rows, max_batch=MAX_BATCH)

@@ -1,0 +1,49 @@
+"""Uncertainty Herding (Bae, Oliveira and Sutherland 2025)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fewlabels.learning.kernels import squared_distances
+from fewlabels.learning.model import margins
+from fewlabels.strategies.context import Context, Picks
+from fewlabels.strategies.parameters import require_positive
+from fewlabels.strategies.published.max_herding import CHUNK, SHORTLIST, MaxHerding, herd, unit_rows
+from fewlabels.strategies.spreading import in_chunks
+
+# Unit rows closer than this, squared, are copies as far as float32 can tell.
+COPY_DISTANCE = 1e-5
+
+
+@dataclass(frozen=True)
+class UncertaintyHerding:
+    """MaxHerding with each row weighted by 1 − margin. As labels grow, it turns into margin sampling."""
+
+    radius: float | None = None
+    """By default the smallest distance between two different labelled rows."""
+
+    def __post_init__(self) -> None:
+        if self.radius is not None:
+            require_positive(radius=self.radius)
+
+    def __call__(self, context: Context, n: int) -> Picks:
+        if context.has_model:
+            return in_chunks(self._chunk, context, n, CHUNK)
+        context.note("cold start: no two answers differ yet, so every row counts as equally uncertain")
+        return MaxHerding(self.radius or 1.0)(context, n)
+
+    def _chunk(self, context: Context, n: int) -> Picks:
+        rows = context.shortlist(SHORTLIST)
+        uncertainty = 1 - margins(context.probabilities(rows), context.labels.multi_label)
+        return herd(context, rows, uncertainty, self.radius or _closest_labelled_pair(context), n)
+
+
+def _closest_labelled_pair(context: Context) -> float:
+    if len(context.labelled) < 2:
+        return 1.0
+    if len(context.labelled) > SHORTLIST:
+        context.note(f"took the radius from {SHORTLIST:,} of the labelled rows")
+    units = unit_rows(context, context.rng.permutation(context.labelled)[:SHORTLIST])
+    distances = squared_distances(units, units)
+    apart = distances[distances > COPY_DISTANCE]
+    return float(np.sqrt(apart.min())) if len(apart) else 1.0

@@ -1,0 +1,1 @@
+"""What an answer is: one class, several classes, or a number."""

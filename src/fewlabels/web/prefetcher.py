@@ -1,0 +1,160 @@
+"""Keeps rows in each person's hand, choosing the next ones in the background while they answer.
+
+The project is the only record of who holds what, so a restart, a lapse or a `release` needs no telling.
+"""
+
+import logging
+import math
+import threading
+import time
+from collections import defaultdict, deque
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from itertools import takewhile
+from typing import Any
+
+from fewlabels.errors import InputError
+from fewlabels.project import Project
+from fewlabels.web.cards import Card, CardMaker
+from fewlabels.web.pacing import Pace
+from fewlabels.web.worker import Runner
+
+IDLE_SECONDS = 30 * 60
+ACTIVE_SECONDS = 60  # a page that is merely open gets no new rows, or it would hold some for ever
+RETRY_SECONDS = 2
+FIRST_GUESS_SECONDS = 2.0  # for a deal, until some have been timed
+LEAST_DEAL = 3
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass
+class _Seat:
+    pace: Pace = field(default_factory=Pace)
+    active_until: float = -math.inf
+    ran_dry_at: float = -math.inf
+    """When a deal last brought this person nothing, or -inf if the last one brought rows."""
+
+
+@dataclass(frozen=True)
+class Hand:
+    cards: list[Card]
+    exhausted: bool
+    """Whether the pool has no more for this person."""
+    problem: str | None
+
+
+class Prefetcher:
+    def __init__(
+        self,
+        project: Project,
+        runner: Runner,
+        maker: CardMaker,
+        when_free: Callable[[], None],
+        idle_seconds: float = IDLE_SECONDS,
+    ) -> None:
+        """`when_free` is other work for the model, done after a deal if nobody needs another at once."""
+        self.idle_seconds = idle_seconds
+        self._project = project
+        self._runner = runner
+        self._maker = maker
+        self._when_free = when_free
+        self._seats: dict[str, _Seat] = defaultdict(_Seat)
+        self._cards: dict[Any, Card] = {}
+        self._durations: deque[float] = deque([FIRST_GUESS_SECONDS], maxlen=8)
+        self._problem: str | None = None
+        self._wake = threading.Event()
+        self._stopped = threading.Event()
+
+    def start(self) -> None:
+        threading.Thread(target=self._work, name="prefetcher", daemon=True).start()
+
+    def stop(self) -> None:
+        self._stopped.set()
+        self._wake.set()
+
+    def note_answer(self, person: str) -> None:
+        self._seats[person].pace.note_answer(time.monotonic())
+
+    def hand(self, person: str, *, active: bool) -> Hand:
+        """The rows that this person holds now. If they are `active`, more are dealt in good time."""
+        seat = self._seats[person]
+        ids = self._held_by(person)
+        if active:
+            seat.active_until = time.monotonic() + ACTIVE_SECONDS
+            if self._is_short(seat, len(ids)):
+                self._wake.set()
+        # Rows that were dealt a moment ago are still being read, and nobody needs to wait for those.
+        cards = self._cards
+        ready = [cards[id_] for id_ in takewhile(cards.__contains__, ids)] or self._read(ids)
+        return Hand(ready, not ids and seat.ran_dry_at > -math.inf, self._problem)
+
+    def _work(self) -> None:
+        self._attempt(lambda: self._runner.run(len))  # starts the embedding before anyone asks
+        while self._wake.wait() and not self._stopped.is_set():
+            self._wake.clear()
+            self._attempt(self._deal)
+
+    def _attempt(self, step: Callable[[], object]) -> None:
+        try:
+            step()
+            self._problem = None
+        except Exception as error:  # the page says why no rows come, and its next request tries again
+            if not isinstance(error, InputError | OSError):
+                logger.exception("choosing rows failed")
+            self._problem = getattr(error, "strerror", None) or str(error)
+            self._stopped.wait(RETRY_SECONDS)
+
+    def _deal(self) -> None:
+        """One fit serves everyone, so all hands are filled whenever one is short."""
+        started, is_first = time.monotonic(), not self._cards
+        if not (wanted := self._wanted()):
+            return
+        for person, n in self._runner.run(_deal_rows, wanted, self.idle_seconds).items():
+            self._seats[person].ran_dry_at = -math.inf if n else time.monotonic()
+        held = [id_ for person in list(self._seats) for id_ in self._held_by(person)]
+        self._cards = dict(zip(held, self._read(held), strict=True))
+        if not self._wanted():
+            self._when_free()
+        if not is_first:  # that one also waited for the texts to be embedded
+            self._durations.append(time.monotonic() - started)
+
+    def _wanted(self) -> dict[str, int]:
+        """How many rows each active person has room for; nothing until one of them is short."""
+        now, seconds = time.monotonic(), self._deal_seconds
+        seats = {person: seat for person, seat in list(self._seats.items()) if seat.active_until > now}
+        in_hand = {person: len(self._held_by(person)) for person in seats}
+        if not any(self._is_short(seat, in_hand[person]) for person, seat in seats.items()):
+            return {}
+        # Someone who has only just begun may be as quick as anyone, and could not wait for the deal after.
+        quickest = max((seat.pace for seat in seats.values()), key=lambda pace: pace.reserve(seconds))
+        paces = {person: seat.pace if seat.pace.is_known else quickest for person, seat in seats.items()}
+        room = {person: pace.top_up(in_hand[person], seconds) for person, pace in paces.items()}
+        return {person: n for person, n in room.items() if n}
+
+    @property
+    def _deal_seconds(self) -> float:
+        return max(self._durations)
+
+    def _is_short(self, seat: _Seat, in_hand: int) -> bool:
+        worth_asking = time.monotonic() - seat.ran_dry_at > RETRY_SECONDS
+        return worth_asking and in_hand <= seat.pace.reserve(self._deal_seconds)
+
+    def _held_by(self, person: str) -> list[Any]:
+        return self._project.pending(person, lapsing_only=True)
+
+    def _read(self, ids: list[Any]) -> list[Card]:
+        cards = self._cards
+        if missing := [id_ for id_ in ids if id_ not in cards]:
+            cards.update(zip(missing, self._maker.cards(missing), strict=True))
+        return [cards[id_] for id_ in ids]
+
+
+def _deal_rows(project: Project, wanted: dict[str, int], idle_seconds: float) -> dict[str, int]:
+    """How many rows each person got. Nobody takes much of what is left, or a latecomer would get none."""
+    status = project.status()
+    most = max(LEAST_DEAL, (status.rows - status.labelled - status.skipped - status.pending) // 10)
+    wanted = {person: min(n, most) for person, n in wanted.items()}
+    return {
+        person: len(batch) for person, batch in project.ask_many(wanted, idle_seconds=idle_seconds).items()
+    }
