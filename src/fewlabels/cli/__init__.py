@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from fewlabels.errors import InputError
+from fewlabels.errors import InputError, naming_flags
 
 # Name to "file:attribute" in this folder, and its line in --help. In the order of a project's life.
 COMMANDS = {
@@ -43,7 +43,8 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         """Every error that the user can mend is one line."""
         try:
-            return super().invoke(ctx)
+            with naming_flags():
+                return super().invoke(ctx)
         except click.UsageError as error:
             command = (error.ctx or ctx).command_path
             raise _Misuse(f"{error.format_message()} See `{command} --help`.") from error
