@@ -10,7 +10,10 @@ from sklearn.datasets import load_svmlight_file
 from sklearn.preprocessing import MultiLabelBinarizer
 
 TEXT = ("trec6", "sms_spam", "banking77", "newsgroups4")
-TABLES = ("adult", "mammography", "pendigits", "phoneme", "satimage", "segment", "spambase")
+TABLES = (
+    *("adult", "mammography", "pendigits", "phoneme", "satimage", "segment", "spambase"),
+    *("car", "coil2000", "connect_4", "krkopt", "led24", "shuttle", "wine_quality_red"),
+)
 UCI = ("australian", "cleve", "corral", "crx", "flare", "glass2", "heart", "hepatitis", "vote")
 MULTI_LABEL = ("rcv1_4", "reuters21578")
 

@@ -1,0 +1,99 @@
+"""Finding picture files, and decoding them upright, in RGB and no larger than needed."""
+
+import io
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from fewlabels.errors import InputError
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+SUFFIXES = (".jpg", ".jpeg", ".jfif", ".png", ".webp", ".gif", ".bmp", ".tif", ".tiff")
+# Pillow goes by a file's content, and reads many more formats, some of them by running other programs.
+_FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF")
+_DEEP_MODES = ("I", "F", "I;16", "I;16L", "I;16B", "I;16N")
+_SYSTEM_FOLDERS = ("__MACOSX", "@eaDir", "$RECYCLE.BIN")
+
+
+class UnreadablePicture(InputError):
+    """A picture that is missing, damaged or too large."""
+
+    def __init__(self, path: str | Path, reason: str) -> None:
+        super().__init__(f"the picture {path} {reason}")
+        self.path, self.reason = Path(path), reason
+
+
+def is_picture_path(text: str) -> bool:
+    """Whether the text ends as the name of a picture file does. The disk is not consulted."""
+    return text.strip().lower().endswith(SUFFIXES)
+
+
+def list_pictures(folder: str | Path) -> list[str]:
+    """The sorted paths of the pictures within a folder, at any depth, with `/` between their parts.
+
+    Hidden files and folders, such as `._cat.jpg` and `.thumbnails`, are left out.
+    """
+    found = []
+    for parent, folders, files in os.walk(folder):
+        folders[:] = [name for name in folders if not name.startswith(".") and name not in _SYSTEM_FOLDERS]
+        within = Path(parent).relative_to(folder)
+        found += [
+            (within / name).as_posix() for name in files if is_picture_path(name) and not name.startswith(".")
+        ]
+    return sorted(found)
+
+
+def open_picture(path: str | Path, size: int) -> "Image":
+    """A picture's first frame, upright and in RGB, with white behind whatever is transparent.
+
+    Args:
+        path: A JPEG, PNG, WebP, GIF, BMP or TIFF file.
+        size: The pixels that the shorter side needs. A much larger picture is reduced, to no less than this.
+
+    Raises:
+        UnreadablePicture: The file is missing or damaged, or is past Pillow's limit on pixels.
+    """
+    from PIL import Image, ImageOps
+
+    if not Path(path).is_file():  # opening a pipe would wait for ever
+        raise UnreadablePicture(path, "is missing")
+    try:
+        with Image.open(path, formats=_FORMATS) as picture:
+            picture.draft("RGB", (size, size))  # a JPEG then decodes at as little as an eighth of its size
+            if picture.width * picture.height > (Image.MAX_IMAGE_PIXELS or np.inf):
+                raise Image.DecompressionBombError
+            picture.load()
+            ImageOps.exif_transpose(picture, in_place=True)
+            rgb = _in_rgb(picture)
+    except Image.DecompressionBombError as error:
+        raise UnreadablePicture(path, "has too many pixels to decode safely") from error
+    except Exception as error:  # the decoders raise errors of many types for damaged files
+        raise UnreadablePicture(path, "is damaged, or is not a picture") from error
+    return rgb.reduce(factor) if (factor := min(rgb.size) // (2 * size)) > 1 else rgb
+
+
+def thumbnail(path: str | Path, size: int) -> bytes:
+    """A JPEG file of the picture with no metadata, whose longer side has at most `size` pixels."""
+    picture = open_picture(path, size)
+    picture.thumbnail((size, size))
+    picture.info.clear()
+    out = io.BytesIO()
+    picture.save(out, "JPEG", quality=88)
+    return out.getvalue()
+
+
+def _in_rgb(picture: "Image") -> "Image":
+    from PIL import Image
+
+    if picture.mode in _DEEP_MODES:
+        # Pillow would clip these to white. Scanners often use 12 of the 16 bits, so the range is stretched.
+        values = np.nan_to_num(np.asarray(picture, np.float32), posinf=0, neginf=0)
+        values -= min(values.min(), 0)
+        picture = Image.fromarray((values * (255 / (values.max() or 1))).round().astype(np.uint8))
+    if picture.has_transparency_data:
+        picture = Image.alpha_composite(Image.new("RGBA", picture.size, "white"), picture.convert("RGBA"))
+    return picture.convert("RGB")
