@@ -14,13 +14,13 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from fewlabels.simulation.metrics import METRICS
 
 from benchmarks.labels.embeddings import embeddings_of, reusing
 from benchmarks.labels.sets import TABLES, TEXT
 from benchmarks.labels.tasks import VARIANTS, make_task
 from fewlabels import Project
 from fewlabels.simulation import labels_saved
-from fewlabels.simulation.metrics import METRICS
 from fewlabels.web.pacing import Pace
 
 ANSWER_SECONDS, DEAL_SECONDS = 3, 2

@@ -14,6 +14,7 @@ from fewlabels.evaluation.audit import draw_audit
 from fewlabels.learning import Labels, Learner, Predictions, predict
 from fewlabels.pool import Pool
 from fewlabels.strategies import choose
+from fewlabels.tasks import SINGLE_LABEL
 
 MOST_LABELS = 1600
 ROUNDS_PER_DOUBLING = 4
@@ -24,19 +25,19 @@ def follow(task: Task, truth: np.ndarray, cache: Path, strategy: str, *, long: b
     """`truth` is the pool's own. A `long` run is checked, and goes on past the budget."""
     pool, test = _pools(task, cache)
     learner, budget = Learner(pool, seed=task.seed), task.batch_size * task.rounds
-    labels, rounds = Labels(np.empty(0, np.intp), task.answers[:0]), []
+    labels, rounds = Labels(np.empty(0, np.intp), task.answers[:0], SINGLE_LABEL), []
     for size in _sizes(task, long):
         positions = np.union1d(labels.positions, choose(strategy, learner, labels, size - len(labels)).ids)
-        labels = Labels(positions, task.answers[positions])
+        labels = Labels(positions, task.answers[positions], SINGLE_LABEL)
         if not long and size not in (budget // 2, budget):
             continue
         model, unanswered = learner.fit(labels), np.setdiff1d(np.arange(len(pool)), positions)
-        predictions = predict(model, pool)
+        predictions = predict(model, pool, SINGLE_LABEL)
         row = {
             "labels": size,
             "budget": budget,
             "unanswered": _right(predictions, truth)[unanswered].mean(),
-            "test": _right(predict(model, test), task.test_truth).mean(),
+            "test": _right(predict(model, test, SINGLE_LABEL), task.test_truth).mean(),
             **_said(learner, labels, truth),
         }
         if long and size == budget:

@@ -6,12 +6,12 @@ from time import process_time
 
 import numpy as np
 import pandas as pd
+from fewlabels.simulation.metrics import METRICS
 
 from benchmarks.labels import peers
 from benchmarks.labels.ablations import ABLATIONS
 from benchmarks.labels.embeddings import embeddings_of, reusing
 from benchmarks.labels.tasks import RARE_ROWS_WANTED, Task
-from fewlabels.simulation.metrics import METRICS
 
 CALIBRATION_BINS = 10
 

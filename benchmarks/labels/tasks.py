@@ -6,9 +6,9 @@ from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
+from fewlabels.simulation.metrics import default_metric
 
 from benchmarks.labels.sets import MULTI_LABEL, TABLES, TEXT, UCI, read_set
-from fewlabels.simulation.metrics import default_metric
 
 MAX_ROWS = 6000
 RARE_ROWS_WANTED = 5

@@ -14,6 +14,7 @@ from fewlabels.learning.views import Views
 from fewlabels.pool import Pool, Rows
 from fewlabels.simulation import labels_saved
 from fewlabels.strategies import Context, Picks, auto, cascade, choose
+from fewlabels.tasks import SINGLE_LABEL
 
 POOL_ROWS = 100_000
 TEST_ROWS = 4_000
@@ -101,4 +102,6 @@ def _labels_until_found(n_clusters: int, width: int, noise: float, seed: int) ->
 
 
 def _labels(truth: np.ndarray, asked: list[int], n_classes: int) -> Labels:
-    return Labels.from_answers({row: [truth[row]] for row in asked}, n_classes)
+    return Labels.from_answers(
+        {row: [truth[row]] for row in asked}, SINGLE_LABEL, dict(enumerate(range(n_classes)))
+    )

@@ -20,6 +20,7 @@ from fewlabels.learning import Labels, Learner, predict
 from fewlabels.learning.screen import LinearScreen
 from fewlabels.pool import Pool
 from fewlabels.strategies.cascade import SCREENED
+from fewlabels.tasks import SINGLE_LABEL
 
 CHUNKS, WIDTH = 8, 384
 PREDICTED_ROWS = 200_000
@@ -61,7 +62,9 @@ def _chunk(n_rows: int, block_id: tuple[int, int]) -> np.ndarray:
 def _times(rows: Any, labels: dict[int, int]) -> list[str]:
     clock, rng = Clock(processor=False), np.random.default_rng(0)
     learner = Learner(Pool({"vectors": rows}))
-    answers = Labels.from_answers({row: [label] for row, label in labels.items()}, 10)
+    answers = Labels.from_answers(
+        {row: [label] for row, label in labels.items()}, SINGLE_LABEL, dict(enumerate(range(10)))
+    )
     screen = LinearScreen.fit(learner.pool, learner.views, answers, rng)
     some = Pool({"vectors": rows[:: rows.shape[0] // PREDICTED_ROWS]})
     times = [

@@ -14,6 +14,7 @@ from fewlabels import encoders, inputs
 from fewlabels.errors import InputError
 from fewlabels.learning import Labels, Learner
 from fewlabels.pool import Floats, Pool
+from fewlabels.tasks import SINGLE_LABEL
 
 
 class Classifier(ClassifierMixin, BaseEstimator):
@@ -49,7 +50,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         check_classification_targets(answers)
         self.classes_, numbers = np.unique(answers, return_inverse=True)
         targets = numbers[:, None] == np.arange(len(self.classes_))
-        self.model_ = Learner(pool, seed=seed).fit(Labels(labelled, targets))
+        self.model_ = Learner(pool, seed=seed).fit(Labels(labelled, targets, SINGLE_LABEL))
         return self
 
     def predict_proba(self, X: Any) -> Floats:

@@ -1,9 +1,16 @@
 """The error that every part of fewlabels raises for bad input, and helpers for its messages."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from difflib import get_close_matches
 from numbers import Integral
 
+# What a misspelt argument is compared with, beside the options for reading a file.
+_SHARED_ARGUMENTS = (
+    *("classes", "labels", "label_column", "label_map", "id_column", "use", "ignore", "roles", "features"),
+    *("encoder", "multi_label", "regression", "hint_column", "hint_confidence", "goal", "model", "strategy"),
+    *("seed", "overlap", "overwrite", "probabilities"),
+)
 _on_command_line = False
 
 
@@ -30,3 +37,13 @@ def naming_flags() -> Iterator[None]:
         yield
     finally:
         _on_command_line = before
+
+
+class UnknownArgument(InputError, TypeError):
+    """A misspelt keyword argument. Python's own is a TypeError, so this is one too."""
+
+
+def unknown_argument(name: str, known: Iterable[str]) -> UnknownArgument:
+    close = get_close_matches(name, [*known, *_SHARED_ARGUMENTS], 1)
+    remedy = f"did you mean {close[0]!r}?" if close and close[0] != name else "see this function's help"
+    return UnknownArgument(f"there is no argument {name!r} here: {remedy}")

@@ -1,13 +1,17 @@
 """`select`: one batch from one call, with nothing stored."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from fewlabels import encoders, files, inputs
 from fewlabels.batch import Batch
 from fewlabels.learning import Labels, Learner
+from fewlabels.learning.priors.class_names import name_priors
+from fewlabels.pool import Pool
 from fewlabels.strategies import Strategy, choose, resolve
+from fewlabels.tasks import Answer, task_for
+from fewlabels.tasks.classes import Class, ClassList
 
 
 def select(
@@ -29,6 +33,8 @@ def select(
     features: Any = None,
     encoder: str | None = None,
     multi_label: bool = False,
+    regression: bool = False,
+    label_map: Mapping[Any, Any] | None = None,
     **reading: Any,
 ) -> Batch:
     """The `n` rows of `data` most worth labelling next.
@@ -39,6 +45,7 @@ def select(
     The other options say how to read `data`, as in `Project.create`.
     """
     rule = resolve(strategy)
+    class_list = ClassList.declared(task_for(multi_label, regression), classes)
     dataset = inputs.load(
         data,
         id_column=id_column,
@@ -46,25 +53,29 @@ def select(
         use=use,
         ignore=ignore,
         features=features,
-        multi_label=multi_label,
-        options=files.ReadOptions(**reading),
+        options=files.ReadOptions.of(reading),
     )
-    given = inputs.match_labels(labels, dataset.ids, multi_label)
-    answers = inputs.merge_labels(dataset.labels, given, multi_label, classes)
-    names, numbered = inputs.number_classes(answers, multi_label, classes)
-    pending_positions = set(inputs.positions_of(dataset.ids, list(pending)).tolist()) - numbered.keys()
-    fitted_encoder = encoders.Featurizer.fit(dataset, encoder, seed)
+    answers, _ = inputs.read_labels(dataset, labels, class_list, label_map)
+    pending_positions = set(inputs.positions_of(dataset.ids, list(pending)).tolist()) - answers.keys()
+    pool, known = encoded(dataset, answers, class_list, encoder, seed)
     batch = choose(
         rule,
-        Learner(encoders.make_pool(dataset, fitted_encoder), model, seed),
-        Labels.from_answers(
-            numbered, len(names), multi_label, fitted_encoder.embed_classes(list(map(str, names)))
-        ),
+        Learner(pool, model, seed),
+        known,
         n,
         pending=pending_positions,
         probabilities=probabilities,
         state=state,
     )
-    if len(numbered) == len(dataset) and -1 in names:
-        batch.notes.append("-1 is a class like any other: mark unlabelled rows with None or NaN")
     return replace(batch, ids=dataset.ids[batch.ids].tolist())
+
+
+def encoded(
+    dataset: inputs.Dataset, answers: Mapping[int, Answer], classes: ClassList, encoder: str | None, seed: int
+) -> tuple[Pool, Labels]:
+    """The rows and their answers, in the forms that a learner takes."""
+    featurizer = encoders.Featurizer.fit(dataset, encoder, seed)
+    in_order = sorted(classes, key=Class.place)
+    priors = name_priors(featurizer.embed_classes([each.text for each in in_order]) if in_order else None)
+    labels = Labels.from_answers(answers, classes.task, {each.number: each.name for each in in_order}, priors)
+    return encoders.make_pool(dataset, featurizer), labels

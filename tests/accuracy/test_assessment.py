@@ -13,6 +13,7 @@ from fewlabels.evaluation import assess
 from fewlabels.learning import Labels, Learner, predict
 from fewlabels.pool import Pool
 from fewlabels.strategies import choose
+from fewlabels.tasks import SINGLE_LABEL, task_for
 
 
 def blobs(spread, sizes=(600, 600, 600), seed=0):
@@ -27,17 +28,17 @@ def digits():
 
 def run(rows, truth, n, strategy="auto", estimator=None, multi_label=False):
     learner = Learner(Pool({"vectors": rows}), estimator)
-    labels = Labels(np.empty(0, int), truth[:0], multi_label)
+    labels = Labels(np.empty(0, int), truth[:0], task_for(multi_label))
     while len(labels) < n:
         batch = choose(strategy, learner, labels, min(25, n - len(labels)))
         positions = np.union1d(labels.positions, batch.ids)
-        labels = Labels(positions, truth[positions], multi_label)
+        labels = Labels(positions, truth[positions], task_for(multi_label))
     return learner, labels
 
 
 def on_unanswered(learner, labels, truth):
     """Whether each prediction is right, and its confidence."""
-    predictions = predict(learner.fit(labels), learner.pool, labels.multi_label)
+    predictions = predict(learner.fit(labels), learner.pool, labels.task)
     answers = predictions.classes if labels.multi_label else np.eye(labels.n_classes)[predictions.classes]
     right = (answers == truth).all(axis=1)
     return np.delete(right, labels.positions), np.delete(predictions.confidence, labels.positions)
@@ -74,14 +75,16 @@ def test_any_model_is_judged_with_one_label_or_several(estimator, multi_label):
 
 def test_features_that_say_nothing_are_judged_no_better_than_chance():
     targets = np.eye(2, dtype=bool)[np.random.default_rng(0).integers(2, size=200)]
-    assessment = assess(Learner(Pool({"vectors": np.ones((1000, 3))})), Labels(np.arange(200), targets))
+    assessment = assess(
+        Learner(Pool({"vectors": np.ones((1000, 3))})), Labels(np.arange(200), targets, SINGLE_LABEL)
+    )
     assert assessment.accuracy.estimate == pytest.approx(0.5, abs=0.1)
 
 
 def test_the_largest_share_is_the_pools_and_not_that_of_the_labels():
     rows, truth = blobs(0.25, sizes=(1800, 250))
     balanced = np.concatenate([np.flatnonzero(members)[:50] for members in truth.T])
-    learner, labels = Learner(Pool({"vectors": rows})), Labels(balanced, truth[balanced])
+    learner, labels = Learner(Pool({"vectors": rows})), Labels(balanced, truth[balanced], SINGLE_LABEL)
     assert assess(learner, labels).largest_share == pytest.approx(0.9, abs=0.03)
 
 
@@ -95,7 +98,7 @@ def test_the_largest_share_is_the_pools_and_not_that_of_the_labels():
     ],
 )
 def test_too_few_labels_give_a_reason_and_no_number(classes, estimator, reason):
-    labels = Labels(np.arange(len(classes)), np.eye(40, dtype=bool)[classes])
+    labels = Labels(np.arange(len(classes)), np.eye(40, dtype=bool)[classes], SINGLE_LABEL)
     assessment = assess(Learner(Pool({"vectors": blobs(0.3)[0]}), estimator), labels)
     assert (assessment.accuracy, assessment.advice.stop, assessment.advice.gain) == (None, False, None)
     assert reason in assessment.advice.text
@@ -116,7 +119,9 @@ def test_it_never_says_stop_while_a_class_has_under_five_examples(examples, n_la
     rows, truth = blobs(0.05, sizes=(206, 206, examples))
     order = np.argsort(~truth[:, 2], kind="stable")
     positions = np.sort(order[: n_labels + examples])
-    advice = assess(Learner(Pool({"vectors": rows})), Labels(positions, truth[positions])).advice
+    advice = assess(
+        Learner(Pool({"vectors": rows})), Labels(positions, truth[positions], SINGLE_LABEL)
+    ).advice
     assert advice.stop == (examples == 5)
 
 
@@ -129,7 +134,9 @@ def test_the_most_doubted_answers_are_the_flipped_ones(n_labels):
     rows, truth = blobs(0.2, sizes=(1000, 1000, 1000))
     targets, flipped = truth[:n_labels].copy(), np.arange(0, n_labels, n_labels // 20)
     targets[flipped] = np.roll(targets[flipped], 1, axis=1)
-    doubted = assess(Learner(Pool({"vectors": rows})), Labels(np.arange(n_labels), targets)).doubted
+    doubted = assess(
+        Learner(Pool({"vectors": rows})), Labels(np.arange(n_labels), targets, SINGLE_LABEL)
+    ).doubted
     found = [doubt for doubt in doubted[:20] if doubt.position in flipped]
     assert len(found) >= 16
     assert all(doubt.suggested == [truth[doubt.position].argmax()] for doubt in found)

@@ -7,6 +7,7 @@ from scipy.special import expit, log_softmax, softmax
 from sklearn.linear_model import LogisticRegression
 
 from fewlabels.learning.calibration import Calibrator, HeldOutScores
+from fewlabels.tasks import task_for
 
 
 def drawn(rng, n_rows, n_classes, inverse_temperature):
@@ -51,7 +52,9 @@ def test_matching_moves_the_mean_confidence_and_no_answer(calibrator, accuracy):
 def test_extreme_scores_still_give_probabilities_in_the_scores_order(kind, n_labels, multi_label):
     targets = np.eye(3, dtype=bool)[np.arange(50) % 2]  # the third class has no example
     scores = {"always right": targets, "always wrong": ~targets, "all equal": targets & False}[kind] * 1.0
-    calibrator = HeldOutScores(scores[:n_labels], targets[:n_labels], scores, multi_label).pool_calibrator
+    calibrator = HeldOutScores(
+        scores[:n_labels], targets[:n_labels], scores, task_for(multi_label)
+    ).pool_calibrator
     probabilities = calibrator(np.array([[0.1, 0.6, 0.3]]))[0]
     assert 0 < probabilities[0] < probabilities[2] < probabilities[1] <= 1
 
@@ -59,5 +62,5 @@ def test_extreme_scores_still_give_probabilities_in_the_scores_order(kind, n_lab
 def test_selection_tells_hard_rows_from_random_ones():
     scores, targets = drawn(np.random.default_rng(3), 3000, 2, 4)
     hardest = np.argsort(np.ptp(scores, axis=1))[:100]
-    assert HeldOutScores(scores[:1000], targets[:1000], scores[1000:], False).selection < 0.05
-    assert HeldOutScores(scores[hardest], targets[hardest], scores, False).selection > 0.95
+    assert HeldOutScores(scores[:1000], targets[:1000], scores[1000:], task_for()).selection < 0.05
+    assert HeldOutScores(scores[hardest], targets[hardest], scores, task_for()).selection > 0.95

@@ -11,6 +11,7 @@ from distributed import Client, LocalCluster
 from fewlabels import InputError, select
 from fewlabels.learning import Labels, Learner, predict
 from fewlabels.pool import Pool
+from fewlabels.tasks import SINGLE_LABEL
 
 ROWS = np.random.default_rng(0).normal(size=(60_000, 8)).astype(np.float32)
 LABELS = {row: int(ROWS[row, :3].argmax()) for row in range(0, 60_000, 1000)}
@@ -38,9 +39,13 @@ def test_blocks_are_scored_on_the_workers(client):
 
 def test_predictions_are_those_made_in_memory(client):
     pool = Pool({"vectors": da.from_array(ROWS, (7001, 8))})
-    model = Learner(pool).fit(Labels.from_answers({row: [label] for row, label in LABELS.items()}, 3))
-    expected = predict(model, Pool({"vectors": ROWS}))
-    assert (predict(model, pool).classes == expected.classes).mean() > 0.9999
+    model = Learner(pool).fit(
+        Labels.from_answers(
+            {row: [label] for row, label in LABELS.items()}, SINGLE_LABEL, dict(enumerate(range(3)))
+        )
+    )
+    expected = predict(model, Pool({"vectors": ROWS}), SINGLE_LABEL)
+    assert (predict(model, pool, SINGLE_LABEL).classes == expected.classes).mean() > 0.9999
 
 
 def test_a_worker_names_the_row_that_is_not_finite(client):

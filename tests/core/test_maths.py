@@ -12,11 +12,11 @@ from sklearn.linear_model import Ridge
 
 from fewlabels.learning.ensemble import relevance, ridge, self_training
 from fewlabels.learning.kernels import laplace, matern, rbf
-from fewlabels.learning.model import margins
 from fewlabels.learning.screen import RIDGE, _ridge_weights
 from fewlabels.learning.views.graph import nearest
 from fewlabels.learning.views.projections import RandomizedSVD
 from fewlabels.strategies.greedy import greedy_coverage, greedy_design_dense
+from fewlabels.tasks import SINGLE_LABEL
 
 
 @pytest.fixture
@@ -38,7 +38,7 @@ def test_kernels(rng, kind):
 def test_margins(rng, n_classes):
     probabilities = rng.dirichlet(np.ones(n_classes), 50)
     ordered = np.sort(probabilities)
-    assert margins(probabilities, False) == pytest.approx(ordered[:, -1] - ordered[:, -2])
+    assert SINGLE_LABEL.margins(probabilities) == pytest.approx(ordered[:, -1] - ordered[:, -2])
 
 
 @pytest.mark.parametrize("n_points", [3, 17, 500])

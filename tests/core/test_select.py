@@ -87,7 +87,7 @@ def test_a_pipeline_gets_the_rows_as_given():
         ({"n": -1}, "0 or more"),
         ({"n": 2.5}, "whole number"),
         ({"seed": -1}, "seed"),
-        ({"model": "forest"}, "scikit-learn classifier"),
+        ({"model": "forest"}, "scikit-learn estimator"),
         ({"strategy": "margn"}, "did you mean 'margin'"),
         ({"strategy": "ded:rigde=1"}, "it takes .*ridge"),
         ({"strategy": "no_such_module:rule"}, "cannot load"),
@@ -113,12 +113,6 @@ def test_copies_of_a_skipped_row_are_not_asked():
     project = Project.create(np.repeat(np.eye(5), [60, 1, 1, 1, 1], axis=0))
     project.skip(0)
     assert sorted(project.ask(4)) == [60, 61, 62, 63]
-
-
-def test_minus_one_for_unlabelled_rows_is_explained():
-    batch = select(np.eye(4), [0, 1, -1, -1])
-    assert batch.ids == []
-    assert "None or NaN" in batch.notes[-1]
 
 
 def test_a_tiny_project_is_not_sure_of_a_lone_class_and_knows_when_it_is_done():

@@ -11,6 +11,7 @@ from fewlabels import InputError, select
 from fewlabels.learning import Labels, Learner, predict
 from fewlabels.pool import Pool
 from fewlabels.pool.threads import one_blas_thread
+from fewlabels.tasks import SINGLE_LABEL
 
 ROWS = np.random.default_rng(0).normal(size=(60_000, 4)).astype(np.float32)
 LABELS = {row: int(ROWS[row, :3].argmax()) for row in range(60)}
@@ -62,8 +63,10 @@ def test_a_users_model_is_called_from_one_thread():
             return super().predict_proba(rows)
 
     pool = Pool({"vectors": ROWS})
-    labels = Labels.from_answers({row: [label] for row, label in LABELS.items()}, 3)
-    predict(Learner(pool, Watched()).fit(labels), pool)
+    labels = Labels.from_answers(
+        {row: [label] for row, label in LABELS.items()}, SINGLE_LABEL, dict(enumerate(range(3)))
+    )
+    predict(Learner(pool, Watched()).fit(labels), pool, SINGLE_LABEL)
     assert callers == {threading.current_thread()}
 
 

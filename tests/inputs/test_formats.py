@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 from scipy import sparse
 
-from fewlabels import InputError
+from fewlabels import InputError, select
 from fewlabels.encoders import Featurizer, make_pool
 from fewlabels.files import ReadOptions, read_table
 from fewlabels.inputs import load
@@ -91,7 +91,7 @@ def test_json_keeps_types_and_flattens_objects(saved):
     path = saved("\n\n".join(map(json.dumps, records)), "a.jsonl")
     table = read_table(path)
     assert (table["id"][0], table["user.name"][0], table["text"][1]) == (2**62 + 1, "ana", "cut ?")
-    assert load(path, multi_label=True).labels == {0: ["a", "b"], 1: []}
+    assert {at: list(label) for at, label in load(path).labels.items()} == {0: ["a", "b"], 1: []}
 
 
 @pytest.mark.parametrize(
@@ -146,13 +146,13 @@ def test_sparse_indices_outside_the_matrix_are_refused(tmp_path):
 
 def test_svmlight_brings_its_labels_and_later_files_line_up(saved):
     first = load(saved(gzip.compress(b"-1 0:1 4:2\n+1 2:3\n"), "a.svm.gz"))
-    assert first.labels == {0: -1, 1: 1}
+    assert first.labels == {0: [-1], 1: [1]}
     later = make_pool(load(saved("1 2:3\n", "b.svm")), Featurizer.fit(first))
     np.testing.assert_array_equal(later.take([0]).matrix.toarray(), first.vectors[1].toarray())
     several = saved("0,2 1:1\n 2:1\n1 1:2\n", "c.svm")
-    assert load(several, multi_label=True).labels == {0: [0, 2], 1: [], 2: [1]}
-    with pytest.raises(InputError, match="--multi-label"):
-        load(several)
+    assert load(several).labels == {0: [0, 2], 1: [], 2: [1]}
+    with pytest.raises(InputError, match="multi_label"):
+        select(several)
 
 
 @pytest.fixture

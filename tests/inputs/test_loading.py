@@ -9,7 +9,7 @@ from scipy import sparse
 
 from fewlabels import InputError, select, simulate
 from fewlabels.encoders import Featurizer
-from fewlabels.inputs import as_given, load, match_labels, merge_labels, number_classes, positions_of
+from fewlabels.inputs import as_given, load, match_labels, positions_of
 
 MATRIX = np.arange(12.0).reshape(4, 3)
 
@@ -139,11 +139,6 @@ def test_an_earlier_export_gives_neither_guesses_nor_confidence(saved):
     assert Featurizer.fit(dataset).parts == {"columns": 1}
 
 
-def test_several_labels_in_a_cell(saved):
-    dataset = load(saved("x,Label\n1,a | b\n2,(None)\n3,\n4,(skip)\n5,(SKIP)\n"), multi_label=True)
-    assert dataset.labels == {0: ["a", "b"], 1: []}
-
-
 def test_later_rows_may_lack_the_id_and_label_columns():
     dataset = load(pd.DataFrame({"x": [1]}), id_column="key", label_column="kind", later=True)
     assert (dataset.default_ids, dataset.labels) == (True, {})
@@ -163,7 +158,7 @@ def test_labels_are_matched_by_id_whatever_their_order():
     expected = {0: -1, 2: "NA"}
     for labels in ({"b": "NA", "c": -1, "a": None}, pd.Series(["NA", -1], ["b", "c"]), [-1, np.nan, "NA"]):
         assert match_labels(labels, ids) == expected
-    assert match_labels([["x"], None, []], ids, multi_label=True) == {0: ["x"], 2: []}
+    assert match_labels([["x"], None, []], ids) == {0: ["x"], 2: []}
     assert positions_of(pd.Index([17, 4]), ["4", np.int64(17)]).tolist() == [1, 0]
     assert positions_of(pd.Index(["007", "7"]), [7]).tolist() == [1]
 
@@ -174,7 +169,6 @@ def test_labels_are_matched_by_id_whatever_their_order():
         ({5: "a"}, "no row has the id 5"),
         ({-1: "a"}, "no row has the id -1"),
         (["a"], "1 labels for 2 rows"),
-        ({0: ["a", "b"]}, "multi_label"),
         (pd.Series(["a", "b"], [0, 0]), "twice"),
         ("ab", "cannot be a str"),
     ],
@@ -182,30 +176,6 @@ def test_labels_are_matched_by_id_whatever_their_order():
 def test_bad_labels(labels, message):
     with pytest.raises(InputError, match=message):
         match_labels(labels, pd.RangeIndex(2))
-
-
-def test_classes_keep_their_types_and_one_order():
-    answers = dict(enumerate([True, np.int64(1), "1", 0, "01", -1, 10]))
-    classes, numbers = number_classes(answers)
-    assert list(map(repr, classes)) == ["-1", "0", "1", "10", "True", "'01'", "'1'"]
-    assert [repr(classes[numbers[at][0]]) for at in range(3)] == ["True", "1", "'1'"]
-    assert number_classes(dict(reversed(answers.items())))[0] == classes
-    assert number_classes({3: ["a", "b", "a"]}, True, ["b", "z", "a"]) == (["b", "z", "a"], {3: [0, 2]})
-    with pytest.raises(InputError, match="'c' are not among"):
-        number_classes({0: "c"}, classes=["a"])
-
-
-@pytest.mark.parametrize(
-    ("given", "classes", "expected"),
-    [
-        ({}, None, ["bug", "bug", "bug", "1", "1", "01"]),
-        ({5: "BUG"}, None, ["BUG", "BUG", "BUG", "1", "1", "BUG"]),
-        ({}, ["Bug", "bug", 1, "01"], ["Bug", "bug", "bug", 1, 1, "01"]),
-    ],
-)
-def test_typed_spellings_of_a_class_are_merged(given, classes, expected):
-    typed = dict(enumerate(["Bug", "bug", "bug", "1.0", "1", "01"]))
-    assert list(merge_labels(typed, given, False, classes).values()) == expected
 
 
 def test_select_and_simulate_read_a_typed_column_as_one_class(saved):

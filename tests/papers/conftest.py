@@ -4,6 +4,7 @@ import pytest
 from fewlabels.learning import Labels, Learner
 from fewlabels.pool import Pool
 from fewlabels.strategies import choose
+from fewlabels.tasks import SINGLE_LABEL
 
 
 @pytest.fixture
@@ -17,7 +18,11 @@ def pick():
 
     def pick(strategy, rows, answers, n, model=None, **options):
         n_classes = max(answers.values(), default=0) + 1
-        labels = Labels.from_answers({row: [number] for row, number in answers.items()}, max(n_classes, 2))
+        labels = Labels.from_answers(
+            {row: [number] for row, number in answers.items()},
+            SINGLE_LABEL,
+            dict(enumerate(range(max(n_classes, 2)))),
+        )
         return choose(strategy, Learner(Pool({"vectors": rows}), model), labels, n, **options)
 
     return pick

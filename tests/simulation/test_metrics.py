@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from sklearn.metrics import accuracy_score, f1_score, roc_auc_score
 
-from fewlabels.simulation.metrics import METRICS, default_metric
+from fewlabels.tasks import MULTI_LABEL, SINGLE_LABEL
+from fewlabels.tasks.metrics import CLASS_METRICS
 
 
 @pytest.mark.parametrize("n_classes", [2, 5])
@@ -18,9 +19,10 @@ def test_scores_agree_with_scikit_learn(n_classes):
     }
     # A last class that no row has, and that is never guessed, changes nothing.
     truth, probabilities = np.eye(n_classes + 1, dtype=bool)[y], np.pad(probabilities, [(0, 0), (0, 1)])
-    assert {name: score(truth, probabilities, False) for name, score in METRICS.items()} == pytest.approx(
-        expected
-    )
+    assert {
+        name: score(truth, probabilities, SINGLE_LABEL.chosen(probabilities))
+        for name, score in CLASS_METRICS.items()
+    } == pytest.approx(expected)
 
 
 def test_multi_label_scores_agree_with_scikit_learn():
@@ -32,12 +34,13 @@ def test_multi_label_scores_agree_with_scikit_learn():
         "micro-f1": f1_score(truth, probabilities > 0.5, average="micro"),
         "auc": roc_auc_score(truth, probabilities),
     }
-    assert {name: score(truth, probabilities, True) for name, score in METRICS.items()} == pytest.approx(
-        expected
-    )
+    assert {
+        name: score(truth, probabilities, MULTI_LABEL.chosen(probabilities))
+        for name, score in CLASS_METRICS.items()
+    } == pytest.approx(expected)
 
 
 @pytest.mark.parametrize(("largest", "metric"), [(85, "accuracy"), (86, "macro-f1")])
 def test_a_dominant_class_changes_the_default_metric(largest, metric):
     in_largest = np.arange(100) < largest
-    assert default_metric(np.column_stack([in_largest, ~in_largest]), False) == metric
+    assert SINGLE_LABEL.default_metric(np.column_stack([in_largest, ~in_largest])) == metric

@@ -13,6 +13,7 @@ from fewlabels.learning import Labels, Learner
 from fewlabels.pool import Pool
 from fewlabels.strategies import choose
 from fewlabels.strategies.published import badge, bait, coreset, max_herding, typiclust, uncertainty_herding
+from fewlabels.tasks import SINGLE_LABEL
 
 RULES = ["badge", "bait", "coreset", "typiclust", "max-herding", "uncertainty-herding"]
 LABELLED, PENDING, OPEN = [0, 1, 2, 3], [4, 5], list(range(6, 40))
@@ -27,7 +28,9 @@ def example(seed, n_classes=3, n_rows=40):
 
 
 def batch_of(rule, rows, probabilities, n, labelled=LABELLED, pending=PENDING, seed=0):
-    labels = Labels.from_answers({row: [row % 2] for row in labelled}, 2)
+    labels = Labels.from_answers(
+        {row: [row % 2] for row in labelled}, SINGLE_LABEL, dict(enumerate(range(2)))
+    )
     learner = Learner(Pool({"vectors": rows}), seed=seed)
     return choose(rule, learner, labels, n, pending=pending, probabilities=probabilities)
 

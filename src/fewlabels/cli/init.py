@@ -27,6 +27,8 @@ project_options = options.together(
         help="Classes with descriptions: two columns, or `name: text` lines.",
     ),
     click.option("--multi-label", is_flag=True, help="A row may have several classes, or none."),
+    click.option("--regression", is_flag=True, help="Each answer is a number."),
+    click.option("--label-separator", help="What joins several classes in the label column, or none."),
     click.option("--label-column", help="The column of labels known so far. By default, `label`."),
     options.label_map_option,
     options.column_options,

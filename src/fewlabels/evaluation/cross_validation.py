@@ -27,7 +27,7 @@ def cross_validated(learner: Learner, labels: Labels) -> HeldOutScores:
     spread = np.sqrt(held_out.var(axis=1).mean() * labels.n_classes)
     scale = 1 if labels.multi_label else USUAL_SPREAD / max(spread, 1e-6)
     return HeldOutScores(
-        scale * held_out, labels.targets, scale * unanswered, labels.multi_label, default_learner=False
+        scale * held_out, labels.targets, scale * unanswered, labels.class_task, default_learner=False
     )
 
 
@@ -38,7 +38,7 @@ def _held_out(learner: Learner, labels: Labels, rng: np.random.Generator) -> Flo
     for fold in range(FOLDS):
         left_out = by_class[fold::FOLDS]
         kept = np.setdiff1d(by_class, left_out)
-        rest = Labels(labels.positions[kept], labels.targets[kept], labels.multi_label)
+        rest = labels.subset(kept)
         try:
             model = Learner(learner.pool, learner.estimator, learner.seed).fit(rest)
             held_out[left_out] = model.probabilities(learner.pool.take(labels.positions[left_out]))

@@ -28,7 +28,7 @@ def find_doubts(labels: Labels, held_out: Floats, calibrator: Calibrator) -> lis
         calibrator.answers(held_out),
         calibrator.confidence(held_out),
     )
-    as_given = np.where(labels.targets, chances, 1 - chances if labels.multi_label else 1).prod(axis=1)
+    as_given = labels.class_task.likelihood(chances, labels.targets)
     lead = (confidence - as_given) * comparable(labels.targets)
     return [
         Doubt(int(labels.positions[row]), np.flatnonzero(suggested[row]).tolist(), float(confidence[row]))

@@ -1,8 +1,10 @@
 """What the user can say about a file that is ambiguous."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Any
 
-from fewlabels.errors import InputError
+from fewlabels.errors import InputError, unknown_argument
 
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "space": " "}
 
@@ -15,6 +17,16 @@ class ReadOptions:
     """The row that holds the column names, from 1. With 0 there is none."""
     separator: str | None = None
     encoding: str | None = None
+    label_separator: str | None = None
+    """What joins several classes in a label column, or "none"."""
+
+    @classmethod
+    def of(cls, arguments: Mapping[str, Any]) -> "ReadOptions":
+        """From the keyword arguments that a public function did not name itself."""
+        known = [field.name for field in fields(cls)]
+        if unknown := [name for name in arguments if name not in known]:
+            raise unknown_argument(unknown[0], known)
+        return cls(**arguments)
 
     def __post_init__(self) -> None:
         if self.header_row is not None and self.header_row < 0:

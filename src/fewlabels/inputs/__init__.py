@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from fewlabels.inputs.dataset import Dataset
     from fewlabels.inputs.given import as_given
     from fewlabels.inputs.ids import positions_of
-    from fewlabels.inputs.labels import match_labels, merge_labels, number_classes
+    from fewlabels.inputs.labels import match_labels, read_labels
     from fewlabels.inputs.loading import load
 
 __all__ = [
@@ -18,9 +18,8 @@ __all__ = [
     "as_given",
     "load",
     "match_labels",
-    "merge_labels",
-    "number_classes",
     "positions_of",
+    "read_labels",
 ]
 __getattr__ = lazy_exports(
     __name__,
@@ -30,8 +29,7 @@ __getattr__ = lazy_exports(
         "as_given": "given",
         "load": "loading",
         "match_labels": "labels",
-        "merge_labels": "labels",
-        "number_classes": "labels",
+        "read_labels": "labels",
         "positions_of": "ids",
     },
 )

@@ -30,7 +30,8 @@ class Dataset:
     vectors_column: str | None = None
     """The column that the vectors come from, if any."""
     labels: dict[int, Any] = field(default_factory=dict)
-    """By position."""
+    """By position, as the cells hold them. `read_labels` makes answers of them."""
+    label_separator: str | None = None
     label_column: str | None = None
     original: pd.DataFrame | list[str] | None = None
     """The object that the user passed, unless that was a path or a matrix."""

@@ -1,21 +1,58 @@
-"""Known labels, from an argument or a column, matched to rows and numbered."""
+"""The labels that come with the data, from an argument or a column. `select`, `simulate` and projects all
+read them here."""
 
+import ast
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from fewlabels.errors import InputError
-from fewlabels.files.names import listed
+from fewlabels.errors import InputError, option
+from fewlabels.inputs.dataset import Dataset
 from fewlabels.inputs.ids import positions_of
-from fewlabels.tasks.spelling import JOINER, NONE, SKIP, folded
+from fewlabels.tasks import Answer
+from fewlabels.tasks.classes import ClassList
+from fewlabels.tasks.spelling import NONE, folded, is_blank
 
-_SEVERAL = (list, tuple, set, frozenset, np.ndarray)
+NO_SEPARATOR = "none"
+_SEPARATORS = "|#;,+/&"
+_LIST = re.compile(r"""\s*\[\s*(['"\d-].{0,5000})?\]\s*""", re.DOTALL)
 
 
-def match_labels(labels: Any, ids: pd.Index, multi_label: bool = False) -> dict[int, Any]:
+def read_labels(
+    dataset: Dataset,
+    labels: Any,
+    classes: ClassList,
+    label_map: Mapping[Any, Any] | None = None,
+    *,
+    usual_map: Iterable[tuple[Any, Any]] = (),
+    all_known: bool = False,
+) -> tuple[dict[int, Answer], list[str]]:
+    """The answers by position, and notes on how they were read. New classes are added to `classes`.
+
+    `labels` win over the dataset's own. `label_map` adds to `usual_map`, which a project was made with.
+    `all_known` says that every row is expected to have a label.
+    """
+    label_map = dict(label_map or {})
+    renewed = set(map(folded, label_map))
+    usual = {old: new for old, new in usual_map if folded(old) not in renewed}
+    given = match_labels(labels, dataset.ids)
+    typed = {
+        at: _unpacked(cell, dataset.label_separator) for at, cell in dataset.labels.items() if at not in given
+    }
+    if dataset.label_separator is None and not classes.closed:
+        _require_unjoined(typed.values(), classes, usual | label_map)
+    if not all_known:
+        _require_no_placeholder(typed, given, len(dataset), classes, usual | label_map)
+    answers, notes = classes.task.import_labels(typed, given, classes, {**usual, **label_map})
+    return answers, _idle_keys(label_map, [*typed.values(), *given.values()], classes) + notes
+
+
+def match_labels(labels: Any, ids: pd.Index) -> dict[int, Any]:
     """Labels by position, from a mapping or Series by id, or a sequence with None or NaN where unknown."""
     if labels is None:
         return {}
@@ -31,69 +68,19 @@ def match_labels(labels: Any, ids: pd.Index, multi_label: bool = False) -> dict[
         column = _as_column(labels, len(ids))
         positions = np.flatnonzero(column.notna())
         known = column.iloc[positions]
-    answers = [_answer(label, multi_label) for label in known.tolist()]
-    return dict(sorted(zip(positions.tolist(), answers, strict=True)))
+    pairs = sorted(zip(positions.tolist(), known.tolist(), strict=True))
+    return {position: label for position, label in pairs if not is_blank(label)}
 
 
-def labels_in_column(cells: pd.Series, multi_label: bool) -> dict[int, Any]:
-    """As a file holds them: blank where unknown, several joined by `|`, and `(none)` for the empty set."""
-    answers = {}
-    known = cells[cells.notna() & ~cells.isin([""])]
-    for position, cell in zip(known.index.tolist(), known.tolist(), strict=True):
-        if isinstance(cell, str):
-            cell = cell.strip()
-            if cell.lower() in ("", SKIP):
-                continue
-            if multi_label:
-                cell = [name for name in map(str.strip, cell.split(JOINER)) if name.lower() not in ("", NONE)]
-        answers[position] = _answer(cell, multi_label)
-    return answers
-
-
-def merge_labels(
-    typed: Mapping[int, Any],
-    given: Mapping[int, Any],
-    multi_label: bool,
-    classes: Iterable[Any] | None = None,
-) -> dict[int, Any]:
-    """The labels `typed` into a column, with each class spelt one way, and those `given`, which win.
-
-    The spelling is that of `classes`, or else of `given`, or else the commonest.
-    """
-    fits: dict[str, list[Any]] = {}
-    for name in number_classes(given, multi_label)[0] if classes is None else classes:
-        fits.setdefault(folded(name), []).append(name)
-    rows = {at: answer if multi_label else [answer] for at, answer in typed.items()}
-    counts = Counter(label for labels in rows.values() for label in labels if isinstance(label, str))
-    meant = {}
-    for label in sorted(counts, key=lambda label: (-counts[label], label)):
-        names = fits.setdefault(folded(label), [label])
-        if len(names) == 1:
-            meant[label] = names[0]
-    rows = {at: [meant.get(label, label) for label in labels] for at, labels in rows.items()}
-    return {at: labels if multi_label else labels[0] for at, labels in rows.items()} | dict(given)
-
-
-def number_classes(
-    answers: Mapping[int, Any], multi_label: bool = False, classes: Iterable[Any] | None = None
-) -> tuple[list[Any], dict[int, list[int]]]:
-    """The classes, sorted unless they are declared, and each row's class numbers."""
-    rows = {
-        at: [_plain(label) for label in (answer if multi_label else [answer])]
-        for at, answer in answers.items()
-    }
-    found = {_identity(label): label for labels in rows.values() for label in labels}
-    if classes is None:
-        classes = sorted(found.values(), key=_order)
-    classes = list({_identity(label): label for label in map(_plain, classes)}.values())
-    numbers = {_identity(label): number for number, label in enumerate(classes)}
-    if unknown := [label for identity, label in found.items() if identity not in numbers]:
-        raise InputError(
-            f"the labels {listed(unknown)} are not among the classes {listed(classes)}: add them"
-        )
-    return classes, {
-        at: sorted({numbers[_identity(label)] for label in labels}) for at, labels in rows.items()
-    }
+def _idle_keys(label_map: Mapping[Any, Any], labels: list[Any], classes: ClassList) -> list[str]:
+    if not label_map:
+        return []
+    lists = (
+        classes.names_in(each) if isinstance(each, str) else np.ravel(np.array(each, object))
+        for each in labels
+    )
+    present = {folded(name) for names in lists for name in names} | {"*", NONE}
+    return [f"there is no label {old!r} to map" for old in label_map if folded(old) not in present]
 
 
 def _as_column(labels: Any, rows: int) -> pd.Series:
@@ -114,25 +101,55 @@ def _as_column(labels: Any, rows: int) -> pd.Series:
     return column
 
 
-def _answer(label: Any, multi_label: bool) -> Any:
-    if multi_label:
-        return [_plain(one) for one in (label if isinstance(label, _SEVERAL) else [label])]
-    if isinstance(label, (*_SEVERAL, dict)):
-        raise InputError(
-            f"the answer {label!r} is not one label: use --multi-label (multi_label=True) for lists"
-        )
-    return _plain(label)
+def _unpacked(cell: Any, separator: str | None) -> Any:
+    """A cell that holds several labels, as a list."""
+    if isinstance(cell, np.ndarray):
+        return cell.tolist()
+    if not isinstance(cell, str) or separator == NO_SEPARATOR:
+        return cell
+    if _LIST.fullmatch(cell):  # as pandas writes a list to CSV
+        with suppress(ValueError, SyntaxError, RecursionError, MemoryError):
+            return list(ast.literal_eval(cell.strip()))
+    if separator and separator in cell:
+        return [name for name in cell.split(separator) if name.strip()]
+    return cell
 
 
-def _plain(label: Any) -> Any:
-    return label.item() if isinstance(label, np.generic) else label
+def _require_unjoined(cells: Iterable[Any], classes: ClassList, label_map: Mapping[Any, Any]) -> None:
+    """`a#b` would start a class of its own. It looks like a list where its parts turn up in other labels."""
+    texts = {folded(name) for cell in cells if isinstance(cell, str) for name in classes.names_in(cell)}
+    texts -= set(map(folded, label_map))
+    for mark in _SEPARATORS:
+        parts = {text: set(filter(None, map(str.strip, text.split(mark)))) for text in texts}
+        joined = sorted(text for text in texts if len(parts[text]) > 1)
+        suspects = [text for text in joined if parts[text] & texts]
+        if len(suspects) > max(len(joined) / 2, 1) or any(parts[text] <= texts for text in suspects):
+            separator = option("label_separator")
+            raise InputError(
+                f"the label {suspects[0]!r} may be several classes joined by {mark!r}: if so, give "
+                f"{option('multi_label')} and {separator} {mark!r}; if not, give {separator} {NO_SEPARATOR!r}"
+            )
 
 
-def _identity(label: Any) -> tuple[bool, Any]:
-    """Python holds True equal to 1, but as classes they differ."""
-    return isinstance(label, bool), label
-
-
-def _order(label: Any) -> tuple[str, Any]:
-    is_number = isinstance(label, int | float) and not isinstance(label, bool)
-    return ("", label) if is_number else (type(label).__name__, str(label))
+def _require_no_placeholder(
+    typed: Mapping[int, Any],
+    given: Mapping[int, Any],
+    n_rows: int,
+    classes: ClassList,
+    label_map: Mapping[Any, Any],
+) -> None:
+    """Other tools fill the unlabelled rows with -1 or an empty list. Either may also be a real answer."""
+    counts = Counter(map(str, typed.values())) + Counter(str(label) for label in given.values())
+    found = {"-1": counts["-1"] + counts["-1.0"] if not classes.find(-1) else 0}
+    if classes.allows_none:
+        found[NONE] = sum(cell == [] for cell in typed.values())
+    for mark, count in found.items():
+        if count > n_rows / 2 and mark not in map(folded, label_map):
+            shown, flag = "an empty list" if mark == NONE else mark, option("label_map", "--map-label")
+            pairs = (
+                [f'"{mark}="', f'"{mark}={mark}"'] if flag != "label_map" else [{mark: None}, {mark: mark}]
+            )
+            raise InputError(
+                f"{count:,} of the {n_rows:,} rows have the label {shown}, which may stand for no label "
+                f"yet: if so, give {flag} {pairs[0]}; if it is their answer, give {flag} {pairs[1]}"
+            )

@@ -19,8 +19,8 @@ from fewlabels.files.tables import has_typed_cells, is_parquet, read_table
 from fewlabels.inputs.columns.roles import Column
 from fewlabels.inputs.dataset import Dataset
 from fewlabels.inputs.ids import make_ids
-from fewlabels.inputs.labels import labels_in_column
 from fewlabels.inputs.vectors import as_array, as_vectors, holds_embeddings, is_dask_array
+from fewlabels.tasks.spelling import is_blank
 
 
 def load(
@@ -31,7 +31,6 @@ def load(
     use: Iterable[Any] = (),
     ignore: Iterable[Any] = (),
     features: Any = None,
-    multi_label: bool = False,
     options: ReadOptions = DEFAULT_OPTIONS,
     later: bool = False,
 ) -> Dataset:
@@ -42,10 +41,10 @@ def load(
     """
     use, ignore = ([names] if isinstance(names, str) else list(names) for names in (use, ignore))
     path = Path(data) if isinstance(data, str | os.PathLike) else None
-    dataset = _from_memory(data) if path is None else _from_file(path, features, ignore, multi_label, options)
+    dataset = _from_memory(data) if path is None else _from_file(path, features, ignore, options)
     if not len(dataset):
         raise InputError(f"{path.name if path else 'the data'} has no rows: give at least one")
-    dataset = _with_features(dataset, features, ignore)
+    dataset = replace(_with_features(dataset, features, ignore), label_separator=options.label_separator)
     if path is not None and is_parquet(path):
         ignore = [name for name in ignore if name not in embedding_columns(path)]
     if later:
@@ -66,7 +65,7 @@ def load(
         dataset = replace(dataset, ids=ids, default_ids=False, settled=settled)
     elif isinstance(data, pd.DataFrame | pd.Series) and not data.index.equals(dataset.ids):
         dataset = replace(dataset, ids=make_ids(data.index, "the index"), default_ids=False)
-    return _with_choices(_with_labels(dataset, label_column, multi_label), use, ignore)
+    return _with_choices(_with_labels(dataset, label_column), use, ignore)
 
 
 def _from_memory(data: Any) -> Dataset:
@@ -97,18 +96,13 @@ def _from_memory(data: Any) -> Dataset:
     return _from_matrix(array)
 
 
-def _from_file(
-    path: Path, features: Any, ignore: list[Any], multi_label: bool, options: ReadOptions
-) -> Dataset:
+def _from_file(path: Path, features: Any, ignore: list[Any], options: ReadOptions) -> Dataset:
     if is_matrix_file(path):
         matrix, answers = read_matrix(path)
         dataset = replace(_from_matrix(matrix), vectors_path=path, open_width=answers is not None)
         if answers is None:
             return dataset
-        single = {
-            at: row[0] if len(row) == 1 else row for at, row in enumerate(answers) if row or multi_label
-        }
-        return replace(dataset, labels=labels_in_column(pd.Series(single, dtype=object), multi_label))
+        return replace(dataset, labels=dict(enumerate(map(list, answers))))
     if is_parquet(path) and (names := embedding_columns(path)):
         dataset = replace(_from_table(read_parquet(path, without=tuple(names))), original=None)
         if (name := _embedding_column(names, features, ignore)) is None:
@@ -170,7 +164,7 @@ def _with_features(dataset: Dataset, features: Any, ignore: list[Any]) -> Datase
     return replace(dataset, vectors=own.vectors, vectors_path=own.vectors_path)
 
 
-def _with_labels(dataset: Dataset, label_column: Any, multi_label: bool) -> Dataset:
+def _with_labels(dataset: Dataset, label_column: Any) -> Dataset:
     table = dataset.table
     assert table is not None
     name = (
@@ -183,7 +177,10 @@ def _with_labels(dataset: Dataset, label_column: Any, multi_label: bool) -> Data
     cells = table[name]
     if name == match_name("label", table.columns) and (source := match_name("label_source", table.columns)):
         cells = cells[table[source].astype(str).str.strip().str.lower() != "model"]
-    labels = labels_in_column(cells, multi_label)
+    cells = cells[cells.notna() & ~cells.isin([""])]
+    labels = {
+        at: cell for at, cell in zip(cells.index.tolist(), cells.tolist(), strict=True) if not is_blank(cell)
+    }
     settled = dataset.settled | {name: Column(name, "label", "the labels known so far")}
     return replace(dataset, labels=labels, label_column=name, settled=settled)
 

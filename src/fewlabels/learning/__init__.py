@@ -2,6 +2,6 @@
 
 from fewlabels.learning.labels import Labels
 from fewlabels.learning.learner import Learner
-from fewlabels.learning.model import Model, Predictions, predict
+from fewlabels.learning.model import Intervals, Model, NumberModel, Predictions, predict
 
-__all__ = ["Labels", "Learner", "Model", "Predictions", "predict"]
+__all__ = ["Intervals", "Labels", "Learner", "Model", "NumberModel", "Predictions", "predict"]

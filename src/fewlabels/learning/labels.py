@@ -1,40 +1,58 @@
-"""The answers so far, by position and class number."""
+"""The answers so far, in the form that models take."""
 
-from collections.abc import Iterable, Mapping
+from __future__ import annotations
+
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fewlabels.pool import Bools, Floats, Ints
+from fewlabels.pool import Bools, Ints
+
+if TYPE_CHECKING:
+    from fewlabels.learning.priors import Prior
+    from fewlabels.tasks import Answer, Task
+    from fewlabels.tasks.classification import Classification
 
 
 @dataclass(frozen=True, eq=False)
 class Labels:
     positions: Ints
-    targets: Bools
-    """One row for each position and one column for each class, also for a class with no example yet."""
-    multi_label: bool = False
-    class_embeddings: Floats | None = None
-    """For text: the sentence embedding of each class's name and description."""
+    targets: np.ndarray
+    """A row for each position: a mask with a column for each class, or one column that holds the number."""
+    task: Task
+    priors: tuple[Prior, ...] = ()
+    """What else is known of the answers, such as the meaning of the classes' names."""
+    names: tuple[Any, ...] = ()
+    """The classes' names, for a user's estimator, whose settings may refer to them."""
 
     @classmethod
     def from_answers(
         cls,
-        answers: Mapping[int, Iterable[int]],
-        n_classes: int,
-        multi_label: bool = False,
-        class_embeddings: Floats | None = None,
-    ) -> "Labels":
-        """From position to class numbers. Sorted, so that the order of answering changes nothing."""
-        positions = sorted(answers)
-        targets = np.zeros((len(positions), n_classes), dtype=bool)
-        for row, position in enumerate(positions):
-            for number in answers[position]:
-                targets[row, number] = True
-        return cls(np.array(positions, dtype=np.intp), targets, multi_label, class_embeddings)
+        answers: Mapping[int, Answer],
+        task: Task,
+        names: Mapping[int, Any],
+        priors: tuple[Prior, ...] = (),
+    ) -> Labels:
+        """`names` maps each class's number to its name, in the order of the columns."""
+        positions = sorted(answers)  # so that the order of answering changes nothing
+        columns = {number: column for column, number in enumerate(names)}
+        targets = task.targets([answers[position] for position in positions], columns)
+        return cls(np.array(positions, dtype=np.intp), targets, task, priors, tuple(names.values()))
 
     def __len__(self) -> int:
         return len(self.positions)
+
+    @property
+    def class_task(self) -> Classification:
+        """The task, for code that works on classes only."""
+        return self.task.with_classes("this strategy or model")
+
+    @property
+    def multi_label(self) -> bool:
+        """For users' own strategies."""
+        return getattr(self.task, "multi_label", False)
 
     @property
     def n_classes(self) -> int:
@@ -50,12 +68,13 @@ class Labels:
         """Whether any two answers differ. Until then there is nothing to learn."""
         return bool((self.targets != self.targets[:1]).any())
 
-    def subset(self, index: Ints | Bools) -> "Labels":
+    def subset(self, index: Ints | Bools) -> Labels:
         """`index` counts among these labels, not among the pool's rows."""
         return replace(self, positions=self.positions[index], targets=self.targets[index])
 
-    def same_as(self, other: "Labels") -> bool:
-        return all(
-            np.array_equal(mine, theirs)
-            for mine, theirs in zip(vars(self).values(), vars(other).values(), strict=True)
+    def same_as(self, other: Labels) -> bool:
+        return (
+            (self.task.name, self.priors, self.names) == (other.task.name, other.priors, other.names)
+            and np.array_equal(self.positions, other.positions)
+            and np.array_equal(self.targets, other.targets)
         )

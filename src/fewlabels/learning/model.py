@@ -1,20 +1,17 @@
-"""What every fitted model offers, and its predictions for a whole pool."""
+"""What fitted models offer, and their predictions for a whole pool."""
+
+from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Protocol
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 import numpy as np
 
 from fewlabels.pool import Bools, Floats, Ints, Pool, Rows
 
-# Up to here, a loop over the classes is faster than a partial sort of each row.
-_FEW_CLASSES = 24
-
-
-class Model(Protocol):
-    def probabilities(self, rows: Rows) -> Floats:
-        """Rows × classes. Each row sums to 1, except with multi-label, where each class stands alone."""
+if TYPE_CHECKING:
+    from fewlabels.tasks import Task
 
 
 @dataclass(frozen=True)
@@ -25,36 +22,54 @@ class Predictions:
     """The probability that the row's whole answer is right."""
 
 
-def decide(probabilities: Floats, multi_label: bool) -> Predictions:
-    if multi_label:
-        return Predictions(probabilities > 0.5, np.maximum(probabilities, 1 - probabilities).prod(axis=1))
-    return Predictions(probabilities.argmax(axis=1), probabilities.max(axis=1))
+@dataclass(frozen=True)
+class Intervals:
+    """A number for each row, and the bounds that should hold nine true values in ten."""
+
+    values: Floats
+    low: Floats
+    high: Floats
 
 
-def margins(probabilities: Floats, multi_label: bool) -> Floats:
-    """The gap between the two likeliest answers of each row: 0 is a toss-up, 1 is certain."""
-    if multi_label:
-        return np.abs(2 * probabilities - 1).min(axis=1)
-    if probabilities.shape[1] > _FEW_CLASSES:
-        top = np.partition(probabilities, -2, axis=1)
-        return top[:, -1] - top[:, -2]
-    first = probabilities[:, 0]
-    second = np.full_like(first, -np.inf)
-    for column in probabilities.T[1:]:
-        first, second = np.maximum(first, column), np.maximum(second, np.minimum(first, column))
-    return first - second
+Predicted = TypeVar("Predicted", Predictions, Intervals)
 
 
-def predict(model: Model, pool: Pool, multi_label: bool = False) -> Predictions:
-    """The full model's answer for every row of a pool, which need not be the pool that it learnt from."""
-    threaded = getattr(model, "thread_safe", False)
-    return pool.map_blocks(partial(_predict_block, model, multi_label), _join, threaded=threaded)
+class Model(Protocol):
+    """A model of classes. One that inherits from this gets the defaults."""
+
+    thread_safe: bool = False
+    screened: bool = False
+    """Whether a linear pass should choose which rows of a large pool it scores."""
+
+    def probabilities(self, rows: Rows) -> Floats:
+        """Rows × classes. Each row sums to 1, except with multi-label, where each class stands alone."""
+
+    def scores(self, rows: Rows) -> Floats:
+        """Estimates of the one-hot labels. They may keep gaps where the probabilities flatten out."""
+        return self.probabilities(rows)
 
 
-def _predict_block(model: Model, multi_label: bool, rows: Rows) -> Predictions:
-    return decide(model.probabilities(rows), multi_label)
+class NumberModel(Protocol):
+    thread_safe: bool = False
+
+    def intervals(self, rows: Rows) -> Intervals: ...
 
 
-def _join(pieces: list[Predictions]) -> Predictions:
-    classes, confidence = zip(*((piece.classes, piece.confidence) for piece in pieces), strict=True)
-    return Predictions(np.concatenate(classes), np.concatenate(confidence))
+def predict(model: Model | NumberModel, pool: Pool, task: Task) -> Any:
+    """`task.predict` for every row of a pool, which need not be the pool that the model learnt from."""
+    return pool.map_blocks(partial(task.predict, model), _concatenated, threaded=model.thread_safe)
+
+
+def taken(predictions: Predicted, rows: slice | Ints) -> Predicted:
+    return type(predictions)(*(array[rows] for array in vars(predictions).values()))
+
+
+def overwrite(predictions: Predicted, rows: Ints, others: Predicted) -> None:
+    for name, array in vars(predictions).items():
+        array[rows] = getattr(others, name)
+
+
+def _concatenated(pieces: list[Any]) -> Any:
+    return type(pieces[0])(
+        *(np.concatenate([vars(piece)[name] for piece in pieces]) for name in vars(pieces[0]))
+    )

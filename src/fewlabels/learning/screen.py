@@ -1,5 +1,6 @@
 """The first stage of the cascade: one linear pass that finds a large pool's least certain rows."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +9,6 @@ from scipy import sparse
 from fewlabels.learning.ensemble.ridge import inverse_and_log_determinant
 from fewlabels.learning.kernels import inner_products, squared_norms
 from fewlabels.learning.labels import Labels
-from fewlabels.learning.model import margins
 from fewlabels.learning.views import Views
 from fewlabels.pool import Floats, Matrix, Pool, Rows
 
@@ -20,7 +20,7 @@ RIDGE = 0.1
 class LinearScreen:
     weights: Floats
     offsets: Floats
-    multi_label: bool
+    margins: Callable[[Floats], Floats]
 
     @classmethod
     def fit(cls, pool: Pool, views: Views, labels: Labels, rng: np.random.Generator) -> "LinearScreen":
@@ -37,13 +37,15 @@ class LinearScreen:
         shares = targets.mean(axis=0)
         weights = _ridge_weights(scaled, targets - shares) / spread[:, None]
         return cls(
-            weights.astype(rows.dtype), (shares - mean @ weights).astype(rows.dtype), labels.multi_label
+            weights.astype(rows.dtype),
+            (shares - mean @ weights).astype(rows.dtype),
+            labels.class_task.margins,
         )
 
     def uncertainty(self, rows: Rows) -> Floats:
         """Not finite for a row that is not."""
         with np.errstate(invalid="ignore"):
-            return -margins(rows.matrix @ self.weights + self.offsets, self.multi_label)
+            return -self.margins(rows.matrix @ self.weights + self.offsets)
 
 
 def _ridge_weights(rows: Matrix, targets: Floats) -> Floats:

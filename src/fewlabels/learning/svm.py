@@ -41,14 +41,6 @@ def hinge_scores(kernel: KernelMatrix, targets: Bools, c: float) -> Floats:
     return _scores(kernel, targets, fit)
 
 
-def boundary_distances(scores: Floats, multi_label: bool) -> Floats:
-    """|f| with two classes; with more, half the gap between the top two; with multi-label, the least |f|."""
-    if multi_label:
-        return np.abs(scores).min(axis=1)
-    top = np.partition(scores, -2, axis=1)
-    return (top[:, -1] - top[:, -2]) / 2
-
-
 def _scores(
     kernel: KernelMatrix, targets: Bools, fit: Callable[[Floats, Bools], tuple[Floats, Floats | float]]
 ) -> Floats:

@@ -1,5 +1,6 @@
-"""The user's own scikit-learn classifier, or the probabilities of a model trained elsewhere."""
+"""The user's own scikit-learn estimator, or the probabilities of a model trained elsewhere."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,11 +8,15 @@ import numpy as np
 from scipy.special import softmax
 
 from fewlabels.learning.labels import Labels
-from fewlabels.pool import Floats, Ints, Rows
+from fewlabels.learning.model import Intervals, Model, NumberModel
+from fewlabels.pool import Floats, Rows
+
+FOLDS = 5
+COVERAGE = 0.9
 
 
 @dataclass(frozen=True)
-class GivenProbabilities:
+class GivenProbabilities(Model):
     table: Floats
 
     def probabilities(self, rows: Rows) -> Floats:
@@ -19,69 +24,139 @@ class GivenProbabilities:
 
 
 @dataclass(frozen=True)
-class ClassShares:
+class ClassShares(Model):
     """All that can be said while every answer is the same."""
 
     shares: Floats
 
     @classmethod
     def of(cls, labels: Labels) -> "ClassShares":
-        # A lone class is no certainty: another may not have turned up yet.
-        outcomes = 2 if labels.multi_label else max(labels.n_classes, 2)
-        return cls((labels.targets.sum(axis=0) + 1) / (len(labels) + outcomes))
+        # One class so far says nothing of the rows: the other classes may not have turned up yet. So the
+        # answers choose the label, and its confidence stays near that of a blind guess.
+        task, n = labels.class_task, len(labels)
+        tables = [
+            (problem.sum(axis=0, keepdims=True) / (n + 1) + 10)
+            / (n / (n + 1) + 10 * max(problem.shape[1], 2))
+            for problem in task.split(labels.targets)
+        ]
+        return cls(task.join(tables)[0])
 
     def probabilities(self, rows: Rows) -> Floats:
         return np.tile(self.shares, (len(rows), 1))
 
 
-class UserModel:
-    """A fitted clone of the user's estimator; with multi-label, one clone for each class."""
+class UserClassifier(Model):
+    """A clone of the user's classifier, fitted on the classes' names. Multi-label has one a class."""
 
     def __init__(self, estimator: Any, rows: Rows, labels: Labels, seed: int) -> None:
-        self._wants_given_rows = _starts_with_pipeline(estimator)
-        self._n_classes = labels.n_classes
-        self._multi_label = labels.multi_label
-        inputs = self._inputs(rows)
-        problems = labels.targets.T.astype(int) if labels.multi_label else [labels.classes]
-        self._fitted = [(_fit(estimator, inputs, y, seed), np.unique(y)) for y in problems]
+        self._task = labels.class_task
+        self._wants_given_rows = _has_pipeline(estimator)
+        inputs, problems = _inputs(rows, self._wants_given_rows), self._task.split(labels.targets)
+        # A problem of its own for each class has the outcomes 0 and 1.
+        names = labels.names if problems[0].shape == labels.targets.shape and len(problems) == 1 else ()
+        self._fitted = [_OneClassifier(estimator, inputs, problem, names, seed) for problem in problems]
 
     def probabilities(self, rows: Rows) -> Floats:
-        inputs = self._inputs(rows)
-        width = 2 if self._multi_label else self._n_classes
-        tables = np.zeros((len(self._fitted), len(rows), width))
-        for table, (fitted, seen) in zip(tables, self._fitted, strict=True):
-            table[:, seen] = 1.0 if fitted is None else _probabilities(fitted, inputs, seen)
-        return tables[:, :, 1].T if self._multi_label else tables[0]
-
-    def _inputs(self, rows: Rows) -> Any:
-        return rows.given if self._wants_given_rows else rows.matrix
+        inputs = _inputs(rows, self._wants_given_rows)
+        return self._task.join([fitted.probabilities(inputs, len(rows)) for fitted in self._fitted])
 
 
-def _starts_with_pipeline(estimator: Any) -> bool:
-    """Also true of a search or a calibrator around a pipeline."""
-    inner = getattr(estimator, "estimator", None)
-    return hasattr(estimator, "steps") or (inner is not None and _starts_with_pipeline(inner))
+class _OneClassifier:
+    def __init__(
+        self, estimator: Any, inputs: Any, targets: np.ndarray, names: Sequence[Any], seed: int
+    ) -> None:
+        self._width, columns = targets.shape[1], targets.argmax(axis=1)
+        outcomes = _outcomes(names, self._width)
+        # scikit-learn orders its columns by the sorted outcomes.
+        self._outcomes, first = np.unique(outcomes[columns], return_index=True)
+        self._columns = columns[first]
+        self._fitted = None
+        if len(self._outcomes) > 1:
+            try:
+                self._fitted = _fit(estimator, inputs, outcomes[columns], seed)
+            except (ValueError, TypeError):
+                # Some estimators, such as XGBoost's, take nothing but the numbers from 0.
+                numbers = self._outcomes.searchsorted(outcomes[columns])
+                if np.array_equal(numbers, outcomes[columns]) or _weights_classes_by_name(estimator):
+                    raise
+                self._fitted, self._outcomes = _fit(estimator, inputs, numbers, seed), np.unique(numbers)
+
+    def probabilities(self, inputs: Any, n_rows: int) -> Floats:
+        table = np.zeros((n_rows, self._width))
+        table[:, self._columns] = 1.0 if self._fitted is None else self._seen_probabilities(inputs)
+        return table
+
+    def _seen_probabilities(self, inputs: Any) -> Floats:
+        fitted: Any = self._fitted
+        if hasattr(fitted, "predict_proba"):
+            return fitted.predict_proba(inputs)
+        if hasattr(fitted, "decision_function"):
+            scores = fitted.decision_function(inputs)
+            return softmax(np.column_stack([-scores, scores]) if scores.ndim == 1 else scores, axis=1)
+        return (fitted.predict(inputs)[:, None] == self._outcomes).astype(float)
 
 
-def _fit(estimator: Any, inputs: Any, y: Ints, seed: int) -> Any:
+class UserRegressor(NumberModel):
+    """A clone of the user's regressor. Its interval holds nine in ten of its cross-validated errors."""
+
+    held_out: Floats
+    """For each label, the prediction of a model that was fitted without it."""
+
+    def __init__(self, estimator: Any, rows: Rows, labels: Labels, seed: int) -> None:
+        self._wants_given_rows = _has_pipeline(estimator)
+        values = labels.targets[:, 0]
+        self._fitted = _fit(estimator, _inputs(rows, self._wants_given_rows), values, seed)
+        self.held_out = np.full(len(values), values.mean())
+        folds = np.random.default_rng([seed, 3]).permutation(len(values)) % FOLDS
+        for fold in range(FOLDS if len(values) >= 2 * FOLDS else 0):
+            left_out = folds == fold
+            fitted = _fit(
+                estimator, _inputs(rows[~left_out], self._wants_given_rows), values[~left_out], seed
+            )
+            self.held_out[left_out] = np.ravel(
+                fitted.predict(_inputs(rows[left_out], self._wants_given_rows))
+            )
+        level = min(COVERAGE * (1 + 1 / len(values)), 1)
+        self._reach = float(np.quantile(np.abs(values - self.held_out), level))
+
+    def intervals(self, rows: Rows) -> Intervals:
+        values = np.ravel(self._fitted.predict(_inputs(rows, self._wants_given_rows))).astype(np.float64)
+        return Intervals(values, values - self._reach, values + self._reach)
+
+
+def _inputs(rows: Rows, as_given: bool) -> Any:
+    return rows.given if as_given else rows.matrix
+
+
+def _outcomes(names: Sequence[Any], width: int) -> np.ndarray:
+    """The names where scikit-learn takes them as classes, as text where it does not, or else numbers."""
+    if not names:
+        return np.arange(width)
+    kinds = set(map(type, names))
+    return np.array(names if kinds in ({int}, {bool}) else list(map(str, names)))
+
+
+def _has_pipeline(estimator: Any) -> bool:
+    """Also true of a search, a calibrator, a vote or a stack around pipelines."""
+    inner = [
+        getattr(estimator, "estimator", None),
+        *(each for _, each in getattr(estimator, "estimators", ())),
+    ]
+    return hasattr(estimator, "steps") or any(each is not None and _has_pipeline(each) for each in inner)
+
+
+def _weights_classes_by_name(estimator: Any) -> bool:
+    settings = estimator.get_params().items()
+    return any(name.endswith("class_weight") and isinstance(value, dict) for name, value in settings)
+
+
+def _fit(estimator: Any, inputs: Any, y: np.ndarray, seed: int) -> Any:
     from sklearn.base import clone
 
-    if (y == y[0]).all():
-        return None
     fresh = clone(estimator)
+    settings = fresh.get_params()
     # The same seed must give the same batch, also where the user left the model's own unset.
-    unseeded = [
-        name for name, value in fresh.get_params().items() if name.endswith("random_state") and value is None
-    ]
+    unseeded = [name for name, value in settings.items() if name.endswith("random_state") and value is None]
     fresh.set_params(**dict.fromkeys(unseeded, seed % 2**32))
     fresh.fit(inputs, y)
     return fresh
-
-
-def _probabilities(fitted: Any, inputs: Any, seen: Ints) -> Floats:
-    if hasattr(fitted, "predict_proba"):
-        return fitted.predict_proba(inputs)
-    if hasattr(fitted, "decision_function"):
-        scores = fitted.decision_function(inputs)
-        return softmax(np.column_stack([-scores, scores]) if scores.ndim == 1 else scores, axis=1)
-    return (fitted.predict(inputs)[:, None] == seen).astype(float)

@@ -1,20 +1,19 @@
 """Storing answers and skips, undoing them, and listing them. Nothing here fits a model or reads the pool."""
 
 from collections.abc import Iterable, Mapping
-from functools import cache
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from fewlabels.errors import InputError
 from fewlabels.project.assignments import renew
 from fewlabels.project.store import log
-from fewlabels.project.store.classes import ClassList
+from fewlabels.project.store.classes import read_classes, save_classes
 from fewlabels.project.store.ledger import Row, read_rows
-from fewlabels.project.store.log import Answer, Change
+from fewlabels.project.store.log import Change
 from fewlabels.project.store.workspace import Workspace
-from fewlabels.tasks.spelling import SKIP
+from fewlabels.tasks import Answer
+from fewlabels.tasks.spelling import is_blank
 
 
 def tell(
@@ -29,19 +28,19 @@ def tell(
     given = [(id_, label) for id_, label in answers.items() if not is_blank(label)]
     positions = workspace.positions_of(id_ for id_, _ in given)
     with workspace.store.writing() as db:
-        classes = ClassList(db)
-        answer_of = cache(lambda _types, values: classes.answer(values, accept_new=new_classes))
+        classes = read_classes(db)
+        parsed: dict[str, Answer | None] = {}
         rows = read_rows(db, positions)
         changes = []
         for position, (id_, label) in zip(positions, given, strict=True):
             try:
-                values = None if is_skip(label) else label_values(label, workspace.multi_label)
-                answer = None if values is None else answer_of(tuple(map(type, values)), values)
+                if (key := repr(label)) not in parsed:
+                    parsed[key] = classes.parse(label, accept_new=new_classes)
             except InputError as error:
                 raise InputError(f"nothing was stored: row {id_!r}: {error}") from error
-            changes.append(verdict(position, answer, _batch_of(rows[position], person)))
+            changes.append(verdict(position, parsed[key], _batch_of(rows[position], person)))
         changes = [change for change in changes if not _repeats(change, rows[change.position], person)]
-        classes.save(db)
+        save_classes(db, classes)
         log.append(db, "tell", person, changes, origin)
         renew(db, person)
     return len(changes)
@@ -77,29 +76,6 @@ def verdict(position: int, answer: Answer | None, batch: int | None) -> Change:
     return Change(position, "skip" if answer is None else "answer", batch, answer)
 
 
-def label_values(label: Any, multi_label: bool) -> tuple[Any, ...]:
-    """The classes that one label names, as Python's own types."""
-    several = isinstance(label, list | tuple | set | frozenset | np.ndarray)
-    if several and not multi_label:
-        raise InputError(
-            f"{label!r} is a list, but each row has one class: make the project with multi_label=True"
-        )
-    values = tuple(
-        value.item() if isinstance(value, np.generic) else value for value in (label if several else [label])
-    )
-    if not all(isinstance(value, str | int | float) for value in values):
-        raise InputError(f"a class is named by text, a number, True or False, not by {label!r}")
-    return values
-
-
-def is_blank(label: Any) -> bool:
-    return not label.strip() if isinstance(label, str) else pd.isna(label) is True
-
-
-def is_skip(label: Any) -> bool:
-    return isinstance(label, str) and label.strip().casefold() == SKIP
-
-
 def _batch_of(row: Row, person: str) -> int | None:
     loan = row.latest_loan(person) or row.latest_loan()
     return loan.batch if loan else None
@@ -121,7 +97,7 @@ def standing_labels(workspace: Workspace) -> pd.Series:
 def history(workspace: Workspace) -> pd.DataFrame:
     with workspace.store.reading() as db:
         entries = log.since(db, 0)
-        classes = ClassList(db)
+        classes = read_classes(db)
         standing = {entry.number for entry in workspace.ledger.snapshot(db).answers.values()}
         chosen_by = dict(
             db.execute("SELECT number, coalesce(strategy, nullif(purpose, 'learn')) FROM batches")

@@ -17,16 +17,17 @@ from fewlabels import encoders, files, inputs
 from fewlabels.errors import InputError, require_whole_number
 from fewlabels.files.names import match_name
 from fewlabels.inputs.vectors import as_vectors
-from fewlabels.project.answers import label_values
 from fewlabels.project.model_cache import ModelCache
+from fewlabels.project.store import log
 from fewlabels.project.store.blobs import BlobStore, Folder, Memory
-from fewlabels.project.store.classes import ClassList
+from fewlabels.project.store.classes import read_classes, save_classes
 from fewlabels.project.store.contents import Contents, write_part
 from fewlabels.project.store.database import FILE_NAME, Database, Store, set_settings, setting
 from fewlabels.project.store.files import draft_of, fingerprint, sync_folder
 from fewlabels.project.store.vectors import discard_vectors, write_vectors
 from fewlabels.project.store.workspace import Workspace
-from fewlabels.tasks.importing import import_labels
+from fewlabels.tasks import task_for
+from fewlabels.tasks.classes import ClassList
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,7 @@ class ProjectConfig:
     ignore: Sequence[str]
     encoder: str | None
     multi_label: bool
+    regression: bool
     own_model: str | None
     seed: Any
     label_map: Mapping[Any, Any]
@@ -56,8 +58,8 @@ def create(path: Path | None, data: Any, labels: Any, features: Any, config: Pro
     if path and labels is None and features is None and (interrupted := _interrupted(path, data, config)):
         return interrupted
     _require_free(path)
-    described = _described(config.classes)
-    columns = {name: getattr(config, name) for name in ("id_column", "label_column", "multi_label")}
+    classes = ClassList.declared(task_for(config.multi_label, config.regression), config.classes)
+    columns = {name: getattr(config, name) for name in ("id_column", "label_column")}
     dataset = inputs.load(
         data, use=config.use, ignore=config.ignore, features=features, options=config.reading, **columns
     )
@@ -77,14 +79,13 @@ def create(path: Path | None, data: Any, labels: Any, features: Any, config: Pro
                 own_model=config.own_model,
                 encoder=encoder.to_json(),
                 given=dataset.given_form,
-                closed_classes=bool(described),
+                closed_classes=classes.closed,
+                multi_label=config.multi_label,
+                regression=config.regression,
                 columns=[[column.name, column.role, column.reason] for column in dataset.columns],
                 **columns,
             )
-            classes = ClassList(db)
-            for name, description in described:
-                classes.add(name, description)
-            classes.save(db)
+            save_classes(db, classes)
             record_rows(db, Intake(dataset, labels, config.label_map, (data, features)), 0, records)
     return Workspace(Store(path), Folder(path)) if path else Workspace(store, blobs)
 
@@ -106,19 +107,6 @@ def _require_free(path: Path | None) -> None:
         raise InputError(
             f"{path} exists, and is never overwritten: go on with it, delete it, or choose another path"
         )
-
-
-def _described(classes: Any) -> list[tuple[Any, str]]:
-    if isinstance(classes, str):
-        raise InputError(
-            f"classes are a list, or a mapping from name to description, not the text {classes!r}"
-        )
-    pairs = (
-        classes.items()
-        if isinstance(classes, Mapping)
-        else [(name, "") for name in ([] if classes is None else classes)]
-    )
-    return [(label_values(name, False)[0], str(description or "")) for name, description in pairs]
 
 
 @contextmanager
@@ -169,8 +157,7 @@ def load_later(
     dataset = inputs.load(
         data,
         features=features,
-        multi_label=workspace.multi_label,
-        options=files.ReadOptions(**reading),
+        options=files.ReadOptions.of(reading),
         later=not named,
         **usual | named,
     )
@@ -241,8 +228,13 @@ def write_rows(
 
 def record_rows(db: Database, intake: Intake, start: int, records: dict[str, list[Any]]) -> None:
     dataset = intake.dataset
-    given = inputs.match_labels(intake.labels, dataset.ids, setting(db, "multi_label"))
-    notes = import_labels(db, dataset.labels, given, intake.label_map, start)
+    classes, usual_map = read_classes(db), setting(db, "label_map")
+    answers, notes = inputs.read_labels(
+        dataset, intake.labels, classes, intake.label_map, usual_map=usual_map
+    )
+    save_classes(db, classes)
+    changes = [log.Change(start + at, "answer", None, answer) for at, answer in answers.items()]
+    log.append(db, "import", None, changes, "import")
     additions = records | {"sources": _source_records(intake.sources)}
     lists = {key: (setting(db, key) or []) + added for key, added in additions.items()}
     set_settings(db, notes=[*dataset.notes, *notes], **lists)

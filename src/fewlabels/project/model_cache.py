@@ -11,14 +11,16 @@ import numpy as np
 
 from fewlabels import encoders, inputs
 from fewlabels.errors import InputError
-from fewlabels.learning import Labels, Learner, Model, Predictions, predict
-from fewlabels.pool import Floats, Pool
+from fewlabels.learning import Labels, Learner, predict
+from fewlabels.learning.priors import Prior
+from fewlabels.learning.priors.class_names import name_priors
+from fewlabels.pool import Pool
 from fewlabels.project.features import EncodedRows, Features
-from fewlabels.project.store.classes import Class
 from fewlabels.project.store.contents import Contents
 from fewlabels.project.store.database import setting, to_json
 from fewlabels.project.store.ledger import Snapshot
 from fewlabels.project.store.workspace import Workspace
+from fewlabels.tasks.classes import Class
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,13 +44,11 @@ class TrainingSet:
     def in_project(self, positions: list[int]) -> list[int]:
         return positions if self.ready.positions is None else self.ready.positions[positions].tolist()
 
-    def fit(self) -> Model:
-        if not self.classes:
-            raise InputError("there is nothing to predict yet: answer a batch first, or add some classes")
+    def fit(self) -> Any:
         return self.learner.fit(self.labels)
 
-    def predict(self) -> Predictions:
-        return predict(self.fit(), self.learner.pool, self.labels.multi_label)
+    def predict(self) -> Any:
+        return predict(self.fit(), self.learner.pool, self.labels.task)
 
 
 class ModelCache:
@@ -57,7 +57,7 @@ class ModelCache:
         self._estimator = estimator
         self._features: tuple[str, Features] | None = None
         self._learner: Learner | None = None
-        self._class_embeddings: tuple[str, Floats | None] | None = None
+        self._class_names: tuple[str, tuple[Prior, ...]] | None = None
         self._learner_lock = threading.RLock()
 
     def missing_model(self) -> str | None:
@@ -74,7 +74,7 @@ class ModelCache:
     def training_set(
         self, snapshot: Snapshot, *, whole: bool = False, spare_rows: int = 0, needs_model: bool = True
     ) -> Iterator[TrainingSet]:
-        """The learner is one thread's until the block ends.
+        """Holds the learner's lock.
 
         While texts are being embedded the pool is a part of the rows, `spare_rows` or more of them open.
         """
@@ -89,9 +89,9 @@ class ModelCache:
         with self._learner_lock:
             if self._learner is None or self._learner.pool is not ready.pool:
                 self._learner = Learner(ready.pool, self._estimator, self._workspace.seed)
-            embeddings = self._embed_classes(snapshot.classes) if "embedding" in ready.pool.parts else None
+            priors = self._name_priors(snapshot.classes) if "embedding" in ready.pool.parts else ()
             yield TrainingSet(
-                self._learner, _labels(snapshot, ready, embeddings), snapshot.classes, ready, version
+                self._learner, _labels(snapshot, ready, priors), snapshot.classes, ready, version
             )
 
     def pool_of(self, dataset: inputs.Dataset) -> Pool:
@@ -109,30 +109,26 @@ class ModelCache:
                 self._features = version, Features(workspace, contents, encoder, vectors, given)
             return self._features
 
-    def _embed_classes(self, classes: list[Class]) -> Floats | None:
+    def _name_priors(self, classes: list[Class]) -> tuple[Prior, ...]:
         """Cached, so that choosing a batch need not load the text model."""
-        texts = [
-            f"{each.name}: {each.description}" if each.description else str(each.name) for each in classes
-        ]
+        texts = [each.text for each in classes]
         name = f"cache/classes-{_digest(texts)}"
-        if self._class_embeddings is None or self._class_embeddings[0] != name:
+        if self._class_names is None or self._class_names[0] != name:
             embeddings = self._workspace.blobs.matrix(name)
             if embeddings is None and texts:
                 embeddings = self.features().encoder.embed_classes(texts)
                 assert embeddings is not None
                 self._workspace.blobs.put_matrix(name, embeddings)
-            self._class_embeddings = name, None if embeddings is None else np.array(embeddings)
-        return self._class_embeddings[1]
+            self._class_names = name, name_priors(None if embeddings is None else np.array(embeddings))
+        return self._class_names[1]
 
 
-def _labels(snapshot: Snapshot, ready: EncodedRows, embeddings: Floats | None) -> Labels:
-    column = {each.number: i for i, each in enumerate(snapshot.classes)}
-    answers = {
-        at: [column[number] for number in entry.classes or ()] for at, entry in snapshot.answers.items()
-    }
+def _labels(snapshot: Snapshot, ready: EncodedRows, priors: tuple[Prior, ...]) -> Labels:
+    answers = {at: entry.classes or () for at, entry in snapshot.answers.items()}
     if ready.positions is not None:
         answers = {i: answers[at] for i, at in enumerate(ready.positions.tolist()) if at in answers}
-    return Labels.from_answers(answers, len(column), snapshot.class_list.multi_label, embeddings)
+    names = {each.number: each.name for each in snapshot.classes}
+    return Labels.from_answers(answers, snapshot.class_list.task, names, priors)
 
 
 def _digest(value: Any) -> str:

@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 
 from fewlabels import inputs
-from fewlabels.learning import Model, Predictions, predict
-from fewlabels.learning.model import decide
+from fewlabels.learning import Model, predict
+from fewlabels.learning.model import overwrite, taken
 from fewlabels.pool import Floats, Pool
 from fewlabels.project.model_cache import ModelCache
 from fewlabels.project.store.workspace import Workspace
+from fewlabels.tasks import Task
 
 SOURCES = ["model", "person", "imported"]
 
@@ -20,20 +21,21 @@ SOURCES = ["model", "person", "imported"]
 class LabelledRows:
     """Compact for any number of rows. Tables are made from it a slice at a time."""
 
-    def __init__(self, predictions: Predictions, names: list[Any]) -> None:
-        self._classes = predictions.classes
-        self._confidence = predictions.confidence
-        self._sources = np.zeros(len(predictions.classes), dtype=np.int8)
+    def __init__(self, task: Task, predictions: Any, names: list[Any]) -> None:
+        self._task = task
+        self._predictions = predictions
+        self._sources = np.zeros(len(next(iter(vars(predictions).values()))), dtype=np.int8)
         self.names = names
 
     @classmethod
     def of_project(cls, workspace: Workspace, models: ModelCache) -> "LabelledRows":
         snapshot = workspace.snapshot()
         with models.training_set(snapshot, whole=True) as training_set:
-            outcome = cls(training_set.predict(), [each.name for each in training_set.classes])
+            outcome = cls(
+                workspace.task, training_set.predict(), [each.name for each in training_set.classes]
+            )
         labels = training_set.labels
-        outcome._classes[labels.positions] = labels.targets if labels.multi_label else labels.classes
-        outcome._confidence[labels.positions] = 1
+        overwrite(outcome._predictions, labels.positions, labels.task.known(labels.targets))
         imported = [snapshot.answers[at].person is None for at in labels.positions.tolist()]
         outcome._sources[labels.positions] = np.where(
             imported, SOURCES.index("imported"), SOURCES.index("person")
@@ -44,23 +46,8 @@ class LabelledRows:
         return len(self._sources)
 
     def frame(self, rows: slice = slice(None)) -> pd.DataFrame:
-        chosen = self._classes[rows]
-        if chosen.ndim == 2:
-            labels = pd.Series(
-                [[self.names[i] for i in np.flatnonzero(mask)] for mask in chosen], dtype=object
-            )
-        else:
-            one_type = len(set(map(type, self.names))) == 1
-            labels = (
-                pd.Series(self.names, dtype=None if one_type else object).take(chosen).reset_index(drop=True)
-            )
-        return pd.DataFrame(
-            {
-                "label": labels,
-                "confidence": self._confidence[rows].astype(np.float64),
-                "label_source": pd.Series(SOURCES).array.take(self._sources[rows]),
-            }
-        )
+        frame = self._task.frame(taken(self._predictions, rows), self.names)
+        return frame.assign(label_source=pd.Series(SOURCES).array.take(self._sources[rows]))
 
 
 def guess(workspace: Workspace, models: ModelCache, positions: list[int]) -> pd.DataFrame:
@@ -71,10 +58,8 @@ def guess(workspace: Workspace, models: ModelCache, positions: list[int]) -> pd.
         rows = training_set.learner.pool.take(
             positions if known is None else np.searchsorted(known, positions)
         )
-        predictions = decide(training_set.fit().probabilities(rows), workspace.multi_label)
-    return LabelledRows(predictions, [each.name for each in training_set.classes]).frame()[
-        ["label", "confidence"]
-    ]
+        predictions = workspace.task.predict(training_set.fit(), rows)
+    return workspace.task.frame(predictions, [each.name for each in training_set.classes])
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +68,7 @@ class TrainedModel:
 
     classes_: list[Any]
     _model: Model
-    _multi_label: bool
+    _task: Task
     _load: Callable[..., inputs.Dataset]
     _pool_of: Callable[[inputs.Dataset], Pool]
 
@@ -95,4 +80,6 @@ class TrainedModel:
         return self._pool_of(self._load(data, features)).map_blocks(self._model.probabilities, np.concatenate)
 
     def outcome(self, dataset: inputs.Dataset) -> LabelledRows:
-        return LabelledRows(predict(self._model, self._pool_of(dataset), self._multi_label), self.classes_)
+        return LabelledRows(
+            self._task, predict(self._model, self._pool_of(dataset), self._task), self.classes_
+        )

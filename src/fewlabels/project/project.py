@@ -20,9 +20,10 @@ from fewlabels.project.assignments import LentBatch
 from fewlabels.project.exchange import returned
 from fewlabels.project.status import Status, status_of
 from fewlabels.project.store.blobs import Folder
-from fewlabels.project.store.classes import ClassList
+from fewlabels.project.store.classes import read_classes, save_classes
 from fewlabels.project.store.database import Store
 from fewlabels.project.store.workspace import Workspace, known_person, person_named
+from fewlabels.tasks.classes import class_name
 from fewlabels.tasks.spelling import SKIP
 
 if TYPE_CHECKING:
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
     from fewlabels.project.model_cache import ModelCache
     from fewlabels.project.predictions import TrainedModel
     from fewlabels.strategies import Strategy
+    from fewlabels.tasks import Task
 
 # Whatever needs SciPy or a model is imported where it is used, so that taking answers starts at once.
 
@@ -66,6 +68,7 @@ class Project:
         model: Any = None,
         seed: int = 0,
         *,
+        regression: bool = False,
         label_map: Mapping[Any, Any] | None = None,
         overlap: float = 0.0,
         prepare: bool = True,
@@ -87,11 +90,12 @@ class Project:
             ignore=ignore,
             encoder=encoder,
             multi_label=bool(multi_label),
+            regression=bool(regression),
             own_model=None if model is None else type(model).__name__,
             seed=seed,
             label_map=label_map or {},
             overlap=_share(overlap),
-            reading=files.ReadOptions(**reading),
+            reading=files.ReadOptions.of(reading),
         )
         workspace = ingest.create(
             None if path is None else Path(path).absolute(), data, labels, features, config
@@ -190,7 +194,7 @@ class Project:
         self, path: AnyPath, by: str | None = None, *, new_classes: bool | None = None, **reading: Any
     ) -> returned.Added:
         """Store the answers in a batch file or corrected export, all or none, as whoever it was for."""
-        return returned.add(self._workspace, Path(path), by, new_classes, files.ReadOptions(**reading))
+        return returned.add(self._workspace, Path(path), by, new_classes, files.ReadOptions.of(reading))
 
     def skip(self, ids: Any, by: str | None = None, *, origin: str = "python") -> int:
         """Never ask for these rows again. The model still labels them."""
@@ -280,9 +284,7 @@ class Project:
 
         with self._models.training_set(self._workspace.snapshot(), whole=True) as training_set:
             names = [each.name for each in training_set.classes]
-            return TrainedModel(
-                names, training_set.fit(), self.multi_label, self._load_later, self._models.pool_of
-            )
+            return TrainedModel(names, training_set.fit(), self.task, self._load_later, self._models.pool_of)
 
     def append(
         self,
@@ -311,16 +313,16 @@ class Project:
     def add_class(self, name: Any, description: str = "") -> None:
         """Add a class, or describe one that is there already."""
         with self._workspace.store.writing() as db:
-            classes = ClassList(db)
-            classes.add(answer_log.label_values(name, False)[0], description)
-            classes.save(db)
+            classes = read_classes(db)
+            classes.add(class_name(name), description)
+            save_classes(db, classes)
 
     def rename_class(self, old: Any, new: Any) -> None:
         """Every answer follows, and batch files that use the old name still come back."""
         with self._workspace.store.writing() as db:
-            classes = ClassList(db)
-            classes.rename(*answer_log.label_values([old, new], True))
-            classes.save(db)
+            classes = read_classes(db)
+            classes.rename(class_name(old), class_name(new))
+            save_classes(db, classes)
 
     def set_overlap(self, share: float) -> None:
         """From now on, give this share of rows to two people."""
@@ -363,6 +365,11 @@ class Project:
     @property
     def path(self) -> Path | None:
         return self._workspace.blobs.folder
+
+    @property
+    def task(self) -> Task:
+        """What an answer is. Its `name` is "single", "multi" or "number"."""
+        return self._workspace.task
 
     @property
     def multi_label(self) -> bool:

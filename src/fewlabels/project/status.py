@@ -87,7 +87,9 @@ class Status:
 def status_of(snapshot: Snapshot, contents: Contents, judge: Callable[[], Judgement]) -> Status:
     label = snapshot.class_list.label
     answers = snapshot.answers.values()
-    sizes = Counter(number for entry in answers for number in entry.classes or ())
+    sizes = Counter(
+        number for entry in answers for number in snapshot.class_list.task.classes_in(entry.classes or ())
+    )
     shared = {at: row for at, row in snapshot.rows.items() if len(row.verdicts) > 1 and len(row.opinions) > 1}
     disputed = [position for position, row in shared.items() if row.disputed]
     conflicts = [

@@ -13,11 +13,11 @@ from rich.progress import track
 
 from fewlabels.errors import InputError
 from fewlabels.files import ReadOptions
-from fewlabels.simulation.metrics import METRICS, default_metric
 from fewlabels.simulation.repeat import Method, Protocol, Round, run_repeat
 from fewlabels.simulation.result import Result
 from fewlabels.simulation.truth import read_labelled
 from fewlabels.strategies import Strategy, resolve
+from fewlabels.tasks import task_for
 
 Entrant: TypeAlias = str | Strategy | Method
 
@@ -46,6 +46,7 @@ def simulate(
     features: Any = None,
     encoder: str | None = None,
     multi_label: bool = False,
+    regression: bool = False,
     **reading: Any,
 ) -> Result:
     """Run the labelling loop on data whose labels are known, and score the model after each round.
@@ -59,7 +60,7 @@ def simulate(
         initial: Random starting labels: in all, or with `per_class` for each class.
         test: The share of the other rows held out for scoring. With 0, the unlabelled rows are scored.
         metric: `accuracy`, `macro-f1`, `micro-f1` or `auc`. By default accuracy; macro-F1 where one class has
-            over 85% of the rows; micro-F1 with multi-label.
+            over 85% of the rows; micro-F1 with multi-label. With regression it is `r2`.
         baseline: A strategy to compare with, which is run even if `strategies` does not name it.
         jobs: Processes that share the repeats; -1 for one on each core.
     """
@@ -69,12 +70,14 @@ def simulate(
     _require_at_least(0, initial=initial, seed=seed)
     if not (isinstance(test, float | int) and 0 <= test < 1):
         raise InputError(f"test is the share of rows held out, at least 0 and below 1, not {test!r}")
-    if metric is not None and metric not in METRICS:
-        raise InputError(f"there is no metric {metric!r}: use one of {', '.join(METRICS)}")
+    task = task_for(multi_label, regression)
+    if metric is not None and metric not in task.metrics:
+        raise InputError(f"there is no metric {metric!r}: use one of {', '.join(task.metrics)}")
     methods = _methods(strategies, baseline, model)
     pool, labels, notes = read_labelled(
         data,
         truth,
+        task,
         encoder,
         seed,
         label_column=label_column,
@@ -82,10 +85,9 @@ def simulate(
         use=use,
         ignore=ignore,
         features=features,
-        multi_label=multi_label,
-        options=ReadOptions(**reading),
+        options=ReadOptions.of(reading),
     )
-    metric = metric or default_metric(labels.targets, multi_label)
+    metric = metric or task.default_metric(labels.targets)
     protocol = Protocol(batch_size, rounds, initial, per_class, test, metric)
 
     seeds = np.random.SeedSequence(seed).generate_state(repeats).tolist()

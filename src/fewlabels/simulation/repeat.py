@@ -10,7 +10,6 @@ import numpy as np
 from fewlabels.errors import InputError
 from fewlabels.learning import Labels, Learner
 from fewlabels.pool import Ints, Pool, Rows
-from fewlabels.simulation.metrics import METRICS
 from fewlabels.strategies import Strategy, choose
 
 
@@ -95,8 +94,7 @@ class _Repeat:
         if rows is None:
             unlabelled = np.setdiff1d(self.truth.positions, labels.positions)
             rows, truth = learner.pool.take(unlabelled), self.truth.subset(unlabelled)
-        probabilities = learner.fit(labels).probabilities(rows)
-        return METRICS[self.protocol.metric](truth.targets, probabilities, truth.multi_label)
+        return truth.task.score(self.protocol.metric, truth.targets, learner.fit(labels), rows)
 
 
 def _split(truth: Labels, protocol: Protocol, rng: np.random.Generator) -> tuple[Ints, Ints, Ints]:
@@ -104,6 +102,7 @@ def _split(truth: Labels, protocol: Protocol, rng: np.random.Generator) -> tuple
     order = rng.permutation(len(truth))
     start = order[: protocol.initial]
     if protocol.per_class:
+        truth.task.with_classes("per_class")
         start = np.unique(np.concatenate([order[has[order]][: protocol.initial] for has in truth.targets.T]))
     left = order[~np.isin(order, start)]
     n_test = round(protocol.test * len(left))
@@ -117,6 +116,6 @@ def _split(truth: Labels, protocol: Protocol, rng: np.random.Generator) -> tuple
             "lower initial or rounds, or change test"
         )
     # Evenly spaced picks from the rows in class order give the test rows each class's share.
-    by_class = left[np.argsort(truth.classes[left], kind="stable")]
+    by_class = left[np.argsort(truth.task.strata(truth.targets)[left], kind="stable")]
     picks = ((np.arange(n_test) + rng.random()) * len(left) / max(n_test, 1)).astype(np.intp)
     return start, np.delete(by_class, picks), by_class[picks]

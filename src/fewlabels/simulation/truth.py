@@ -1,23 +1,27 @@
 """Reads data whose labels are known."""
 
+from dataclasses import replace
 from typing import Any
 
-from fewlabels import encoders, inputs
+from fewlabels import inputs
 from fewlabels.errors import InputError
 from fewlabels.learning import Labels
 from fewlabels.pool import Pool
+from fewlabels.selection import encoded
+from fewlabels.tasks import Task
+from fewlabels.tasks.classes import ClassList
 
 
 def read_labelled(
-    data: Any, truth: Any, encoder: str | None, seed: int, **reading: Any
+    data: Any, truth: Any, task: Task, encoder: str | None, seed: int, **reading: Any
 ) -> tuple[Pool, Labels, list[str]]:
     """The features, the true answers, and notes on what was left out. `reading` goes to `inputs.load`."""
-    multi_label = reading["multi_label"]
     if isinstance(truth, str):
         truth, reading["label_column"] = None, truth
     dataset = inputs.load(data, **reading)
-    given = inputs.match_labels(truth, dataset.ids, multi_label)
-    answers = inputs.merge_labels(dataset.labels, {}, multi_label) if truth is None else given
+    classes = ClassList(task)
+    source = dataset if truth is None else replace(dataset, labels={})
+    answers, _ = inputs.read_labels(source, truth, classes, all_known=True)
     if not answers:
         raise InputError(
             "a simulation needs the true labels: name the column that holds them, or pass them as truth"
@@ -26,18 +30,18 @@ def read_labelled(
     if len(answers) < len(dataset):
         notes.append(f"left out {len(dataset) - len(answers):,} rows whose label is not known")
     if truth is not None and (
-        copies := [name for name in _copies(dataset, answers) if name not in reading["use"]]
+        copies := [
+            name
+            for name in _copies(dataset, inputs.match_labels(truth, dataset.ids))
+            if name not in reading["use"]
+        ]
     ):
         notes += [f"left out the column {name!r}, which holds the true labels" for name in copies]
         dataset = inputs.load(data, **{**reading, "ignore": [*reading["ignore"], *copies]})
 
-    classes, numbers = inputs.number_classes(answers, multi_label)
-    fitted = encoders.Featurizer.fit(dataset, encoder, seed)
-    class_embeddings = fitted.embed_classes([str(name) for name in classes])
-    labels = Labels.from_answers(numbers, len(classes), multi_label, class_embeddings)
+    pool, labels = encoded(dataset, answers, classes, encoder, seed)
     if not labels.informative:
         raise InputError("every row has the same label, so there is nothing to learn: check the true labels")
-    pool = encoders.make_pool(dataset, fitted)
     pool.require_finite()
     return pool, labels, notes
 

@@ -3,7 +3,6 @@
 import numpy as np
 from scipy import linalg
 
-from fewlabels.learning.ensemble import Ensemble
 from fewlabels.learning.kernels import rbf
 from fewlabels.pool import Floats, Ints
 from fewlabels.pool.copies import fingerprints
@@ -34,10 +33,10 @@ def auto(context: Context, n: int) -> Picks:
     weights = np.sqrt(copies)
     chosen: Ints = np.empty(0, np.intp)
     if context.has_model:
-        scores = _scores(context, positions)
+        scores = cascade.in_blocks(context, context.model.scores, positions)
         # An early model's doubts mean little, so they count for more as the labels grow.
         power = SHARPEST if context.given_model else min(len(context.labels) / LABELS_PER_POWER, SHARPEST)
-        weights *= np.clip(cascade.closeness(scores, context.labels.multi_label), 1e-3, 1) ** power
+        weights *= np.clip(1 - context.labels.class_task.margins(scores), 1e-3, 1) ** power
         chosen = likely_examples(context.labels, scores, n)
     else:
         context.note("cold start: no two answers differ yet, so the batch is spread over the data")
@@ -57,14 +56,6 @@ def auto(context: Context, n: int) -> Picks:
 def cold_start(context: Context, n: int) -> Picks:
     """A spread-out batch, for any strategy that cannot work until two answers differ."""
     return auto(context, n)
-
-
-def _scores(context: Context, positions: Ints) -> Floats:
-    """The default model's scores keep their gaps where its probabilities have flattened out at 0 and 1."""
-    model = context.model
-    return cascade.in_blocks(
-        context, model.scores if isinstance(model, Ensemble) else model.probabilities, positions
-    )
 
 
 def _without_copies(context: Context, positions: Ints, known: Ints, n: int) -> tuple[Ints, Floats]:

@@ -7,8 +7,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from fewlabels.learning import Model
-from fewlabels.learning.ensemble import Ensemble
-from fewlabels.learning.model import margins
 from fewlabels.learning.screen import LinearScreen
 from fewlabels.pool import Floats, Ints, Rows
 from fewlabels.pool.blocks import BLOCK_ROWS
@@ -23,7 +21,7 @@ FRESH = 500  # random rows added to them
 def highest(context: "Context", score: Callable[[Floats], Floats], size: int) -> tuple[Ints, Floats]:
     """The open rows whose probabilities score highest, best first, and those scores."""
     score_rows = partial(_score_rows, context.model, score)
-    if not isinstance(context.model, Ensemble):
+    if not context.model.screened:
         return _highest_open(context, score_rows, size)
     positions = worth_scoring(context, size)
     scores = in_blocks(context, score_rows, positions)
@@ -36,20 +34,20 @@ def worth_scoring(context: "Context", size: int) -> Ints:
     sample, size = context.learner.views.positions, max(size, SCREENED)
     if context.n_open <= len(sample) + 2 * (size + FRESH):
         return context.candidates
-    if isinstance(context.model, Ensemble):
+    if context.model.screened:
         context.note(f"a linear pass over all {len(context.pool):,} rows chose which to score in full")
         screen = LinearScreen.fit(context.pool, context.learner.views, context.labels, context.rng)
         doubtful, _ = _highest_open(context, screen.uncertainty, size, linear=True)
     else:
-        doubtful, _ = highest(context, partial(closeness, multi_label=context.labels.multi_label), size)
+        doubtful, _ = highest(context, partial(closeness, context.labels.class_task.margins), size)
     # The sample is scored already, and random rows show what a linear model cannot see.
     random_rows = [sample[context.is_open[sample]], context.sample(FRESH)]
     return context.rng.permutation(np.unique(np.concatenate([doubtful, *random_rows])))
 
 
-def closeness(probabilities: Floats, multi_label: bool) -> Floats:
+def closeness(margins: Callable[[Floats], Floats], probabilities: Floats) -> Floats:
     """1 for a toss-up between the two likeliest answers, 0 for a certain one."""
-    return 1 - margins(probabilities, multi_label)
+    return 1 - margins(probabilities)
 
 
 def in_blocks(context: "Context", function: Callable[[Rows], np.ndarray], positions: Ints) -> np.ndarray:

@@ -73,6 +73,7 @@ class Context:
 
     @property
     def model(self) -> Model:
+        self.labels.task.with_classes("this strategy")
         return self.given_model or self.learner.fit(self.labels)
 
     def features(self, positions: Ints) -> Matrix:
@@ -102,7 +103,7 @@ class Context:
 
     def least_certain(self, size: int) -> Picks:
         """The open rows with the smallest gap between their two likeliest answers."""
-        return self.highest(partial(cascade.closeness, multi_label=self.labels.multi_label), size)
+        return self.highest(partial(cascade.closeness, self.labels.class_task.margins), size)
 
     def highest(self, score: Callable[[Floats], Floats], size: int) -> Picks:
         """The open rows whose probabilities score highest, at the cost of one pass over the pool."""

@@ -1,19 +1,22 @@
-"""Labels that come with the data."""
+"""Classes from the labels that come with the data."""
+
+from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Mapping
 from enum import Enum
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from fewlabels.errors import InputError
-from fewlabels.project.answers import is_skip, label_values
-from fewlabels.project.store import log
-from fewlabels.project.store.classes import Class, ClassList
-from fewlabels.project.store.database import Database, setting
-from fewlabels.project.store.log import Change
-from fewlabels.tasks.spelling import folded
+from fewlabels.errors import InputError, option
+from fewlabels.tasks.classes import Class, ClassList
+from fewlabels.tasks.spelling import NONE, as_number, folded, is_skip
+
+if TYPE_CHECKING:
+    from fewlabels.tasks.classification import Classification
+    from fewlabels.tasks.task import Answer
 
 LISTED = 20
+FEWEST_MEASUREMENTS = 12  # distinct fractions, from which labels look like numbers and not classes
 
 
 class _Spelling(NamedTuple):
@@ -28,49 +31,64 @@ class _Fate(Enum):
     STRAY = "stray"
 
 
-def import_labels(
-    db: Database, typed: Mapping[int, Any], given: Mapping[int, Any], label_map: Mapping[Any, Any], start: int
-) -> list[str]:
-    """Store the labels `typed` into a column, and those `given` by a program, which win. Returns notes.
+def import_classes(
+    task: Classification,
+    typed: Mapping[int, Any],
+    given: Mapping[int, Any],
+    classes: ClassList,
+    label_map: Mapping[Any, Any],
+) -> tuple[dict[int, Answer], list[str]]:
+    """The labels `typed` into a column and those `given` by a program, as answers, with notes.
 
     People spell a class in several ways, and a program does not. `label_map` renames labels, or with
-    None drops them; its key "*" stands for every other label outside the classes. It adds to the map
-    that the project was made with.
+    None drops them; its key "*" stands for every other label outside the classes.
     """
-    classes = ClassList(db)
-    rows = {
-        at: [
-            _Spelling(value, type(value), at not in given)
-            for value in label_values(label, classes.multi_label)
-        ]
+    # An empty list is an answer only where a row may have no class.
+    keeps_empty = classes.allows_none and label_map.get(NONE, NONE) is not None
+    names = {
+        at: () if isinstance(label, list) and not label else task.names_in(label, typed=at not in given)
         for at, label in sorted({**typed, **given}.items())
+    }
+    rows = {
+        at: [_Spelling(name, type(name), at not in given) for name in own]
+        for at, own in names.items()
+        if own or keeps_empty
     }
     counts = Counter(spelling for spellings in rows.values() for spelling in spellings)
     # The commonest spelling of a new class comes first, and so becomes its name.
-    in_order = sorted(counts, key=lambda spelling: (-counts[spelling], str(spelling.value)))
-    renewed = set(map(folded, label_map))
-    usual = {old: new for old, new in setting(db, "label_map") or () if folded(old) not in renewed}
-    whole_map = {**usual, **label_map}
-    keys = {spelling: _key_in(whole_map, spelling, classes) for spelling in in_order}
-    found = {spelling: _class_of(spelling, classes, whole_map, keys[spelling]) for spelling in in_order}
+    in_order = sorted(
+        counts, key=lambda spelling: (spelling.was_typed, -counts[spelling], str(spelling.value))
+    )
+    keys = {spelling: _key_in(label_map, spelling, classes) for spelling in in_order}
+    if not classes.closed:
+        _require_no_measurements([each.value for each in in_order if keys[each] is None], len(rows))
+    found = {spelling: _class_of(spelling, classes, label_map, keys[spelling]) for spelling in in_order}
     if strays := [spelling for spelling in in_order if found[spelling] is _Fate.STRAY]:
         listed = ", ".join(f"{stray.value!r:.60} ({counts[stray]:,})" for stray in strays[:LISTED])
         more = f" and {len(strays) - LISTED:,} more" if len(strays) > LISTED else ""
         raise InputError(
-            f"some labels in the data are not among the classes: {listed}{more}. Declare them, rename "
-            'each with --map-label OLD=NEW, or drop them with --map-label "*=" (in Python: label_map)'
+            f"some labels in the data are not among the classes: {listed}{more}. Declare them, or use "
+            f"{option('label_map', '--map-label OLD=NEW')} to rename each, or to drop them all as *"
         )
-    changes = []
+    answers = {}
     for position, spellings in rows.items():
         numbers = {each.number for each in map(found.get, spellings) if isinstance(each, Class)}
         if numbers or not spellings:
-            changes.append(Change(start + position, "answer", None, tuple(sorted(numbers))))
-    classes.save(db)
-    log.append(db, "import", None, changes, "import")
+            answers[position] = tuple(sorted(numbers))
     notes = [_note(spelling.value, found[spelling], counts[spelling]) for spelling in in_order]
-    idle = [old for old in label_map if old != "*" and old not in keys.values()]
-    unmatched = [f"there is no label {old!r} to map" for old in idle]
-    return [note for note in unmatched + notes if note][:LISTED]
+    return answers, [note for note in notes if note][:LISTED]
+
+
+def _require_no_measurements(values: list[Any], n_labels: int) -> None:
+    numbers = [as_number(value) for value in values]
+    fractions = sum(
+        not isinstance(number, str) and number % 1 != 0 for number in numbers if len(str(number)) < 26
+    )
+    if fractions >= FEWEST_MEASUREMENTS and (fractions > n_labels / 4 or fractions > 100):
+        raise InputError(
+            f"the labels are {len(values):,} different numbers, which would each become a class: to predict "
+            f"a number, give {option('regression')}; if they are classes, list them in {option('classes')}"
+        )
 
 
 def _key_in(label_map: Mapping[Any, Any], spelling: _Spelling, classes: ClassList) -> Any:

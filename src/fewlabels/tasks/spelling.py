@@ -24,3 +24,18 @@ def folded(label: Any) -> str:
 def as_number(label: Any) -> Decimal | str:
     text = folded(label)
     return Decimal(text.replace(",", ".")) if _NUMBER.fullmatch(text) else text
+
+
+def is_blank(label: Any) -> bool:
+    import pandas as pd
+
+    return not label.strip() if isinstance(label, str) else pd.isna(label) is True
+
+
+def is_skip(label: Any) -> bool:
+    return isinstance(label, str) and label.strip().casefold() == SKIP
+
+
+def split_cell(cell: str) -> list[str]:
+    """The names in a cell that may hold several."""
+    return [name for name in cell.split(JOINER) if name.strip().casefold() not in ("", NONE)]

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import expit, softmax
 
-from fewlabels.learning.model import decide
 from fewlabels.pool import Bools, Floats
 
 INVERSE_TEMPERATURE_RANGE = (0.2, 100.0)
@@ -51,7 +50,10 @@ class Calibrator:
         return scores > self.threshold
 
     def confidence(self, scores: Floats) -> Floats:
-        return decide(self(scores), self.threshold is not None).confidence
+        chances = self(scores)
+        return (
+            chances.max(axis=1) if self.threshold is None else np.maximum(chances, 1 - chances).prod(axis=1)
+        )
 
     def matched(self, scores: Floats, accuracy: float) -> "Calibrator":
         """The same answers, with a confidence whose mean over these rows is `accuracy`."""

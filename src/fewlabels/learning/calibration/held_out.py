@@ -4,16 +4,20 @@ Actively chosen rows are the hard ones, so their held-out accuracy is far too lo
 being right carries over much better: it is learnt on the labelled rows and averaged over the unanswered.
 """
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from scipy.special import expit, logit
 
 from fewlabels.learning.calibration.calibrator import Calibrator
-from fewlabels.learning.model import margins
 from fewlabels.pool import Bools, Floats, Ints
+
+if TYPE_CHECKING:
+    from fewlabels.tasks.classification import Classification
 
 SAMPLE_SIZE = 2_000
 SPREAD_RANGE = (0.2, 0.9)
@@ -48,8 +52,12 @@ class HeldOutScores:
     targets: Bools
     unanswered: Floats
     """Scores of a random sample of the unanswered rows."""
-    multi_label: bool
+    task: Classification
     default_learner: bool = True
+
+    @property
+    def multi_label(self) -> bool:
+        return self.task.multi_label
 
     @cached_property
     def calibrator(self) -> Calibrator:
@@ -76,12 +84,12 @@ class HeldOutScores:
 
     @cached_property
     def margins(self) -> Floats:
-        return margins(self.unanswered, self.multi_label)
+        return self.task.margins(self.unanswered)
 
     @cached_property
     def selection(self) -> float:
         """0 where the labelled rows are as easy as the rest, and 1 where each is harder than all the rest."""
-        ranked, labelled = np.sort(self.margins), margins(self.held_out, self.multi_label)
+        ranked, labelled = np.sort(self.margins), self.task.margins(self.held_out)
         twice_the_rank = ranked.searchsorted(labelled, "left") + ranked.searchsorted(labelled, "right")
         return max(1 - float(twice_the_rank.mean()) / len(ranked), 0.0)
 

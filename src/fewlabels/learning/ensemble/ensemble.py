@@ -1,58 +1,66 @@
 """The default model: a first guess, corrected by the stack of members, and refined by self-training."""
 
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
 import numpy as np
-from scipy.special import softmax
 
 from fewlabels.learning.calibration import HeldOutScores, unanswered_rows
-from fewlabels.learning.ensemble.members import Stack
 from fewlabels.learning.ensemble.ridge import basis_size
-from fewlabels.learning.ensemble.self_training import INVERSE_TEMPERATURE, SelfTraining
-from fewlabels.learning.labels import Labels
-from fewlabels.learning.priors.class_names import NameGuess
+from fewlabels.learning.ensemble.self_training import SelfTraining
+from fewlabels.learning.ensemble.stack import Stack
+from fewlabels.learning.model import Model
 from fewlabels.learning.views import ViewMatrices, Views
-from fewlabels.pool import Bools, Floats, Pool, Rows
+from fewlabels.pool import Bools, Floats, Rows
 
-RARE_LIFT, RARE_BELOW = 0.4, 0.4
+if TYPE_CHECKING:
+    from fewlabels.learning import Labels, Learner
+
 FEW_ROWS = 256
 
 
-class Ensemble:
-    thread_safe = True
+class Ensemble(Model):
+    thread_safe = screened = True
     held_out: Floats
     """Leave-one-out scores of the rows of `labels` at `held_out_rows`: all of them, up to a few thousand."""
 
-    def __init__(self, pool: Pool, views: Views, labels: Labels, seed: int) -> None:
-        self._views = views
+    def __init__(
+        self,
+        learner: Learner,
+        labels: Labels,
+        refine: Callable[[Views, Floats, Rows, Bools], SelfTraining] | None = None,
+    ) -> None:
+        """`refine` learns from the scores of the unlabelled sample."""
+        self._views = views = learner.views
+        seed, task = learner.seed, labels.class_task
         order = np.random.default_rng([seed, 1]).permutation(len(labels))
-        rows, targets = pool.take(labels.positions[order]), labels.targets[order]
+        rows, targets = learner.pool.take(labels.positions[order]), labels.targets[order]
         # The sample's graphs and clusters add nothing once the labels outnumber it.
         self._uses_structure = len(labels) <= len(views.positions)
         seen = views.see(rows, structure=self._uses_structure)
 
-        self._level = float(targets.mean()) if labels.multi_label and len(labels) else 1 / labels.n_classes
-        self._names = None
-        if labels.class_embeddings is not None and "sentence" in seen and self._uses_structure:
-            self._names = NameGuess(labels.class_embeddings, views.sample, seen, targets)
+        self._level = task.base_rate(targets)
+        guesses = (prior.fit(views, seen, targets) for prior in labels.priors)
+        self._guesses = [guess for guess in guesses if guess is not None]
         residuals = targets - self._first_guess(seen)
-        self.stack = Stack(seen, residuals) if len(labels) else None
+        self.stack = Stack(learner.members(seen), seen, residuals) if len(labels) else None
         self.held_out_rows = order[: basis_size(len(labels))]
         corrections = self.stack.held_out if self.stack else 0
         self.held_out = (targets - residuals)[: len(self.held_out_rows)] + corrections
 
-        self._self_training, self._lift = None, np.zeros(labels.n_classes, np.float32)
-        self._sample_scores = self._scores(views.sample)
-        if not labels.multi_label:
-            soft_labels = softmax(INVERSE_TEMPERATURE * self._sample_scores, axis=1)
-            in_sample, index = views.find(rows)
-            soft_labels[index] = targets[in_sample]
-            self._self_training = SelfTraining(views, soft_labels, len(labels))
-            self._lift = _lift_for_rare_classes(soft_labels.mean(axis=0), targets)
-            self._sample_scores = self._refined(self._sample_scores, views.sample)
+        self._self_training = None
+        shape = len(views.positions), labels.n_classes
+        self._sample_scores = np.broadcast_to(self._scores(views.sample), shape)
+        if refine:
+            self._self_training = refine(views, self._sample_scores, rows, targets)
+            self._sample_scores = self._self_training.refine(self._sample_scores, views.sample)
         unanswered = self._sample_scores[unanswered_rows(views.positions, labels.positions, seed)]
-        held_out_targets = labels.targets[self.held_out_rows]
         # The held-out scores have no lift, and the two must be alike.
+        lift = self._self_training.lift if self._self_training else 0
         self.evidence = HeldOutScores(
-            self.held_out, held_out_targets, unanswered - self._lift, labels.multi_label
+            self.held_out, labels.targets[self.held_out_rows], unanswered - lift, task
         )
 
     def probabilities(self, rows: Rows) -> Floats:
@@ -76,17 +84,8 @@ class Ensemble:
         scores = self._first_guess(seen)
         if self.stack:
             scores = scores + self.stack.predict(seen)
-        return self._refined(scores, seen)
-
-    def _refined(self, scores: Floats, seen: ViewMatrices) -> Floats:
-        return self._self_training.refine(scores, seen) + self._lift if self._self_training else scores
+        return self._self_training.refine(scores, seen) if self._self_training else scores
 
     def _first_guess(self, seen: ViewMatrices) -> Floats:
-        guess = np.full((next(iter(seen.values())).shape[0], 1), self._level, np.float32)
-        return guess + self._names.predict(seen) if self._names else guess
-
-
-def _lift_for_rare_classes(shares: Floats, targets: Bools) -> Floats:
-    """Squared error neglects small classes, so one with well under an even share wins close calls."""
-    shortfall = np.maximum(1 - shares * len(shares) / RARE_BELOW, 0)
-    return (RARE_LIFT / len(shares) * shortfall * targets.any(axis=0)).astype(np.float32)
+        level = np.full((next(iter(seen.values())).shape[0], 1), self._level, np.float32)
+        return sum((guess.predict(seen) for guess in self._guesses), level)

@@ -11,7 +11,7 @@ from scipy.special import softmax
 
 from fewlabels.learning.kernels import squared_norms
 from fewlabels.learning.views import ViewMatrices, Views
-from fewlabels.pool import Floats
+from fewlabels.pool import Bools, Floats, Rows
 from fewlabels.pool.threads import one_blas_thread
 
 WEIGHT = 0.28
@@ -20,11 +20,16 @@ ROWS_PER_CLASS = 300
 LINEAR_SHRINKAGE, QUADRATIC_SHRINKAGE = 1.0, 0.15
 QUADRATIC_TEMPERATURE = 2.5
 WIDEST_QUADRATIC = 128
+RARE_LIFT, RARE_BELOW = 0.4, 0.4
 
 
 class SelfTraining:
-    def __init__(self, views: Views, soft_labels: Floats, n_labels: int) -> None:
-        sample = views.sample
+    def __init__(self, views: Views, sample_scores: Floats, labelled: Rows, targets: Bools) -> None:
+        sample, n_labels = views.sample, len(targets)
+        soft_labels = softmax(INVERSE_TEMPERATURE * sample_scores, axis=1)
+        in_sample, index = views.find(labelled)
+        soft_labels[index] = targets[in_sample]
+        self.lift = _lift_for_rare_classes(soft_labels.mean(axis=0), targets)
         self._discriminant: Callable[[Floats], Floats]
         if "embedding" in sample:
             self._view = "embedding"
@@ -41,9 +46,8 @@ class SelfTraining:
         self._weight = WEIGHT * min(n_rows / (n_classes * ROWS_PER_CLASS), 1) / (1 + 4 * n_labels / n_rows)
 
     def refine(self, scores: Floats, seen: ViewMatrices) -> Floats:
-        return scores + self._weight * (
-            softmax(self._discriminant(seen[self._view]) + self._offsets, axis=1) - scores
-        )
+        votes = softmax(self._discriminant(seen[self._view]) + self._offsets, axis=1)
+        return scores + self._weight * (votes - scores) + self.lift
 
 
 class LinearDiscriminant:
@@ -100,3 +104,9 @@ def _offsets_for_shares(logits: Floats, shares: Floats) -> Floats:
     for _ in range(30):
         factors = (shares + 1e-9) * len(odds) / ((1 / (odds @ factors)) @ odds)
     return np.log(factors).astype(np.float32)
+
+
+def _lift_for_rare_classes(shares: Floats, targets: Bools) -> Floats:
+    """Squared error neglects small classes, so one with well under an even share wins close calls."""
+    shortfall = np.maximum(1 - shares * len(shares) / RARE_BELOW, 0)
+    return (RARE_LIFT / len(shares) * shortfall * targets.any(axis=0)).astype(np.float32)

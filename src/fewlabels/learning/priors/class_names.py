@@ -1,15 +1,32 @@
 """Class names as free labels: a guess from the nearest embedded name, trusted as far as the answers allow."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from scipy.special import expit, softmax
 
-from fewlabels.learning.views import ViewMatrices
+from fewlabels.learning.views import ViewMatrices, Views
 from fewlabels.pool import Bools, Floats
 
 INVERSE_TEMPERATURE = 20.0
 OWN_SHARE = 0.3
 PRIOR_ROWS = 2.0
 EXAMPLES_PER_NAME = 2.0
+
+
+@dataclass(frozen=True, eq=False)
+class ClassNames:
+    embeddings: Floats
+    """The sentence embedding of each class's name and description."""
+
+    def fit(self, views: Views, labelled: ViewMatrices, targets: Bools) -> "NameGuess | None":
+        usable = "sentence" in labelled and "smoothed_pca" in labelled
+        return NameGuess(self.embeddings, views.sample, labelled, targets) if usable else None
+
+
+def name_priors(embeddings: Floats | None) -> tuple[ClassNames, ...]:
+    """None where the rows' encoder cannot embed names."""
+    return () if embeddings is None or not len(embeddings) else (ClassNames(embeddings),)
 
 
 class NameGuess:

@@ -82,7 +82,9 @@ def _chunks(
         positions = np.arange(rows.start, rows.stop)
         ours = outcome.frame(rows).round({"confidence": CONFIDENCE_DECIMALS}).assign(row_id=ids_at(positions))
         own = without_our_names(table_at(positions)).reset_index(drop=True)
-        yield pd.concat([own, ours[["row_id", "label", "label_source", "confidence"]]], axis="columns")
+        yield pd.concat(
+            [own, ours[list(dict.fromkeys(["row_id", "label", "label_source", *ours]))]], axis="columns"
+        )
 
 
 def _deliver(

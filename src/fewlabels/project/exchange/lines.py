@@ -8,10 +8,10 @@ import pandas as pd
 
 from fewlabels.errors import InputError
 from fewlabels.files.names import match_name
-from fewlabels.project.answers import is_blank
 from fewlabels.project.exchange.exported import find_corrections
 from fewlabels.project.exchange.label_studio import exports
 from fewlabels.project.store.workspace import Workspace
+from fewlabels.tasks.spelling import is_blank
 
 _KEY = re.compile(r"k([0-9a-f]{8})-(\d{1,18})-(\d{1,18})")
 

@@ -10,16 +10,17 @@ import pandas as pd
 
 from fewlabels import files
 from fewlabels.errors import InputError
-from fewlabels.project.answers import is_skip, label_values, verdict
+from fewlabels.project.answers import verdict
 from fewlabels.project.exchange.lines import Line, read_lines
 from fewlabels.project.store import log
-from fewlabels.project.store.classes import ClassList
+from fewlabels.project.store.classes import read_classes, save_classes
 from fewlabels.project.store.database import Database
 from fewlabels.project.store.files import digest_of
 from fewlabels.project.store.ledger import Row, read_rows
-from fewlabels.project.store.log import Answer, Change
+from fewlabels.project.store.log import Change
 from fewlabels.project.store.workspace import Workspace, known_person, person_named
-from fewlabels.tasks.spelling import JOINER, NONE
+from fewlabels.tasks import Answer
+from fewlabels.tasks.classes import ClassList
 
 LISTED_SLIPS = 5
 
@@ -48,14 +49,14 @@ def add(
     lines = reading.lines
     digest = digest_of(path)
     with workspace.store.writing() as db:
-        classes = ClassList(db)
+        classes = read_classes(db)
         n_classes = len(classes)
         try:
             answers = _answers(classes, lines, new_classes)
             news = _news(db, lines, answers, by and known_person(db, person_named(by)), digest)
         except InputError as error:
             raise InputError(f"nothing was stored from {path.name}: {error}") from error
-        classes.save(db)
+        save_classes(db, classes)
         for (_, person), changes in news.items():
             log.append(db, "tell", person, changes, "file", file=digest)
     events = [change.event for changes in news.values() for change in changes]
@@ -75,13 +76,13 @@ def has_unadded_answers(workspace: Workspace, table: pd.DataFrame) -> bool:
     try:
         lines = read_lines(workspace, table, "the file").lines
         with workspace.store.reading() as db:
-            classes, rows = ClassList(db), read_rows(db, (line.position for line in lines))
+            classes, rows = read_classes(db), read_rows(db, (line.position for line in lines))
     except InputError:
         return True
     for line in lines:
         told = {entry.classes for entry in rows[line.position].told}
         try:
-            if _answer(classes, line.label, accept_new=True) not in told:
+            if classes.parse(line.label, typed=True, accept_new=True) not in told:
                 return True
         except InputError:
             return True
@@ -100,7 +101,7 @@ def _answers(classes: ClassList, lines: list[Line], new_classes: bool | None) ->
         # A spreadsheet may have made a date of the guess 1-2, and that must not start a class.
         accept_new = bool(new_classes) if line.was_guess else new_classes
         try:
-            answers[cell] = _answer(classes, line.label, accept_new)
+            answers[cell] = classes.parse(line.label, typed=True, accept_new=accept_new)
         except InputError as error:
             if len(slips) == LISTED_SLIPS:
                 slips.append("and there are more")
@@ -162,12 +163,3 @@ def _loan(row: Row, line: Line, by: str | None) -> log.Entry | None:
             "its row_key was changed, or comes from a copy of this project: use the file as it went out"
         )
     return loans[0]
-
-
-def _answer(classes: ClassList, cell: Any, accept_new: bool | None) -> Answer | None:
-    if is_skip(cell):
-        return None
-    if isinstance(cell, str) and classes.multi_label:
-        cell = [name for name in cell.split(JOINER) if name.strip().casefold() not in ("", NONE)]
-    values = label_values(cell, classes.multi_label)
-    return classes.answer(values, as_text=True, accept_new=accept_new)

@@ -15,7 +15,7 @@ from xlsxwriter.worksheet import Worksheet
 
 from fewlabels.errors import InputError
 from fewlabels.project.exchange.typed_cells import EXACT_DIGITS, FIRST_DATE, with_types
-from fewlabels.project.store.classes import Class
+from fewlabels.tasks.classes import Class
 from fewlabels.tasks.spelling import JOINER, NONE, SKIP
 
 MAX_ROWS = 1_048_575

@@ -13,9 +13,9 @@ import pyarrow.parquet as pq
 
 from fewlabels.errors import InputError
 from fewlabels.files.own_columns import FORMULA_START, OWN_COLUMNS
-from fewlabels.project.store.classes import Class
 from fewlabels.project.store.files import replacing
 from fewlabels.project.store.tables import plain_cell
+from fewlabels.tasks.classes import Class
 from fewlabels.tasks.spelling import JOINER, NONE
 
 TEXT_FORMATS = (".csv", ".tsv", ".jsonl")

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from fewlabels.project.store import log
-from fewlabels.project.store.classes import Class, ClassList
+from fewlabels.project.store.classes import read_classes
 from fewlabels.project.store.database import Database
 from fewlabels.project.store.log import Entry
+from fewlabels.tasks.classes import Class, ClassList
 
 
 class Row:
@@ -111,7 +112,9 @@ class Snapshot:
     def classes(self) -> list[Class]:
         """The declared classes, and others while an answer names them, so that a mended slip leaves none."""
         named = {
-            number for answer in {entry.classes for entry in self.answers.values()} for number in answer or ()
+            number
+            for answer in {entry.classes for entry in self.answers.values()}
+            for number in self.class_list.task.classes_in(answer or ())
         }
         present = (each for each in self.class_list if each.declared or each.number in named)
         return sorted(present, key=Class.place)
@@ -137,4 +140,4 @@ class Ledger:
             }
             self._read_up_to = entries[-1].number
         lapsed = db.execute("SELECT number FROM batches WHERE expires <= ?", (time.time(),))
-        return Snapshot(self._rows, ClassList(db), frozenset(number for (number,) in lapsed))
+        return Snapshot(self._rows, read_classes(db), frozenset(number for (number,) in lapsed))

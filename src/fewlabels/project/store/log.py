@@ -6,11 +6,10 @@ from collections.abc import Iterable
 from typing import Literal, NamedTuple, TypeAlias
 
 from fewlabels.project.store.database import Database, first
+from fewlabels.tasks import Answer
 
 Event: TypeAlias = Literal["lend", "share", "release", "answer", "skip", "unskip", "undo"]
 """`share` lends a row that is to get a second opinion."""
-Answer: TypeAlias = tuple[int, ...]
-"""Class numbers, in order."""
 
 
 class Change(NamedTuple):

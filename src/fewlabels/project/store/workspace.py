@@ -8,6 +8,7 @@ from typing import Any
 from fewlabels import inputs
 from fewlabels.errors import InputError
 from fewlabels.project.store.blobs import BlobStore
+from fewlabels.project.store.classes import read_classes
 from fewlabels.project.store.contents import Contents
 from fewlabels.project.store.database import Database, Store, first, setting
 from fewlabels.project.store.files import fingerprint
@@ -23,6 +24,7 @@ class Workspace:
         with store.reading() as db:
             self.id: str = setting(db, "id")
             self.seed: int = setting(db, "seed")
+            self.task = read_classes(db).task
             self.multi_label: bool = setting(db, "multi_label")
             self._contents = Contents(blobs, setting(db, "parts"))
 

@@ -19,10 +19,7 @@ def badge(context: Context, n: int) -> Picks:
     rows = np.concatenate([candidates, context.pending])
     (points,) = features_of(context, rows)
     probabilities = context.probabilities(rows)
-    if context.labels.multi_label:
-        residuals = probabilities - (probabilities > 0.5)
-    else:
-        residuals = probabilities - np.eye(probabilities.shape[1])[probabilities.argmax(axis=1)]
+    residuals = probabilities - context.labels.class_task.chosen(probabilities)
     norms = squared_norms(residuals) * squared_norms(points)
 
     def distances_to(centre: int) -> Floats:

@@ -6,11 +6,9 @@ from math import ceil
 
 import numpy as np
 from scipy import sparse
-from scipy.special import logit
 
 from fewlabels.learning import Labels
 from fewlabels.learning.kernel_matrix import Kernel
-from fewlabels.learning.svm import boundary_distances
 from fewlabels.pool import Floats, Ints
 from fewlabels.strategies.context import Context, Picks
 
@@ -66,7 +64,7 @@ def training_labels(context: Context, labels: Labels) -> Labels:
         examples = np.concatenate([varied.argmax(axis=0), varied.argmin(axis=0)])
         kept = np.union1d(context.rng.choice(kept, MAX_LABELS, replace=False), examples)
         context.note(f"the strategy looked at a sample of {len(kept):,} of the {len(labels):,} labelled rows")
-    return replace(labels, positions=labels.positions[kept], targets=varied[kept], class_embeddings=None)
+    return replace(labels, positions=labels.positions[kept], targets=varied[kept], priors=(), names=())
 
 
 def has_users_model(context: Context) -> bool:
@@ -76,8 +74,8 @@ def has_users_model(context: Context) -> bool:
 def users_distances(context: Context, rows: Ints) -> Floats:
     """|f| as half the log-odds, which for a model with only a decision function is that function again."""
     p = np.clip(context.probabilities(rows).astype(np.float64), 1e-12, 1 - 1e-12)
-    multi_label = context.labels.multi_label
-    return boundary_distances(logit(p) / 2 if multi_label else np.log(p), multi_label)
+    task = context.labels.class_task
+    return task.boundary_distances(task.svm_scores(p))
 
 
 def note_own_model(context: Context, model: str) -> None:

@@ -52,11 +52,9 @@ class Fisher:
         if common.has_users_model(context):
             return context.probabilities(positions)
         model = Logistic.of(context.features(positions), self.ridge)
-        answers = labels.targets.T
-        problems = [np.array([has, ~has]) for has in answers] if labels.multi_label else [answers]
-        fitted = (model[: len(labels)].fit(problem.astype(np.float64)) for problem in problems)
-        tables = [np.exp(model.log_probabilities(weights)) for weights in fitted]
-        return np.array([table[0] for table in tables]).T if labels.multi_label else tables[0].T
+        problems = labels.class_task.split(labels.targets.astype(np.float64))
+        fitted = (model[: len(labels)].fit(problem.T) for problem in problems)
+        return labels.class_task.join([np.exp(model.log_probabilities(weights)).T for weights in fitted])
 
 
 def _greedy(information: Floats, weights: Floats, covered: Floats, n: int) -> tuple[Ints, Floats]:

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from fewlabels.learning.kernel_matrix import ALL, Kernel, StoredKernel, kernel_matrix
-from fewlabels.learning.svm import boundary_distances, hinge_scores
+from fewlabels.learning.svm import hinge_scores
 from fewlabels.pool import Floats, Ints, Pool
 from fewlabels.strategies.auto import cold_start
 from fewlabels.strategies.context import Context, Picks
@@ -53,7 +53,7 @@ class SVMBatch:
         def choose_among(rows: Ints, size: int) -> Picks:
             kernel = self._kernel_of(context, np.concatenate([labels.positions, rows]))
             scores = hinge_scores(StoredKernel(kernel), labels.targets, self.c)
-            distances = boundary_distances(scores, labels.multi_label)
+            distances = labels.class_task.boundary_distances(scores)
             q = relaxed_batch(distances, kernel[len(labels) :, len(labels) :], self.diversity, size)
             chosen = np.lexsort((distances, -q))[:size]
             return Picks(rows[chosen], q[chosen])

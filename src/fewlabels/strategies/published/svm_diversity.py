@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fewlabels.learning.kernel_matrix import Kernel, cosines, kernel_matrix
-from fewlabels.learning.svm import boundary_distances, hinge_scores
+from fewlabels.learning.svm import hinge_scores
 from fewlabels.pool import Ints
 from fewlabels.strategies.auto import cold_start
 from fewlabels.strategies.context import Context, Picks
@@ -41,7 +41,7 @@ class SVMDiversity:
                 distances = common.users_distances(context, rows)
             else:
                 scores = hinge_scores(kernel.centred(), labels.targets, self.c)
-                distances = boundary_distances(scores, labels.multi_label)
+                distances = labels.class_task.boundary_distances(scores)
             own_costs, likeness = (1 - self.diversity) * distances, np.zeros(len(rows))
             chosen, costs = np.empty(size, dtype=np.intp), np.empty(size)
             for step in range(size):

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from fewlabels.learning.kernels import squared_distances
-from fewlabels.learning.model import margins
 from fewlabels.strategies.context import Context, Picks
 from fewlabels.strategies.parameters import require_positive
 from fewlabels.strategies.published.max_herding import CHUNK, SHORTLIST, MaxHerding, herd, unit_rows
@@ -34,7 +33,7 @@ class UncertaintyHerding:
 
     def _chunk(self, context: Context, n: int) -> Picks:
         rows = context.shortlist(SHORTLIST)
-        uncertainty = 1 - margins(context.probabilities(rows), context.labels.multi_label)
+        uncertainty = 1 - context.labels.class_task.margins(context.probabilities(rows))
         return herd(context, rows, uncertainty, self.radius or _closest_labelled_pair(context), n)
 
 

@@ -8,9 +8,8 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from fewlabels.errors import InputError
-from fewlabels.project.answers import is_blank
 from fewlabels.project.exchange.label_studio import TEXT
-from fewlabels.tasks.spelling import JOINER, NONE, SKIP
+from fewlabels.tasks.spelling import JOINER, NONE, SKIP, is_blank
 
 
 class Annotation(NamedTuple):

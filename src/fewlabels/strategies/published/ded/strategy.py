@@ -10,7 +10,7 @@ import numpy as np
 from fewlabels.errors import InputError
 from fewlabels.learning import Labels
 from fewlabels.learning.kernel_matrix import ALL, Kernel, KernelMatrix, effective_ridge, kernel_matrix
-from fewlabels.learning.svm import boundary_distances, least_squares_scores
+from fewlabels.learning.svm import least_squares_scores
 from fewlabels.pool import Floats, Ints
 from fewlabels.strategies.context import Context, Picks
 from fewlabels.strategies.greedy import greedy_design_dense
@@ -113,7 +113,7 @@ class DED(TED):
             distances = common.users_distances(context, rows)
         else:
             scores = least_squares_scores(kernel, labels.targets, self.svm_ridge or self.ridge)
-            distances = boundary_distances(scores, labels.multi_label)
+            distances = labels.class_task.boundary_distances(scores)
         if isinstance(self.epsilon, str):
             return 1 / (distances + max(float(np.median(distances)), SMALLEST_MEDIAN))
         return 1 / (distances + self.epsilon)

@@ -101,10 +101,10 @@ def _one_class_each(context: Context) -> Labels:
     _, classes, counts = np.unique(
         np.packbits(labels.targets, axis=1), axis=0, return_inverse=True, return_counts=True
     )
-    if labels.multi_label:
+    if (labels.targets.sum(axis=1) != 1).any():
         context.note(
             "discriminative guesses one class for a row, so each combination of labels counted as a class"
         )
         ranks = np.argsort(np.argsort(-counts, kind="stable"))
         classes = np.minimum(ranks, MAX_COMBINATIONS)[classes]
-    return Labels(labels.positions, classes[:, None] == np.unique(classes))
+    return Labels(labels.positions, classes[:, None] == np.unique(classes), labels.task)

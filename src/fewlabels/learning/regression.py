@@ -1,0 +1,37 @@
+"""The default model of numbers: the stack of members, on standardised answers."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from fewlabels.learning.ensemble.stack import Stack
+from fewlabels.learning.model import Intervals, NumberModel
+from fewlabels.pool import Rows
+
+if TYPE_CHECKING:
+    from fewlabels.learning import Labels, Learner
+
+COVERAGE = 0.9
+
+
+class RegressionEnsemble(NumberModel):
+    thread_safe = True
+
+    def __init__(self, learner: Learner, labels: Labels) -> None:
+        self._views = learner.views
+        order = np.random.default_rng([learner.seed, 1]).permutation(len(labels))
+        values = labels.targets[order]
+        self._mean, self._spread = float(values.mean()), float(values.std()) or 1.0
+        seen = self._views.see(learner.pool.take(labels.positions[order]))
+        self._stack = Stack(learner.members(seen), seen, (values - self._mean) / self._spread)
+        self.held_out = self._mean + self._spread * self._stack.held_out[:, 0]
+        self.held_out_rows = order[: len(self.held_out)]
+        self._reach = float(np.quantile(np.abs(values[: len(self.held_out), 0] - self.held_out), COVERAGE))
+
+    def intervals(self, rows: Rows) -> Intervals:
+        values = self._mean + self._spread * self._stack.predict(self._views.see(rows))[:, 0].astype(
+            np.float64
+        )
+        return Intervals(values, values - self._reach, values + self._reach)

@@ -1,0 +1,75 @@
+"""The protocol that every task follows.
+
+A task imports its models where it uses them, so that storing an answer does not wait for SciPy.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
+
+if TYPE_CHECKING:
+    import numpy as np
+    import pandas as pd
+
+    from fewlabels.evaluation import Assessment
+    from fewlabels.learning import Labels, Learner
+    from fewlabels.pool import Floats, Rows
+    from fewlabels.tasks.classes import ClassList
+    from fewlabels.tasks.classification import Classification
+
+Answer: TypeAlias = tuple[Any, ...]
+"""An answer as it is stored: class numbers in order, or one float."""
+
+
+class Task(Protocol):
+    name: str
+    """What a stored project, a saved model and the page call it."""
+    metrics: tuple[str, ...]
+    """The scores that `simulate` can give."""
+
+    def parse(self, label: Any, classes: ClassList, *, typed: bool, accept_new: bool | None) -> Answer:
+        """The answer that a label means. A `typed` one comes from a cell, where everything may be text."""
+
+    def import_labels(
+        self,
+        typed: Mapping[int, Any],
+        given: Mapping[int, Any],
+        classes: ClassList,
+        label_map: Mapping[Any, Any],
+    ) -> tuple[dict[int, Answer], list[str]]:
+        """The labels that come with the data, as answers by position, and notes on how they were read."""
+
+    def label(self, answer: Answer, classes: ClassList) -> Any:
+        """An answer as users see it."""
+
+    def classes_in(self, answer: Answer) -> tuple[int, ...]:
+        """The numbers of the classes that an answer names."""
+
+    def targets(self, answers: Sequence[Answer], columns: Mapping[int, int]) -> np.ndarray:
+        """What a model learns, with a row for each answer. `columns` maps a class's number to its column."""
+
+    def fit(self, learner: Learner, labels: Labels) -> Any:
+        """The default model, or the user's estimator, fitted to the labels."""
+
+    def predict(self, model: Any, rows: Rows) -> Any:
+        """A dataclass of arrays, each with an entry for every row."""
+
+    def known(self, targets: np.ndarray) -> Any:
+        """People's answers, in the form of `predict`."""
+
+    def frame(self, predictions: Any, names: Sequence[Any]) -> pd.DataFrame:
+        """Predictions as users see them: `label`, and how sure it is."""
+
+    def assess(self, learner: Learner, labels: Labels) -> Assessment:
+        """How good the model is, and whether more labels would pay."""
+
+    def default_metric(self, truth: np.ndarray) -> str: ...
+
+    def score(self, metric: str, truth: np.ndarray, model: Any, rows: Rows) -> float: ...
+
+    def strata(self, targets: np.ndarray) -> Floats:
+        """An order of the rows in which like answers lie together, for a stratified split."""
+
+    def with_classes(self, feature: str) -> Classification:
+        """This task, for a `feature` that works on classes only. Any other task raises an InputError."""
