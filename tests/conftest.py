@@ -16,8 +16,26 @@ def shared_data():
 
 
 @pytest.fixture
-def minilm():
-    try:
-        return models.load_model(models.MINILM)
-    except InputError:
-        pytest.skip("MiniLM cannot be downloaded here")
+def pretrained():
+    """A function that loads a model by name, and skips the test where it cannot be downloaded."""
+
+    def load(name):
+        try:
+            return models.load_model(name)
+        except InputError:
+            pytest.skip(f"{name} cannot be downloaded here")
+
+    return load
+
+
+@pytest.fixture
+def minilm(pretrained):
+    """For a test that uses the default encoder of English texts."""
+    pretrained("e5-int8")
+    return pretrained("minilm-int8")
+
+
+@pytest.fixture
+def dinov2(pretrained):
+    """For a test that embeds pictures. Each takes about 30 ms."""
+    return pretrained("dinov2-int8")

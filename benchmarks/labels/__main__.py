@@ -25,7 +25,7 @@ def main() -> None:
 @click.option(
     "-v", "--variant", "variants", multiple=True, type=click.Choice(list(VARIANTS)), help="Default: all."
 )
-@click.option("-d", "--set", "sets", multiple=True, help="A data set, or 'text' or 'tables'. Default: all.")
+@click.option("-d", "--set", "sets", multiple=True, help="A set, or text, tables, languages or pictures.")
 @click.option("-m", "--method", "methods", multiple=True, help="Default: those that the variant compares.")
 @click.option("--seeds", type=click.IntRange(1), help="Default: the variant's own number.")
 @click.option("--again", is_flag=True, help="Replace the results that are already there.")
@@ -41,9 +41,9 @@ def run_command(
     """Run what RESULTS does not hold yet, on the data sets in DATA.
 
     A method is RULE+MODEL: one of our strategies with default or logistic, or one of scikit-activeml's rules,
-    such as sk-margin+extra-trees. These names stand for peers: pairings (all), finalists (the leading three),
-    logistic-peers, best-peer, best-peer-random and best-peer-margin. Start with the two runs that decide the
-    best peer:
+    such as sk-margin+extra-trees. An encoder may follow, as in auto+default@minilm or sk-clue+logistic@e5.
+    These names stand for peers: pairings (all), finalists (the leading three), logistic-peers (on tables),
+    best-peer, best-peer-random and best-peer-margin. Start with the two runs that decide the best peer:
 
     \b
         -v standard -m pairings --seeds 2
@@ -78,7 +78,7 @@ def _expand(alias: str, kind: str, results: Path) -> list[str]:
     if alias == "pairings":
         return pairings(kind)
     if alias == "logistic-peers":
-        return [f"{rule}+logistic" for rule in peers.RULES]
+        return [f"{rule}+logistic" for rule in peers.RULES if kind == "tables"]
     if alias not in ("finalists", "best-peer", "best-peer-random", "best-peer-margin"):
         if "+" not in alias:
             raise click.UsageError(f"a method is RULE+MODEL, such as auto+default, not {alias!r}")

@@ -7,24 +7,30 @@ from unittest.mock import patch
 
 import numpy as np
 
-from fewlabels.learning.ensemble import ensemble, members, ridge, self_training
+from fewlabels.learning import Learner
+from fewlabels.learning.ensemble import ridge, self_training
+from fewlabels.learning.ensemble.members import TABLE_MEMBERS, default_members
+from fewlabels.learning.ensemble.vector_members import VECTOR_MEMBERS
 from fewlabels.learning.views import table
+from fewlabels.project import model_cache
 from fewlabels.strategies import auto
 
 
-def _without_member(family: dict[str, members.Member], name: str) -> AbstractContextManager:
-    return patch.dict(family, {key: member for key, member in family.items() if key != name}, clear=True)
+def _without_member(name: str) -> AbstractContextManager:
+    def others(views):
+        return [member for member in default_members(views) if member.name != name]
+
+    return patch.object(model_cache, "Learner", partial(Learner, members=others))
 
 
 # By the name that stands for the model in a method, as in auto+no-trees.
 ABLATIONS: dict[str, Callable[[], AbstractContextManager]] = {
     **{
-        f"no-{name.replace(' ', '-')}": partial(_without_member, family, name)
-        for family in (members.TABLE_MEMBERS, members.VECTOR_MEMBERS)
-        for name in family
+        f"no-{member.name.replace(' ', '-')}": partial(_without_member, member.name)
+        for member in (*TABLE_MEMBERS, *VECTOR_MEMBERS)
     },
     "no-relatedness": partial(patch.object, table, "_relatedness", lambda _, is_flag: np.ones(len(is_flag))),
-    "no-rare-lift": partial(patch.object, ensemble, "RARE_LIFT", 0),
+    "no-rare-lift": partial(patch.object, self_training, "RARE_LIFT", 0),
     "no-self-training": partial(patch.object, self_training, "WEIGHT", 0),
     "no-second-ridge": partial(patch.object, ridge, "RIDGE_FACTORS", [1]),
     "no-conditioning": partial(patch.object, auto, "NOISE", 1e6),

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -18,11 +19,22 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
+from benchmarks.labels.peer_encoders import peer_embeddings
 from benchmarks.labels.sets import kind_of
 from benchmarks.labels.tasks import Task
 
 RULES = ("sk-random", "sk-margin", "sk-falcun", "sk-clue", "sk-dropquery")
-MODELS = {"text": ("logistic", "logistic-words"), "tables": ("logistic", "forest", "extra-trees")}
+# After the @ comes the encoder, a key of `peer_encoders.MODELS`.
+MODELS = {
+    "text": tuple(
+        f"{model}@{encoder}"
+        for encoder in ("minilm", "e5", "mpnet")
+        for model in ("logistic", "logistic-words")
+    ),
+    "tables": ("logistic", "forest", "extra-trees"),
+    "languages": ("logistic@multilingual",),
+    "pictures": ("logistic@dinov2",),
+}
 
 # True of any early round with many classes.
 warnings.filterwarnings("ignore", "The number of unique classes is greater than 50%")
@@ -30,14 +42,16 @@ warnings.filterwarnings("ignore", "The number of unique classes is greater than 
 
 def make_model(name: str, task: Task) -> Any:
     if name.startswith("logistic"):
-        return LogisticRegression(C=30 if kind_of(task.name) == "text" else 1, max_iter=1000)
+        return LogisticRegression(C=1 if kind_of(task.name) == "tables" else 30, max_iter=1000)
     return {"forest": RandomForestClassifier, "extra-trees": ExtraTreesClassifier}[name](
         random_state=task.seed
     )
 
 
 class Peer:
-    def __init__(self, task: Task, rule: str, model: str, embeddings: np.ndarray | None) -> None:
+    def __init__(self, task: Task, rule: str, model: str, results: Path) -> None:
+        model, _, encoder = model.partition("@")
+        embeddings = peer_embeddings(task, encoder, results) if encoder else None
         self._task, self._rule, self._model_name = task, rule, model
         self._random = np.random.RandomState(task.seed)
         self._y = np.full(len(task.pool), np.nan)

@@ -11,7 +11,6 @@ from matplotlib.figure import Figure
 from benchmarks.labels.ablations import ABLATIONS
 from benchmarks.labels.peers import RULES
 from benchmarks.labels.results import (
-    SETS_OF,
     best_peer,
     finalists,
     load,
@@ -20,7 +19,7 @@ from benchmarks.labels.results import (
     ranking,
     with_rule,
 )
-from benchmarks.labels.sets import kind_of
+from benchmarks.labels.sets import SETS_OF, kind_of
 from benchmarks.labels.tasks import PRODUCT, RARE_BUDGET, RARE_ROWS_WANTED, VARIANTS
 from fewlabels.simulation import labels_saved, plot_curves
 
@@ -78,7 +77,7 @@ def _groups(curves: pd.DataFrame) -> dict[str, pd.DataFrame]:
 
 def _peers(standard: pd.DataFrame, best: dict[str, str]) -> Iterator[str]:
     for kind, pairing in best.items():
-        means = ranking(standard, kind, pairings(kind))[pairings(kind)]
+        means = ranking(standard, kind, pairings(kind)).reindex(pairings(kind))
         means.index = pd.MultiIndex.from_tuples([tuple(name.split("+")) for name in means.index])
         yield f"Mean score on {kind}:"
         yield _markdown(means.unstack(sort=False).map(_percent), "rule")
@@ -110,6 +109,7 @@ def _saving(curves: pd.DataFrame, ours: str, other: str) -> str:
 
 def _selection_alone(standard: pd.DataFrame) -> Iterator[str]:
     ours, methods = "auto+logistic", [f"{rule}+logistic" for rule in RULES]
+    standard = standard[standard["dataset"].map(kind_of) == "tables"]  # elsewhere the features differ too
     standard = standard[standard["dataset"].isin(standard[standard["strategy"] == ours]["dataset"])]
     columns = {}
     for kind, group in standard.groupby(standard["dataset"].map(kind_of)):

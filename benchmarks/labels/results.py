@@ -6,14 +6,13 @@ from urllib.parse import quote, unquote
 import pandas as pd
 
 from benchmarks.labels import peers
-from benchmarks.labels.sets import TABLES, TEXT
+from benchmarks.labels.sets import SETS_OF
 
-SETS_OF = {"text": TEXT, "tables": TABLES}
 FINALISTS = 3
 
 
 def path_of(results: Path, variant: str, name: str, method: str, seed: int) -> Path:
-    return results / variant / name / quote(method, safe="+=,") / f"{seed}.csv"
+    return results / variant / name / quote(method, safe="+=,@") / f"{seed}.csv"
 
 
 def save(curve: pd.DataFrame, path: Path) -> None:
@@ -49,9 +48,9 @@ def mean_scores(curves: pd.DataFrame, methods: list[str]) -> pd.DataFrame:
 
 
 def ranking(standard: pd.DataFrame, kind: str, methods: list[str]) -> pd.Series:
-    """By mean score over the sets of this kind, best first. Empty until all have been run on all of them."""
+    """By mean score over the sets of this kind, best first. It holds those that were run on all the sets."""
     means = mean_scores(standard, methods).reindex(SETS_OF[kind]).astype(float).mean(skipna=False)
-    return means[:0] if means.isna().any() else means.sort_values(ascending=False)
+    return means.dropna().sort_values(ascending=False)
 
 
 def finalists(standard: pd.DataFrame, kind: str) -> list[str]:

@@ -6,12 +6,12 @@ from time import process_time
 
 import numpy as np
 import pandas as pd
-from fewlabels.simulation.metrics import METRICS
 
 from benchmarks.labels import peers
 from benchmarks.labels.ablations import ABLATIONS
-from benchmarks.labels.embeddings import embeddings_of, reusing
+from benchmarks.labels.embeddings import cached_in
 from benchmarks.labels.tasks import RARE_ROWS_WANTED, Task
+from fewlabels.tasks.metrics import CLASS_METRICS
 
 CALIBRATION_BINS = 10
 
@@ -22,6 +22,7 @@ class Product:
     def __init__(self, task: Task, strategy: str, model: str) -> None:
         from fewlabels import Project
 
+        model, _, encoder = model.partition("@")
         self._task, self._strategy = task, strategy
         self._classes = np.array(task.classes)
         self._project = Project.create(
@@ -29,6 +30,7 @@ class Product:
             classes=task.classes,
             multi_label=task.multi_label,
             model=None if model in ("default", *ABLATIONS) else peers.make_model(model, task),
+            encoder=encoder or None,
             seed=task.seed,
         )
 
@@ -51,11 +53,8 @@ class Product:
 def run(task: Task, method: str, results: Path, score_first: bool = False) -> pd.DataFrame:
     """A row for each round. `score_first` adds a round 0, before the first answer."""
     rule, _, model = method.rpartition("+")
-    embeddings = embeddings_of(task, results)
-    with reusing(task, embeddings), ABLATIONS.get(model, nullcontext)():
-        player = (
-            peers.Peer(task, rule, model, embeddings) if rule in peers.RULES else Product(task, rule, model)
-        )
+    with cached_in(results / "embeddings"), ABLATIONS.get(model, nullcontext)():
+        player = peers.Peer(task, rule, model, results) if rule in peers.RULES else Product(task, rule, model)
         return _play(task, player, score_first) if task.rare_class is None else _search(task, player)
 
 
@@ -82,7 +81,7 @@ def _measures(task: Task, answers: np.ndarray, confidence: np.ndarray) -> dict[s
     errors = confidence - (answers == task.test_truth).all(axis=1)
     bins = np.minimum(confidence * CALIBRATION_BINS, CALIBRATION_BINS - 1).astype(int)
     return {
-        "score": METRICS[task.metric](task.test_truth, answers.astype(float), task.multi_label),
+        "score": CLASS_METRICS[task.metric](task.test_truth, answers.astype(float), answers),
         "ece": np.abs(np.bincount(bins, errors)).sum() / len(errors),
         "brier": np.mean(errors**2),
     }

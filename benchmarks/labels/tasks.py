@@ -6,9 +6,10 @@ from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
-from fewlabels.simulation.metrics import default_metric
 
-from benchmarks.labels.sets import MULTI_LABEL, TABLES, TEXT, UCI, read_set
+from benchmarks.labels.sets import LANGUAGES, MULTI_LABEL, PICTURES, TABLES, TEXT, UCI, read_set
+from fewlabels.tasks.multi_label import MultiLabel
+from fewlabels.tasks.single_label import SingleLabel
 
 MAX_ROWS = 6000
 RARE_ROWS_WANTED = 5
@@ -35,7 +36,7 @@ class Variant:
 VARIANTS = {
     "standard": Variant(
         "Every default",
-        TEXT + TABLES,
+        TEXT + TABLES + LANGUAGES + PICTURES,
         ("best-peer", "best-peer-random", PRODUCT, "random+default", "auto+logistic"),
         seeds=20,
     ),
@@ -118,7 +119,7 @@ def make_task(data: Path, variant: Variant, name: str, seed: int) -> Task:
         "real": real_names,
         "shuffled": np.roll(real_names, rng.integers(1, len(real_names))).tolist(),
     }[variant.names]
-    metric = default_metric(truth, name in MULTI_LABEL)
+    metric = (MultiLabel() if name in MULTI_LABEL else SingleLabel()).default_metric(truth)
     return Task(
         name, seed, rows, pool, test, answers, truth[test], classes, metric, batch_size, rounds, rare_class
     )

@@ -8,13 +8,14 @@ import pandas as pd
 import pytest
 
 from fewlabels import InputError, Project
-from fewlabels.encoders import embedding
+from fewlabels.encoders import embedding, models
+from fewlabels.project import feature_cache
 
 N_ROWS = 3200
 
 
 class TextModel:
-    """Stands in for MiniLM, so that a test can count its work and hold it up."""
+    """Stands in for the sentence models, so that a test can count the first one's work and hold it up."""
 
     def __init__(self):
         self.texts = []
@@ -22,19 +23,25 @@ class TextModel:
         self.patience = 0
         self.go_on = threading.Event()
 
-    def __call__(self, texts, _name):
+    def __call__(self, texts, name):
+        if name == "e5-int8":
+            return np.hstack([vectors_of(texts), -vectors_of(texts)])
         if len(texts) > 2 and len(self.texts) >= self.limit and not self.go_on.wait(self.patience):
             raise KeyboardInterrupt
         self.texts += texts
-        vectors = np.array(
-            [np.random.default_rng(zlib.crc32(text.encode())).normal(size=384) for text in texts]
-        )
-        return (vectors / np.linalg.norm(vectors, axis=1, keepdims=True)).astype(np.float32)
+        return vectors_of(texts)
+
+
+def vectors_of(texts):
+    vectors = np.array([np.random.default_rng(zlib.crc32(text.encode())).normal(size=384) for text in texts])
+    return (vectors / np.linalg.norm(vectors, axis=1, keepdims=True)).astype(np.float32)
 
 
 @pytest.fixture
 def model(monkeypatch):
     monkeypatch.setattr(embedding, "embed", stand_in := TextModel())
+    monkeypatch.setattr(models, "load_model", lambda name: None)
+    monkeypatch.setattr(feature_cache, "EARLY_ROWS", (2000, 2000))
     return stand_in
 
 
@@ -46,7 +53,13 @@ def texts():
 def features_of(project):
     seen = []
     project.ask(1, strategy=lambda context, n: seen.append(context.pool) or context.sample(n))
-    return seen[0].take(np.arange(len(seen[0]))).parts["embedding"]
+    return seen[0].take(np.arange(len(seen[0]))).parts
+
+
+def assert_each_row_has_its_own(parts, texts):
+    second = vectors_of([f"query: {text}" for text in texts])
+    for part, expected in {"embedding": vectors_of(texts), "wording": second, "tone": -second}.items():
+        np.testing.assert_allclose(parts[part], expected, atol=1e-6)
 
 
 def test_interrupted_embedding_resumes_and_gives_each_row_its_own(model, texts, tmp_path):
@@ -58,7 +71,7 @@ def test_interrupted_embedding_resumes_and_gives_each_row_its_own(model, texts, 
     model.limit, model.texts = np.inf, []
     embedded = features_of(project)
     assert len(model.texts) == N_ROWS - 1500
-    assert np.array_equal(embedded, model(texts, None))
+    assert_each_row_has_its_own(embedded, texts)
 
 
 def test_asking_starts_on_a_random_two_thousand_while_the_rest_go_on(model, texts, make):
@@ -77,7 +90,7 @@ def test_asking_starts_on_a_random_two_thousand_while_the_rest_go_on(model, text
         finally:
             model.go_on.set()
         assert len(project.predict()) == N_ROWS
-    assert np.array_equal(features_of(project), model(texts, None))
+    assert_each_row_has_its_own(features_of(project), texts)
 
 
 def test_a_reopened_project_chooses_without_the_text_model(model, texts, tmp_path):
@@ -92,7 +105,7 @@ def test_appending_embeds_only_the_new_rows(model, texts, make):
     project = make(texts[:50], encoder=None)
     model.texts = []
     project.append(pd.DataFrame({"text": texts[50:60]}))
-    assert len(features_of(project)) == 60
+    assert len(features_of(project)["embedding"]) == 60
     assert set(model.texts) == set(texts[50:60])
 
 
@@ -101,6 +114,7 @@ def test_a_text_model_that_cannot_be_had_leaves_no_project(monkeypatch, texts, t
         raise InputError("use --encoder words")
 
     monkeypatch.setattr(embedding, "embed", unreachable)
+    monkeypatch.setattr(models, "load_model", unreachable)
     with pytest.raises(InputError, match="--encoder words"):
         Project.create(texts, tmp_path / "p")
     assert not list(tmp_path.iterdir())

@@ -1,4 +1,4 @@
-"""Unit-length sentence embeddings, each text computed once."""
+"""Sentence embeddings, each text computed once."""
 
 from collections import OrderedDict
 from collections.abc import Sequence
@@ -18,14 +18,13 @@ _lock = Lock()
 
 
 def embed(texts: Sequence[str], model: str) -> NDArray[np.float32]:
-    """One unit row for each of the texts, of which there is at least one and none is empty."""
+    """A row for each text, with the model's layers side by side. There must be texts, and none empty."""
     keys = [(model, blake2b(text.encode(), digest_size=16).digest()) for text in texts]
     with _lock:
         vectors = {key: _recent[key] for key in keys if key in _recent}
     if new := {key: text for key, text in zip(keys, texts, strict=True) if key not in vectors}:
         computed = np.asarray(load_model(model)(list(new.values())), np.float32)
-        lengths = np.linalg.norm(computed, axis=1).clip(min=1e-12)
-        vectors |= {key: vector / length for key, vector, length in zip(new, computed, lengths, strict=True)}
+        vectors |= {key: vector.flatten() for key, vector in zip(new, computed, strict=True)}
     result = np.stack([vectors[key] for key in keys])
     with _lock:
         for key, vector in vectors.items():

@@ -1,84 +1,152 @@
-"""The fitted way from a table's cells to features."""
+"""All of a pool's encoders: the fitted way from a table's cells to features."""
 
 import json
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
-from scipy import sparse
 
-from fewlabels.encoders import embedding
-from fewlabels.encoders.models import MINILM, MINILM_WIDTH
+from fewlabels.encoders import models, sentences
+from fewlabels.encoders.base import Encoder
+from fewlabels.encoders.columns import TableEncoder
+from fewlabels.encoders.pictures import PictureEncoder
 from fewlabels.encoders.progress import embedding_bar
-from fewlabels.encoders.table import Field, encode, field_from, fit_fields
-from fewlabels.encoders.words import Words
-from fewlabels.errors import InputError
-from fewlabels.files.cells import as_text
+from fewlabels.encoders.texts import joined
+from fewlabels.encoders.words import WordEncoder
+from fewlabels.errors import InputError, option
 from fewlabels.files.names import listed, match_name, unique_names
-from fewlabels.inputs.columns.profile import Profile, sample_positions
+from fewlabels.inputs.columns.profile import sample_positions
 from fewlabels.inputs.columns.roles import FEATURE_ROLES
 from fewlabels.inputs.dataset import Dataset
 from fewlabels.inputs.given import arranged
 from fewlabels.pool import Floats, Matrix, Part, Pool, Source
 
-WORDS_ONLY = "words"
+KINDS: dict[str, type[Encoder]] = {
+    each.kind: each for each in (TableEncoder, sentences.SentenceEncoder, WordEncoder, PictureEncoder)
+}
 _SAMPLE_ROWS = 20_000
-_SAMPLE_BYTES = 30_000_000
-_EMBEDDING_ROWS = 512
-_WORDS_ROWS = 8192
-_ROWS_WORTH_A_BAR = 1000
+# Slow encoders take rows in chunks: large enough to fill the cores, and small enough to show progress.
+_CHUNK_SECONDS, _CHUNK_ROWS = 4, (64, 2048)
+_SECONDS_WORTH_A_BAR = 2
+# The names that rows get which come as a list of texts, a file of lines, or a folder of pictures.
+_BARE_COLUMNS = (["text"], ["column_1"], ["picture"])
 
 
 @dataclass(frozen=True)
 class Featurizer:
-    name: str = MINILM
-    fields: list[Field] = field(default_factory=list)
-    text_columns: list[str] = field(default_factory=list)
-    words: Words | None = None
-    embedding_width: int = 0
+    name: str = sentences.AUTO
+    """The encoder of texts, as `fit` takes it. Where there are texts, "auto" is replaced by what it chose."""
+    encoders: list[Encoder] = field(default_factory=list)
     vectors_width: int = 0
+    """That of the user's own matrix, if there is one."""
+    notes: list[str] = field(default_factory=list)
+    """What the user should be told of the choice of encoders."""
+    cache_key: str = ""
+    """Tells a project's cached features apart from those of the encoders that it had before."""
 
     @classmethod
     def fit(cls, dataset: Dataset, name: str | None = None, seed: int = 0) -> "Featurizer":
-        """`name` is "minilm" (the default), "words", or a sentence-transformers model."""
-        name = name or MINILM
+        """Chooses the encoders for a dataset's columns, and fits them. No built-in model is downloaded yet.
+
+        Args:
+            dataset: The rows, with each column's role.
+            name: The encoder of texts: a key of `encoders.NAMES`, or a sentence-transformers model or folder.
+            seed: Draws the sample to which the encoders are fitted.
+        """
+        name = name or sentences.AUTO
         vectors_width = 0 if dataset.vectors is None else dataset.vectors.shape[1]
         columns = [column for column in dataset.columns if column.role in FEATURE_ROLES]
         if dataset.table is None or not columns:
             if not vectors_width:
                 reasons = "; ".join(f"{column.name!r}: {column.reason}" for column in dataset.columns[:10])
-                raise InputError(f"no column can serve as a feature ({reasons}): name one with --use")
+                raise InputError(
+                    f"no column can serve as a feature ({reasons}): name one with {option('use')}"
+                )
             return cls(name, vectors_width=vectors_width)
 
-        table = dataset.table
-        positions = sample_positions(len(table), _SAMPLE_ROWS, seed)
-        fields = [
-            fitted
-            for column in columns
-            if column.role != "text"
-            for fitted in fit_fields(column, Profile.of(column.name, table[column.name], positions).sample)
-        ]
-        text_columns = [column.name for column in columns if column.role == "text"]
-        if not text_columns:
-            return cls(name, fields, vectors_width=vectors_width)
-        texts = _joined(table[text_columns].iloc[positions])
-        words = Words.fit(texts[:: 1 + texts.nbytes // _SAMPLE_BYTES])
-        return cls(name, fields, text_columns, words, _embedding_width(name), vectors_width)
+        table, positions = dataset.table, sample_positions(len(dataset), _SAMPLE_ROWS, seed)
+        encoders: list[Encoder] = []
+        notes: list[str] = []
+        if typed := [column for column in columns if column.role not in ("text", "picture")]:
+            encoders.append(TableEncoder.fit(table, typed, positions))
+        if text_columns := [column.name for column in columns if column.role == "text"]:
+            texts = joined(table[text_columns].iloc[positions])
+            name, notes = sentences.resolve(name, texts)
+            encoders += sentences.sentence_encoders(name, text_columns, texts)
+            encoders.append(WordEncoder.fit(text_columns, texts))
+        if pictures := [column.name for column in columns if column.role == "picture"]:
+            encoders.append(PictureEncoder({each: str(dataset.picture_folders[each]) for each in pictures}))
+        return cls(name, encoders, vectors_width, notes)
 
     @property
     def parts(self) -> dict[Part, int]:
         """The parts that `transform` makes, with their widths."""
-        widths: dict[Part, int] = {
-            "columns": sum(field.width for field in self.fields),
-            "embedding": self.embedding_width,
-            "words": len(self.words.terms) if self.words else 0,
-        }
-        return {part: width for part, width in widths.items() if width}
+        return {part: width for encoder in self.encoders for part, width in encoder.parts.items()}
+
+    @property
+    def slow_parts(self) -> list[Part]:
+        """Those that come from pretrained models."""
+        return [part for encoder in self.encoders if encoder.cost for part in encoder.parts]
+
+    @property
+    def cost(self) -> float:
+        """About how many CPU-seconds the slow parts of a row take."""
+        return sum(encoder.cost for encoder in self.encoders)
+
+    @property
+    def text_columns(self) -> list[str]:
+        return next((encoder.columns for encoder in self.encoders if isinstance(encoder, WordEncoder)), [])
+
+    @property
+    def pictures(self) -> PictureEncoder | None:
+        return next((encoder for encoder in self.encoders if isinstance(encoder, PictureEncoder)), None)
+
+    @property
+    def embeds_classes(self) -> bool:
+        return "embedding" in self.parts
+
+    def plan(self) -> list[str]:
+        """Sentences that say what was chosen, and what has yet to be downloaded. This makes no request."""
+        needed = [models.BUILT_IN[name].checkpoint for name in self._models if name in models.BUILT_IN]
+        missing = [each for each in needed if not each.cached_folder()]
+        return self.notes + [f"The model {each} will be downloaded, once." for each in missing]
+
+    def table_of(self, dataset: Dataset) -> pd.DataFrame:
+        """The table of rows that need not be the fitted ones, after checking that they can be encoded.
+
+        The models are loaded, so a failed download is met here. Paths of pictures are made to resolve.
+        """
+        if dataset.table is None:
+            raise InputError(
+                "the new rows are a matrix, but the pool is a table: give them the pool's columns"
+            )
+        table, names = dataset.table, self._matching_columns(dataset.table)
+        if self.pictures:
+            folders = {
+                name: dataset.picture_folders.get(names[name], Path.cwd()) for name in self.pictures.columns
+            }
+            anchored = self.pictures.anchored(self._own_columns(table), folders)
+            table = table.assign(**{names[name]: anchored[name] for name in folders})
+            self.pictures.require_found(anchored)
+        self.load_models()
+        return table
+
+    def load_models(self) -> None:
+        """Downloads the pretrained models if need be, and loads them."""
+        for name in self._models:
+            models.load_model(name)
+
+    def with_text_encoder(self, name: str, sample: pd.DataFrame) -> "Featurizer":
+        """The same with other sentence models, chosen by `name` for a sample of the rows."""
+        texts = joined(self._own_columns(sample)[self.text_columns])
+        name, notes = sentences.resolve(name, texts)
+        kept = [each for each in self.encoders if not isinstance(each, sentences.SentenceEncoder)]
+        encoders = [*kept, *sentences.sentence_encoders(name, self.text_columns, texts)]
+        return replace(self, name=name, encoders=encoders, notes=notes)
 
     def transform(
         self,
@@ -86,110 +154,111 @@ class Featurizer:
         parts: Iterable[Part] | None = None,
         progress: Callable[[int], object] | None = None,
     ) -> dict[Part, Matrix]:
-        """`progress` is told the number of rows done since its last call."""
+        """The features of some rows.
+
+        Args:
+            table: The rows. Their columns are matched by name to those that were fitted.
+            parts: The parts wanted, by default all.
+            progress: Is told the number of rows done since its last call.
+        """
         wanted = self.parts.keys() if parts is None else self.parts.keys() & set(parts)
         table = self._own_columns(table)
+        needed = [encoder for encoder in self.encoders if wanted & encoder.parts.keys()]
+        slow = [encoder for encoder in needed if encoder.cost]
         result: dict[Part, Matrix] = {}
-        if "columns" in wanted:
-            result["columns"] = encode(self.fields, table)
-        if wanted & {"embedding", "words"}:
-            texts = _joined(table[self.text_columns])
-            if "embedding" in wanted:
-                result["embedding"] = self._embed(texts, progress)
-            if "words" in wanted and self.words:
-                starts = range(0, max(len(texts), 1), _WORDS_ROWS)
-                pieces = [self.words.transform(texts[start : start + _WORDS_ROWS]) for start in starts]
-                result["words"] = sparse.vstack(pieces, format="csr")
-        if progress and "embedding" not in wanted:
-            progress(len(table))
-        return result
+        for encoder in needed:
+            if encoder.cost:
+                result |= {part: np.empty((len(table), n), np.float32) for part, n in encoder.parts.items()}
+            else:
+                result |= encoder.transform(table)
+        step = int(np.clip(_CHUNK_SECONDS / self.cost, *_CHUNK_ROWS)) if slow else max(len(table), 1)
+        for start in range(0, len(table), step):
+            chunk = table.iloc[start : start + step]
+            for encoder in slow:
+                for part, features in encoder.transform(chunk).items():
+                    result[part][start : start + step] = features
+            if progress:
+                progress(len(chunk))
+        return {part: features for part, features in result.items() if part in wanted}
 
     def embed_classes(self, texts: Sequence[str]) -> Floats | None:
-        """Unit embeddings of class names or descriptions, where the rows have embeddings too."""
-        return self._embed(_joined(pd.DataFrame({"text": list(texts)}))) if self.embedding_width else None
+        """Unit embeddings of class names or descriptions, where an encoder can compare them with rows."""
+        return next(
+            (found for each in self.encoders if (found := each.embed_classes(texts)) is not None), None
+        )
 
     def to_json(self) -> str:
-        plain = vars(self) | {"fields": [asdict(field) for field in self.fields], "words": None}
-        if self.words:
-            plain["words"] = {
-                "terms": self.words.terms,
-                "counts": self.words.counts,
-                "texts": self.words.texts,
-            }
-        return json.dumps(plain)
+        return json.dumps(
+            vars(self) | {"encoders": [{"kind": each.kind, **each.state()} for each in self.encoders]}
+        )
 
     @classmethod
     def from_json(cls, text: str) -> "Featurizer":
+        """Reads what `to_json` wrote, or what a project of format 1 stored."""
         try:
             plain = json.loads(text)
-            plain["fields"] = [field_from(field) for field in plain["fields"]]
-            plain["words"] = plain["words"] and Words(**plain["words"])
-            return cls(**plain)
-        except (ValueError, TypeError, KeyError) as error:
+            plain = plain if "encoders" in plain else _from_format_1(**plain)
+            encoders = [KINDS[state.pop("kind")].from_state(state) for state in plain.pop("encoders")]
+            return cls(encoders=encoders, **plain)
+        except (ValueError, TypeError, KeyError, AttributeError) as error:
             raise InputError("the stored encoder is damaged: restore the project from a copy") from error
+
+    @property
+    def _models(self) -> list[str]:
+        return [name for encoder in self.encoders for name in encoder.models]
+
+    def _matching_columns(self, table: pd.DataFrame) -> dict[str, str]:
+        """For each column that was fitted, its name in a table whose names are unique."""
+        needed = dict.fromkeys(column for encoder in self.encoders for column in encoder.columns)
+        if len(needed) == 1 and not self.parts.get("columns") and list(table.columns) in _BARE_COLUMNS:
+            return dict.fromkeys(needed, table.columns[0])
+        found = {name: name if name in table else match_name(name, table.columns) for name in needed}
+        if missing := [name for name, match in found.items() if match is None]:
+            raise InputError(f"the new rows lack {listed(missing)}: give them the columns that the pool has")
+        return {name: match for name, match in found.items() if match is not None}
 
     def _own_columns(self, table: pd.DataFrame) -> pd.DataFrame:
         """The columns that were fitted, under the names that they had then."""
         table = table.set_axis(unique_names(table.columns), axis="columns")
-        needed = dict.fromkeys([*(field.column for field in self.fields), *self.text_columns])
-        found = {name: name if name in table else match_name(name, table.columns) for name in needed}
-        if len(needed) == 1 == len(self.text_columns) and list(table.columns) in (["text"], ["column_1"]):
-            found = dict.fromkeys(needed, table.columns[0])
-        if missing := [name for name, match in found.items() if match is None]:
-            raise InputError(f"the new rows lack {listed(missing)}: give them the columns that the pool has")
-        return table[list(found.values())].set_axis(list(found), axis="columns")
+        names = self._matching_columns(table)
+        return table[list(names.values())].set_axis(list(names), axis="columns")
 
-    def _embed(self, texts: pa.Array, progress: Callable[[int], object] | None = None) -> Floats:
-        coded = texts.dictionary_encode()
-        copies = np.bincount(coded.indices.to_numpy())
-        lengths = pc.binary_length(coded.dictionary).to_numpy()
-        vectors = np.zeros((len(lengths), self.embedding_width), np.float32)
-        order = np.argsort(-lengths, kind="stable")
-        for start in range(0, len(order), _EMBEDDING_ROWS):
-            chunk = order[start : start + _EMBEDDING_ROWS]
-            if len(filled := chunk[lengths[chunk] > 0]):
-                vectors[filled] = embedding.embed(coded.dictionary.take(filled).to_pylist(), self.name)
-            if progress:
-                progress(int(copies[chunk].sum()))
-        return vectors if len(vectors) == len(texts) else vectors[coded.indices.to_numpy()]
+
+def make_pool(dataset: Dataset, encoder: Featurizer, form: dict[str, Any] | None = None) -> Pool:
+    """The dataset's features, in memory but for the user's own matrix, which stays where it is.
+
+    Args:
+        dataset: The rows, which need not be those that were fitted.
+        encoder: The fitted encoders.
+        form: The `given_form` of the rows that a pipeline was fitted to, if those were others.
+    """
+    parts: dict[Part, Source] = {}
+    if encoder.vectors_width:
+        parts["vectors"] = dataset.vectors_of_width(encoder.vectors_width)
+    if encoder.parts:
+        table = encoder.table_of(dataset)
+        with embedding_bar(len(table), hidden=encoder.cost * len(table) < _SECONDS_WORTH_A_BAR) as advance:
+            parts.update(encoder.transform(table, progress=advance))
+    return Pool(parts, partial(_given, dataset, form), checked=not encoder.vectors_width)
 
 
 def _given(dataset: Dataset, form: dict[str, Any] | None, positions: Any) -> Any:
     return arranged(dataset.given(positions), form)
 
 
-def make_pool(dataset: Dataset, encoder: Featurizer, form: dict[str, Any] | None = None) -> Pool:
-    """The dataset's features, in memory but for the user's own matrix, which stays where it is.
-
-    `form` is the `given_form` of the rows that a pipeline was fitted to, if those were others.
-    """
-    parts: dict[Part, Source] = {}
-    if encoder.vectors_width:
-        parts["vectors"] = dataset.vectors_of_width(encoder.vectors_width)
-    if encoder.parts:
-        if dataset.table is None:
-            raise InputError(
-                "the new rows are a matrix, but the pool is a table: give them the pool's columns"
-            )
-        parts.update(_transform_under_bar(encoder, dataset.table))
-    return Pool(parts, partial(_given, dataset, form), checked=not encoder.vectors_width)
-
-
-def _transform_under_bar(encoder: Featurizer, table: pd.DataFrame) -> dict[Part, Matrix]:
-    if not encoder.embedding_width or len(table) < _ROWS_WORTH_A_BAR:
-        return encoder.transform(table)
-    with embedding_bar(len(table)) as advance:
-        return encoder.transform(table, progress=advance)
-
-
-def _embedding_width(name: str) -> int:
-    known = {WORDS_ONLY: 0, MINILM: MINILM_WIDTH}
-    return known[name] if name in known else embedding.embed(["width"], name).shape[1]
-
-
-def _joined(table: pd.DataFrame) -> pa.Array:
-    cells = [pc.replace_substring(as_text(column), "\r\n", "\n") for _, column in table.items()]
-    joined = pc.binary_join_element_wise(
-        *map(pc.utf8_trim_whitespace, cells), pa.scalar("\n", pa.large_string())
-    )
-    return pc.utf8_trim_whitespace(joined)
+def _from_format_1(
+    name: str,
+    fields: list[Any],
+    text_columns: list[str],
+    words: Any,
+    embedding_width: int,
+    vectors_width: int,
+) -> dict[str, Any]:
+    """The same features as then: whole texts, with no prefix, cached in pieces of the same size."""
+    encoders: list[dict[str, Any]] = [{"kind": "table", "fields": fields}] if fields else []
+    if embedding_width:
+        state = {"model": name, "widths": {"embedding": embedding_width}, "seconds_per_row": 0.001}
+        encoders.append({"kind": "sentences", "text_columns": text_columns, **state})
+    if words:
+        encoders.append({"kind": "words", "text_columns": text_columns, **words})
+    return {"name": name, "encoders": encoders, "vectors_width": vectors_width}

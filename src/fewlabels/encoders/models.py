@@ -1,119 +1,105 @@
-"""The models that turn texts into vectors."""
+"""The pretrained models by name. A name always gives the same vectors, since stored projects rely on it."""
 
 import json
-import os
-from collections import defaultdict
+import re
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, TypeAlias
+from threading import Lock
+from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
-from fewlabels.errors import InputError
-
-Embedder: TypeAlias = Callable[[Sequence[str]], NDArray[np.float32]]
-
-MINILM = "minilm"
-MINILM_WIDTH = 384
-_REPOSITORY = "Xenova/all-MiniLM-L6-v2"
-_REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
-_MOST_TOKENS = 256
-_MOST_CHARACTERS = 20 * _MOST_TOKENS
-_BATCH_TOKENS = 512
+from fewlabels.encoders.pretrained import hub
+from fewlabels.encoders.pretrained.bert import Bert, OnnxMiniLM
+from fewlabels.encoders.pretrained.dinov2 import Dinov2
+from fewlabels.errors import InputError, option
+from fewlabels.pool import Floats
 
 
-@lru_cache(maxsize=2)
-def load_model(name: str) -> Embedder:
-    return MiniLM() if name == MINILM else _sentence_transformer(name)
+@dataclass(frozen=True)
+class BuiltIn:
+    checkpoint: hub.Checkpoint
+    layers: tuple[int, ...]
+    """The layers whose outputs are used, counting from 1."""
+    load: Callable[[hub.Checkpoint, Sequence[int]], Any]
 
 
-class MiniLM:
-    """all-MiniLM-L6-v2 on ONNX Runtime: the mean of the token vectors."""
+BUILT_IN = {
+    "minilm": BuiltIn(hub.MINILM_ONNX, (6,), lambda checkpoint, _: OnnxMiniLM(checkpoint)),
+    "minilm-int8": BuiltIn(hub.MINILM, (6,), Bert),
+    "e5-int8": BuiltIn(hub.E5, (9, 11), Bert),
+    "multilingual-int8": BuiltIn(hub.MULTILINGUAL, (10, 12), Bert),
+    "dinov2-int8": BuiltIn(hub.DINOV2, (11, 12), Dinov2),
+}
 
-    def __init__(self) -> None:
-        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # read once, on import
-        import onnxruntime
-
-        onnxruntime.disable_telemetry_events()
-        options = onnxruntime.SessionOptions()
-        threads = os.environ.get("OMP_NUM_THREADS", "")
-        options.intra_op_num_threads = int(threads) if threads.isdecimal() else 0
-        self._session = onnxruntime.InferenceSession(
-            _fetch("onnx/model.onnx"), options, ["CPUExecutionProvider"]
-        )
-        self._tokenizer = _tokenizer(_fetch("tokenizer.json"))
-
-    def __call__(self, texts: Sequence[str]) -> NDArray[np.float32]:
-        """Texts run with others of their length, so there is no padding and none affects another."""
-        tokens = [
-            each.ids for each in self._tokenizer.encode_batch([text[:_MOST_CHARACTERS] for text in texts])
-        ]
-        by_length = defaultdict(list)
-        for row, ids in enumerate(tokens):
-            by_length[len(ids)].append(row)
-        vectors = np.empty((len(texts), MINILM_WIDTH), np.float32)
-        for length, rows in by_length.items():
-            size = _BATCH_TOKENS // length
-            for start in range(0, len(rows), size):
-                batch = rows[start : start + size]
-                ids = np.array([tokens[row] for row in batch], np.int64)
-                feed = {
-                    "input_ids": ids,
-                    "attention_mask": np.ones_like(ids),
-                    "token_type_ids": np.zeros_like(ids),
-                }
-                vectors[batch] = self._session.run(None, feed)[0].mean(axis=1)
-        return vectors
+_loading = Lock()
 
 
-def _fetch(file: str) -> str:
-    """From the Hugging Face cache, with no request once it is there."""
-    import huggingface_hub
-
-    cached = huggingface_hub.try_to_load_from_cache(_REPOSITORY, file, revision=_REVISION)
-    if isinstance(cached, str):
-        return cached
-    try:
-        return huggingface_hub.hf_hub_download(_REPOSITORY, file, revision=_REVISION)
-    except Exception as error:  # the hub's client lets through the errors of whichever HTTP library it uses
-        raise _unavailable(_REPOSITORY, error) from error
+def load_model(name: str) -> Any:
+    """A built-in model, or else one of sentence-transformers. It is downloaded if need be, and kept."""
+    with _loading:
+        return _load(name)
 
 
-def _tokenizer(path: str) -> Any:
-    from tokenizers import Tokenizer
-
-    settings = json.loads(Path(path).read_text(encoding="utf-8"))
-    settings["padding"] = None
-    settings["truncation"]["max_length"] = _MOST_TOKENS
-    tokenizer = Tokenizer.from_str(json.dumps(settings))
-    # Version 1 encodes only once compiled, and the sentence-transformers extra installs an earlier one.
-    return tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
+def prefix_for(name: str) -> str:
+    """E5 models were trained with a prefix, and their authors advise this one for classification."""
+    return "query: " if re.search(r"(?i)(?<![a-z0-9])e5[-_](small|base|large)(?!.*instruct)", name) else ""
 
 
-def _sentence_transformer(name: str) -> Embedder:
-    # The name can come from someone else's project, and the library trusts the code in a local folder.
-    if Path(name).is_dir() and any(Path(name).rglob("*.py")):
-        raise InputError(
-            f"the model folder {name} holds Python code, which is never run: use --features instead"
-        )
+@lru_cache(maxsize=4)
+def _load(name: str) -> Any:
+    if model := BUILT_IN.get(name):
+        return model.load(model.checkpoint, model.layers)
+    return _sentence_transformer(name)
+
+
+def _sentence_transformer(name: str) -> Callable[[Sequence[str]], Floats]:
+    if Path(name).is_dir():
+        _require_no_custom_code(Path(name))
+    hub.hub_client()  # turns its telemetry off
     try:
         from sentence_transformers import SentenceTransformer
     except ImportError as error:
         raise InputError(
-            f"the encoder {name!r} is neither minilm nor words, so it needs sentence-transformers: "
-            "pip install sentence-transformers"
+            f"the encoder {name!r} is none of auto, english, multilingual, minilm and words, so it needs "
+            "sentence-transformers: pip install sentence-transformers"
         ) from error
     try:
         model = SentenceTransformer(name, trust_remote_code=False)
     except (OSError, ValueError) as error:
-        raise _unavailable(name, error) from error
+        raise hub.unavailable(name, error) from error
     return lambda texts: model.encode(list(texts), show_progress_bar=False)
 
 
-def _unavailable(name: str, error: Exception) -> InputError:
-    return InputError(
-        f"the text model {name} could not be downloaded ({type(error).__name__}): check the connection, "
-        'or use --encoder words (encoder="words"), which needs no download'
+def _require_no_custom_code(folder: Path) -> None:
+    """The name can come from someone else's project, and the library trusts a local folder's settings.
+
+    Code runs only where those settings name it. A script that merely lies in the folder does no harm.
+    """
+    for path in (path for path in folder.rglob("*.json") if re.search("config|modules", path.name)):
+        try:
+            settings = json.loads(path.read_bytes())
+        except ValueError as error:
+            raise InputError(f"{path} is damaged: copy the model's folder again") from error
+        if _names_code(settings):
+            raise InputError(
+                f"{path} names the model's own Python code, which is never run: embed the texts yourself, "
+                f"and pass them as {option('features')}"
+            )
+
+
+def _names_code(settings: Any) -> bool:
+    """Whether settings ask to trust code, or name a Python class outside the libraries' own."""
+    if isinstance(settings, list):
+        return any(map(_names_code, settings))
+    if not isinstance(settings, dict):
+        return False
+    classes = [settings.get("type"), settings.get("activation_function"), settings.get("tokenizer_class")]
+    if isinstance(settings.get("types"), dict):
+        classes += settings["types"].values()
+    foreign = any(
+        isinstance(name, str) and "." in name and not name.startswith(("sentence_transformers.", "torch.nn."))
+        for name in classes
     )
+    asked = settings.get("auto_map") or settings.get("trust_remote_code")
+    return bool(foreign or asked) or _names_code(list(settings.values()))

@@ -8,10 +8,13 @@ from functools import partial
 @contextmanager
 def embedding_bar(total: int, done: int = 0, *, hidden: bool = False) -> Iterator[Callable[[int], None]]:
     """Yields a function that advances it by some rows. Only a terminal or notebook shows it."""
+    if hidden:
+        yield lambda rows: None
+        return
     from rich.console import Console
     from rich.progress import Progress
 
     console = Console(stderr=True)
-    shown = not hidden and (console.is_terminal or console.is_jupyter)
+    shown = console.is_terminal or console.is_jupyter
     with Progress(console=console, transient=True, disable=not shown) as bar:
-        yield partial(bar.advance, bar.add_task("Embedding text", total=total, completed=done))
+        yield partial(bar.advance, bar.add_task("Embedding", total=total, completed=done))

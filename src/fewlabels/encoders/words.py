@@ -1,17 +1,24 @@
 """Binary TF-IDF of words and pairs of words, in any language and at any length."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
+from typing import Any, ClassVar, Self
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 from scipy import sparse
 
+from fewlabels.encoders.base import Encoder
+from fewlabels.encoders.texts import joined
 from fewlabels.files.cells import SPACELESS_SCRIPTS
+from fewlabels.pool import Matrix, Part
 
 MOST_TERMS = 100_000
+_SAMPLE_BYTES = 30_000_000
+_ROWS_AT_ONCE = 8192
 _FEW_TEXTS = 200
 _LONGEST_WORD = 40
 _STANDS_ALONE = rf"([{SPACELESS_SCRIPTS}\p{{Sc}}\p{{So}}!?])"
@@ -19,14 +26,18 @@ _PARTS_WORDS = r"[^\pL\pM\pN\p{Sc}\p{So}!?\s]+"
 
 
 @dataclass(frozen=True)
-class Words:
+class WordEncoder(Encoder):
+    kind: ClassVar[str] = "words"
+    text_columns: list[str]
     terms: list[str]
     counts: list[int]
     """For each term, how many of the sampled texts hold it."""
     texts: int
 
     @classmethod
-    def fit(cls, texts: pa.Array) -> "Words":
+    def fit(cls, columns: list[str], texts: pa.Array) -> Self:
+        """Fitted to a sample of the columns' joined texts."""
+        texts = texts[:: 1 + texts.nbytes // _SAMPLE_BYTES]
         rows, terms = _terms(texts)
         coded = terms.dictionary_encode()
         presence = _presence(rows, coded.indices.to_numpy(), (len(texts), len(coded.dictionary)))
@@ -35,9 +46,29 @@ class Words:
         if len(texts) > _FEW_TEXTS and counts.max(initial=0) > 1:
             ranked = ranked.filter(counts > 1)
         ranked = ranked.sort_by([("count", "descending"), ("term", "ascending")])[:MOST_TERMS]
-        return cls(ranked["term"].to_pylist() or [""], ranked["count"].to_pylist() or [0], len(texts))
+        return cls(
+            columns, ranked["term"].to_pylist() or [""], ranked["count"].to_pylist() or [0], len(texts)
+        )
 
-    def transform(self, texts: pa.Array) -> sparse.csr_matrix:
+    @property
+    def columns(self) -> list[str]:
+        return self.text_columns
+
+    @property
+    def parts(self) -> dict[Part, int]:
+        return {"words": len(self.terms)}
+
+    def transform(self, table: pd.DataFrame) -> dict[Part, Matrix]:
+        texts = joined(table[self.text_columns])
+        starts = range(0, max(len(texts), 1), _ROWS_AT_ONCE)
+        return {
+            "words": sparse.vstack([self._tf_idf(texts[at : at + _ROWS_AT_ONCE]) for at in starts], "csr")
+        }
+
+    def state(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}  # `asdict` copies each term
+
+    def _tf_idf(self, texts: pa.Array) -> sparse.csr_matrix:
         rows, terms = _terms(texts)
         columns = pc.index_in(terms, self._vocabulary).fill_null(-1).to_numpy()
         matrix = _presence(rows[columns >= 0], columns[columns >= 0], (len(texts), len(self.terms)))

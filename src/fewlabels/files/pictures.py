@@ -2,6 +2,8 @@
 
 import io
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -57,23 +59,19 @@ def open_picture(path: str | Path, size: int) -> "Image":
     Raises:
         UnreadablePicture: The file is missing or damaged, or is past Pillow's limit on pixels.
     """
-    from PIL import Image, ImageOps
+    from PIL import ImageOps
 
-    if not Path(path).is_file():  # opening a pipe would wait for ever
-        raise UnreadablePicture(path, "is missing")
-    try:
-        with Image.open(path, formats=_FORMATS) as picture:
-            picture.draft("RGB", (size, size))  # a JPEG then decodes at as little as an eighth of its size
-            if picture.width * picture.height > (Image.MAX_IMAGE_PIXELS or np.inf):
-                raise Image.DecompressionBombError
-            picture.load()
-            ImageOps.exif_transpose(picture, in_place=True)
-            rgb = _in_rgb(picture)
-    except Image.DecompressionBombError as error:
-        raise UnreadablePicture(path, "has too many pixels to decode safely") from error
-    except Exception as error:  # the decoders raise errors of many types for damaged files
-        raise UnreadablePicture(path, "is damaged, or is not a picture") from error
+    with _opened(path, size) as picture:
+        picture.load()
+        ImageOps.exif_transpose(picture, in_place=True)
+        rgb = _in_rgb(picture)
     return rgb.reduce(factor) if (factor := min(rgb.size) // (2 * size)) > 1 else rgb
+
+
+def check_picture(path: str | Path) -> None:
+    """Raises `UnreadablePicture` for whatever a file's header shows, which is quick. Nothing is decoded."""
+    with _opened(path, 1):
+        pass
 
 
 def thumbnail(path: str | Path, size: int) -> bytes:
@@ -84,6 +82,24 @@ def thumbnail(path: str | Path, size: int) -> bytes:
     out = io.BytesIO()
     picture.save(out, "JPEG", quality=88)
     return out.getvalue()
+
+
+@contextmanager
+def _opened(path: str | Path, size: int) -> Iterator["Image"]:
+    from PIL import Image
+
+    if not os.path.isfile(path):  # noqa: PTH113 (`Path.is_file` raises for a name that is too long)
+        raise UnreadablePicture(path, "is missing")
+    try:
+        with Image.open(path, formats=_FORMATS) as picture:
+            picture.draft("RGB", (size, size))  # a JPEG then decodes at as little as an eighth of its size
+            if picture.width * picture.height > (Image.MAX_IMAGE_PIXELS or np.inf):
+                raise Image.DecompressionBombError
+            yield picture
+    except Image.DecompressionBombError as error:
+        raise UnreadablePicture(path, "has too many pixels to decode safely") from error
+    except Exception as error:  # the decoders raise errors of many types for damaged files
+        raise UnreadablePicture(path, "is damaged, or is not a picture") from error
 
 
 def _in_rgb(picture: "Image") -> "Image":

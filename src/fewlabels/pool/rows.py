@@ -17,14 +17,25 @@ Bools: TypeAlias = NDArray[np.bool_]
 Matrix: TypeAlias = Any
 """A 2-D float array or a SciPy CSR matrix."""
 
-Part: TypeAlias = Literal["vectors", "columns", "embedding", "words"]
+Part: TypeAlias = Literal[
+    "vectors", "columns", "words", "embedding", "tone", "wording", "picture", "picture_layout"
+]
 """The kinds of features that a row can have.
 
 vectors: the user's own matrix, dense or sparse, as given.
 columns: a table's numbers and dates, standardised, and its categories as 0/1 columns. Dense.
-embedding: the unit-length sentence embedding of the row's text. Dense.
-words: the unit-length TF-IDF of the row's text. Sparse.
+words: the TF-IDF of the row's text. Sparse.
+embedding: the text's sentence embedding, which knows its topic and can be compared with class names.
+tone: a second model's sentence embedding, which also knows sentiment and stance.
+wording: a middle layer of a sentence model, which knows how a text is put, such as the kind of a question.
+picture: the embedding of a whole picture.
+picture_layout: what lies where in the picture.
+
+All but the first two have unit length, or are zeros for a blank cell. The last five are dense.
 """
+
+SENTENCE_PARTS: tuple[Part, ...] = ("embedding", "tone", "wording")
+PICTURE_PARTS: tuple[Part, ...] = ("picture", "picture_layout")
 
 
 def dense(matrix: Matrix) -> Floats:

@@ -7,15 +7,17 @@ from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from fewlabels.encoders import Featurizer
 from fewlabels.encoders.progress import embedding_bar
 from fewlabels.inputs import as_given
 from fewlabels.pool import Ints, Part, Pool, Source, Stacked
-from fewlabels.project.feature_cache import EARLY_ROWS, PartCache
+from fewlabels.project.feature_cache import SegmentCache, early_rows
 from fewlabels.project.store.contents import Contents
 from fewlabels.project.store.vectors import read_vectors
 from fewlabels.project.store.workspace import Workspace
@@ -29,7 +31,7 @@ class EncodedRows:
 
 
 class Features:
-    """For one set of rows. Appending rows or setting features makes a new one."""
+    """For one set of rows. Appending rows, or setting the features or the encoder, makes a new one."""
 
     def __init__(
         self,
@@ -44,9 +46,9 @@ class Features:
         self._contents = contents
         self._vectors = vectors
         self._given_form = given_form
-        self._kinds = list(encoder.parts)
+        self._parts = list(encoder.parts)
         self._caches = [
-            PartCache(workspace.blobs, encoder, contents, number, workspace.seed)
+            SegmentCache(workspace.blobs, encoder, contents, number, workspace.seed)
             for number in range(len(contents.parts))
         ]
         self._whole: EncodedRows | None = None
@@ -57,7 +59,7 @@ class Features:
         if self._whole is None:
             self.compute()
             parts = self._own_vectors | {
-                kind: _stacked([cache.get(kind) for cache in self._caches]) for kind in self._kinds
+                part: _stacked([cache.get(part) for cache in self._caches]) for part in self._parts
             }
             self._whole = EncodedRows(
                 Pool(parts, self._read_given if self._given_form else None, checked=True)
@@ -65,19 +67,47 @@ class Features:
         return self._whole
 
     def ready(self, at_least: int = 0) -> EncodedRows:
-        """Every row; or, while another thread or process embeds, a random 2,000 or more (and `at_least`)."""
+        """Every row; or, while another thread or process embeds, a random `rows_to_start` or more."""
         while self._whole is None and self._being_embedded():
             n_ready = self.n_embedded()
             if n_ready == len(self._contents):
                 # Only the quick features are left. Whoever has a pool to work on need not wait for them.
                 return self._early if self._early and len(self._early.pool) >= at_least else self.whole()
-            if n_ready >= max(EARLY_ROWS, at_least):
+            if n_ready >= max(self.rows_to_start, at_least):
                 return self._early_rows(n_ready, at_least)
             time.sleep(0.1)
         return self.whole()
 
+    @property
+    def rows_to_start(self) -> int:
+        """How many rows must be embedded before the first batch."""
+        return min(early_rows(self.encoder), len(self._contents))
+
+    def picture_paths(self, positions: Ints) -> dict[str, list[Path | None]]:
+        """For each picture column, each row's file, or None for a blank cell. A moved folder is an error."""
+        if not self.encoder.pictures:
+            return {}
+        paths = self.encoder.pictures.paths(self._contents.table(positions))
+        if any(path and not path.is_file() for column in paths.values() for path in column):
+            self.require_pictures()
+        return paths
+
+    def require_pictures(self) -> None:
+        """Raises an `InputError` that names the folder of the pictures, if it has moved."""
+        for cache in self._caches:
+            cache.require_pictures()
+
+    def samples(self) -> list[pd.DataFrame]:
+        """Some rows of each segment."""
+        return [cache.sample for cache in self._caches]
+
+    def discard(self) -> None:
+        """Deletes the cached features."""
+        for cache in self._caches:
+            cache.discard()
+
     def n_embedded(self) -> int:
-        if "embedding" not in self._kinds:
+        if not self.encoder.slow_parts:
             return len(self._contents)
         return sum(len(rows) for cache in self._caches for rows, _ in cache.embedded_so_far())
 
@@ -86,10 +116,10 @@ class Features:
         if not self._missing():
             return
         with self._blobs.lock("features"):
-            if "embedding" in self._kinds:
+            if self.encoder.slow_parts:
                 self._embed(stop)
-            for cache, kind in self._missing():
-                cache.compute(kind)
+            for cache, part in self._missing():
+                cache.compute(part)
 
     @contextmanager
     def computing_in_background(self) -> Iterator[None]:
@@ -117,11 +147,11 @@ class Features:
             table[name] = list(self._own_vectors["vectors"][positions])
         return as_given(table, self._given_form)
 
-    def _missing(self) -> list[tuple[PartCache, Part]]:
-        return [(cache, kind) for cache in self._caches for kind in self._kinds if cache.get(kind) is None]
+    def _missing(self) -> list[tuple[SegmentCache, Part]]:
+        return [(cache, part) for cache in self._caches for part in self._parts if cache.get(part) is None]
 
     def _being_embedded(self) -> bool:
-        if "embedding" not in self._kinds or not self._missing():
+        if not self.encoder.slow_parts or not self._missing():
             return False
         with self._blobs.lock("features", timeout=0) as free:
             return self._in_background or not free
@@ -148,11 +178,11 @@ class Features:
             unsorted = np.concatenate([rows for rows, _ in pieces])
             order = np.argsort(unsorted)
             positions = unsorted[order]
-            quick = [kind for kind in self._kinds if kind != "embedding"]
-            parts = self.encoder.transform(self._contents.table(positions), quick)
-            parts["embedding"] = Stacked([piece for _, piece in pieces])[order]
-            own = {kind: vectors[positions] for kind, vectors in self._own_vectors.items()}
-            parts = own | {kind: parts[kind] for kind in self._kinds}
+            slow = self.encoder.slow_parts
+            parts = self.encoder.transform(self._contents.table(positions), set(self._parts) - set(slow))
+            parts |= {part: Stacked([piece[part] for _, piece in pieces])[order] for part in slow}
+            own = {part: vectors[positions] for part, vectors in self._own_vectors.items()}
+            parts = own | {part: parts[part] for part in self._parts}
             pool = Pool(parts, lambda at: self._read_given(positions[at]), checked=True)
             self._early = EncodedRows(pool, positions)
         return self._early

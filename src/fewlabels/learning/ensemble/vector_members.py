@@ -4,8 +4,11 @@ from collections.abc import Collection
 
 from fewlabels.learning.ensemble.member import Member, kernel_member
 from fewlabels.learning.kernels import rbf
+from fewlabels.learning.views.vectors import PART_VIEWS
 
-_MEMBERS = [
+_OF_PARTS = [kernel_member(view, rbf, gamma=0.5, ridge=0.05) for view in PART_VIEWS.values()]
+VECTOR_MEMBERS = [
+    *_OF_PARTS,
     kernel_member("embedding", rbf, gamma=0.5, ridge=0.05),
     kernel_member("smoothed_pca", rbf, gamma=0.5, ridge=0.05),
     kernel_member("smoothed_lsa", rbf, gamma=0.5, ridge=0.05),
@@ -14,4 +17,6 @@ _MEMBERS = [
 
 
 def vector_members(views: Collection[str]) -> list[Member]:
-    return [member for member in _MEMBERS if member.view in views]
+    """Several embeddings get a member each: together they only do as well as their average."""
+    joint = "embedding" if any(member.view in views for member in _OF_PARTS) else None
+    return [member for member in VECTOR_MEMBERS if member.view in views and member.view != joint]

@@ -1,25 +1,53 @@
 """Views of features whose columns share one scale: embeddings, and sparse counts such as words."""
 
+from typing import get_args
+
 import numpy as np
 
 from fewlabels.learning.views.graph import GRAPH_WIDTH
 from fewlabels.learning.views.projections import RandomizedSVD, UnitSpread, unit_length
-from fewlabels.pool import Floats, Matrix
+from fewlabels.pool import Floats, Matrix, Part
 
-WIDEST = 1024
+WIDEST, WIDEST_JOINT = 1024, 384
 TOPICS = 96
+PART_VIEWS: dict[Part, str] = {part: f"{part} alone" for part in get_args(Part) if part != "words"}
+"""The view of each part, in a pool that has several embeddings."""
+_JOINT_WEIGHTS: dict[Part, float] = {"wording": 0.5}
 
 
 class EmbeddingViews:
-    def __init__(self, sample: Floats, rng: np.random.Generator) -> None:
+    """One embedding, centred and scaled, and its principal components."""
+
+    def __init__(self, sample: Floats, rng: np.random.Generator, widest: int = WIDEST) -> None:
         self._scale = UnitSpread(sample)
         scaled = self._scale(sample)
-        self._narrow = RandomizedSVD(scaled, WIDEST, rng)
+        self._narrow = RandomizedSVD(scaled, widest, rng)
         self._reduce = RandomizedSVD(self._narrow(scaled), GRAPH_WIDTH, rng)
 
     def __call__(self, rows: Floats) -> dict[str, Matrix]:
         embedding = self._narrow(self._scale(rows))
         return {"embedding": embedding, "embedding_pca": self._reduce(embedding)}
+
+
+class JointViews:
+    """Several embeddings that lie side by side: each alone, and all as one in which each has an even say."""
+
+    def __init__(self, sample: Floats, widths: dict[Part, int], rng: np.random.Generator) -> None:
+        self._names = [PART_VIEWS[part] for part in widths]
+        self._edges = np.cumsum(list(widths.values()))[:-1]
+        self._weights = [_JOINT_WEIGHTS.get(part, 1.0) ** 0.5 for part in widths]
+        self._scales = [UnitSpread(each) for each in np.hsplit(sample, self._edges)]
+        self._joint = EmbeddingViews(self._joined(self._scaled(sample)), rng, WIDEST_JOINT)
+
+    def __call__(self, rows: Floats) -> dict[str, Matrix]:
+        scaled = self._scaled(rows)
+        return dict(zip(self._names, scaled, strict=True)) | self._joint(self._joined(scaled))
+
+    def _scaled(self, rows: Floats) -> list[Floats]:
+        return [scale(each) for scale, each in zip(self._scales, np.hsplit(rows, self._edges), strict=True)]
+
+    def _joined(self, scaled: list[Floats]) -> Floats:
+        return np.hstack([weight * each for weight, each in zip(self._weights, scaled, strict=True)])
 
 
 class SparseViews:

@@ -9,9 +9,11 @@ from scipy import sparse
 
 from fewlabels.learning.views.clusters import Clusters
 from fewlabels.learning.views.graph import Diffused, Smoothed
+from fewlabels.learning.views.projections import unit_length
 from fewlabels.learning.views.table import TableViews
-from fewlabels.learning.views.vectors import EmbeddingViews, SparseViews
+from fewlabels.learning.views.vectors import EmbeddingViews, JointViews, SparseViews
 from fewlabels.pool import Bools, Floats, Ints, Matrix, Part, Pool, Rows, dense
+from fewlabels.pool.rows import PICTURE_PARTS, SENTENCE_PARTS
 from fewlabels.pool.sources import stack
 
 ViewMatrices: TypeAlias = dict[str, Matrix]
@@ -20,7 +22,7 @@ ViewMatrices: TypeAlias = dict[str, Matrix]
 SAMPLE_SIZE = 10_000
 # On a larger pool the sample must stay cheap beside one pass over the rows.
 LARGE_POOL, LARGE_POOL_SAMPLE_SIZE = 50_000, 4_000
-NARROW = 100
+NARROW, NARROWEST_SURE_EMBEDDING = 100, 255
 WIDEST_TABLE = 2_000
 FEWEST_TO_CLUSTER = 400
 TOPIC_WEIGHT = 0.7
@@ -97,12 +99,15 @@ def _fit_projections(
     """Parts of one kind, such as the user's embeddings and ours, are seen side by side."""
     kinds: dict[str, list[Part]] = {}
     for part, matrix in sample.items():
-        kinds.setdefault(_kind(part, matrix), []).append(part)
+        for kind in _kinds(part, matrix):
+            kinds.setdefault(kind, []).append(part)
     projections: list[tuple[list[Part], Callable[[Matrix], ViewMatrices]]] = []
     for kind, parts in kinds.items():
         matrix = _side_by_side([sample[part] for part in parts])
         if kind == "sparse":
             projections.append((parts, SparseViews(matrix, rng, are_words=parts == ["words"])))
+        elif kind == "embedding" and len(parts) > 1:
+            projections.append((parts, JointViews(matrix, {p: sample[p].shape[1] for p in parts}, rng)))
         elif kind == "embedding":
             projections.append((parts, EmbeddingViews(matrix, rng)))
         else:
@@ -112,18 +117,33 @@ def _fit_projections(
     return projections
 
 
-def _kind(part: Part, sample: Matrix) -> str:
+def _kinds(part: Part, sample: Matrix) -> list[str]:
+    """The families of views that suit a part. A matrix that may be a table or an embedding gets both."""
     width = sample.shape[1]
     if part == "words" or (sparse.issparse(sample) and width > NARROW):
-        return "sparse"
-    if part == "embedding" or width > WIDEST_TABLE:
-        return "embedding"
+        return ["sparse"]
+    if part in SENTENCE_PARTS + PICTURE_PARTS or width > WIDEST_TABLE:
+        return ["embedding"]
     if part == "columns" or width <= NARROW:
-        return "table"
-    # A wide matrix is an embedding if no column's range stands out, and it is not all flags.
-    ranges = np.ptp(sample[:: max(len(sample) // 500, 1)], axis=0)
-    is_one_scale = ranges.max() <= 8 * np.median(ranges) and not np.isin(sample[:50], (0, 1)).all()
-    return "embedding" if is_one_scale else "table"
+        return ["table"]
+    some = sample[:: max(len(sample) // 500, 1)]
+    ranges = np.ptp(some, axis=0)
+    if ranges.max() > 8 * np.median(ranges) or np.isin(sample[:50], (0, 1)).all():
+        return ["table"]
+    return (
+        ["embedding"]
+        if width > NARROWEST_SURE_EMBEDDING and _all_correlated(some)
+        else ["embedding", "table"]
+    )
+
+
+def _all_correlated(sample: Floats) -> bool:
+    """Whether nearly every column goes with another beyond chance, so that none decides a class alone."""
+    columns = unit_length((sample - sample.mean(axis=0)).T)
+    correlations = np.abs(columns @ columns.T)
+    np.fill_diagonal(correlations, 0)
+    chance = np.sqrt(2 * np.log(10 * len(columns)) / len(sample))
+    return bool((correlations.max(axis=1) > chance).mean() > 0.9)
 
 
 def _side_by_side(matrices: list[Matrix]) -> Matrix:

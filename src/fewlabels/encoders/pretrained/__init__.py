@@ -1,0 +1,1 @@
+"""Pretrained models: their downloads, and running them without PyTorch."""
