@@ -100,5 +100,5 @@ def test_new_rows_of_another_shape_are_refused(tickets):
 
 
 def test_a_table_with_nothing_to_learn_from_says_why():
-    with pytest.raises(InputError, match=r"'notes': empty.*--use"):
+    with pytest.raises(InputError, match=r"'notes': empty.*with use"):
         Featurizer.fit(load(pd.DataFrame({"label": ["a", "b"], "notes": None})))
