@@ -8,18 +8,29 @@ from fewlabels.lazy import lazy_exports
 if TYPE_CHECKING:
     from fewlabels import strategies, testing
     from fewlabels.batch import Batch
-    from fewlabels.classifier import Classifier
+    from fewlabels.estimators import Classifier, Regressor
     from fewlabels.project import Project
     from fewlabels.selection import select
     from fewlabels.simulation import simulate
 
-__all__ = ["Batch", "Classifier", "InputError", "Project", "select", "simulate", "strategies", "testing"]
+__all__ = [
+    "Batch",
+    "Classifier",
+    "InputError",
+    "Project",
+    "Regressor",
+    "select",
+    "simulate",
+    "strategies",
+    "testing",
+]
 
 __getattr__ = lazy_exports(
     __name__,
     {
         "Batch": "batch",
-        "Classifier": "classifier",
+        "Classifier": "estimators",
+        "Regressor": "estimators",
         "Project": "project",
         "select": "selection",
         "simulate": "simulation",

@@ -67,6 +67,8 @@ def select(
         probabilities=probabilities,
         state=state,
     )
+    if len(answers) == len(dataset) and -1 in known.names:
+        batch.notes.append("-1 is a class like any other: mark unlabelled rows with None or NaN")
     return replace(batch, ids=dataset.ids[batch.ids].tolist())
 
 

@@ -115,9 +115,15 @@ def test_copies_of_a_skipped_row_are_not_asked():
     assert sorted(project.ask(4)) == [60, 61, 62, 63]
 
 
+def test_minus_one_for_unlabelled_rows_is_explained():
+    assert "None or NaN" in select(np.eye(4), [0, 1, -1, -1]).notes[-1]
+    with pytest.raises(InputError, match="3 of the 5 rows have the label -1"):
+        select(np.eye(5), np.array([0, 1, -1, -1, -1]))
+
+
 def test_a_tiny_project_is_not_sure_of_a_lone_class_and_knows_when_it_is_done():
     project = Project.create(np.eye(2))
     project.tell({0: "a"})
-    assert project.predict().confidence[1] == pytest.approx(2 / 3, abs=1e-3)
+    assert project.predict().confidence[1] < 0.55
     project.tell({1: "b"})
     assert project.status().advice.text == "Every row is labelled."

@@ -30,6 +30,7 @@ class Classification(ABC):
     name: str
     multi_label: bool
     metrics: tuple[str, ...] = tuple(CLASS_METRICS)
+    largest_distance = 1.0
 
     @abstractmethod
     def names_in(self, label: Any, *, typed: bool) -> tuple[Any, ...]:
@@ -118,6 +119,10 @@ class Classification(ABC):
 
     def predict(self, model: Model, rows: Rows) -> Predictions:
         return self.decide(model.probabilities(rows))
+
+    def moments(self, model: Model, rows: Rows) -> tuple[Floats, Floats]:
+        probabilities = model.probabilities(rows)
+        return probabilities, probabilities * (1 - probabilities)
 
     def known(self, targets: Bools) -> Predictions:
         return self.decide(targets.astype(float))

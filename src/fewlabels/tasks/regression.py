@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from fewlabels.tasks.task import Answer
 
 LARGEST = 1e100  # its square, summed over any pool, is still finite
+DEVIATIONS_IN_INTERVAL = 3.29  # of a normal distribution, in its central 90%
 _SIGNS = "%$€£¥"
 _TWO_WAYS = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
 
@@ -32,6 +33,7 @@ _TWO_WAYS = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
 class Regression:
     name = "number"
     metrics: tuple[str, ...] = tuple(NUMBER_METRICS)
+    largest_distance = math.inf
 
     def parse(self, label: Any, classes: ClassList, *, typed: bool, accept_new: bool | None) -> Answer:
         return (number_in(label),)
@@ -79,6 +81,11 @@ class Regression:
 
     def predict(self, model: NumberModel, rows: Rows) -> Intervals:
         return model.intervals(rows)
+
+    def moments(self, model: NumberModel, rows: Rows) -> tuple[Floats, Floats]:
+        intervals = model.intervals(rows)
+        deviations = (intervals.high - intervals.low) / DEVIATIONS_IN_INTERVAL
+        return intervals.values[:, None], deviations[:, None] ** 2
 
     def known(self, targets: Floats) -> Intervals:
         from fewlabels.learning import Intervals

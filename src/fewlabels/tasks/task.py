@@ -27,6 +27,8 @@ class Task(Protocol):
     """What a stored project, a saved model and the page call it."""
     metrics: tuple[str, ...]
     """The scores that `simulate` can give."""
+    largest_distance: float
+    """How far apart two targets can lie."""
 
     def parse(self, label: Any, classes: ClassList, *, typed: bool, accept_new: bool | None) -> Answer:
         """The answer that a label means. A `typed` one comes from a cell, where everything may be text."""
@@ -54,6 +56,9 @@ class Task(Protocol):
 
     def predict(self, model: Any, rows: Rows) -> Any:
         """A dataclass of arrays, each with an entry for every row."""
+
+    def moments(self, model: Any, rows: Rows) -> tuple[Floats, Floats]:
+        """The mean and the variance of each row's targets."""
 
     def known(self, targets: np.ndarray) -> Any:
         """People's answers, in the form of `predict`."""
