@@ -1,7 +1,7 @@
 """Some rows of a pool, in memory."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, TypeAlias
 
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from fewlabels.errors import InputError
+from fewlabels.pool.hints import Hints
 
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Ints: TypeAlias = NDArray[np.integer[Any]]
@@ -49,13 +50,15 @@ class Rows:
     origin: str
     """Names the pool that `positions` refer to, so that work cached for its rows can be found again."""
     read_given: Callable[[Ints], Any] | None = None
+    pool_hints: Mapping[str, Hints] = field(default_factory=dict)
+    """By source, the hints of that whole pool. They are no features, so `matrix` leaves them out."""
 
     def __len__(self) -> int:
         return len(self.positions)
 
     def __getitem__(self, index: Ints | Bools | slice) -> "Rows":
         parts = {name: part[index] for name, part in self.parts.items()}
-        return Rows(parts, self.positions[index], self.origin, self.read_given)
+        return replace(self, parts=parts, positions=self.positions[index])
 
     @cached_property
     def matrix(self) -> Matrix:
