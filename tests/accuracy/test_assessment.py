@@ -137,9 +137,9 @@ def test_the_most_doubted_answers_are_the_flipped_ones(n_labels):
     doubted = assess(
         Learner(Pool({"vectors": rows})), Labels(np.arange(n_labels), targets, SINGLE_LABEL)
     ).doubted
-    found = [doubt for doubt in doubted[:20] if doubt.position in flipped]
+    found = [doubt for doubt in doubted[:20] if doubt.id in flipped]
     assert len(found) >= 16
-    assert all(doubt.suggested == [truth[doubt.position].argmax()] for doubt in found)
+    assert all(doubt.suggestion == truth[doubt.id].argmax() for doubt in found)
 
 
 def test_the_only_example_of_a_class_is_not_doubted():

@@ -1,8 +1,18 @@
 """How good the model is, which answers it doubts and whether to go on, all without spending a label."""
 
-from fewlabels.evaluation.advice import Advice
-from fewlabels.evaluation.assessment import Assessment, assess
-from fewlabels.evaluation.doubts import Doubt
-from fewlabels.evaluation.estimate import Accuracy
+from fewlabels.evaluation.assessment import assess
+from fewlabels.evaluation.numbers import assess_numbers
+from fewlabels.evaluation.results import Advice, Assessment, ClassFigures, Doubt, Estimate
 
-__all__ = ["Accuracy", "Advice", "Assessment", "Doubt", "assess"]
+Accuracy = Estimate
+
+__all__ = [
+    "Accuracy",
+    "Advice",
+    "Assessment",
+    "ClassFigures",
+    "Doubt",
+    "Estimate",
+    "assess",
+    "assess_numbers",
+]

@@ -1,12 +1,12 @@
 """What the next labels are likely to gain, and whether that is worth their cost."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
+from fewlabels.evaluation.results import Advice, Assessment
 from fewlabels.learning.calibration import HeldOutScores
 from fewlabels.learning.labels import Labels
 
+FEWEST_LABELS = 30
 NEXT_LABELS = 100
 FEWEST_EXAMPLES = 5
 FEWEST_TO_STOP = 80
@@ -22,12 +22,19 @@ AMPLE_EXAMPLES = 200
 FADING = 0.7
 
 
-@dataclass(frozen=True)
-class Advice:
-    stop: bool
-    gain: float | None
-    """The accuracy that the next 100 labels are likely to add."""
-    text: str
+def too_early(reason: str) -> Assessment:
+    return Assessment(Advice(False, None, f"Go on: too few labels to judge the model, since {reason}."))
+
+
+def advise_on_numbers(last_gain: float, r2: float, n_labels: int, n_rows: int) -> Advice:
+    """`last_gain` is the R² that the labels add to half of them."""
+    doubling = float(np.clip(last_gain * 2**-FADING, 0, 1 - r2))
+    more = min(NEXT_LABELS, n_rows - n_labels)
+    gain = doubling * (1 - (1 + more / n_labels) ** -FADING) / (1 - 2**-FADING)
+    outlook = f"next {more:,} labels are likely to add about {gain:.3f} to R²"
+    if doubling >= SMALL_GAIN or n_labels < FEWEST_TO_STOP:
+        return Advice(False, gain, f"Go on: the {outlook}.")
+    return Advice(True, gain, f"You can stop: the {outlook}.")
 
 
 def advise(evidence: HeldOutScores, labels: Labels, n_rows: int) -> Advice:

@@ -1,46 +1,77 @@
-"""HeldOutScores about the user's own estimator, which has no leave-one-out scores of its own."""
+"""Predictions for labelled rows from models that have not seen their answers."""
+
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from fewlabels.learning.calibration import HeldOutScores, unanswered_rows
+from fewlabels.learning.calibration.held_out import calibrator_of
 from fewlabels.learning.labels import Labels
 from fewlabels.learning.learner import Learner
-from fewlabels.pool import Floats
+from fewlabels.pool import Floats, Rows
 
 FOLDS = 5
 POOL_SAMPLE_SIZE = 10_000
-# The default learner's scores lie about this far from their row's mean.
-USUAL_SPREAD = 0.55
 
 
 class FoldError(Exception):
     """The estimator takes all the labels but not a fold's, as when it needs more rows of a class."""
 
 
-def cross_validated(learner: Learner, labels: Labels) -> HeldOutScores:
+def held_out_scores(learner: Learner, labels: Labels) -> tuple[HeldOutScores, Floats]:
+    """What the calibration rests on, and the held-out scores of every row of `labels`."""
+    model = learner.fit(labels)
+    if learner.estimator is None:
+        return model.evidence, _completed(learner, labels, model, model.scores)
+    task, held_out = labels.class_task, _cross_validated(learner, labels)
+    unanswered = model.probabilities(sample_of_unanswered(learner, labels))
+    scale = calibrator_of(task).scale_of(held_out)
+    evidence = HeldOutScores(
+        scale * held_out, labels.targets, scale * unanswered, task, default_learner=False
+    )
+    return evidence, evidence.held_out
+
+
+def held_out_values(learner: Learner, labels: Labels, model: Any) -> Floats:
+    """The held-out prediction of a model of numbers for every row of `labels`."""
+    if learner.estimator is not None:
+        return model.held_out
+    return _completed(learner, labels, model, lambda rows: model.intervals(rows).values)
+
+
+def sample_of_unanswered(learner: Learner, labels: Labels) -> Rows:
     pool, rng = learner.pool, np.random.default_rng([learner.seed, 3])
     sample = rng.choice(len(pool), min(len(pool), POOL_SAMPLE_SIZE), replace=False)
-    sample = np.sort(sample[unanswered_rows(sample, labels.positions, learner.seed)])
-    unanswered = learner.fit(labels).probabilities(pool.take(sample))
-    held_out = _held_out(learner, labels, rng)
-    # A timid model's probabilities are nearly even, however often it is right.
-    spread = np.sqrt(held_out.var(axis=1).mean() * labels.n_classes)
-    scale = 1 if labels.multi_label else USUAL_SPREAD / max(spread, 1e-6)
-    return HeldOutScores(
-        scale * held_out, labels.targets, scale * unanswered, labels.class_task, default_learner=False
-    )
+    return pool.take(np.sort(sample[unanswered_rows(sample, labels.positions, learner.seed)]))
 
 
-def _held_out(learner: Learner, labels: Labels, rng: np.random.Generator) -> Floats:
-    shuffled = rng.permutation(len(labels))
+def fit_part(learner: Learner, part: Labels) -> Any:
+    """A model of some of the labels. The learner keeps its model of them all."""
+    try:
+        return part.task.fit(learner, part)
+    except ValueError as error:
+        raise FoldError(" ".join(str(error).split())) from error
+
+
+def _completed(learner: Learner, labels: Labels, model: Any, predict: Callable[[Rows], Floats]) -> Floats:
+    """The default model leaves out up to a few thousand rows. Past that, one row sways it little."""
+    held_out = np.empty((len(labels), *model.held_out.shape[1:]))
+    held_out[model.held_out_rows] = model.held_out
+    others = np.setdiff1d(np.arange(len(labels)), model.held_out_rows)
+    if len(others):
+        held_out[others] = predict(learner.pool.take(labels.positions[others]))
+    return held_out
+
+
+def _cross_validated(learner: Learner, labels: Labels) -> Floats:
+    shuffled = np.random.default_rng([learner.seed, 4]).permutation(len(labels))
     by_class = shuffled[np.argsort(labels.classes[shuffled], kind="stable")]
     held_out = np.empty(labels.targets.shape)
     for fold in range(FOLDS):
         left_out = by_class[fold::FOLDS]
-        kept = np.setdiff1d(by_class, left_out)
-        rest = labels.subset(kept)
+        model = fit_part(learner, labels.subset(np.setdiff1d(by_class, left_out)))
         try:
-            model = Learner(learner.pool, learner.estimator, learner.seed).fit(rest)
             held_out[left_out] = model.probabilities(learner.pool.take(labels.positions[left_out]))
         except ValueError as error:
             raise FoldError(" ".join(str(error).split())) from error

@@ -2,10 +2,9 @@
 
 import json
 from contextlib import suppress
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import replace
 
-from fewlabels.evaluation import Accuracy, Advice, assess
+from fewlabels.evaluation import Advice, Assessment, Doubt, Estimate
 from fewlabels.evaluation.audit import Audit
 from fewlabels.project.model_cache import ModelCache, TrainingSet
 from fewlabels.project.store.database import first
@@ -16,51 +15,39 @@ from fewlabels.project.store.workspace import Workspace
 CHECK_OUTGROWN = 0.2
 
 
-@dataclass(frozen=True)
-class Doubted:
-    id: Any
-    label: Any
-    suggestion: Any
-    probability: float
-    """How likely the model finds its suggestion."""
+Judgement, Doubted = Assessment, Doubt
 
 
-@dataclass(frozen=True)
-class Judgement:
-    advice: Advice
-    accuracy: Accuracy | None = None
-    largest_share: float | None = None
-    doubted: list[Doubted] = field(default_factory=list)
-
-
-def judge(workspace: Workspace, models: ModelCache, snapshot: Snapshot) -> Judgement:
+def assess_project(workspace: Workspace, models: ModelCache, snapshot: Snapshot) -> Assessment:
     if reason := models.missing_model():
-        return Judgement(Advice(False, None, f"No accuracy can be given: {reason}"))
+        return Assessment(Advice(False, None, f"No accuracy can be given: {reason}"))
     if not snapshot.answers:
-        return Judgement(Advice(False, None, "Nothing is labelled yet."))
+        return Assessment(Advice(False, None, "Nothing is labelled yet."))
     with models.training_set(snapshot) as training_set:
-        assessment = assess(training_set.learner, training_set.labels)
-    accuracy = _checked(workspace, snapshot, training_set, assessment.accuracy) or assessment.accuracy
-    if accuracy:
-        _remember(workspace, len(snapshot.answers), accuracy)
-    label = snapshot.class_list.label
-    positions = training_set.in_project([int(doubt.position) for doubt in assessment.doubted])
-    ids = workspace.contents().ids_at(positions).tolist()
+        assessment = training_set.labels.task.assess(training_set.learner, training_set.labels)
+    contents = workspace.contents()
+    positions = training_set.in_project([doubt.id for doubt in assessment.doubted])
     doubted = [
-        Doubted(
-            id_,
-            label(snapshot.answers[position].classes),
-            label(tuple(training_set.classes[i].number for i in doubt.suggested)),
-            float(doubt.probability),
+        replace(doubt, id=id_, label=snapshot.class_list.label(snapshot.answers[position].classes))
+        for doubt, position, id_ in zip(
+            assessment.doubted, positions, contents.ids_at(positions).tolist(), strict=True
         )
-        for id_, position, doubt in zip(ids, positions, assessment.doubted, strict=True)
     ]
-    return Judgement(assessment.advice, accuracy, assessment.largest_share, doubted)
+    checked = _checked(workspace, snapshot, training_set, assessment.accuracy)
+    if len(snapshot.answers) == len(contents):
+        return Assessment(Advice(True, 0.0, "Every row is labelled."), checked, doubted=doubted)
+    assessment = replace(assessment, accuracy=checked or assessment.accuracy, doubted=doubted)
+    if figure := assessment.accuracy or assessment.r2:
+        _remember(workspace, len(snapshot.answers), figure)
+    return assessment
+
+
+judge = assess_project
 
 
 def _checked(
-    workspace: Workspace, snapshot: Snapshot, training_set: TrainingSet, estimated: Accuracy | None
-) -> Accuracy | None:
+    workspace: Workspace, snapshot: Snapshot, training_set: TrainingSet, estimated: Estimate | None
+) -> Estimate | None:
     with workspace.store.reading() as db:
         state = first(
             db,
@@ -91,7 +78,7 @@ def _checked(
     return measured if not outgrown and (finished or narrower) else None
 
 
-def _remember(workspace: Workspace, labelled: int, accuracy: Accuracy) -> None:
+def _remember(workspace: Workspace, labelled: int, accuracy: Estimate) -> None:
     point = (labelled, accuracy.kind, float(accuracy.estimate), float(accuracy.low), float(accuracy.high))
     # A project on a full or read-only disk can still say how it stands.
     with suppress(OSError), workspace.store.writing() as db:

@@ -1,7 +1,9 @@
 """From scores, which estimate one-hot labels, to probabilities."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from scipy.special import expit, softmax
@@ -14,48 +16,40 @@ MULTI_LABEL_INVERSE_TEMPERATURE = 8.0
 MULTI_LABEL_PRECISION = (1.0, 0.05)
 THRESHOLD_RANGE = (0.3, 0.6)
 NEWTON_STEPS = 12
+# The default learner's scores lie about this far from their row's mean.
+USUAL_SPREAD = 0.55
 
 
 @dataclass(frozen=True)
-class Calibrator:
-    """A softmax, which keeps each row's best class; with multi-label, one sigmoid for all classes."""
+class Calibrator(ABC):
+    """Each task with classes has its own kind."""
 
     inverse_temperature: float
-    threshold: float | None = None
-    """With multi-label, the score from which a class counts as present."""
 
     @classmethod
-    def fit(cls, held_out: Floats, targets: Bools, multi_label: bool) -> "Calibrator":
+    @abstractmethod
+    def fit(cls, held_out: Floats, targets: Bools) -> Self:
         """The most probable calibrator. With no rows, that is the prior's."""
-        if multi_label:
-            return cls(*_fit_sigmoid(held_out.ravel().astype(np.float64), targets.ravel()))
-        usual = 3 + 2.4 * np.log(max(targets.shape[1] / 2, 1))
-        own = held_out[targets].sum(dtype=np.float64)
 
-        def slope_of_loss(inverse_temperature: float) -> float:
-            expected = (cls(inverse_temperature)(held_out) * held_out).sum()
-            return expected - own + PRIOR_SHAPE * (1 / usual - 1 / inverse_temperature)  # a gamma prior
+    @staticmethod
+    @abstractmethod
+    def scale_of(held_out: Floats) -> float:
+        """The factor that makes another model's probabilities comparable with the default model's scores."""
 
-        return cls(_root(slope_of_loss))
+    @abstractmethod
+    def __call__(self, scores: Floats) -> Floats: ...
 
-    def __call__(self, scores: Floats) -> Floats:
-        scores = scores.astype(np.float64)
-        if self.threshold is None:
-            return softmax(self.inverse_temperature * scores, axis=1)
-        return expit(self.inverse_temperature * (scores - self.threshold))
+    @abstractmethod
+    def answers(self, scores: Floats) -> Bools: ...
 
-    def answers(self, scores: Floats) -> Bools:
-        if self.threshold is None:
-            return scores.argmax(axis=1)[:, None] == np.arange(scores.shape[1])
-        return scores > self.threshold
+    @abstractmethod
+    def confidence(self, scores: Floats) -> Floats: ...
 
-    def confidence(self, scores: Floats) -> Floats:
-        chances = self(scores)
-        return (
-            chances.max(axis=1) if self.threshold is None else np.maximum(chances, 1 - chances).prod(axis=1)
-        )
+    @abstractmethod
+    def largest_share(self, probabilities: Floats) -> float:
+        """What always giving the most common answer would score on these rows."""
 
-    def matched(self, scores: Floats, accuracy: float) -> "Calibrator":
+    def matched(self, scores: Floats, accuracy: float) -> Self:
         """The same answers, with a confidence whose mean over these rows is `accuracy`."""
 
         def excess(inverse_temperature: float) -> float:
@@ -65,6 +59,76 @@ class Calibrator:
             )
 
         return replace(self, inverse_temperature=_root(excess))
+
+
+@dataclass(frozen=True)
+class SoftmaxCalibrator(Calibrator):
+    """Temperature scaling, which keeps each row's best class."""
+
+    @classmethod
+    def fit(cls, held_out: Floats, targets: Bools) -> Self:
+        rows = comparable(targets)
+        held_out, targets = held_out[rows], targets[rows]
+        usual = 3 + 2.4 * np.log(max(targets.shape[1] / 2, 1))
+        own = held_out[targets].sum(dtype=np.float64)
+
+        def slope_of_loss(inverse_temperature: float) -> float:
+            expected = (cls(inverse_temperature)(held_out) * held_out).sum()
+            return expected - own + PRIOR_SHAPE * (1 / usual - 1 / inverse_temperature)  # a gamma prior
+
+        return cls(_root(slope_of_loss))
+
+    @staticmethod
+    def scale_of(held_out: Floats) -> float:
+        # A timid model's probabilities are nearly even, however often it is right.
+        return USUAL_SPREAD / max(float(np.sqrt(held_out.var(axis=1).mean() * held_out.shape[1])), 1e-6)
+
+    def __call__(self, scores: Floats) -> Floats:
+        return softmax(self.inverse_temperature * scores.astype(np.float64), axis=1)
+
+    def answers(self, scores: Floats) -> Bools:
+        return scores.argmax(axis=1)[:, None] == np.arange(scores.shape[1])
+
+    def confidence(self, scores: Floats) -> Floats:
+        return self(scores).max(axis=1)
+
+    def largest_share(self, probabilities: Floats) -> float:
+        return float(probabilities.mean(axis=0).max())
+
+
+@dataclass(frozen=True)
+class SigmoidCalibrator(Calibrator):
+    """Platt scaling, with one sigmoid for all the classes of a multi-label task."""
+
+    threshold: float
+    """The score from which a class counts as present."""
+
+    @classmethod
+    def fit(cls, held_out: Floats, targets: Bools) -> Self:
+        return cls(*_fit_sigmoid(held_out.ravel().astype(np.float64), targets.ravel()))
+
+    @staticmethod
+    def scale_of(held_out: Floats) -> float:
+        return 1.0
+
+    def __call__(self, scores: Floats) -> Floats:
+        return expit(self.inverse_temperature * (scores.astype(np.float64) - self.threshold))
+
+    def answers(self, scores: Floats) -> Bools:
+        return scores > self.threshold
+
+    def confidence(self, scores: Floats) -> Floats:
+        chances = self(scores)
+        return np.maximum(chances, 1 - chances).prod(axis=1)
+
+    def largest_share(self, probabilities: Floats) -> float:
+        answers, counts = np.unique(probabilities > 0.5, axis=0, return_counts=True)
+        return float(np.where(answers[counts.argmax()], probabilities, 1 - probabilities).prod(axis=1).mean())
+
+
+def comparable(targets: Bools) -> Bools:
+    """False for the only example of a class, which no model can get right without having seen it."""
+    return ~(targets @ (targets.sum(axis=0) == 1))
 
 
 def _root(rising: Callable[[float], float]) -> float:

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from scipy.special import expit, logit
 
-from fewlabels.learning.calibration.calibrator import Calibrator
+from fewlabels.learning.calibration.calibrator import Calibrator, SigmoidCalibrator, SoftmaxCalibrator
 from fewlabels.pool import Bools, Floats, Ints
 
 if TYPE_CHECKING:
@@ -55,15 +55,15 @@ class HeldOutScores:
     task: Classification
     default_learner: bool = True
 
-    @property
-    def multi_label(self) -> bool:
-        return self.task.multi_label
-
     @cached_property
     def calibrator(self) -> Calibrator:
         """As it holds on the labelled rows."""
-        rows = comparable(self.targets) | self.multi_label
-        return Calibrator.fit(self.held_out[rows], self.targets[rows], self.multi_label)
+        return calibrator_of(self.task).fit(self.held_out, self.targets)
+
+    @cached_property
+    def probabilities(self) -> Floats:
+        """Of the unanswered rows."""
+        return self.pool_calibrator(self.unanswered)
 
     @cached_property
     def pool_calibrator(self) -> Calibrator:
@@ -77,10 +77,10 @@ class HeldOutScores:
         if not len(self.held_out):
             return confidence
         weights = (
-            MULTI_LABEL if self.multi_label else DEFAULT_LEARNER if self.default_learner else OTHER_MODEL
+            MULTI_LABEL if self.task.multi_label else DEFAULT_LEARNER if self.default_learner else OTHER_MODEL
         )
         corrected = float(expit(logit(np.clip(confidence, 0.001, 0.999)) + np.dot(weights, self.biases())))
-        return corrected if self.multi_label else max(corrected, 1 / self.targets.shape[1])
+        return corrected if self.task.multi_label else max(corrected, 1 / self.targets.shape[1])
 
     @cached_property
     def margins(self) -> Floats:
@@ -104,9 +104,8 @@ class HeldOutScores:
         return Biases(shortfall, fewness, *(self.selection * np.array([1, fewness, np.log(spread)])))
 
 
-def comparable(targets: Bools) -> Bools:
-    """False for the only example of a class, which no model can get right without having seen it."""
-    return ~(targets @ (targets.sum(axis=0) == 1))
+def calibrator_of(task: Classification) -> type[Calibrator]:
+    return SigmoidCalibrator if task.multi_label else SoftmaxCalibrator
 
 
 def unanswered_rows(sample: Ints, labelled: Ints, seed: int) -> Ints:

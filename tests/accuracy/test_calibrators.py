@@ -6,7 +6,7 @@ from scipy.optimize import minimize_scalar
 from scipy.special import expit, log_softmax, softmax
 from sklearn.linear_model import LogisticRegression
 
-from fewlabels.learning.calibration import Calibrator, HeldOutScores
+from fewlabels.learning.calibration import HeldOutScores, SigmoidCalibrator, SoftmaxCalibrator
 from fewlabels.tasks import task_for
 
 
@@ -20,16 +20,14 @@ def drawn(rng, n_rows, n_classes, inverse_temperature):
 def test_many_rows_give_the_likeliest_sharpness(n_classes, inverse_temperature):
     scores, targets = drawn(np.random.default_rng(0), 4000, n_classes, inverse_temperature)
     best = minimize_scalar(lambda t: -log_softmax(t * scores, axis=1)[targets].sum(), bounds=(0.1, 50)).x
-    assert Calibrator.fit(scores, targets, multi_label=False).inverse_temperature == pytest.approx(
-        best, rel=0.03
-    )
+    assert SoftmaxCalibrator.fit(scores, targets).inverse_temperature == pytest.approx(best, rel=0.03)
 
 
 def test_the_multi_label_link_is_a_logistic_regression_that_decides_at_one_half():
     rng = np.random.default_rng(1)
     scores = rng.random((3000, 6)) ** 3
     targets = rng.random(scores.shape) < expit(11 * (scores - 0.4))
-    calibrator = Calibrator.fit(scores, targets, multi_label=True)
+    calibrator = SigmoidCalibrator.fit(scores, targets)
     plain = LogisticRegression(C=1e6, tol=1e-8).fit(scores.reshape(-1, 1), targets.ravel())
     assert calibrator(scores).ravel() == pytest.approx(
         plain.predict_proba(scores.reshape(-1, 1))[:, 1], abs=0.01
@@ -37,7 +35,7 @@ def test_the_multi_label_link_is_a_logistic_regression_that_decides_at_one_half(
     assert np.array_equal(calibrator(scores) > 0.5, calibrator.answers(scores))
 
 
-@pytest.mark.parametrize("calibrator", [Calibrator(5.0), Calibrator(5.0, threshold=0.4)])
+@pytest.mark.parametrize("calibrator", [SoftmaxCalibrator(5.0), SigmoidCalibrator(5.0, threshold=0.4)])
 @pytest.mark.parametrize("accuracy", [0.5, 0.9])
 def test_matching_moves_the_mean_confidence_and_no_answer(calibrator, accuracy):
     scores, _ = drawn(np.random.default_rng(2), 500, 4, 5)

@@ -1,0 +1,105 @@
+"""One look at a model of numbers: its error and R², the answers that it doubts, and whether to go on."""
+
+import numpy as np
+
+from fewlabels.evaluation.advice import FEWEST_LABELS, advise_on_numbers, too_early
+from fewlabels.evaluation.cross_validation import FoldError, fit_part, held_out_values, sample_of_unanswered
+from fewlabels.evaluation.estimate import Z_90
+from fewlabels.evaluation.results import Assessment, Doubt, Estimate
+from fewlabels.learning.labels import Labels
+from fewlabels.learning.learner import Learner
+from fewlabels.pool import Floats
+
+# The standard deviation, in the error's logarithm, of what more labels do not average out.
+SELECTION_ERROR = 0.12
+# The chances, before a look at the other answers, of a slipped decimal point and of any other blunder.
+SLIP_CHANCE, BLUNDER_CHANCE = 0.01, 0.002
+SLIPS = np.array([0.001, 0.01, 0.1, 10, 100, 1000])
+DEGREES_OF_FREEDOM = 4
+LEAST_DOUBT = 0.1
+
+
+def assess_numbers(learner: Learner, labels: Labels) -> Assessment:
+    """Looks only at the labelled rows and a sample of the pool, so the pool's size costs nothing."""
+    if len(labels) < FEWEST_LABELS:
+        return too_early(f"it takes at least {FEWEST_LABELS} labels")
+    if not labels.informative:
+        return too_early("every answer so far is the same")
+    values, model = labels.targets[:, 0], learner.fit(labels)
+    held_out = held_out_values(learner, labels, model)
+    unanswered = model.intervals(sample_of_unanswered(learner, labels)).values
+    variance = _variance_of_pool(values, held_out, unanswered)
+    squared = _mean_error((values - held_out) ** 2, 2 * SELECTION_ERROR)
+    r2 = Estimate(*(1 - each / variance for each in (squared.estimate, squared.high, squared.low)))
+    try:
+        gain = _gain_of_last_doubling(learner, labels, held_out) / variance
+        doubted = _find_doubts(learner, labels, held_out)
+    except FoldError as error:
+        return too_early(f"your model fails on a part of them ({error})")
+    return Assessment(
+        advise_on_numbers(gain, r2.estimate, len(labels), len(learner.pool)),
+        error=_mean_error(np.abs(values - held_out), SELECTION_ERROR),
+        r2=r2,
+        doubted=doubted,
+    )
+
+
+def _mean_error(errors: Floats, selection_error: float) -> Estimate:
+    """With an interval that is even on a log scale, since errors are skewed."""
+    mean = float(errors.mean())
+    sampling_error = float((errors / (mean or 1)).std()) / len(errors) ** 0.5
+    factor = float(np.exp(Z_90 * np.hypot(sampling_error, selection_error)))
+    return Estimate(mean, mean / factor, mean * factor)
+
+
+def _variance_of_pool(values: Floats, held_out: Floats, unanswered: Floats) -> float:
+    """The labelled rows vary more than the pool does, so only their line from guess to answer is used."""
+    guesses, answers = held_out - held_out.mean(), values - values.mean()
+    slope = max(guesses @ answers / (guesses @ guesses or 1), 0)
+    return float(slope**2 * unanswered.var() + (answers - slope * guesses).var()) or float(values.var())
+
+
+def _gain_of_last_doubling(learner: Learner, labels: Labels, held_out: Floats) -> float:
+    """How much the squared error grows when the model has only half of the labels."""
+    values, halved = labels.targets[:, 0], np.empty(len(labels))
+    first = np.random.default_rng([learner.seed, 4]).permutation(len(labels)) % 2 == 0
+    for kept in (first, ~first):
+        halved[~kept] = _predicted_without(learner, labels, ~kept)
+    return float(np.mean((values - halved) ** 2 - (values - held_out) ** 2))
+
+
+def _find_doubts(learner: Learner, labels: Labels, held_out: Floats) -> list[Doubt]:
+    values, guesses = labels.targets[:, 0], held_out.copy()
+    suspect = _odds_of_error(values, guesses) > LEAST_DOUBT
+    if suspect.any() and np.count_nonzero(~suspect) >= len(labels) / 2:
+        # One wild answer spoils the guesses for its neighbours, so all are judged again without the suspects.
+        rest = labels.subset(~suspect)
+        model = fit_part(learner, rest)
+        guesses[~suspect] = held_out_values(learner, rest, model)
+        guesses[suspect] = model.intervals(learner.pool.take(labels.positions[suspect])).values
+    odds = _odds_of_error(values, guesses)
+    rows = np.argsort(-odds, kind="stable")[: np.count_nonzero(odds > LEAST_DOUBT)]
+    return [Doubt(int(labels.positions[row]), float(values[row]), float(guesses[row]), None) for row in rows]
+
+
+def _odds_of_error(values: Floats, guesses: Floats) -> Floats:
+    """The odds that each answer is a slip or a blunder, and not the guess plus Student's t noise."""
+    from scipy.stats import t
+
+    misses = np.abs(values - guesses)
+    spread = float(np.mean(np.abs(values - np.median(values))))
+    # The upper quartile, since many answers may be one value, such as 0, that the model hits exactly.
+    scale = max(float(np.quantile(misses, 0.75) / t.ppf(0.875, DEGREES_OF_FREEDOM)), 1e-3 * spread)
+
+    def density(meant: Floats) -> Floats:
+        return t.pdf((meant - guesses[:, None]) / scale, DEGREES_OF_FREEDOM)
+
+    # A slip explains only an answer that is out of line as it stands, so small answers get no extra weight.
+    slipped = density(values[:, None] * SLIPS).max(axis=1)
+    wrong = SLIP_CHANCE * slipped + BLUNDER_CHANCE * min(scale / spread, 1)
+    return wrong / np.maximum(density(values[:, None])[:, 0], 1e-300)
+
+
+def _predicted_without(learner: Learner, labels: Labels, left_out: np.ndarray) -> Floats:
+    model = fit_part(learner, labels.subset(~left_out))
+    return model.intervals(learner.pool.take(labels.positions[left_out])).values
