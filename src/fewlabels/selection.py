@@ -57,7 +57,7 @@ def select(
     )
     answers, _ = inputs.read_labels(dataset, labels, class_list, label_map)
     pending_positions = set(inputs.positions_of(dataset.ids, list(pending)).tolist()) - answers.keys()
-    pool, known = encoded(dataset, answers, class_list, encoder, seed)
+    pool, known, notes = encoded(dataset, answers, class_list, encoder, seed)
     batch = choose(
         rule,
         Learner(pool, model, seed),
@@ -69,15 +69,15 @@ def select(
     )
     if len(answers) == len(dataset) and -1 in known.names:
         batch.notes.append("-1 is a class like any other: mark unlabelled rows with None or NaN")
-    return replace(batch, ids=dataset.ids[batch.ids].tolist())
+    return replace(batch, ids=dataset.ids[batch.ids].tolist(), notes=notes + batch.notes)
 
 
 def encoded(
     dataset: inputs.Dataset, answers: Mapping[int, Answer], classes: ClassList, encoder: str | None, seed: int
-) -> tuple[Pool, Labels]:
-    """The rows and their answers, in the forms that a learner takes."""
+) -> tuple[Pool, Labels, list[str]]:
+    """The rows and their answers, in the forms that a learner takes, and notes on the encoders."""
     featurizer = encoders.Featurizer.fit(dataset, encoder, seed)
     in_order = sorted(classes, key=Class.place)
     priors = name_priors(featurizer.embed_classes([each.text for each in in_order]) if in_order else None)
     labels = Labels.from_answers(answers, classes.task, {each.number: each.name for each in in_order}, priors)
-    return encoders.make_pool(dataset, featurizer), labels
+    return encoders.make_pool(dataset, featurizer), labels, featurizer.notes

@@ -14,6 +14,7 @@ from fewlabels.cli.messages import counted, echo_notes, shown, suggest
 @click.argument("data", type=options.PATH)
 @click.option("--id-column", help="The column that names each row. By default, as at init.")
 @click.option("--label-column", help="The column of known labels. By default, as at init.")
+@click.option("--again", is_flag=True, help="Add the rows even if this file was added before.")
 @options.label_map_option
 @options.features_option
 @options.reading_options

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from fewlabels.cli import options
-from fewlabels.cli.messages import counted, echo_notes, echo_table, suggest
+from fewlabels.cli.messages import counted, echo_notes, echo_table, largest_and_smallest, suggest
 
 if TYPE_CHECKING:
     from fewlabels.project import Project
@@ -77,11 +77,15 @@ def make_project(
     rows, classes_known = counted(status.rows, "row"), counted(len(status.classes), "class")
     click.echo(f"Made {path}: {rows}, {status.labelled:,} labelled, {classes_known}.")
     echo_table([("column", "read as", "why"), *project.columns])
+    if status.classes:
+        click.echo(f"Classes: {largest_and_smallest(status.classes)}")
     echo_notes(project.notes)
     return project
 
 
 def embed(project: Project) -> None:
     """The slow step happens now, under its progress bar. Other features are quick, and wait until needed."""
-    if any(role == "text" for _, role, _ in project.columns) and project.prepared() < len(project):
+    if any(role in ("text", "picture") for _, role, _ in project.columns) and project.prepared() < len(
+        project
+    ):
         project.prepare()

@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 import shlex
 import subprocess
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -16,6 +16,8 @@ from fewlabels.tasks.spelling import JOINER, NONE
 
 if TYPE_CHECKING:
     from fewlabels.project import Project
+
+MOST_LISTED = 12
 
 
 def counted(n: int, noun: str) -> str:
@@ -26,6 +28,14 @@ def shown(value: object) -> str:
     """Users' text, on one line and without the control characters that a terminal would obey."""
     text = JOINER.join(map(str, value)) or NONE if isinstance(value, list) else str(value)
     return "".join(character if character.isprintable() else " " for character in text)
+
+
+def largest_and_smallest(counts: Mapping[Any, int]) -> str:
+    entries = [f"{shown(name)} {n:,}" for name, n in sorted(counts.items(), key=lambda item: -item[1])]
+    if len(entries) > MOST_LISTED:
+        half = MOST_LISTED // 2
+        entries[half:-half] = [f"({len(entries) - MOST_LISTED} more)"]
+    return ", ".join(entries)
 
 
 def echo_notes(notes: Iterable[str]) -> None:

@@ -87,7 +87,8 @@ column_options = together(
     features_option,
     click.option(
         "--encoder",
-        help="For text: minilm (the default), words (no download), or a sentence-transformers model.",
+        help="For text: auto (the default), english, multilingual, minilm, words (no download), "
+        "or a sentence-transformers model.",
     ),
 )
 reading_options = together(

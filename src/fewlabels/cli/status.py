@@ -4,18 +4,17 @@ from __future__ import annotations
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
 from fewlabels.cli import options
-from fewlabels.cli.messages import counted, echo_table, shown, suggest
+from fewlabels.cli.messages import counted, echo_table, largest_and_smallest, shown, suggest
 
 if TYPE_CHECKING:
     from fewlabels.project import Status
 
 LISTED = 5
-CLASSES_LISTED = 12
 
 
 @click.command("status")
@@ -50,7 +49,7 @@ def _echo_counts(status: Status) -> None:
         "Held by": status.pending_by,
     }.items():
         if counts:
-            click.echo(f"{title}: {_largest_and_smallest(counts)}")
+            click.echo(f"{title}: {largest_and_smallest(counts)}")
     if agreement := status.agreement:
         click.echo(
             f"Agreement: {agreement.share:.0%} of {counted(agreement.rows, 'row')} answered by two or more"
@@ -88,11 +87,3 @@ def _accuracy(status: Status) -> str:
         f"Accuracy on the unanswered rows: {accuracy.estimate:.0%} "
         f"({accuracy.low:.0%} to {accuracy.high:.0%}), {accuracy.kind}.{baseline}"
     )
-
-
-def _largest_and_smallest(counts: dict[Any, int]) -> str:
-    entries = [f"{shown(name)} {n:,}" for name, n in sorted(counts.items(), key=lambda item: -item[1])]
-    if len(entries) > CLASSES_LISTED:
-        half = CLASSES_LISTED // 2
-        entries[half:-half] = [f"({len(entries) - CLASSES_LISTED} more)"]
-    return ", ".join(entries)

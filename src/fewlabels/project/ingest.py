@@ -11,10 +11,11 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from fewlabels import encoders, files, inputs
-from fewlabels.errors import InputError, require_whole_number
+from fewlabels.errors import InputError, option, require_whole_number
 from fewlabels.files.names import match_name
 from fewlabels.inputs.vectors import as_vectors
 from fewlabels.project.model_cache import ModelCache
@@ -64,7 +65,7 @@ def create(path: Path | None, data: Any, labels: Any, features: Any, config: Pro
         data, use=config.use, ignore=config.ignore, features=features, options=config.reading, **columns
     )
     encoder = encoders.Featurizer.fit(dataset, config.encoder, int(config.seed))
-    require_encodable(dataset, encoder)  # a text model that cannot be had must leave no project behind
+    _encodable(dataset, encoder)  # a text model that cannot be had must leave no project behind
     with _building(path) as blobs:
         records = write_rows(blobs, 0, dataset, dataset.ids, encoder)
         store = Store.create(blobs.folder)
@@ -86,7 +87,9 @@ def create(path: Path | None, data: Any, labels: Any, features: Any, config: Pro
                 **columns,
             )
             save_classes(db, classes)
-            record_rows(db, Intake(dataset, labels, config.label_map, (data, features)), 0, records)
+            record_rows(
+                db, Intake(dataset, labels, config.label_map, (data, features)), 0, records, encoder.notes
+            )
     return Workspace(Store(path), Folder(path)) if path else Workspace(store, blobs)
 
 
@@ -171,17 +174,19 @@ def load_later(
     return dataset
 
 
-def append(workspace: Workspace, models: ModelCache, intake: Intake) -> pd.Index:
+def append(workspace: Workspace, models: ModelCache, intake: Intake, again: bool) -> pd.Index:
     dataset = intake.dataset
     with workspace.blobs.lock("rows"):
         contents = workspace.contents()
         encoder = models.features().encoder
-        require_encodable(dataset, encoder)
+        dataset = _encodable(dataset, encoder)
         if dataset.table is not None:
             dataset = replace(
                 dataset, table=_named_like(dataset.table, list(contents.table([]).columns), encoder)
             )
         ids = _new_ids(contents, dataset)
+        if not again:
+            _require_unseen(workspace, dataset, intake.sources[0])
         records = write_rows(workspace.blobs, len(contents.parts), dataset, ids, encoder)
         with workspace.store.writing() as db:
             record_rows(db, intake, len(contents), records)
@@ -210,13 +215,32 @@ def set_features(workspace: Workspace, models: ModelCache, features: Any) -> Non
         discard_vectors(workspace.blobs, old)
 
 
-def require_encodable(dataset: inputs.Dataset, encoder: encoders.Featurizer) -> None:
-    if encoder.parts:
-        if dataset.table is None:
-            raise InputError(
-                "the new rows are a matrix, but the project's are a table: give them its columns"
-            )
-        encoder.transform(dataset.table.head(1))
+def _encodable(dataset: inputs.Dataset, encoder: encoders.Featurizer) -> inputs.Dataset:
+    return replace(dataset, table=encoder.table_of(dataset)) if encoder.parts else dataset
+
+
+def _require_unseen(workspace: Workspace, dataset: inputs.Dataset, source: Any) -> None:
+    """A file whose rows are in the project already, also after it was sorted or saved again."""
+    if not isinstance(source, str | PathLike):
+        return
+    contents, table = workspace.contents(), dataset.table
+    if table is None or dataset.vectors is not None:
+        seen = workspace.has_source(Path(source))
+    else:
+        alike = (n for n, part in enumerate(contents.parts) if part.rows == len(table))
+        seen = any(_same_rows(contents.table_of_part(n, np.arange(len(table))), table) for n in alike)
+    if seen:
+        raise InputError(
+            f"nothing was added: the rows of {Path(source).name} are in the project already. "
+            f"To have them twice, give {option('again')}"
+        )
+
+
+def _same_rows(one: pd.DataFrame, other: pd.DataFrame) -> bool:
+    if set(one.columns) != set(other.columns):
+        return False
+    texts = (table[one.columns].astype("string").fillna("") for table in (one, other))
+    return np.array_equal(*(np.sort(pd.util.hash_pandas_object(table, index=False)) for table in texts))
 
 
 def write_rows(
@@ -226,10 +250,12 @@ def write_rows(
     return {"parts": [write_part(blobs, number, ids, dataset.table)], "vectors": vectors}
 
 
-def record_rows(db: Database, intake: Intake, start: int, records: dict[str, list[Any]]) -> None:
+def record_rows(
+    db: Database, intake: Intake, start: int, records: dict[str, list[Any]], notes: Sequence[str] = ()
+) -> None:
     dataset = intake.dataset
     classes, usual_map = read_classes(db), setting(db, "label_map")
-    answers, notes = inputs.read_labels(
+    answers, label_notes = inputs.read_labels(
         dataset, intake.labels, classes, intake.label_map, usual_map=usual_map
     )
     save_classes(db, classes)
@@ -237,7 +263,7 @@ def record_rows(db: Database, intake: Intake, start: int, records: dict[str, lis
     log.append(db, "import", None, changes, "import")
     additions = records | {"sources": _source_records(intake.sources)}
     lists = {key: (setting(db, key) or []) + added for key, added in additions.items()}
-    set_settings(db, notes=[*dataset.notes, *notes], **lists)
+    set_settings(db, notes=[*dataset.notes, *notes, *label_notes], **lists)
 
 
 def _source_records(sources: Any) -> list[dict[str, str]]:

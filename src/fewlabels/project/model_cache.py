@@ -89,7 +89,7 @@ class ModelCache:
         with self._learner_lock:
             if self._learner is None or self._learner.pool is not ready.pool:
                 self._learner = Learner(ready.pool, self._estimator, self._workspace.seed)
-            priors = self._name_priors(snapshot.classes) if "embedding" in ready.pool.parts else ()
+            priors = self._name_priors(snapshot.classes) if features.encoder.embeds_classes else ()
             yield TrainingSet(
                 self._learner, _labels(snapshot, ready, priors), snapshot.classes, ready, version
             )
@@ -102,7 +102,7 @@ class ModelCache:
         workspace = self._workspace
         with workspace.store.reading() as db:  # also keeps other threads out
             parts, vectors, given = (setting(db, key) for key in ("parts", "vectors", "given"))
-            version = _digest([parts, vectors])
+            version = _digest([parts, vectors, *filter(None, [setting(db, "encoder_version")])])
             if self._features is None or self._features[0] != version:
                 contents = Contents(workspace.blobs, parts)
                 encoder = encoders.Featurizer.from_json(setting(db, "encoder"))
@@ -112,7 +112,7 @@ class ModelCache:
     def _name_priors(self, classes: list[Class]) -> tuple[Prior, ...]:
         """Cached, so that choosing a batch need not load the text model."""
         texts = [each.text for each in classes]
-        name = f"cache/classes-{_digest(texts)}"
+        name = f"cache/classes-{_digest(texts)}{self.features().encoder.cache_key}"
         if self._class_names is None or self._class_names[0] != name:
             embeddings = self._workspace.blobs.matrix(name)
             if embeddings is None and texts:

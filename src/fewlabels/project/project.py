@@ -295,6 +295,7 @@ class Project:
         id_column: str | None = None,
         label_column: str | None = None,
         label_map: Mapping[Any, Any] | None = None,
+        again: bool = False,
         **reading: Any,
     ) -> list[Any]:
         """Add rows, and return their ids. `labels` goes by the ids that the rows have in `data`."""
@@ -302,13 +303,34 @@ class Project:
 
         dataset = self._load_later(data, features, id_column, label_column, **reading)
         intake = ingest.Intake(dataset, labels, label_map or {}, (data, features))
-        return ingest.append(self._workspace, self._models, intake).tolist()
+        return ingest.append(self._workspace, self._models, intake, again).tolist()
 
     def set_features(self, features: Any) -> None:
         """Use these features from now on, such as a tuned network's: one row for each, in order."""
         from fewlabels.project import ingest
 
         ingest.set_features(self._workspace, self._models, features)
+
+    def set_encoder(self, name: str) -> None:
+        """Embed the texts with another encoder from now on. Every answer stays.
+
+        Args:
+            name: An encoder, as `create` takes it.
+        """
+        from fewlabels.project import encoder_changes
+
+        encoder_changes.set_encoder(self._workspace, self._models, name)
+        self.prepare()
+
+    def set_picture_folder(self, folder: AnyPath) -> None:
+        """Say where the pictures have moved to. Their features are kept."""
+        from fewlabels.project import encoder_changes
+
+        encoder_changes.set_picture_folder(self._workspace, self._models, Path(folder))
+
+    def picture_paths(self, ids: Iterable[Any]) -> dict[str, list[Path | None]]:
+        """For each column of pictures, the files of these rows."""
+        return self._models.features().picture_paths(self._workspace.positions_of(_listed(ids)))
 
     def add_class(self, name: Any, description: str = "") -> None:
         """Add a class, or describe one that is there already."""
@@ -365,6 +387,16 @@ class Project:
     @property
     def path(self) -> Path | None:
         return self._workspace.blobs.folder
+
+    @property
+    def encoder(self) -> str:
+        """The name of the encoder of texts."""
+        return self._models.features().encoder.name
+
+    @property
+    def rows_to_start(self) -> int:
+        """How many rows must be embedded before `ask` can work on a part of them."""
+        return self._models.features().rows_to_start
 
     @property
     def task(self) -> Task:

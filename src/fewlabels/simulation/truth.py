@@ -39,11 +39,11 @@ def read_labelled(
         notes += [f"left out the column {name!r}, which holds the true labels" for name in copies]
         dataset = inputs.load(data, **{**reading, "ignore": [*reading["ignore"], *copies]})
 
-    pool, labels = encoded(dataset, answers, classes, encoder, seed)
+    pool, labels, encoder_notes = encoded(dataset, answers, classes, encoder, seed)
     if not labels.informative:
         raise InputError("every row has the same label, so there is nothing to learn: check the true labels")
     pool.require_finite()
-    return pool, labels, notes
+    return pool, labels, notes + encoder_notes
 
 
 def _copies(dataset: inputs.Dataset, answers: dict[int, Any]) -> list[Any]:
