@@ -150,7 +150,7 @@ def test_half_filled_answers_beside_text_are_left_out_and_suggested(name):
     table = pd.DataFrame({"body": SENTENCES, name: random.choice(["bug", "billing", "", ""], ROWS)})
     dataset = load(table)
     assert dataset.columns[1].role == "left out"
-    assert f"--label-column '{name}'" in dataset.notes[0]
+    assert f"hint_column '{name}'" in dataset.notes[0]
     assert len(load(table, label_column=name).labels) == (table[name] != "").sum()
 
 

@@ -76,7 +76,7 @@ def test_the_sheet_with_the_data_is_found_or_asked_for(tmp_path):
     batch = [["row_id", "label", "row_key"], [1, "bug", "k1"]]
     assert len(read_table(workbook(tmp_path / "b.xlsx", mine=data, batch=batch))) == 1
     path = workbook(tmp_path / "c.xlsx", May=data, June=data[:16])
-    with pytest.raises(InputError, match=r"'May', 'June'.*--sheet"):
+    with pytest.raises(InputError, match=r"'May', 'June'.*sheet"):
         read_table(path)
     assert [len(read_table(path, ReadOptions(sheet=sheet))) for sheet in ("june", "1", 2)] == [15, 20, 15]
     with pytest.raises(InputError, match="no sheet 'July'"):
@@ -187,7 +187,7 @@ def test_a_missing_embedding_is_named(tmp_path):
 
 def test_one_of_several_embedding_columns_must_be_chosen(tmp_path):
     pq.write_table(pa.table({"image": [[1.0, 2.0]], "caption": [[3.0, 4.0, 5.0]]}), tmp_path / "a.parquet")
-    with pytest.raises(InputError, match="--features"):
+    with pytest.raises(InputError, match="choose one with features"):
         load(tmp_path / "a.parquet")
     assert load(tmp_path / "a.parquet", features="caption").vectors.shape == (1, 3)
     assert load(tmp_path / "a.parquet", ignore=["caption"]).vectors.shape == (1, 2)

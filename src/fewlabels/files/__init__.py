@@ -5,8 +5,10 @@ from typing import TYPE_CHECKING
 from fewlabels.lazy import lazy_exports
 
 if TYPE_CHECKING:
-    from fewlabels.files.options import ReadOptions
+    from fewlabels.files.options import AmbiguousInput, ReadOptions
     from fewlabels.files.tables import read_table
 
-__all__ = ["ReadOptions", "read_table"]
-__getattr__ = lazy_exports(__name__, {"ReadOptions": "options", "read_table": "tables"})
+__all__ = ["AmbiguousInput", "ReadOptions", "read_table"]
+__getattr__ = lazy_exports(
+    __name__, {"AmbiguousInput": "options", "ReadOptions": "options", "read_table": "tables"}
+)

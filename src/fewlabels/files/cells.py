@@ -29,6 +29,15 @@ def as_text(column: pd.Series) -> pa.Array:
     return cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
 
 
+def filled_sample(column: pd.Series, size: int = 50) -> list[str]:
+    """About `size` cells that are not blank, from all over the column."""
+    for step in (max(1, len(column) // size), 1):
+        cells = as_text(column.iloc[::step])
+        if len(cells := cells.filter(pc.not_equal(pc.utf8_trim_whitespace(cells), ""))):
+            break
+    return cells[:: max(1, len(cells) // size)].to_pylist()
+
+
 def fold(cells: pa.Array) -> pa.Array:
     """One spelling whatever the letter case, spacing or Unicode form, and "" for every missing mark."""
     words = pc.utf8_split_whitespace(pc.utf8_trim_whitespace(pc.utf8_lower(pc.utf8_normalize(cells, "NFKC"))))

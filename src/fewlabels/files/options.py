@@ -1,16 +1,37 @@
-"""What the user can say about a file that is ambiguous."""
+"""What the user can say about a file, and the error that asks them to."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, fields
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any, Self, TypeAlias
 
-from fewlabels.errors import InputError, unknown_argument
+from fewlabels.errors import InputError, option, unknown_argument
+
+Choice: TypeAlias = tuple[str, dict[str, Any]]
+"""A few words for a button, and the arguments that they stand for."""
 
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "space": " "}
 
 
-@dataclass(frozen=True)
+class AmbiguousInput(InputError):
+    """Input that can be read in several ways.
+
+    Attributes:
+        question: One sentence that asks which way is meant, and names no option.
+        choices: For each way, its description and the arguments of `Project.create` that choose it.
+    """
+
+    def __init__(self, message: str, question: str, choices: Sequence[Choice]) -> None:
+        super().__init__(message)
+        self.question, self.choices = question, list(choices)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (str(self), self.question, self.choices)
+
+
+@dataclass(frozen=True, kw_only=True)
 class ReadOptions:
+    """How a file is laid out. Whatever is None is worked out from the file."""
+
     sheet: str | int | None = None
     """A sheet's name, or its place from 1."""
     header_row: int | None = None
@@ -21,16 +42,22 @@ class ReadOptions:
     """What joins several classes in a label column, or "none"."""
 
     @classmethod
-    def of(cls, arguments: Mapping[str, Any]) -> "ReadOptions":
-        """From the keyword arguments that a public function did not name itself."""
-        known = [field.name for field in fields(cls)]
+    def of(cls, arguments: Mapping[str, Any]) -> Self:
+        """From a public function's keyword arguments. A misspelt one is refused by name."""
+        return cls().updated(arguments)
+
+    def updated(self, arguments: Mapping[str, Any]) -> Self:
+        """A copy with those of `arguments` that are not None."""
+        known = [field.name for field in fields(self)]
         if unknown := [name for name in arguments if name not in known]:
             raise unknown_argument(unknown[0], known)
-        return cls(**arguments)
+        return replace(self, **{name: value for name, value in arguments.items() if value is not None})
 
     def __post_init__(self) -> None:
-        if self.header_row is not None and self.header_row < 0:
-            raise InputError("--header-row counts from 1: give 0 for a file with no header")
+        if self.header_row is not None and not str(self.header_row).isdecimal():
+            raise InputError(f"{option('header_row')} counts from 1: give 0 for a file with no header")
+        if self.header_row is not None:
+            object.__setattr__(self, "header_row", int(self.header_row))
         if self.separator is not None:
             separator = _SEPARATOR_NAMES.get(self.separator, self.separator)
             if len(separator) != 1 or not separator.isascii() or separator.isalnum() or separator in '"\r\n':

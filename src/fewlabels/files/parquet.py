@@ -32,14 +32,20 @@ def parquet_files(path: Path) -> list[Path]:
         and file.is_file()
         and not any(part.startswith((".", "_")) for part in file.relative_to(path).parts)
     ]
-    if not files:
-        raise InputError(f"the folder {path} holds no .parquet files: give the path of a file")
     return sorted(files, key=lambda file: re.sub(r"\d+", lambda digits: digits[0].zfill(20), file.as_posix()))
+
+
+def _required_files(path: Path) -> list[Path]:
+    if not (files := parquet_files(path)):
+        raise InputError(
+            f"the folder {path} holds no pictures and no .parquet files: give the path of a file"
+        )
+    return files
 
 
 def embedding_columns(path: Path) -> list[str]:
     with reading(path, pa.ArrowException):
-        schema = pq.read_schema(parquet_files(path)[0])
+        schema = pq.read_schema(_required_files(path)[0])
     return [
         field.name
         for field in schema
@@ -50,7 +56,7 @@ def embedding_columns(path: Path) -> list[str]:
 
 def read_parquet(path: Path, without: tuple[str, ...] = ()) -> pd.DataFrame:
     with reading(path, pa.ArrowException):
-        pieces = [_read_cells(file, without) for file in parquet_files(path)]
+        pieces = [_read_cells(file, without) for file in _required_files(path)]
         rows = sum(piece.num_rows for piece in pieces)
         table = pa.concat_tables(pieces, promote_options="permissive")
         columns = [cells.to_pandas(integer_object_nulls=True) for cells in table.columns]

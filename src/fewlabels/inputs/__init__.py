@@ -11,10 +11,14 @@ if TYPE_CHECKING:
     from fewlabels.inputs.ids import positions_of
     from fewlabels.inputs.labels import match_labels, read_labels
     from fewlabels.inputs.loading import load
+    from fewlabels.inputs.options import DataOptions
+    from fewlabels.inputs.schema import Schema
 
 __all__ = [
     "Column",
+    "DataOptions",
     "Dataset",
+    "Schema",
     "as_given",
     "load",
     "match_labels",
@@ -25,7 +29,9 @@ __getattr__ = lazy_exports(
     __name__,
     {
         "Column": "columns.roles",
+        "DataOptions": "options",
         "Dataset": "dataset",
+        "Schema": "schema",
         "as_given": "given",
         "load": "loading",
         "match_labels": "labels",

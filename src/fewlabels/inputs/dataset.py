@@ -1,6 +1,6 @@
 """The user's data, checked once and in one shape."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -11,8 +11,10 @@ from scipy import sparse
 
 from fewlabels.errors import InputError
 from fewlabels.files.names import unique_names
-from fewlabels.inputs.columns.roles import OLD_ANSWERS, Column, read_columns
+from fewlabels.inputs.columns.roles import Column, read_columns
 from fewlabels.inputs.given import as_given
+from fewlabels.inputs.options import FEATURE_ROLES, DataOptions
+from fewlabels.inputs.schema import Schema
 from fewlabels.inputs.vectors import as_vectors
 from fewlabels.pool import Ints, Source
 
@@ -31,42 +33,73 @@ class Dataset:
     """The column that the vectors come from, if any."""
     labels: dict[int, Any] = field(default_factory=dict)
     """By position, as the cells hold them. `read_labels` makes answers of them."""
-    label_separator: str | None = None
     label_column: str | None = None
+    hint_cells: dict[str, pd.DataFrame] = field(default_factory=dict)
+    """For each source, the columns `hint` (as typed) and `confidence`, by position. Blanks are left out."""
+    picture_folders: dict[str, Path] = field(default_factory=dict)
+    """For each column of pictures' paths, the absolute folder from which they start."""
+    options: DataOptions = field(default_factory=DataOptions)
+    path: Path | None = None
     original: pd.DataFrame | list[str] | None = None
     """The object that the user passed, unless that was a path or a matrix."""
+    as_typed: pd.DataFrame | None = None
+    """For later rows, the table before any cell was rewritten in the spelling of the first rows."""
+    index: pd.Index | None = None
+    """The source's own names for its rows, which are the ids unless a column is named."""
     numbers_as_text: bool = False
     """Whether the format has only text cells, as CSV has."""
-    reading_notes: tuple[str, ...] = ()
-    settled: dict[str, Column] = field(default_factory=dict)
-    """The columns whose role the user has set."""
-    use: frozenset[str] = frozenset()
     open_width: bool = False
     """Whether the format leaves out trailing columns of zeros, as svmlight does."""
+    unread_columns: tuple[str, ...] = ()
+    """Columns of embeddings, which stay on disk."""
+    reading_notes: tuple[str, ...] = ()
+    lost_pictures: InputError | None = None
+    """Why a column of pictures' paths is left out."""
+    defaults: dict[str, Column] = field(default_factory=dict)
+    """The roles that the kind of source implies, as a list of texts does."""
+    settled: dict[str, Column] = field(default_factory=dict)
+    """The columns whose roles need not be worked out from their cells."""
 
     def __len__(self) -> int:
         return len(self.ids)
 
+    @property
+    def cells(self) -> pd.DataFrame:
+        """The table, where there is known to be one."""
+        assert self.table is not None
+        return self.table
+
+    @property
+    def label_separator(self) -> str | None:
+        return self.options.label_separator
+
+    def settle(self, column: Column) -> "Dataset":
+        return replace(self, settled=self.settled | {column.name: column})
+
     @cached_property
     def columns(self) -> list[Column]:
-        columns = [] if self.table is None else read_columns(self.table, self.settled, self.use)
+        columns = [] if self.table is None else read_columns(self.table, self.settled, self.options)
         if self.vectors is not None:
             columns.append(
                 Column(self.vectors_column or "features", "vectors", f"{self.vectors.shape[1]:,} numbers")
             )
+        elif self.lost_pictures and not any(column.role in FEATURE_ROLES for column in columns):
+            raise self.lost_pictures
         return columns
 
     @property
+    def schema(self) -> Schema:
+        """What `load` needs to read later rows as it read these."""
+        options = replace(self.options, features=self.vectors_column)
+        text_ids = not self.default_ids and isinstance(self.ids[0], str)
+        return Schema(options, self.columns, self.picture_folders, text_ids)
+
+    @property
     def notes(self) -> list[str]:
-        notes = list(self.reading_notes) + [
-            f"In {column.name!r}, {column.doubt} if that is wrong." for column in self.columns if column.doubt
-        ]
-        return notes + [
-            f"{column.name!r} {OLD_ANSWERS} and is left out. "
-            f"Start from them with --label-column {column.name!r}, or keep it with --use {column.name!r}."
-            for column in self.columns
-            if column.reason == OLD_ANSWERS
-        ]
+        notes = [*self.reading_notes, *(column.note for column in self.columns if column.note)]
+        if self.lost_pictures and self.vectors is None:
+            notes.append(f"A column is left out, because {self.lost_pictures}.")
+        return notes
 
     @cached_property
     def given_form(self) -> dict[str, Any] | None:
@@ -98,7 +131,8 @@ class Dataset:
         """The vectors of new rows, which must be as wide as the pool's."""
         vectors: Any = self.vectors
         if vectors is None and self.table is not None:
-            numbers = self.table.drop(columns=list(self.settled)).select_dtypes("number")
+            others = [name for name, column in self.settled.items() if column.role in ("id", "label", "hint")]
+            numbers = self.table.drop(columns=others).select_dtypes("number")
             vectors = as_vectors(numbers.to_numpy()) if numbers.shape[1] == width else None
         if vectors is None:
             raise InputError(

@@ -1,204 +1,208 @@
-"""Any accepted kind of data as a Dataset."""
+"""`load`: read the data, and give its columns the meanings that the user states."""
 
-import os
-from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
-from scipy import sparse
 
-from fewlabels.errors import InputError
-from fewlabels.files import limits
-from fewlabels.files.matrices import is_matrix_file, read_matrix
-from fewlabels.files.names import listed, match_name, require_name, unique_names
-from fewlabels.files.options import DEFAULT_OPTIONS, ReadOptions
-from fewlabels.files.parquet import ParquetVectors, embedding_columns, read_parquet
-from fewlabels.files.tables import has_typed_cells, is_parquet, read_table
+from fewlabels.errors import InputError, option
+from fewlabels.files.cells import as_text, filled_sample
+from fewlabels.files.names import match_name, require_name
+from fewlabels.files.options import ReadOptions
+from fewlabels.files.own_columns import is_our_file
+from fewlabels.inputs.columns.numbers import parse_numbers
 from fewlabels.inputs.columns.roles import Column
 from fewlabels.inputs.dataset import Dataset
 from fewlabels.inputs.ids import make_ids
-from fewlabels.inputs.vectors import as_array, as_vectors, holds_embeddings, is_dask_array
+from fewlabels.inputs.later_rows import conformed, inherited, read_later
+from fewlabels.inputs.options import DataOptions
+from fewlabels.inputs.pictures import are_picture_paths, find_folder, pictures_not_found
+from fewlabels.inputs.schema import Schema
+from fewlabels.inputs.sources import read_source
 from fewlabels.tasks.spelling import is_blank
+
+_EXPORTED_HINT = "hint_"
+_EXPORTED_CONFIDENCE = "_confidence"
 
 
 def load(
     data: Any,
+    options: ReadOptions | None = None,
     *,
-    id_column: Any = None,
-    label_column: Any = None,
-    use: Iterable[Any] = (),
-    ignore: Iterable[Any] = (),
-    features: Any = None,
-    options: ReadOptions = DEFAULT_OPTIONS,
+    like: Schema | None = None,
     later: bool = False,
+    **arguments: Any,
 ) -> Dataset:
     """Read and check `data`.
 
-    `features` is the user's own matrix: an array, a path, or the name of a column of embeddings.
-    `later` rows join a pool that exists already, and may lack its id and label columns.
+    Args:
+        data: A path, a table, a list of texts or a matrix.
+        options: How to read it.
+        like: For new rows, the `schema` of the first ones. The new rows get their columns' names and roles,
+            may lack their id, label and hint columns, and are refused if a column has changed its meaning.
+        **arguments: Fields of `DataOptions`, which take the place of those in `options`.
+
+    Raises:
+        InputError: The data cannot be used. It is an `AmbiguousInput` if an option would settle that.
     """
-    use, ignore = ([names] if isinstance(names, str) else list(names) for names in (use, ignore))
-    path = Path(data) if isinstance(data, str | os.PathLike) else None
-    dataset = _from_memory(data) if path is None else _from_file(path, features, ignore, options)
-    if not len(dataset):
-        raise InputError(f"{path.name if path else 'the data'} has no rows: give at least one")
-    dataset = replace(_with_features(dataset, features, ignore), label_separator=options.label_separator)
-    if path is not None and is_parquet(path):
-        ignore = [name for name in ignore if name not in embedding_columns(path)]
+    options = DataOptions(**vars(options or DataOptions())).updated(arguments)
+    dataset = read_source(data, options) if like is None else read_later(data, options, like)
     if later:
         names = [] if dataset.table is None else dataset.table.columns
-        id_column, label_column = (
-            None if name is None else match_name(name, names) for name in (id_column, label_column)
-        )
-    if dataset.table is None:
-        if named := [name for name in (id_column, label_column, *use, *ignore) if name is not None]:
-            raise InputError(
-                f"a matrix has no column {named[0]!r}: pass a table, and the matrix as its features"
-            )
-        return dataset
-    if id_column is not None:
-        name = require_name(id_column, dataset.table.columns)
-        ids = make_ids(dataset.table[name], f"column {name!r}", dataset.numbers_as_text)
-        settled = dataset.settled | {name: Column(name, "id", "the rows' ids")}
-        dataset = replace(dataset, ids=ids, default_ids=False, settled=settled)
-    elif isinstance(data, pd.DataFrame | pd.Series) and not data.index.equals(dataset.ids):
-        dataset = replace(dataset, ids=make_ids(data.index, "the index"), default_ids=False)
-    return _with_choices(_with_labels(dataset, label_column), use, ignore)
+        absent = {
+            key: None for key in ("id_column", "label_column") if not match_name(getattr(options, key), names)
+        }
+        dataset = replace(dataset, options=replace(options, **absent))
+    if like is not None:
+        dataset = inherited(dataset, like)
+    dataset = _with_column_names(dataset)
+    if dataset.table is not None:
+        dataset = _with_choices(_with_pictures(_with_hints(_with_labels(_with_ids(dataset))), like))
+    return dataset if like is None else conformed(dataset, like)
 
 
-def _from_memory(data: Any) -> Dataset:
-    if isinstance(data, pd.DataFrame):
-        return _from_table(data)
-    if isinstance(data, pd.Series):
-        if pd.api.types.infer_dtype(data) == "string":
-            return _from_texts(data.tolist(), "text" if data.name is None else str(data.name))
-        return _from_table(data.to_frame())
-    if sparse.issparse(data) or is_dask_array(data):
-        return _from_matrix(data)
-    if hasattr(data, "to_pandas"):
-        return _from_memory(data.to_pandas())
-    if isinstance(data, Mapping) or not (isinstance(data, Sequence) or hasattr(data, "__array__")):
-        raise InputError(
-            f"data cannot be a {type(data).__name__}: pass a path, a DataFrame, a list or an array"
-        )
-    if isinstance(data, Sequence):
-        if pd.api.types.infer_dtype(pd.Series(data, dtype=object)) in ("string", "empty"):
-            return _from_texts(list(data))
-        if isinstance(data[0], Mapping):
-            return _from_table(pd.DataFrame(data))
-    array = as_array(data)
-    if array.ndim == 1 and array.dtype.kind in "OUT":
-        return _from_memory(array.tolist() if array is data else pd.Series(array))
-    if array.dtype.names or (array.ndim == 2 and array.dtype.kind in "OUT"):
-        return _from_table(pd.DataFrame(data if isinstance(data, list) else array).infer_objects())
-    return _from_matrix(array)
+def _with_column_names(dataset: Dataset) -> Dataset:
+    """Spell each column that the options name as the table does, and refuse one that has two meanings."""
+    options = dataset.options
 
+    def spelt(name: Any) -> str | None:
+        if name is not None and dataset.table is None:
+            raise InputError(f"a matrix has no column {name!r}: pass a table, and the matrix as its features")
+        return None if name is None or dataset.table is None else require_name(name, dataset.table.columns)
 
-def _from_file(path: Path, features: Any, ignore: list[Any], options: ReadOptions) -> Dataset:
-    if is_matrix_file(path):
-        matrix, answers = read_matrix(path)
-        dataset = replace(_from_matrix(matrix), vectors_path=path, open_width=answers is not None)
-        if answers is None:
-            return dataset
-        return replace(dataset, labels=dict(enumerate(map(list, answers))))
-    if is_parquet(path) and (names := embedding_columns(path)):
-        dataset = replace(_from_table(read_parquet(path, without=tuple(names))), original=None)
-        if (name := _embedding_column(names, features, ignore)) is None:
-            return dataset
-        return replace(dataset, vectors=ParquetVectors(path, name), vectors_path=path, vectors_column=name)
-    table = read_table(path, options)
-    notes = tuple(table.attrs.pop("notes", ()))
-    return replace(
-        _from_table(table), original=None, numbers_as_text=not has_typed_cells(path), reading_notes=notes
+    options = replace(
+        options,
+        id_column=spelt(options.id_column),
+        label_column=spelt(options.label_column),
+        use=list(map(spelt, options.use)),
+        ignore=[spelt(name) for name in options.ignore if name not in dataset.unread_columns],
+        roles={spelt(name): role for name, role in options.roles.items()},
+        hint_column=list(map(spelt, options.hint_column)),
+        hint_confidence=[spelt(name or None) for name in options.hint_confidence],
     )
+    used, hints = {*options.use, *options.roles}, {*options.hint_column, *options.hint_confidence} - {None}
+    for both, meanings in (
+        (used & {*options.ignore}, "used and ignored"),
+        (used & hints, "a feature and a hint"),
+        (used & {options.label_column}, "a feature and the labels"),
+        (hints & {options.label_column}, "a hint and the labels"),
+        ({options.id_column} & {options.label_column} - {None}, "the ids and the labels"),
+    ):
+        if both:
+            raise InputError(f"{min(both)!r} cannot be both {meanings}: name it once")
+    return replace(dataset, options=options)
 
 
-def _from_table(frame: pd.DataFrame) -> Dataset:
-    limits.COLUMNS.check(frame.shape[1], "the table")
-    table = frame.set_axis(unique_names(frame.columns), axis="columns").reset_index(drop=True)
-    return Dataset(pd.RangeIndex(len(table)), table=table, original=frame)
-
-
-def _from_texts(texts: list[str], name: str = "text") -> Dataset:
-    dataset = _from_table(pd.DataFrame({name: pd.Series(texts, dtype=object)}))
-    return replace(dataset, original=texts, settled={name: Column(name, "text", "free text")})
-
-
-def _from_matrix(matrix: Any) -> Dataset:
-    vectors = as_vectors(matrix)
-    return Dataset(pd.RangeIndex(vectors.shape[0]), vectors=vectors)
-
-
-def _embedding_column(names: list[str], features: Any, ignore: list[Any]) -> str | None:
-    if features is not None:
-        return match_name(features, names) if isinstance(features, str) else None
-    names = [name for name in names if name not in ignore]
-    if len(names) > 1:
-        raise InputError(f"several columns hold embeddings ({listed(names)}): choose one with --features")
-    return names[0] if names else None
-
-
-def _with_features(dataset: Dataset, features: Any, ignore: list[Any]) -> Dataset:
-    if dataset.vectors_column is not None:
+def _with_ids(dataset: Dataset) -> Dataset:
+    if (name := dataset.options.id_column) is not None:
+        ids = make_ids(dataset.cells[name], f"column {name!r}", dataset.numbers_as_text)
+        return replace(dataset, ids=ids, default_ids=False).settle(Column(name, "id", "the rows' ids"))
+    if dataset.index is None or dataset.index.equals(dataset.ids):
         return dataset
-    if (table := dataset.table) is not None:
-        names = [name for name, column in table.items() if holds_embeddings(column)]
-        if (name := _embedding_column(names, features, ignore)) is not None:
-            vectors = as_vectors(table[name].tolist())
-            return replace(dataset, table=table.drop(columns=name), vectors=vectors, vectors_column=name)
-    if features is None:
-        return dataset
-    if table is not None and isinstance(features, str) and features in table:
-        raise InputError(
-            f"column {features!r} holds no embeddings: --features takes lists of numbers, or a file"
-        )
-    own = load(features) if isinstance(features, str | os.PathLike) else _from_matrix(features)
-    if own.vectors is None:
-        own = _from_matrix(own.table)
-    if len(own) != len(dataset):
-        raise InputError(
-            f"there are {len(own):,} rows of features for {len(dataset):,} rows: give one for each"
-        )
-    return replace(dataset, vectors=own.vectors, vectors_path=own.vectors_path)
+    return replace(dataset, ids=make_ids(dataset.index, "the index"), default_ids=False)
 
 
-def _with_labels(dataset: Dataset, label_column: Any) -> Dataset:
-    table = dataset.table
-    assert table is not None
-    name = (
-        match_name("label", table.columns)
-        if label_column is None
-        else require_name(label_column, table.columns)
-    )
-    if name is None or name in dataset.settled:
+def _with_labels(dataset: Dataset) -> Dataset:
+    table, options = dataset.cells, dataset.options
+    usual = match_name("label", table.columns)
+    name = options.label_column or usual
+    if name is None or name in (*dataset.settled, *options.hint_column, *options.roles):
         return dataset
     cells = table[name]
-    if name == match_name("label", table.columns) and (source := match_name("label_source", table.columns)):
+    if name == usual and (source := match_name("label_source", table.columns)):
         cells = cells[table[source].astype(str).str.strip().str.lower() != "model"]
     cells = cells[cells.notna() & ~cells.isin([""])]
     labels = {
         at: cell for at, cell in zip(cells.index.tolist(), cells.tolist(), strict=True) if not is_blank(cell)
     }
-    settled = dataset.settled | {name: Column(name, "label", "the labels known so far")}
-    return replace(dataset, labels=labels, label_column=name, settled=settled)
+    dataset = replace(dataset, labels=labels, label_column=name)
+    return dataset.settle(Column(name, "label", "the labels known so far"))
 
 
-def _with_choices(dataset: Dataset, use: list[Any], ignore: list[Any]) -> Dataset:
-    assert dataset.table is not None
-    names = list(dataset.table.columns)
-    used = frozenset(require_name(name, names) for name in use)
-    ignored = {require_name(name, names) for name in ignore}
-    if both := used & ignored:
-        raise InputError(f"{listed(sorted(both))} cannot be both used and ignored: name it once")
-    left_out = {name: Column(name, "left out", "ignored as asked") for name in ignored}
-    if dataset.vectors is not None:
-        left_out = {
-            name: Column(name, "left out", "your own features stand for it") for name in names
-        } | left_out
-    chosen = {name: column for name, column in dataset.settled.items() if column.role != "text"}
-    settled = dataset.settled | left_out | chosen
+def _with_hints(dataset: Dataset) -> Dataset:
+    table, options = dataset.cells, dataset.options
+    confidences = options.hint_confidence or [None] * len(options.hint_column)
+    named = {name: (name, each) for name, each in zip(options.hint_column, confidences, strict=True)}
+    spoken_for = {*named, *confidences, *options.use, *options.roles, *options.ignore, *dataset.settled}
+    sources = _exported_hints([name for name in table.columns if name not in spoken_for], table) | named
+    cells = {}
+    for source, (name, confidence) in sources.items():
+        is_given = table[name].notna() & (as_text(table[name]).to_pandas().str.strip() != "")
+        cells[source] = pd.DataFrame({"hint": table[name], "confidence": np.nan})[is_given]
+        dataset = dataset.settle(Column(name, "hint", "labels that may be wrong"))
+        if confidence is not None:
+            cells[source]["confidence"] = _confidences(table[confidence], options)[is_given]
+            dataset = dataset.settle(Column(confidence, "hint", f"the confidence of {name!r}"))
+    return replace(dataset, hint_cells=cells)
+
+
+def _exported_hints(names: list[str], table: pd.DataFrame) -> dict[str, tuple[str, str | None]]:
+    """An export holds each source's hints as `hint_SOURCE`, and perhaps `hint_SOURCE_confidence`."""
+    ours = [name for name in names if f"{name}_".startswith(_EXPORTED_HINT) and is_our_file(table.columns)]
+    confidences = {name: name + _EXPORTED_CONFIDENCE for name in ours if name + _EXPORTED_CONFIDENCE in ours}
+    return {
+        name.removeprefix(_EXPORTED_HINT): (name, confidences.get(name))
+        for name in ours
+        if name not in confidences.values()
+    }
+
+
+def _confidences(cells: pd.Series, options: DataOptions) -> pd.Series:
+    values = pd.Series(parse_numbers(cells, "," if options.decimal == "," else "."))
+    if values.isna().all() and (examples := filled_sample(cells)):
+        raise InputError(
+            f"{cells.name!r} holds {examples[0][:40]!r}, but {option('hint_confidence')} takes a column of "
+            "numbers: name another column, or none"
+        )
+    return values
+
+
+def _with_pictures(dataset: Dataset, like: Schema | None) -> Dataset:
+    """Find the folder of each column of pictures' paths. A file's name is never a feature."""
+    options, folders = dataset.options, dict(dataset.picture_folders)
+    homes = [*([dataset.path.parent] if dataset.path else []), Path()]
+    homes += [] if like is None else like.picture_folders.values()
+    if options.picture_folder is not None:
+        homes = [Path(options.picture_folder)]
+    for name, cells in dataset.cells.items():
+        stated = options.roles.get(name)
+        if name in (*folders, *options.ignore) or stated not in (None, "picture"):
+            continue
+        is_free = name not in dataset.settled or name == options.id_column
+        paths = filled_sample(cells) if is_free and cells.dtype.kind == "O" else []
+        if not paths or not (stated or are_picture_paths(paths)):
+            continue
+        if (folder := find_folder(name, paths, homes, search=options.picture_folder is None)) is not None:
+            folders[name] = folder
+        elif stated or options.picture_folder is not None:
+            raise pictures_not_found(name, paths[0], homes)
+        else:
+            dataset = replace(dataset, lost_pictures=pictures_not_found(name, paths[0], homes))
+            lost = Column(name, "left out", "names of pictures that were not found")
+            dataset = replace(dataset, defaults=dataset.defaults | {name: lost})
+    pictures = {name: Column(name, "picture", "pictures") for name in folders}
     return replace(
-        dataset, settled={name: column for name, column in settled.items() if name not in used}, use=used
+        dataset,
+        picture_folders=folders,
+        defaults=dataset.defaults | pictures,
+        settled={name: column for name, column in dataset.settled.items() if name not in pictures},
     )
+
+
+def _with_choices(dataset: Dataset) -> Dataset:
+    """What the user says of a column comes first, then their own features, and then its source's default."""
+    options = dataset.options
+    settled = dict(dataset.defaults)
+    if dataset.vectors is not None:
+        unused = [name for name in dataset.cells.columns if name not in options.use]
+        settled |= {name: Column(name, "left out", "your own features stand for it") for name in unused}
+    settled |= {name: Column(name, "left out", "ignored as asked") for name in options.ignore}
+    settled |= dataset.settled
+    for name in {*options.use, *options.roles} & settled.keys():
+        if name in dataset.picture_folders:
+            settled[name] = dataset.defaults[name]
+        elif name in options.roles or settled[name].role != "text":
+            del settled[name]
+    return replace(dataset, settled=settled)

@@ -1,6 +1,6 @@
 """Decide how each column is read, and say why."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
@@ -8,15 +8,19 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
+from fewlabels.errors import option
 from fewlabels.files.cells import as_text
 from fewlabels.files.own_columns import is_own
 from fewlabels.inputs.columns import dates, leakage
 from fewlabels.inputs.columns.numbers import DecimalMark, parse_numbers
 from fewlabels.inputs.columns.profile import Profile, sample_positions
+from fewlabels.inputs.options import FEATURE_ROLES, DataOptions
 
-Role: TypeAlias = Literal["number", "date", "category", "text", "vectors", "id", "label", "left out"]
+Role: TypeAlias = Literal[
+    "number", "date", "category", "text", "picture", "vectors", "id", "label", "hint", "left out"
+]
 
-FEATURE_ROLES = ("number", "date", "category", "text")
+FOLDER_NAMES = "names of folders"
 OLD_ANSWERS = "looks like earlier answers"
 
 _OURS = "a column that fewlabels writes"
@@ -41,13 +45,33 @@ class Column:
     doubt: str = ""
     """What had to be assumed, and how the user can settle it."""
 
+    @property
+    def note(self) -> str:
+        """What the user should know of the column, if anything."""
+        label, hint, use = (
+            f"{option(each)} {self.name!r}" for each in ("label_column", "hint_column", "use")
+        )
+        offer = f"Start from them with {label} if they are right, or with {hint} if some may be wrong"
+        if self.reason == OLD_ANSWERS:
+            return f"{self.name!r} {OLD_ANSWERS} and is left out. {offer}. To keep it, give {use}."
+        if self.reason == FOLDER_NAMES:
+            return f"The names of the subfolders may be labels. {offer}."
+        return self.doubt and f"In {self.name!r}, {self.doubt} if that is wrong."
 
-def read_columns(table: pd.DataFrame, settled: Mapping[str, Column], use: Collection[str]) -> list[Column]:
+
+def read_columns(table: pd.DataFrame, settled: Mapping[str, Column], options: DataOptions) -> list[Column]:
     """A role for each column that is not `settled`. Those in `use` are features whatever they look like."""
     positions = sample_positions(len(table))
     profiles = [Profile.of(name, table[name], positions) for name in table.columns if name not in settled]
     marks = {profile.decimal_mark for profile in profiles} - {None}
     typed = [_read_type(profile, "," if marks == {","} else ".") for profile in profiles]
+    typed = [
+        replace(column, role=options.roles[column.name], reason="as asked")  # type: ignore[arg-type]
+        if column.name in options.roles
+        else column
+        for column in typed
+    ]
+    use = {*options.use, *options.roles}
     beside_text = any(column.role == "text" for column in typed)
     columns = dict(settled)
     for profile, column in zip(profiles, typed, strict=True):

@@ -1,0 +1,159 @@
+"""Each kind of file and object that people bring, as a Dataset whose columns have no meaning yet."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from scipy import sparse
+
+from fewlabels.errors import InputError, option
+from fewlabels.files import limits
+from fewlabels.files.matrices import is_matrix_file, read_matrix
+from fewlabels.files.names import listed, match_name, unique_names
+from fewlabels.files.options import AmbiguousInput
+from fewlabels.files.parquet import ParquetVectors, embedding_columns, parquet_files, read_parquet
+from fewlabels.files.pictures import list_pictures
+from fewlabels.files.tables import has_typed_cells, is_parquet, read_table
+from fewlabels.inputs.columns.roles import FOLDER_NAMES, Column
+from fewlabels.inputs.dataset import Dataset
+from fewlabels.inputs.options import DataOptions
+from fewlabels.inputs.pictures import FOLDER_COLUMN, PICTURE_COLUMN, table_of_pictures
+from fewlabels.inputs.vectors import as_array, as_vectors, holds_embeddings, is_dask_array
+
+
+def read_source(data: Any, options: DataOptions) -> Dataset:
+    """The rows of `data`, with the user's own features if there are any."""
+    path = Path(data) if isinstance(data, str | os.PathLike) else None
+    dataset = _from_memory(data) if path is None else _from_path(path, options)
+    if not len(dataset):
+        raise InputError(f"{path.name if path else 'the data'} has no rows: give at least one")
+    return replace(_with_features(dataset, options), options=options, path=path)
+
+
+def _from_memory(data: Any) -> Dataset:
+    if isinstance(data, pd.DataFrame):
+        return _from_table(data)
+    if isinstance(data, pd.Series):
+        if pd.api.types.infer_dtype(data) == "string":
+            texts = _from_texts(data.tolist(), "text" if data.name is None else str(data.name))
+            return replace(texts, index=data.index)
+        return _from_table(data.to_frame())
+    if sparse.issparse(data) or is_dask_array(data):
+        return _from_matrix(data)
+    if (frame := _as_pandas(data)) is not None:
+        return _from_memory(frame)
+    if isinstance(data, Mapping) or not (isinstance(data, Sequence) or hasattr(data, "__array__")):
+        raise InputError(
+            f"data cannot be a {type(data).__name__}: pass a path, a DataFrame, a list or an array"
+        )
+    if isinstance(data, Sequence):
+        if pd.api.types.infer_dtype(pd.Series(data, dtype=object)) in ("string", "empty"):
+            return _from_texts(list(data))
+        if isinstance(data[0], os.PathLike):
+            return _from_table(pd.DataFrame({PICTURE_COLUMN: list(map(str, data))}))
+        if isinstance(data[0], Mapping):
+            return _from_table(pd.DataFrame(data))
+    array = as_array(data)
+    if array.ndim == 1 and array.dtype.kind in "OUT":
+        return _from_memory(array.tolist() if array is data else pd.Series(array))
+    if array.dtype.names or (array.ndim == 2 and array.dtype.kind in "OUT"):
+        return _from_table(pd.DataFrame(data if isinstance(data, list) else array).infer_objects())
+    return _from_matrix(array)
+
+
+def _as_pandas(data: Any) -> pd.DataFrame | pd.Series | None:
+    """Another library's table or column, or None."""
+    return data.to_pandas() if hasattr(data, "to_pandas") else None
+
+
+def _from_path(path: Path, options: DataOptions) -> Dataset:
+    if is_matrix_file(path):
+        matrix, answers = read_matrix(path)
+        dataset = replace(_from_matrix(matrix), vectors_path=path, open_width=answers is not None)
+        return dataset if answers is None else replace(dataset, labels=dict(enumerate(map(list, answers))))
+    if path.is_dir() and not parquet_files(path) and (pictures := list_pictures(path)):
+        return _from_pictures(path, pictures)
+    if is_parquet(path) and (names := embedding_columns(path)):
+        dataset = _from_table(read_parquet(path, without=tuple(names)))
+        dataset = replace(dataset, original=None, unread_columns=tuple(names))
+        if (name := _embedding_column(names, options)) is None:
+            return dataset
+        return replace(dataset, vectors=ParquetVectors(path, name), vectors_path=path, vectors_column=name)
+    table = read_table(path, options)
+    notes = tuple(table.attrs.pop("notes", ()))
+    return replace(
+        _from_table(table), original=None, numbers_as_text=not has_typed_cells(path), reading_notes=notes
+    )
+
+
+def _from_pictures(folder: Path, paths: list[str]) -> Dataset:
+    table = table_of_pictures(paths)
+    defaults = [
+        Column(PICTURE_COLUMN, "picture", "pictures"),
+        Column(FOLDER_COLUMN, "left out", FOLDER_NAMES),
+    ]
+    return replace(
+        _from_table(table),
+        original=None,
+        index=pd.Index(paths),
+        picture_folders={PICTURE_COLUMN: folder.resolve()},
+        defaults={column.name: column for column in defaults if column.name in table},
+    )
+
+
+def _from_table(frame: pd.DataFrame) -> Dataset:
+    limits.COLUMNS.check(frame.shape[1], "the table")
+    table = frame.set_axis(unique_names(frame.columns), axis="columns").reset_index(drop=True)
+    return Dataset(pd.RangeIndex(len(table)), table=table, original=frame, index=frame.index)
+
+
+def _from_texts(texts: list[str], name: str = "text") -> Dataset:
+    dataset = _from_table(pd.DataFrame({name: pd.Series(texts, dtype=object)}))
+    return replace(dataset, original=texts, defaults={name: Column(name, "text", "free text")})
+
+
+def _from_matrix(matrix: Any) -> Dataset:
+    vectors = as_vectors(matrix)
+    return Dataset(pd.RangeIndex(vectors.shape[0]), vectors=vectors)
+
+
+def _embedding_column(names: list[str], options: DataOptions) -> str | None:
+    if options.features is not None:
+        return match_name(options.features, names) if isinstance(options.features, str) else None
+    names = [name for name in names if name not in options.ignore]
+    if len(names) > 1:
+        raise AmbiguousInput(
+            f"several columns hold embeddings ({listed(names)}): choose one with {option('features')}",
+            "Which column holds the embeddings to learn from?",
+            [(name, {"features": name}) for name in names],
+        )
+    return names[0] if names else None
+
+
+def _with_features(dataset: Dataset, options: DataOptions) -> Dataset:
+    table, features = dataset.table, options.features
+    if dataset.vectors_column is not None:
+        return dataset
+    if table is not None:
+        names = [name for name, column in table.items() if holds_embeddings(column)]
+        if (name := _embedding_column(names, options)) is not None:
+            vectors = as_vectors(table[name].tolist())
+            return replace(dataset, table=table.drop(columns=name), vectors=vectors, vectors_column=name)
+    if features is None:
+        return dataset
+    if table is not None and isinstance(features, str) and features in table:
+        raise InputError(
+            f"column {features!r} holds no embeddings: {option('features')} takes lists of numbers, or a file"
+        )
+    is_file = isinstance(features, str | os.PathLike)
+    own = read_source(features, DataOptions()) if is_file else _from_matrix(features)
+    if own.vectors is None:
+        own = _from_matrix(own.table)
+    if len(own) != len(dataset):
+        raise InputError(
+            f"there are {len(own):,} rows of features for {len(dataset):,} rows: give one for each"
+        )
+    return replace(dataset, vectors=own.vectors, vectors_path=own.vectors_path)
