@@ -51,7 +51,7 @@ def load(
     dataset = read_source(data, options) if like is None else read_later(data, options, like)
     if later:
         names = [] if dataset.table is None else dataset.table.columns
-        absent = {
+        absent: dict[str, Any] = {
             key: None for key in ("id_column", "label_column") if not match_name(getattr(options, key), names)
         }
         dataset = replace(dataset, options=replace(options, **absent))

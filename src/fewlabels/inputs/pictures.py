@@ -9,20 +9,34 @@ import pandas as pd
 from fewlabels.errors import InputError, option
 from fewlabels.files.names import listed
 from fewlabels.files.options import AmbiguousInput
-from fewlabels.files.pictures import is_picture_path
+from fewlabels.files.pictures import UnreadablePicture, check_picture, is_picture_path
 
 PICTURE_COLUMN = "picture"
 FOLDER_COLUMN = "folder"
 
+_NAMED_FILES = 10
 _TRIED_PATHS = 20
 _TRIED_FOLDERS = 200
 
 
-def table_of_pictures(paths: list[str]) -> pd.DataFrame:
-    """The paths and, where there are subfolders, the name of the one that each picture is in."""
-    table = pd.DataFrame({PICTURE_COLUMN: paths})
-    folders = [PurePosixPath(path).parent.name for path in paths]
-    return table.assign(**{FOLDER_COLUMN: folders}) if any(folders) else table
+def table_of_pictures(folder: Path, paths: list[str]) -> tuple[pd.DataFrame, list[str]]:
+    """The readable pictures' paths and the name of each one's subfolder, and a note on the others."""
+    readable, skipped = [], []
+    for path in paths:
+        try:
+            check_picture(folder / path)
+            readable.append(path)
+        except UnreadablePicture as error:
+            skipped.append(f"{path} {error.reason}")
+    account = "; ".join(skipped[:_NAMED_FILES]) + ("; and more" if len(skipped) > _NAMED_FILES else "")
+    if not readable:
+        raise InputError(f"no picture in {folder} can be read ({account}): save them as JPEG or PNG")
+    table = pd.DataFrame({PICTURE_COLUMN: readable})
+    if any(subfolders := [PurePosixPath(path).parent.name for path in readable]):
+        table[FOLDER_COLUMN] = subfolders
+    return table, [
+        f"{len(skipped):,} of the {len(paths):,} pictures are skipped: {account}."
+    ] if skipped else []
 
 
 def are_picture_paths(cells: Sequence[str]) -> bool:
@@ -75,4 +89,4 @@ def rebased(paths: pd.Series, folder: Path, first_folder: Path) -> pd.Series:
 
 def _holds(folder: Path, paths: Sequence[str]) -> bool:
     """Some pictures may be lost, so a quarter of them will do."""
-    return sum(os.path.isfile(folder / path.strip()) for path in paths) > len(paths) / 4
+    return sum(map(os.path.isfile, (folder / path.strip() for path in paths))) > len(paths) / 4

@@ -20,7 +20,7 @@ class Schema:
     """Whether the ids are text. A file cannot say whether 100 is a number, but after "099" it is not."""
 
     def to_plain(self) -> dict[str, Any]:
-        """What `json.dumps` takes. It holds no cell, but does hold the quantiles of each column of numbers."""
+        """What `json.dumps` takes. It holds no row, but does hold quantiles of each column of numbers."""
         return {
             "options": vars(replace(self.options, picture_folder=None)),
             "columns": [asdict(column) for column in self.columns],

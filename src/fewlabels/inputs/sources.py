@@ -90,7 +90,7 @@ def _from_path(path: Path, options: DataOptions) -> Dataset:
 
 
 def _from_pictures(folder: Path, paths: list[str]) -> Dataset:
-    table = table_of_pictures(paths)
+    table, notes = table_of_pictures(folder, paths)
     defaults = [
         Column(PICTURE_COLUMN, "picture", "pictures"),
         Column(FOLDER_COLUMN, "left out", FOLDER_NAMES),
@@ -98,7 +98,8 @@ def _from_pictures(folder: Path, paths: list[str]) -> Dataset:
     return replace(
         _from_table(table),
         original=None,
-        index=pd.Index(paths),
+        index=pd.Index(table[PICTURE_COLUMN]),
+        reading_notes=tuple(notes),
         picture_folders={PICTURE_COLUMN: folder.resolve()},
         defaults={column.name: column for column in defaults if column.name in table},
     )

@@ -1,0 +1,146 @@
+"""Roles, hints and pictures, and the record that carries them to later rows."""
+
+import json
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+
+from fewlabels import InputError
+from fewlabels.errors import naming_flags
+from fewlabels.files import AmbiguousInput
+from fewlabels.inputs import DataOptions, Schema, load
+
+TEXTS = [f"my card number {at} does not work abroad" for at in range(40)]
+GUESSES = ["bug", "fee", "", "fee"] * 10
+
+
+def roles(dataset):
+    return {column.name: column.role for column in dataset.columns}
+
+
+def stored(dataset):
+    return Schema.from_plain(json.loads(json.dumps(dataset.schema.to_plain())))
+
+
+def save_pictures(folder, *names):
+    for name in names:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        Image.new("RGB", (4, 4)).save(folder / name)
+    return folder
+
+
+def test_a_stated_role_wins():
+    table = pd.DataFrame({"Q3": ["tea", "water"] * 20, "zip": [10115, 80331] * 20, "id": range(40)})
+    dataset = load(table, roles={"q3": "Text", "zip": "category", "id": "number"})
+    assert roles(dataset) == {"Q3": "text", "zip": "category", "id": "number"}
+    assert roles(load(["a", "b"], roles={"text": "category"})) == {"text": "category"}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"roles": {"text": "prose"}}, "roles cannot be 'prose'"),
+        ({"roles": {"txet": "text"}}, "did you mean 'text'"),
+        ({"role": {}}, "did you mean 'roles'"),
+        ({"hint_column": "gpt", "use": "gpt"}, "both a feature and a hint"),
+        ({"hint_column": "gpt", "label_column": "gpt"}, "both a hint and the labels"),
+        ({"hint_confidence": "gpt"}, "one column for each hint_column"),
+        ({"hint_column": "gpt", "hint_confidence": "text"}, "column of numbers"),
+        ({"roles": {"text": "picture"}}, "give their folder as picture_folder"),
+        ({"date_order": "ydm"}, "give one of 'dmy', 'mdy'"),
+    ],
+)
+def test_bad_options_are_named(arguments, message):
+    with pytest.raises(InputError, match=message):
+        load(pd.DataFrame({"text": TEXTS, "gpt": GUESSES}), DataOptions.of(arguments))
+
+
+def test_hints_are_no_features(saved):
+    table = pd.DataFrame({"text": TEXTS, "gpt": GUESSES, "p": ["90%", "55%"] * 20, "rule": "bug"})
+    path = saved(table.to_csv(index=False))
+    dataset = load(path, hint_column=["GPT", "rule"], hint_confidence=["p", None])
+    assert roles(dataset) == {"text": "text", "gpt": "hint", "p": "hint", "rule": "hint"}
+    assert dataset.hint_cells["gpt"].head(3).to_dict("index") == {
+        0: {"hint": "bug", "confidence": 0.9},
+        1: {"hint": "fee", "confidence": 0.55},
+        3: {"hint": "fee", "confidence": 0.55},
+    }
+    assert np.isnan(dataset.hint_cells["rule"]["confidence"]).all()
+    later = load(table[["text", "gpt"]], like=stored(dataset))
+    assert (list(later.hint_cells), roles(later)) == (["gpt"], {"text": "text", "gpt": "hint"})
+
+
+def test_the_hints_of_an_export_are_hints_again():
+    export = pd.DataFrame({"text": TEXTS, "row_id": range(40), "label": "", "hint_rules": GUESSES})
+    dataset = load(export.assign(hint_rules_confidence=np.linspace(0, 1, 40)))
+    assert list(dataset.hint_cells) == ["rules"]
+    assert [name for name, role in roles(dataset).items() if role == "hint"] == [
+        "hint_rules",
+        "hint_rules_confidence",
+    ]
+
+
+def test_earlier_answers_are_offered_as_hints():
+    with naming_flags():
+        notes = load(pd.DataFrame({"text": TEXTS, "category": GUESSES})).notes
+    assert "--hint-column 'category'" in notes[0]
+
+
+def test_later_rows_keep_the_first_rows_columns_but_not_their_layout(saved):
+    first = load(
+        saved("x\nkey;Body;kind\n07;für dich;a\n08;spät;b\n".encode("cp1252")),
+        **{"id_column": "key", "label_column": "kind", "roles": {"body": "text"}},
+        **{"encoding": "cp1252", "header_row": 2, "separator": ";"},
+    )
+    later = load(saved("body,KEY,extra\nfür uns,9,1.5\n", "later.csv"), like=stored(first))
+    assert (later.ids.tolist(), later.table["Body"].tolist()) == (["9"], ["für uns"])
+    assert roles(later) == {"Body": "text", "key": "id", "extra": "left out"}
+    assert load(["just a text"], like=stored(first)).default_ids
+    with pytest.raises(InputError, match="lack 'Body'"):
+        load(pd.DataFrame({"key": [1], "other": ["a"]}), like=stored(first))
+
+
+def test_a_folder_of_pictures(tmp_path):
+    folder = save_pictures(tmp_path / "photos", "cat/1.jpg", "dog/1.png", "loose.png")
+    (folder / "Thumbs.db").write_text("x")
+    (folder / "cat/broken.jpg").write_text("x")
+    dataset = load(folder)
+    assert dataset.ids.tolist() == ["cat/1.jpg", "dog/1.png", "loose.png"]
+    assert roles(dataset) == {"picture": "picture", "folder": "left out"}
+    assert dataset.picture_folders == {"picture": folder.resolve()}
+    assert ["cat/broken.jpg" in dataset.notes[0], "hint_column 'folder'" in dataset.notes[1]] == [True, True]
+    assert load(folder, label_column="folder").labels == {0: "cat", 1: "dog"}
+    assert load(folder, hint_column="folder").hint_cells["folder"]["hint"].tolist() == ["cat", "dog"]
+
+
+def test_later_pictures_are_found_from_the_first_folder(tmp_path):
+    first = load(save_pictures(tmp_path / "photos", "1.jpg"))
+    inside = load(save_pictures(tmp_path / "photos/june", "1.jpg"), like=stored(first))
+    outside = load(save_pictures(tmp_path / "more", "2.jpg"), like=stored(first))
+    assert (inside.ids.tolist(), outside.ids.tolist()) == (["june/1.jpg"], ["2.jpg"])
+    for later in (inside, outside):
+        assert (first.picture_folders["picture"] / later.table["picture"][0]).is_file()
+
+
+def test_a_column_of_paths_finds_its_folder_or_asks(tmp_path, saved):
+    path = saved("image,label\n1.jpg,cat\n2.jpg,\n")
+    with pytest.raises(InputError, match=r"such as '1.jpg'.*picture_folder"):
+        roles(load(path))
+    save_pictures(tmp_path / "small", "1.jpg", "2.jpg")
+    dataset = load(path, id_column="image")
+    assert (roles(dataset)["image"], dataset.ids[0]) == ("picture", "1.jpg")
+    assert dataset.picture_folders == {"image": (tmp_path / "small").resolve()}
+    save_pictures(tmp_path / "large", "1.jpg", "2.jpg")
+    with pytest.raises(AmbiguousInput) as caught:
+        load(path)
+    words, arguments = pickle.loads(pickle.dumps(caught.value)).choices[0]
+    assert load(path, **arguments).picture_folders["image"].name == words == "large"
+
+
+def test_names_of_missing_pictures_are_no_features():
+    dataset = load(pd.DataFrame({"text": TEXTS, "file": ["cat.jpg", "dog.jpg"] * 20}))
+    assert roles(dataset)["file"] == "left out"
+    assert "picture_folder" in dataset.notes[0]
