@@ -11,7 +11,7 @@ from click.testing import CliRunner
 
 from fewlabels import Project
 from fewlabels.cli import COMMANDS, main
-from fewlabels.encoders import embedding
+from fewlabels.encoders.sentences import SentenceEncoder
 
 
 def run(line, code=0):
@@ -173,22 +173,23 @@ def test_classes_are_mapped_added_renamed_and_skips_brought_back(parts):
     assert "1 row" in run("unskip 5")
 
 
-def test_init_run_again_finishes_an_interrupted_embedding(monkeypatch):
-    embedded = []
+def test_init_run_again_finishes_an_interrupted_embedding(monkeypatch, pretrained):
+    pretrained("minilm")
+    embedded, stops = [], [KeyboardInterrupt]
 
-    def embed(texts, _name):
-        embedded.extend(texts)
-        if len(embedded) == 1 + 500 + 200:
-            raise KeyboardInterrupt
-        return np.ones((len(texts), 384), np.float32)
+    def transform(encoder, table):
+        if len(embedded) >= 500 and stops:
+            raise stops.pop()
+        embedded.extend(table.iloc[:, 0])
+        return {part: np.ones((len(table), width), np.float32) for part, width in encoder.parts.items()}
 
-    monkeypatch.setattr(embedding, "embed", embed)
+    monkeypatch.setattr(SentenceEncoder, "transform", transform)
     Path("notes.txt").write_text("".join(f"a short note, number {i}\n" for i in range(700)), "utf-8")
-    assert CliRunner().invoke(main, ["init", "notes.txt"]).exit_code == 1
+    assert CliRunner().invoke(main, ["init", "notes.txt", "--encoder", "minilm"]).exit_code == 1
     assert "never overwritten" in run("init notes.txt --encoder words", 1)
-    run("init notes.txt")
-    assert len(embedded) == 1 + 500 + 200 + 200
-    assert "never overwritten" in run("init notes.txt", 1)
+    run("init notes.txt --encoder minilm")
+    assert len(embedded) == len(set(embedded)) == 700
+    assert "never overwritten" in run("init notes.txt --encoder minilm", 1)
 
 
 @pytest.mark.parametrize("name", COMMANDS)

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from fewlabels.cli import options
-from fewlabels.cli.messages import counted, echo_notes, echo_table, largest_and_smallest, suggest
+from fewlabels.cli.messages import counted, echo_notes, echo_table, suggest
+from fewlabels.wording import largest_and_smallest
 
 if TYPE_CHECKING:
     from fewlabels.project import Project

@@ -5,37 +5,19 @@ from __future__ import annotations
 import os
 import shlex
 import subprocess
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
 from fewlabels.cli.options import projects_here
-from fewlabels.tasks.spelling import JOINER, NONE
+from fewlabels.wording import aligned, counted, shown
 
 if TYPE_CHECKING:
     from fewlabels.project import Project
 
-MOST_LISTED = 12
-
-
-def counted(n: int, noun: str) -> str:
-    return f"{n:,} {noun}{'' if n == 1 else 'es' if noun.endswith('s') else 's'}"
-
-
-def shown(value: object) -> str:
-    """Users' text, on one line and without the control characters that a terminal would obey."""
-    text = JOINER.join(map(str, value)) or NONE if isinstance(value, list) else str(value)
-    return "".join(character if character.isprintable() else " " for character in text)
-
-
-def largest_and_smallest(counts: Mapping[Any, int]) -> str:
-    entries = [f"{shown(name)} {n:,}" for name, n in sorted(counts.items(), key=lambda item: -item[1])]
-    if len(entries) > MOST_LISTED:
-        half = MOST_LISTED // 2
-        entries[half:-half] = [f"({len(entries) - MOST_LISTED} more)"]
-    return ", ".join(entries)
+__all__ = ["command_line", "counted", "echo_notes", "echo_table", "shown", "suggest"]
 
 
 def echo_notes(notes: Iterable[str]) -> None:
@@ -44,10 +26,8 @@ def echo_notes(notes: Iterable[str]) -> None:
 
 
 def echo_table(rows: Sequence[Sequence[object]]) -> None:
-    cells = [[shown(cell) for cell in row] for row in rows]
-    widths = [min(40, max(map(len, column))) for column in zip(*cells, strict=True)]
-    for row in cells:
-        click.echo(("  " + "  ".join(map(str.ljust, row, widths))).rstrip())
+    for line in aligned(rows):
+        click.echo(line)
 
 
 def command_line(project: Project, *words: object) -> str:

@@ -27,7 +27,7 @@ from fewlabels.tasks.classes import class_name
 from fewlabels.tasks.spelling import SKIP
 
 if TYPE_CHECKING:
-    from fewlabels.project.assessment import Judgement
+    from fewlabels.evaluation import Assessment
     from fewlabels.project.model_cache import ModelCache
     from fewlabels.project.predictions import TrainedModel
     from fewlabels.strategies import Strategy
@@ -232,12 +232,12 @@ class Project:
         """Counts at once; accuracy and advice on first use, since they fit the model."""
         snapshot = self._workspace.snapshot()
 
-        def judge() -> Judgement:
+        def assess() -> Assessment:
             from fewlabels.project import assessment
 
-            return assessment.judge(self._workspace, self._models, snapshot)
+            return assessment.assess_project(self._workspace, self._models, snapshot)
 
-        return status_of(snapshot, self._workspace.contents(), judge)
+        return status_of(snapshot, self._workspace.contents(), assess)
 
     def predict(self, new_data: Any = None, features: Any = None, **reading: Any) -> pd.DataFrame:
         """`label`, `confidence` and `label_source` by id, for the project's rows or for new ones."""

@@ -1,19 +1,20 @@
-"""Where a project stands. The counts cost no fitting; the model is judged when first asked about."""
+"""Where a project stands. The counts cost no fitting; the model is assessed when first asked about."""
 
 from __future__ import annotations
 
+import html
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, fields
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from fewlabels.project.status_text import describe
 from fewlabels.project.store.contents import Contents
 from fewlabels.project.store.ledger import Snapshot
 
 if TYPE_CHECKING:
-    from fewlabels.evaluation import Accuracy, Advice
-    from fewlabels.project.assessment import Doubted, Judgement
+    from fewlabels.evaluation import Advice, Assessment, ClassFigures, Doubt, Estimate
 
 
 @dataclass(frozen=True)
@@ -48,31 +49,53 @@ class Status:
     pending_by: dict[str, int]
     conflicts: list[Conflict]
     agreement: Agreement | None
-    _judge: Callable[[], Judgement] = field(repr=False, compare=False)
+    _assess: Callable[[], Assessment] = field(repr=False, compare=False)
 
     @cached_property
-    def _judgement(self) -> Judgement:
-        return self._judge()
+    def _assessment(self) -> Assessment:
+        return self._assess()
 
     @property
-    def accuracy(self) -> Accuracy | None:
+    def accuracy(self) -> Estimate | None:
         """On the unanswered rows: `.estimate`, `.low`, `.high` and `.kind`. None with too few labels."""
-        return self._judgement.accuracy
+        return self._assessment.accuracy
+
+    @property
+    def per_class(self) -> list[ClassFigures]:
+        """Each class's `.name`, `.precision` and `.recall` on the unanswered rows. Either may be None."""
+        return self._assessment.per_class
+
+    @property
+    def error(self) -> Estimate | None:
+        """For numbers, the mean absolute error on the unanswered rows."""
+        return self._assessment.error
+
+    @property
+    def r2(self) -> Estimate | None:
+        """For numbers, R² on the unanswered rows."""
+        return self._assessment.r2
 
     @property
     def largest_share(self) -> float | None:
         """What always guessing the largest class would score."""
-        return self._judgement.largest_share
+        return self._assessment.largest_share
 
     @property
     def advice(self) -> Advice:
         """Whether to go on: `.stop`, `.gain` and `.text`."""
-        return self._judgement.advice
+        return self._assessment.advice
 
     @property
-    def doubted(self) -> list[Doubted]:
+    def doubted(self) -> list[Doubt]:
         """The answers most worth a second look."""
-        return self._judgement.doubted
+        return self._assessment.doubted
+
+    def __str__(self) -> str:
+        """What `fewlabels status` prints."""
+        return describe(self)
+
+    def _repr_html_(self) -> str:
+        return f"<pre>{html.escape(str(self))}</pre>"
 
     def to_dict(self) -> dict[str, Any]:
         """Every field, as plain data."""
@@ -81,10 +104,10 @@ class Status:
             "conflicts": [asdict(c) for c in self.conflicts],
             "agreement": self.agreement and asdict(self.agreement),
         }
-        return counts | nested | asdict(self._judgement)
+        return counts | nested | asdict(self._assessment)
 
 
-def status_of(snapshot: Snapshot, contents: Contents, judge: Callable[[], Judgement]) -> Status:
+def status_of(snapshot: Snapshot, contents: Contents, assess: Callable[[], Assessment]) -> Status:
     label = snapshot.class_list.label
     answers = snapshot.answers.values()
     sizes = Counter(
@@ -113,5 +136,5 @@ def status_of(snapshot: Snapshot, contents: Contents, judge: Callable[[], Judgem
         pending_by=dict(Counter(str(loan.person) for loan in snapshot.loans).most_common()),
         conflicts=conflicts,
         agreement=Agreement(len(shared), 1 - len(disputed) / len(shared)) if shared else None,
-        _judge=judge,
+        _assess=assess,
     )

@@ -17,7 +17,9 @@ if TYPE_CHECKING:
 
     from fewlabels.evaluation import Assessment
     from fewlabels.learning import Labels, Learner, Model, Predictions
+    from fewlabels.learning.calibration import Calibrator
     from fewlabels.pool import Bools, Floats, Ints, Rows
+    from fewlabels.strategies.weighting import Weighting
     from fewlabels.tasks.classes import ClassList
     from fewlabels.tasks.task import Answer
 
@@ -41,6 +43,10 @@ class Classification(ABC):
 
     @abstractmethod
     def default_model(self, learner: Learner, labels: Labels) -> Model: ...
+
+    @abstractmethod
+    def calibrator(self) -> type[Calibrator]:
+        """The kind of map from scores to probabilities."""
 
     @abstractmethod
     def decide(self, probabilities: Floats) -> Predictions: ...
@@ -130,6 +136,11 @@ class Classification(ABC):
     def frame(self, predictions: Predictions, names: Sequence[Any]) -> pd.DataFrame:
         labels = self.names_of(predictions.classes, names)
         return labels.to_frame("label").assign(confidence=predictions.confidence.astype(np.float64))
+
+    def weighting(self) -> Weighting:
+        from fewlabels.strategies.weighting import ByMargin
+
+        return ByMargin()
 
     def assess(self, learner: Learner, labels: Labels) -> Assessment:
         from fewlabels.evaluation import assess

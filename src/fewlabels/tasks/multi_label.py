@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from fewlabels.learning import Labels, Learner, Model, Predictions
+    from fewlabels.learning.calibration import Calibrator
     from fewlabels.pool import Bools, Floats, Ints
     from fewlabels.tasks.classes import ClassList
     from fewlabels.tasks.task import Answer
@@ -38,6 +39,11 @@ class MultiLabel(Classification):
         from fewlabels.learning.ensemble import Ensemble
 
         return Ensemble(learner, labels)
+
+    def calibrator(self) -> type[Calibrator]:
+        from fewlabels.learning.calibration import SigmoidCalibrator
+
+        return SigmoidCalibrator
 
     def decide(self, probabilities: Floats) -> Predictions:
         from fewlabels.learning import Predictions

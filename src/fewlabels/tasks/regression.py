@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from fewlabels.evaluation import Assessment
     from fewlabels.learning import Intervals, Labels, Learner, NumberModel
     from fewlabels.pool import Floats, Rows
+    from fewlabels.strategies.weighting import Weighting
     from fewlabels.tasks.classes import ClassList
     from fewlabels.tasks.task import Answer
 
@@ -98,10 +99,15 @@ class Regression:
         columns = {"label": predictions.values, "low": predictions.low, "high": predictions.high}
         return pd.DataFrame(columns, dtype=np.float64)
 
-    def assess(self, learner: Learner, labels: Labels) -> Assessment:
-        from fewlabels.evaluation import Advice, Assessment
+    def weighting(self) -> Weighting:
+        from fewlabels.strategies.weighting import BySpread
 
-        return Assessment(Advice(False, None, "Go on."))
+        return BySpread()
+
+    def assess(self, learner: Learner, labels: Labels) -> Assessment:
+        from fewlabels.evaluation import assess_numbers
+
+        return assess_numbers(learner, labels)
 
     def default_metric(self, truth: Floats) -> str:
         return "r2"

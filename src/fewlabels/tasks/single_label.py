@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from fewlabels.learning import Labels, Learner, Model, Predictions
+    from fewlabels.learning.calibration import Calibrator
     from fewlabels.pool import Bools, Floats, Ints
     from fewlabels.tasks.classes import ClassList
     from fewlabels.tasks.task import Answer
@@ -44,6 +45,11 @@ class SingleLabel(Classification):
         from fewlabels.learning.ensemble.self_training import SelfTraining
 
         return Ensemble(learner, labels, refine=SelfTraining)
+
+    def calibrator(self) -> type[Calibrator]:
+        from fewlabels.learning.calibration import SoftmaxCalibrator
+
+        return SoftmaxCalibrator
 
     def decide(self, probabilities: Floats) -> Predictions:
         from fewlabels.learning import Predictions

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from fewlabels.evaluation import Assessment
     from fewlabels.learning import Labels, Learner
     from fewlabels.pool import Floats, Rows
+    from fewlabels.strategies.weighting import Weighting
     from fewlabels.tasks.classes import ClassList
     from fewlabels.tasks.classification import Classification
 
@@ -65,6 +66,9 @@ class Task(Protocol):
 
     def frame(self, predictions: Any, names: Sequence[Any]) -> pd.DataFrame:
         """Predictions as users see them: `label`, and how sure it is."""
+
+    def weighting(self) -> Weighting:
+        """How strategies weigh rows by what the model does not know of them."""
 
     def assess(self, learner: Learner, labels: Labels) -> Assessment:
         """How good the model is, and whether more labels would pay."""

@@ -1,0 +1,81 @@
+"""A status in words, for the command line and for notebooks."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING
+
+from fewlabels.wording import aligned, counted, largest_and_smallest, percent, shown
+
+if TYPE_CHECKING:
+    from fewlabels.evaluation import Estimate
+    from fewlabels.project.status import Status
+
+ROWS_LISTED, CLASSES_LISTED = 5, 12
+
+
+def describe(status: Status) -> str:
+    parts = (_counts, _second_looks, _figures)
+    return "\n".join([*(line for part in parts for line in part(status)), shown(status.advice.text)])
+
+
+def _counts(status: Status) -> Iterator[str]:
+    imported = f" ({status.imported:,} imported)" if status.imported else ""
+    yield (
+        f"{counted(status.rows, 'row')}: {status.labelled:,} labelled{imported}, {status.pending:,} pending, "
+        f"{status.skipped:,} skipped"
+    )
+    titled = {"Classes": status.classes, "Answered by": status.people, "Held by": status.pending_by}
+    yield from (f"{title}: {largest_and_smallest(counts)}" for title, counts in titled.items() if counts)
+    if agreement := status.agreement:
+        rows = counted(agreement.rows, "row")
+        yield f"Agreement: {percent(agreement.share)} of {rows} answered by two or more"
+
+
+def _second_looks(status: Status) -> Iterator[str]:
+    if status.conflicts:
+        yield f"{counted(len(status.conflicts), 'conflict')} (the majority stands, or else the latest):"
+        yield from aligned(
+            (f"row {each.id}", ", ".join(f"{by}: {shown(label)}" for by, label in each.answers.items()))
+            for each in status.conflicts[:ROWS_LISTED]
+        )
+    if status.doubted:
+        yield f"{counted(len(status.doubted), 'answer')} worth a second look, the least likely first:"
+        yield from aligned(
+            (
+                f"row {each.id}",
+                each.label,
+                f"the model suggests {shown(each.suggestion)}"
+                + ("" if each.probability is None else f" ({percent(each.probability)})"),
+            )
+            for each in status.doubted[:ROWS_LISTED]
+        )
+
+
+def _figures(status: Status) -> Iterator[str]:
+    weakest = sorted(status.per_class, key=lambda each: each.recall.estimate if each.recall else -1)
+    if weakest:
+        rows = [(each.name, _ranged(each.precision), _ranged(each.recall)) for each in weakest]
+        yield from aligned([("class, weakest first", "precision", "recall"), *rows[:CLASSES_LISTED]])
+    if accuracy := status.accuracy:
+        baseline = (
+            f" The largest class alone is {percent(status.largest_share)}." if status.largest_share else ""
+        )
+        yield f"Accuracy on the unanswered rows: {_ranged(accuracy)}, {accuracy.kind}.{baseline}"
+    elif error := status.error:
+        r2 = _ranged(status.r2, "{:.2f}".format)
+        yield f"Typical error on the unanswered rows: {_ranged(error, _digits)}. R²: {r2}, {error.kind}."
+    elif status.labelled < status.rows:
+        yield "Accuracy: no figure yet."
+
+
+def _ranged(figure: Estimate | None, form: Callable[[float], str] = percent) -> str:
+    return (
+        f"{form(figure.estimate)} ({form(figure.low)} to {form(figure.high)})"
+        if figure
+        else "too few to tell"
+    )
+
+
+def _digits(number: float) -> str:
+    return f"{number:,.0f}" if 100 <= abs(number) < 1e12 else f"{number:.3g}"
