@@ -1,5 +1,7 @@
 """Inner products, distances and kernels between dense or sparse rows."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from scipy import sparse
 
@@ -49,3 +51,15 @@ def matern(left: Matrix, right: Matrix) -> Floats:
     """Matérn 3/2."""
     distances = np.sqrt(3 * squared_distances(left, right))
     return (1 + distances) * np.exp(-distances)
+
+
+@dataclass(frozen=True)
+class Radial:
+    """A kernel of distances as plain data, so that a model that holds it can be stored."""
+
+    shape: str
+    """The name of one of the functions above."""
+    gamma: float
+
+    def __call__(self, left: Matrix, right: Matrix) -> Floats:
+        return {"rbf": rbf, "laplace": laplace}[self.shape](left, right, self.gamma)

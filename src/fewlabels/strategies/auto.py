@@ -1,56 +1,54 @@
 """The default: DED's criterion, on what the rows asked so far leave unknown."""
 
 import numpy as np
-from scipy import linalg
 
-from fewlabels.learning.kernels import rbf
+from fewlabels.learning.covariance import Covariance
 from fewlabels.pool import Floats, Ints
 from fewlabels.pool.copies import fingerprints
-from fewlabels.pool.threads import one_blas_thread
-from fewlabels.strategies import cascade
+from fewlabels.strategies.chunks import ROWS_PER_PICK, in_chunks
 from fewlabels.strategies.context import Context, Picks
 from fewlabels.strategies.greedy import greedy_design_dense
-from fewlabels.strategies.thin_classes import likely_examples
+from fewlabels.strategies.weighting import RANDOM_ROWS, Design
 
-GAMMA, NOISE = 0.5, 0.1  # of the Gaussian process: its RBF kernel, and an answer's variance
-JITTER = 1e-3  # outweighs float32 rounding, on which the greedy solver would diverge
-SHARPEST, LABELS_PER_POWER = 5, 18
 SHORTLIST, LONG_SHORTLIST = 600, 1_500
 CHUNK = 250
 MOST_KNOWN, MOST_SCORED = 1_000, 20_000
-ROWS_PER_PICK, COLD_START_ROWS = 3, 4_000
 
 
 def auto(context: Context, n: int) -> Picks:
-    known = np.concatenate([context.skipped, context.rng.permutation(context.labelled), context.pending])
-    least = ROWS_PER_PICK * n
-    wide = (
-        cascade.worth_scoring(context, least)
-        if context.has_model
-        else context.sample(least + COLD_START_ROWS)
-    )
-    positions, copies = _without_copies(context, wide, known, n)
-    weights = np.sqrt(copies)
-    chosen: Ints = np.empty(0, np.intp)
+    """The rows whose answers would most lower the weighted variance of a Gaussian process over the pool."""
+    answered = np.concatenate([context.skipped, context.rng.permutation(context.labelled)])
+    weighting, least = context.labels.task.weighting(), ROWS_PER_PICK * n
+    wide = weighting.worth_scoring(context, least) if context.has_model else context.sample(least + RANDOM_ROWS)
+    positions, copies = _without_copies(context, wide, np.concatenate([answered, context.pending]), n)
     if context.has_model:
-        scores = cascade.in_blocks(context, context.model.scores, positions)
-        # An early model's doubts mean little, so they count for more as the labels grow.
-        power = SHARPEST if context.given_model else min(len(context.labels) / LABELS_PER_POWER, SHARPEST)
-        weights *= np.clip(1 - context.labels.class_task.margins(scores), 1e-3, 1) ** power
-        chosen = likely_examples(context.labels, scores, n)
+        design = weighting.design(context, positions, n)
     else:
         context.note("cold start: no two answers differ yet, so the batch is spread over the data")
-    sought, gains = len(chosen), np.empty(0)
-    while len(chosen) < n:
-        weights[chosen] = 0
-        size = min(n - len(chosen), CHUNK)
-        shortlist, masses = _weighted_sample(context, weights, size)
-        kernel = _unexplained(context, positions[shortlist], np.concatenate([known, positions[chosen]]))
+        design = Design(np.ones(len(positions)), Covariance(context.learner.views))
+    weights, by_position = np.sqrt(copies) * design.weights, np.argsort(positions)
+
+    def choose_among(context: Context, rows: Ints, size: int) -> Picks:
+        index = by_position[positions.searchsorted(rows, sorter=by_position)]
+        shortlist, masses = _weighted_sample(context, weights[index], size)
+        known = np.concatenate([answered, context.pending])[-MOST_KNOWN:]
+        kernel = design.covariance.posterior(context.pool.take(rows[shortlist]), context.pool.take(known))
         kernel *= np.sqrt(masses, dtype=np.float32)
         kernel *= np.sqrt(masses, dtype=np.float32)[:, None]
-        best, more_gains = greedy_design_dense(kernel, size, kernel.diagonal().mean())
-        chosen, gains = np.concatenate([chosen, shortlist[best]]), np.concatenate([gains, more_gains])
-    return Picks(positions[chosen], np.minimum.accumulate(np.concatenate([np.full(sought, gains[0]), gains])))
+        best, gains = greedy_design_dense(kernel, size, kernel.diagonal().mean())
+        return Picks(rows[shortlist[best]], gains)
+
+    first, others = positions[design.first], np.delete(positions, design.first)
+    picks = in_chunks(
+        context.with_pending(first),
+        n - len(first),
+        choose_among,
+        max_rows=len(others),
+        max_batch=CHUNK,
+        shortlist=lambda size: others,
+    )
+    gains = np.concatenate([np.full(len(first), picks.scores[0]), picks.scores])
+    return Picks(np.concatenate([first, picks.positions]), np.minimum.accumulate(gains))
 
 
 def cold_start(context: Context, n: int) -> Picks:
@@ -60,7 +58,7 @@ def cold_start(context: Context, n: int) -> Picks:
 
 def _without_copies(context: Context, positions: Ints, known: Ints, n: int) -> tuple[Ints, Floats]:
     """One row of each unknown set of equal rows, and each set's size. Copies fill up to n."""
-    known_marks = cascade.in_blocks(context, fingerprints, known)
+    known_marks = context.map_rows(fingerprints, known)
 
     def distinct(marks: np.ndarray) -> Floats:
         _, first, counts = np.unique(marks, return_index=True, return_counts=True)
@@ -68,7 +66,7 @@ def _without_copies(context: Context, positions: Ints, known: Ints, n: int) -> t
         copies[first] = counts
         return copies * ~np.isin(marks, known_marks)
 
-    copies = distinct(cascade.in_blocks(context, fingerprints, positions))
+    copies = distinct(context.map_rows(fingerprints, positions))
     if np.count_nonzero(copies) < n and len(positions) < context.n_open:
         positions = context.candidates
         copies = distinct(context.pool.map_blocks(fingerprints, np.concatenate)[positions])
@@ -88,18 +86,3 @@ def _weighted_sample(context: Context, weights: Floats, n: int) -> tuple[Ints, F
     order = np.argsort(-priorities)[: min(size + 1, np.count_nonzero(weights))]
     masses = np.maximum(weights[order[:size]], priorities[order[size]] if len(order) > size else 0)
     return order[:size], masses / masses.max()
-
-
-def _unexplained(context: Context, positions: Ints, known: Ints) -> Floats:
-    """The covariance of these rows under a Gaussian process that has seen the known ones."""
-    rows = context.learner.views.layout(context.pool.take(positions))
-    kernel = rbf(rows, rows, GAMMA)
-    if len(known):
-        seen = context.learner.views.layout(context.pool.take(known[-MOST_KNOWN:]))
-        gram = rbf(seen, seen, GAMMA) + NOISE * np.eye(len(seen), dtype=np.float32)
-        with one_blas_thread():
-            factor = linalg.cholesky(gram, lower=True)
-            explained = linalg.solve_triangular(factor, rbf(seen, rows, GAMMA), lower=True)
-        kernel -= explained.T @ explained
-    kernel[np.diag_indices_from(kernel)] += JITTER
-    return kernel

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from fewlabels.batch import Batch
-from fewlabels.errors import InputError, require_whole_number
+from fewlabels.errors import InputError, option, require_whole_number
 from fewlabels.learning import Labels, Learner
 from fewlabels.learning.user_model import GivenProbabilities
 from fewlabels.strategies.context import Context, Picks, Strategy
@@ -29,6 +29,8 @@ def choose(
     """A batch whose ids are positions in the learner's pool. The same arguments give the same batch."""
     rule = resolve(strategy)
     require_whole_number("batch size", n)
+    if probabilities is not None:
+        labels.task.with_classes(option("probabilities"))
     context = Context(
         learner,
         labels,

@@ -8,8 +8,12 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from fewlabels.learning import Labels, Learner, Model
-from fewlabels.pool import Bools, Floats, Ints, Matrix, Pool
-from fewlabels.strategies import cascade
+from fewlabels.learning.screen import LinearScreen
+from fewlabels.pool import Bools, Floats, Ints, Matrix, Pool, Rows
+from fewlabels.pool.blocks import BLOCK_ROWS
+
+SCREENED = 1_500  # the fewest uncertain rows that a pass over a large pool keeps
+FRESH = 500  # random rows added to them
 
 
 @dataclass(frozen=True)
@@ -72,9 +76,20 @@ class Context:
         return self.given_model is not None or self.labels.informative
 
     @property
+    def has_users_model(self) -> bool:
+        """Whether the user gave a model or its probabilities."""
+        return self.given_model is not None or self.learner.estimator is not None
+
+    @property
     def model(self) -> Model:
-        self.labels.task.with_classes("this strategy")
+        """The model of classes, which is fitted on first use."""
+        self.require_classes()
         return self.given_model or self.learner.fit(self.labels)
+
+    def require_classes(self, name: str = "") -> None:
+        """Raises an InputError that names the strategy, unless the answers are classes."""
+        subject = f"the strategy {name}" if name else "this strategy"
+        self.labels.task.with_classes(f"unlike auto, random, ted and ded, {subject}")
 
     def features(self, positions: Ints) -> Matrix:
         """A dense array, or a CSR matrix where the pool is sparse. Do not write to it."""
@@ -92,22 +107,55 @@ class Context:
         return ranks + (closed - np.arange(len(closed))).searchsorted(ranks, side="right")
 
     def shortlist(self, size: int) -> Ints:
-        """The candidates, shuffled; or, with a note, the `size` that the model is least sure of."""
+        """The candidates, shuffled; or, with a note, the `size` that the model is least sure of.
+
+        They are random rows while there is no model, and where the answers are numbers.
+        """
+        if self.has_model and self.n_open > size:
+            return self.labels.task.weighting().shortlist(self, size)
+        return self.random_shortlist(size)
+
+    def random_shortlist(self, size: int) -> Ints:
+        """`shortlist` for a strategy that never asks the model."""
         if self.n_open <= size:
             return self.candidates
-        kind = "least certain" if self.has_model else "random"
-        self.note(f"chose among {size:,} {kind} rows of the {self.n_open:,} left")
-        if not self.has_model:
-            return self.sample(size)
-        return self.rng.permutation(self.least_certain(size).positions)
+        self.note(f"chose among {size:,} random rows of the {self.n_open:,} left")
+        return self.sample(size)
 
     def least_certain(self, size: int) -> Picks:
         """The open rows with the smallest gap between their two likeliest answers."""
-        return self.highest(partial(cascade.closeness, self.labels.class_task.margins), size)
+        return self.highest(partial(_closeness, self.labels.class_task.margins), size)
 
     def highest(self, score: Callable[[Floats], Floats], size: int) -> Picks:
         """The open rows whose probabilities score highest, at the cost of one pass over the pool."""
-        return Picks(*cascade.highest(self, score, size))
+        score_rows = partial(_score_rows, self.model, score)
+        if not self.model.screened:
+            return self._highest_open(score_rows, size)
+        positions = self.worth_scoring(size)
+        return Picks.highest(positions, self.map_rows(score_rows, positions), size)
+
+    def worth_scoring(self, size: int) -> Ints:
+        """At least `size` open rows, shuffled: all of a small pool, or else the uncertain and some at random.
+
+        This is the cascade: on a large pool, a linear model chooses the rows that the default model scores.
+        """
+        sample, size = self.learner.views.positions, max(size, SCREENED)
+        if self.n_open <= len(sample) + 2 * (size + FRESH):
+            return self.candidates
+        if self.model.screened:
+            self.note(f"a linear pass over all {len(self.pool):,} rows chose which to score in full")
+            screen = LinearScreen.fit(self.pool, self.learner.views, self.labels, self.rng)
+            uncertain = self._highest_open(screen.uncertainty, size, linear=True)
+        else:
+            uncertain = self.least_certain(size)
+        # The sample is scored already, and random rows show what a linear model cannot see.
+        rows = [uncertain.positions, sample[self.is_open[sample]], self.sample(FRESH)]
+        return self.rng.permutation(np.unique(np.concatenate(rows)))
+
+    def map_rows(self, function: Callable[[Rows], np.ndarray], positions: Ints) -> np.ndarray:
+        """`function` of these rows, without holding them all at once."""
+        blocks = np.array_split(positions, len(positions) // (4 * BLOCK_ROWS) + 1)
+        return np.concatenate([function(self.pool.take(block)) for block in blocks])
 
     def with_pending(self, positions: Ints) -> "Context":
         return replace(self, pending=np.concatenate([self.pending, positions]))
@@ -116,3 +164,18 @@ class Context:
         """Tell the user of anything done other than what was asked."""
         if text not in self.notes:
             self.notes.append(text)
+
+    def _highest_open(self, score: Callable[[Rows], Floats], size: int, linear: bool = False) -> Picks:
+        n_closed = len(self.pool) - self.n_open
+        positions, scores = self.pool.highest(score, size + n_closed, self.rng, linear=linear)
+        kept = np.flatnonzero(self.is_open[positions])[:size]
+        return Picks(positions[kept], scores[kept])
+
+
+def _closeness(margins: Callable[[Floats], Floats], probabilities: Floats) -> Floats:
+    """1 for a toss-up between the two likeliest answers, 0 for a certain one."""
+    return 1 - margins(probabilities)
+
+
+def _score_rows(model: Model, score: Callable[[Floats], Floats], rows: Rows) -> Floats:
+    return score(model.probabilities(rows))

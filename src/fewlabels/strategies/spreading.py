@@ -1,8 +1,6 @@
 """What the rules that spread a batch over the data share: limits on their work, and k-centre seeding."""
 
-import re
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
@@ -10,16 +8,9 @@ from scipy import sparse
 from fewlabels.learning.kernel_matrix import without_empty_columns
 from fewlabels.learning.kernels import squared_distances
 from fewlabels.pool import Floats, Ints, Matrix
-from fewlabels.strategies.context import Context, Picks
+from fewlabels.strategies.context import Context
 
 DISTANCES_AT_ONCE = 4_000_000
-
-
-def random_shortlist(context: Context, size: int) -> Ints:
-    """For a rule that never asks the model, and so cannot use `context.shortlist`."""
-    if context.n_open > size:
-        context.note(f"chose among {size:,} random rows of the {context.n_open:,} left")
-    return context.sample(size)
 
 
 def taken(context: Context, limit: int) -> Ints:
@@ -61,17 +52,3 @@ def seed_centres(
         nearest = np.minimum(nearest, np.maximum(distances_to(best), 0))
         nearest[best] = -np.inf
     return chosen, np.sqrt(gaps)
-
-
-def in_chunks(rule: Callable[[Context, int], Picks], context: Context, n: int, size: int) -> Picks:
-    """Choose a large batch `size` rows at a time, with the earlier ones as pending."""
-    if n > size:
-        context.note(f"chose the batch {size:,} rows at a time")
-    chunks, first_of_kind = [], dict[str, str]()
-    rest = replace(context, notes=[])
-    for done in range(0, n, size):
-        chunks.append(rule(rest, min(size, n - done)))
-        rest = rest.with_pending(chunks[-1].positions)
-    for note in rest.notes:  # one that counts the rows left differs for every chunk
-        context.note(first_of_kind.setdefault(re.sub(r"[\d,]", "", note), note))
-    return Picks(np.concatenate([c.positions for c in chunks]), np.concatenate([c.scores for c in chunks]))

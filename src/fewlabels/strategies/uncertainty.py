@@ -16,15 +16,18 @@ def random(context: Context, n: int) -> Picks:
 
 
 def margin(context: Context, n: int) -> Picks:
+    context.require_classes("margin")
     return context.least_certain(n) if context.has_model else cold_start(context, n)
 
 
 def entropy(context: Context, n: int) -> Picks:
+    context.require_classes("entropy")
     score = partial(_entropy, context.labels)
     return context.highest(score, n) if context.has_model else cold_start(context, n)
 
 
 def least_confident(context: Context, n: int) -> Picks:
+    context.require_classes("least-confident")
     score = partial(_chance_of_error, context.labels)
     return context.highest(score, n) if context.has_model else cold_start(context, n)
 

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Protocol
 
 from fewlabels.learning.ensemble.ridge import KernelRidge
+from fewlabels.learning.kernels import Radial
 from fewlabels.pool import Floats, Matrix
 
 
@@ -25,4 +26,4 @@ class Member:
 
 
 def kernel_member(view: str, kernel: Callable[..., Floats], *, gamma: float, ridge: float) -> Member:
-    return Member(view, view, partial(KernelRidge, partial(kernel, gamma=gamma), ridge))
+    return Member(view, view, partial(KernelRidge, Radial(kernel.__name__, gamma), ridge))

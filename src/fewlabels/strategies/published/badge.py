@@ -13,6 +13,7 @@ SHORTLIST = 20_000
 
 def badge(context: Context, n: int) -> Picks:
     """k-means++ seeding on the gradients (p − ŷ) ⊗ x of a linear last layer at its own guess ŷ."""
+    context.require_classes("badge")
     if not context.has_model:
         return cold_start(context, n)
     candidates = context.shortlist(max(SHORTLIST, n))

@@ -9,10 +9,11 @@ from scipy.linalg import solve
 from fewlabels.learning.kernels import inner_products, squared_norms
 from fewlabels.pool import Floats, Ints
 from fewlabels.strategies.auto import cold_start
+from fewlabels.strategies.chunks import in_chunks
 from fewlabels.strategies.context import Context, Picks
 from fewlabels.strategies.greedy import greedy_design_dense
 from fewlabels.strategies.parameters import require_positive
-from fewlabels.strategies.spreading import features_of, in_chunks, taken
+from fewlabels.strategies.spreading import features_of, taken
 
 SHORTLIST = 2000
 CHUNK = 200
@@ -32,10 +33,12 @@ class Bait:
         require_positive(ridge=self.ridge)
 
     def __call__(self, context: Context, n: int) -> Picks:
-        return in_chunks(self._chunk, context, n, CHUNK) if context.has_model else cold_start(context, n)
+        context.require_classes("bait")
+        if not context.has_model:
+            return cold_start(context, n)
+        return in_chunks(context, n, self._chunk, max_rows=SHORTLIST, max_batch=CHUNK)
 
-    def _chunk(self, context: Context, n: int) -> Picks:
-        candidates = context.shortlist(SHORTLIST)
+    def _chunk(self, context: Context, candidates: Ints, n: int) -> Picks:
         rows, size = np.concatenate([candidates, taken(context, SHORTLIST)]), len(candidates)
         points = features_of(context, rows)[0].astype(np.float64)
         p = context.probabilities(rows)

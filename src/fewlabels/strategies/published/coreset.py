@@ -5,14 +5,14 @@ import numpy as np
 from fewlabels.learning.kernels import inner_products, squared_norms
 from fewlabels.pool import Floats
 from fewlabels.strategies.context import Context, Picks
-from fewlabels.strategies.spreading import features_of, random_shortlist, seed_centres, taken, to_nearest
+from fewlabels.strategies.spreading import features_of, seed_centres, taken, to_nearest
 
 SHORTLIST = 20_000
 
 
 def coreset(context: Context, n: int) -> Picks:
     """Again and again, take the row farthest from every labelled, pending and chosen one."""
-    rows = random_shortlist(context, max(SHORTLIST, n))
+    rows = context.random_shortlist(max(SHORTLIST, n))
     points, centres = features_of(context, rows, taken(context, SHORTLIST), centred=True)
     norms = squared_norms(points)
 

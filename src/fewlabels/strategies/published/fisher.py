@@ -8,6 +8,7 @@ from fewlabels.learning import Labels
 from fewlabels.learning.kernel_matrix import ALL, cosines, kernel_matrix
 from fewlabels.pool import Floats, Ints
 from fewlabels.strategies.auto import cold_start
+from fewlabels.strategies.chunks import in_chunks
 from fewlabels.strategies.context import Context, Picks
 from fewlabels.strategies.parameters import require_flag, require_positive
 from fewlabels.strategies.published import common
@@ -31,11 +32,12 @@ class Fisher:
         require_flag(count_labelled=self.count_labelled)
 
     def __call__(self, context: Context, n: int) -> Picks:
+        context.require_classes("fisher")
         if not context.has_model:
             return cold_start(context, n)
         labels = common.training_labels(context, context.labels)
 
-        def choose_among(rows: Ints, size: int) -> Picks:
+        def choose_among(context: Context, rows: Ints, size: int) -> Picks:
             positions = np.concatenate([labels.positions, rows])
             p = self._probabilities(context, labels, positions)
             weights = (p * np.maximum(1 - p, 0)).sum(axis=1)
@@ -46,10 +48,10 @@ class Fisher:
             chosen, gains = _greedy(information[known:], weights[known:], covered, size)
             return Picks(rows[chosen], gains)
 
-        return common.in_groups(context, n, choose_among, max_rows=MAX_ROWS, max_batch=MAX_BATCH)
+        return in_chunks(context, n, choose_among, max_rows=MAX_ROWS, max_batch=MAX_BATCH)
 
     def _probabilities(self, context: Context, labels: Labels, positions: Ints) -> Floats:
-        if common.has_users_model(context):
+        if context.has_users_model:
             return context.probabilities(positions)
         model = Logistic.of(context.features(positions), self.ridge)
         problems = labels.class_task.split(labels.targets.astype(np.float64))

@@ -6,10 +6,11 @@ import numpy as np
 
 from fewlabels.learning.kernels import rbf
 from fewlabels.pool import Floats, Ints, Matrix
+from fewlabels.strategies.chunks import in_chunks
 from fewlabels.strategies.context import Context, Picks
 from fewlabels.strategies.greedy import greedy_coverage
 from fewlabels.strategies.parameters import require_positive
-from fewlabels.strategies.spreading import features_of, in_chunks, random_shortlist, taken, to_nearest
+from fewlabels.strategies.spreading import features_of, taken, to_nearest
 
 SHORTLIST = 4000
 CHUNK = 1000
@@ -27,10 +28,11 @@ class MaxHerding:
         require_positive(radius=self.radius)
 
     def __call__(self, context: Context, n: int) -> Picks:
-        return in_chunks(self._chunk, context, n, CHUNK)
+        return in_chunks(
+            context, n, self._chunk, max_rows=SHORTLIST, max_batch=CHUNK, shortlist=context.random_shortlist
+        )
 
-    def _chunk(self, context: Context, n: int) -> Picks:
-        rows = random_shortlist(context, SHORTLIST)
+    def _chunk(self, context: Context, rows: Ints, n: int) -> Picks:
         return herd(context, rows, np.ones(len(rows)), self.radius, n)
 
 

@@ -10,6 +10,7 @@ from fewlabels.learning.kernel_matrix import ALL, Kernel, StoredKernel, kernel_m
 from fewlabels.learning.svm import hinge_scores
 from fewlabels.pool import Floats, Ints, Pool
 from fewlabels.strategies.auto import cold_start
+from fewlabels.strategies.chunks import in_chunks
 from fewlabels.strategies.context import Context, Picks
 from fewlabels.strategies.parameters import (
     require_count,
@@ -45,12 +46,13 @@ class SVMBatch:
         require_kernel(self.kernel, self.gamma)
 
     def __call__(self, context: Context, n: int) -> Picks:
+        context.require_classes("svm-batch")
         if not context.labels.informative:
             return cold_start(context, n)
         common.note_own_model(context, "SVM")
         labels = common.training_labels(context, context.labels)
 
-        def choose_among(rows: Ints, size: int) -> Picks:
+        def choose_among(context: Context, rows: Ints, size: int) -> Picks:
             kernel = self._kernel_of(context, np.concatenate([labels.positions, rows]))
             scores = hinge_scores(StoredKernel(kernel), labels.targets, self.c)
             distances = labels.class_task.boundary_distances(scores)
@@ -61,7 +63,7 @@ class SVMBatch:
         max_rows = common.MAX_STORED_ROWS
         if len(context.pool) > max_rows:
             max_rows //= 2  # this kernel cannot be kept, so each batch pays for it
-        return common.in_groups(context, n, choose_among, max_rows=max_rows, max_batch=MAX_BATCH)
+        return in_chunks(context, n, choose_among, max_rows=max_rows, max_batch=MAX_BATCH)
 
     def _kernel_of(self, context: Context, positions: Ints) -> Floats:
         pool = context.pool

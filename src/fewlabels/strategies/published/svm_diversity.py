@@ -8,9 +8,11 @@ from fewlabels.learning.kernel_matrix import Kernel, cosines, kernel_matrix
 from fewlabels.learning.svm import hinge_scores
 from fewlabels.pool import Ints
 from fewlabels.strategies.auto import cold_start
+from fewlabels.strategies.chunks import in_chunks
 from fewlabels.strategies.context import Context, Picks
 from fewlabels.strategies.parameters import require_kernel, require_positive, require_share
 from fewlabels.strategies.published import common
+from fewlabels.strategies.weighting import users_distances
 
 MAX_BATCH = 100
 
@@ -30,15 +32,16 @@ class SVMDiversity:
         require_kernel(self.kernel, self.gamma)
 
     def __call__(self, context: Context, n: int) -> Picks:
+        context.require_classes("svm-diversity")
         if not context.has_model:
             return cold_start(context, n)
         labels = common.training_labels(context, context.labels)
 
-        def choose_among(rows: Ints, size: int) -> Picks:
+        def choose_among(context: Context, rows: Ints, size: int) -> Picks:
             positions = np.concatenate([labels.positions, rows])
             kernel = kernel_matrix(context.features(positions), self.kernel, self.gamma)
-            if common.has_users_model(context):
-                distances = common.users_distances(context, rows)
+            if context.has_users_model:
+                distances = users_distances(context, rows)
             else:
                 scores = hinge_scores(kernel.centred(), labels.targets, self.c)
                 distances = labels.class_task.boundary_distances(scores)
@@ -53,4 +56,4 @@ class SVMDiversity:
             return Picks(rows[chosen], -costs)
 
         max_rows = common.kernel_row_limit(context, self.kernel)
-        return common.in_groups(context, n, choose_among, max_rows=max_rows, max_batch=MAX_BATCH)
+        return in_chunks(context, n, choose_among, max_rows=max_rows, max_batch=MAX_BATCH)

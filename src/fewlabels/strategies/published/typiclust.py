@@ -10,7 +10,7 @@ from fewlabels.learning.kernels import squared_distances
 from fewlabels.pool import Floats, Ints, Matrix
 from fewlabels.strategies.context import Context, Picks
 from fewlabels.strategies.parameters import require_count
-from fewlabels.strategies.spreading import DISTANCES_AT_ONCE, features_of, random_shortlist, taken
+from fewlabels.strategies.spreading import DISTANCES_AT_ONCE, features_of, taken
 
 SHORTLIST = 10_000
 MOST_CLUSTERS = 500
@@ -27,7 +27,7 @@ class TypiClust:
         require_count(neighbours=self.neighbours)
 
     def __call__(self, context: Context, n: int) -> Picks:
-        candidates = random_shortlist(context, max(SHORTLIST, n))
+        candidates = context.random_shortlist(max(SHORTLIST, n))
         rows, size = np.concatenate([candidates, taken(context, SHORTLIST)]), len(candidates)
         (points,) = features_of(context, rows, centred=True)
         clusters = _cluster(context, points, len(rows) - size + n)

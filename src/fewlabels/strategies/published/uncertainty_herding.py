@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from fewlabels.learning.kernels import squared_distances
+from fewlabels.pool import Ints
+from fewlabels.strategies.chunks import in_chunks
 from fewlabels.strategies.context import Context, Picks
 from fewlabels.strategies.parameters import require_positive
 from fewlabels.strategies.published.max_herding import CHUNK, SHORTLIST, MaxHerding, herd, unit_rows
-from fewlabels.strategies.spreading import in_chunks
 
 # Unit rows closer than this, squared, are copies as far as float32 can tell.
 COPY_DISTANCE = 1e-5
@@ -26,13 +27,13 @@ class UncertaintyHerding:
             require_positive(radius=self.radius)
 
     def __call__(self, context: Context, n: int) -> Picks:
+        context.require_classes("uncertainty-herding")
         if context.has_model:
-            return in_chunks(self._chunk, context, n, CHUNK)
+            return in_chunks(context, n, self._chunk, max_rows=SHORTLIST, max_batch=CHUNK)
         context.note("cold start: no two answers differ yet, so every row counts as equally uncertain")
         return MaxHerding(self.radius or 1.0)(context, n)
 
-    def _chunk(self, context: Context, n: int) -> Picks:
-        rows = context.shortlist(SHORTLIST)
+    def _chunk(self, context: Context, rows: Ints, n: int) -> Picks:
         uncertainty = 1 - context.labels.class_task.margins(context.probabilities(rows))
         return herd(context, rows, uncertainty, self.radius or _closest_labelled_pair(context), n)
 

@@ -12,13 +12,13 @@ from fewlabels.learning import Labels
 from fewlabels.learning.kernel_matrix import ALL, Kernel, KernelMatrix, effective_ridge, kernel_matrix
 from fewlabels.learning.svm import least_squares_scores
 from fewlabels.pool import Floats, Ints
+from fewlabels.strategies.chunks import in_chunks
 from fewlabels.strategies.context import Context, Picks
 from fewlabels.strategies.greedy import greedy_design_dense
 from fewlabels.strategies.parameters import require_kernel, require_one_of, require_positive
 from fewlabels.strategies.published import common
 from fewlabels.strategies.published.ded.alternating import alternating_design
 from fewlabels.strategies.published.ded.spectral import spectral_design
-from fewlabels.strategies.spreading import random_shortlist
 
 MAX_BATCH = 100
 SMALLEST_MEDIAN = 1e-6
@@ -39,7 +39,7 @@ class TED:
         require_kernel(self.kernel, self.gamma)
 
     def __call__(self, context: Context, n: int) -> Picks:
-        random_rows = partial(random_shortlist, context)
+        random_rows = context.random_shortlist
         return self._design(context, n, lambda kernel, labels, rows: np.ones(len(rows)), random_rows)
 
     def _design(
@@ -51,7 +51,7 @@ class TED:
     ) -> Picks:
         labels = common.training_labels(context, context.labels)
 
-        def choose_among(rows: Ints, size: int) -> Picks:
+        def choose_among(context: Context, rows: Ints, size: int) -> Picks:
             positions = np.concatenate([labels.positions, rows])
             kernel = kernel_matrix(context.features(positions), self.kernel, self.gamma).centred()
             weights = weigh(kernel, labels, rows)
@@ -67,7 +67,7 @@ class TED:
         max_rows = common.kernel_row_limit(context, self.kernel)
         if self.solver == "greedy":
             max_rows = min(max_rows, common.MAX_STORED_ROWS)
-        return common.in_groups(
+        return in_chunks(
             context, n, choose_among, max_rows=max_rows, max_batch=MAX_BATCH, shortlist=shortlist
         )
 
@@ -87,7 +87,10 @@ class TED:
 
 @dataclass(frozen=True)
 class DED(TED):
-    """A row has weight 1 / (|f| + ε), where f is a least-squares SVM, or the user's model if there is one."""
+    """A row has weight 1 / (|f| + ε), where f is a least-squares SVM, or the user's model if there is one.
+
+    Numbers have no boundary, so there |f| is one over the relative width of the model's interval.
+    """
 
     epsilon: float | str = "median"
     svm_ridge: float | None = None
@@ -109,11 +112,8 @@ class DED(TED):
         return self._design(context, n, partial(self._weights, context), context.shortlist)
 
     def _weights(self, context: Context, kernel: KernelMatrix, labels: Labels, rows: Ints) -> Floats:
-        if common.has_users_model(context):
-            distances = common.users_distances(context, rows)
-        else:
-            scores = least_squares_scores(kernel, labels.targets, self.svm_ridge or self.ridge)
-            distances = labels.class_task.boundary_distances(scores)
+        own_scores = partial(least_squares_scores, kernel, labels.targets, self.svm_ridge or self.ridge)
+        distances = labels.task.weighting().certainty(context, rows, own_scores)
         if isinstance(self.epsilon, str):
             return 1 / (distances + max(float(np.median(distances)), SMALLEST_MEDIAN))
         return 1 / (distances + self.epsilon)

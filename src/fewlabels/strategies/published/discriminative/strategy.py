@@ -8,6 +8,7 @@ import numpy as np
 from fewlabels.learning import Labels
 from fewlabels.pool import Ints
 from fewlabels.strategies.auto import cold_start
+from fewlabels.strategies.chunks import in_chunks
 from fewlabels.strategies.context import Context, Picks
 from fewlabels.strategies.parameters import (
     require_flag,
@@ -47,6 +48,7 @@ class Discriminative:
         require_flag(intercept=self.intercept)
 
     def __call__(self, context: Context, n: int) -> Picks:
+        context.require_classes("discriminative")
         if not context.labels.informative:
             return replace(cold_start(context, n), state=context.state)
         common.note_own_model(context, "logistic regression")
@@ -59,7 +61,7 @@ class Discriminative:
             beta = self._adjusted_beta(context, labels, earlier.latest_outcomes(answers)[:max_rows], max_rows)
         guessed: dict[int, int] = {}
 
-        def choose_among(rows: Ints, size: int) -> Picks:
+        def choose_among(context: Context, rows: Ints, size: int) -> Picks:
             objective = self._objective(context, labels, rows)
             constraints = Constraints(labels.n_classes, len(rows), size, self.epsilon)
             mu = ascend(partial(objective, beta=beta), constraints)
@@ -67,7 +69,7 @@ class Discriminative:
             guessed.update(zip(rows[chosen], guesses, strict=True))
             return Picks(rows[chosen], mu[guesses, chosen])
 
-        picks = common.in_groups(context, n, choose_among, max_rows=max_rows, max_batch=MAX_BATCH)
+        picks = in_chunks(context, n, choose_among, max_rows=max_rows, max_batch=MAX_BATCH)
         return replace(
             picks, state={"beta": float(beta), "guesses": earlier.with_batch(guessed, answers).batches}
         )

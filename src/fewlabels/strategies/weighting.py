@@ -1,0 +1,91 @@
+"""How strategies weigh rows by what the model does not know of them. Each task names its own way."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Protocol
+
+import numpy as np
+
+from fewlabels.learning.covariance import Covariance
+from fewlabels.pool import Floats, Ints
+from fewlabels.strategies.context import Context
+from fewlabels.strategies.thin_classes import likely_examples
+
+SHARPEST, LABELS_PER_POWER = 5, 18
+RANDOM_ROWS = 4_000
+
+
+@dataclass(frozen=True)
+class Design:
+    """What `auto` needs to choose among some rows."""
+
+    weights: Floats
+    covariance: Covariance
+    first: Ints = field(default_factory=lambda: np.empty(0, np.intp))
+    """The indices of rows to ask in any case."""
+
+
+class Weighting(Protocol):
+    """Every method needs `context.has_model`."""
+
+    def worth_scoring(self, context: Context, size: int) -> Ints:
+        """At least `size` open rows, shuffled, for `auto` to choose among."""
+
+    def design(self, context: Context, positions: Ints, n: int) -> Design:
+        """The design for a batch of n among these rows."""
+
+    def shortlist(self, context: Context, size: int) -> Ints:
+        """Exactly `size` open rows, shuffled, with a note that says which."""
+
+    def certainty(self, context: Context, positions: Ints, svm_scores: Callable[[], Floats]) -> Floats:
+        """DED's |f| of these rows. `svm_scores` fits the paper's own classifier."""
+
+
+class ByMargin:
+    """For classes: a row counts as far as its two likeliest answers are close."""
+
+    def worth_scoring(self, context: Context, size: int) -> Ints:
+        return context.worth_scoring(size)
+
+    def design(self, context: Context, positions: Ints, n: int) -> Design:
+        scores = context.map_rows(context.model.scores, positions)
+        # An early model's uncertainty means little, so it counts for more as the labels grow.
+        power = SHARPEST if context.given_model else min(len(context.labels) / LABELS_PER_POWER, SHARPEST)
+        weights = np.clip(1 - context.labels.class_task.margins(scores), 1e-3, 1) ** power
+        return Design(weights, Covariance(context.learner.views), likely_examples(context.labels, scores, n))
+
+    def shortlist(self, context: Context, size: int) -> Ints:
+        context.note(f"chose among {size:,} least certain rows of the {context.n_open:,} left")
+        return context.rng.permutation(context.least_certain(size).positions)
+
+    def certainty(self, context: Context, positions: Ints, svm_scores: Callable[[], Floats]) -> Floats:
+        if context.has_users_model:
+            return users_distances(context, positions)
+        return context.labels.class_task.boundary_distances(svm_scores())
+
+
+class BySpread:
+    """For numbers: a row counts as far as its interval is wide. There is no boundary to search a pool for."""
+
+    def worth_scoring(self, context: Context, size: int) -> Ints:
+        return context.sample(size + RANDOM_ROWS)
+
+    def design(self, context: Context, positions: Ints, n: int) -> Design:
+        if context.has_users_model:  # its intervals all have one width
+            return Design(np.ones(len(positions)), Covariance(context.learner.views))
+        model = context.learner.fit(context.labels)
+        return Design(context.map_rows(model.uncertainty, positions), model.covariance)
+
+    def shortlist(self, context: Context, size: int) -> Ints:
+        return context.random_shortlist(size)
+
+    def certainty(self, context: Context, positions: Ints, svm_scores: Callable[[], Floats]) -> Floats:
+        weights = self.design(context, positions, 0).weights
+        return np.median(weights) / weights
+
+
+def users_distances(context: Context, rows: Ints) -> Floats:
+    """|f| as half the log-odds, which for a model with only a decision function is that function again."""
+    p = np.clip(context.probabilities(rows).astype(np.float64), 1e-12, 1 - 1e-12)
+    task = context.labels.class_task
+    return task.boundary_distances(task.svm_scores(p))
