@@ -13,7 +13,8 @@ from fewlabels.learning import Labels, Learner
 from fewlabels.learning.views import Views
 from fewlabels.pool import Pool, Rows
 from fewlabels.simulation import labels_saved
-from fewlabels.strategies import Context, Picks, auto, cascade, choose
+from fewlabels.strategies import Context, Picks, auto, choose
+from fewlabels.strategies import context as contexts
 from fewlabels.tasks import SINGLE_LABEL
 
 POOL_ROWS = 100_000
@@ -59,7 +60,7 @@ def chessboard() -> tuple[np.ndarray, np.ndarray]:
 
 
 def every_row(context: Context, n: int) -> Picks:
-    with patch.object(cascade, "SCREENED", len(context.pool)), patch.object(auto, "MOST_SCORED", np.inf):
+    with patch.object(contexts, "SCREENED", len(context.pool)), patch.object(auto, "MOST_SCORED", np.inf):
         return auto.auto(context, n)
 
 

@@ -19,7 +19,7 @@ from fewlabels import select
 from fewlabels.learning import Labels, Learner, predict
 from fewlabels.learning.screen import LinearScreen
 from fewlabels.pool import Pool
-from fewlabels.strategies.cascade import SCREENED
+from fewlabels.strategies.context import SCREENED
 from fewlabels.tasks import SINGLE_LABEL
 
 CHUNKS, WIDTH = 8, 384

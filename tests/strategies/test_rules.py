@@ -11,7 +11,8 @@ from scipy.stats import chisquare
 from fewlabels import InputError
 from fewlabels.learning import Labels, Learner
 from fewlabels.pool import Pool
-from fewlabels.strategies import choose
+from fewlabels.strategies import Picks, choose
+from fewlabels.strategies.chunks import in_chunks
 from fewlabels.strategies.published import badge, bait, coreset, max_herding, typiclust, uncertainty_herding
 from fewlabels.tasks import SINGLE_LABEL
 
@@ -180,13 +181,21 @@ def test_a_large_pool_is_shortlisted_with_a_note(rule, monkeypatch):
     assert any("of the 494 left" in note for note in batch.notes)
 
 
-def test_a_batch_in_chunks_is_the_same_as_asking_again_with_the_first_pending(monkeypatch):
-    monkeypatch.setattr(bait, "CHUNK", 4)
-    rows, probabilities = example(0, n_classes=2)
-    first = batch_of("bait", rows, probabilities, 4).ids
-    batch = batch_of("bait", rows, probabilities, 7)
-    assert batch.ids == first + batch_of("bait", rows, probabilities, 3, pending=PENDING + first).ids
-    assert batch.notes == ["chose the batch 4 rows at a time"]
+def test_chunks_share_out_the_rows_and_see_the_earlier_ones_as_pending():
+    calls = []
+
+    def first_rows(context, rows, size):
+        calls.append((set(rows), set(context.pending), set(rows[:size])))
+        return Picks(rows[:size], np.zeros(size))
+
+    def rule(context, n):
+        return in_chunks(context, n, first_rows, max_rows=1000, max_batch=4)
+
+    batch = batch_of(rule, *example(0), 7)
+    (rows, pending, first), (other_rows, later_pending, second) = calls
+    assert set(batch.ids) == first | second and (len(first), len(second)) == (4, 3)
+    assert not rows & other_rows
+    assert later_pending == pending | first
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""How the answers to rows go together under a Gaussian process, and how much of that known rows leave open."""
+"""The covariance of rows under a Gaussian process that has seen some answers."""
 
 from dataclasses import dataclass
 

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from fewlabels.pool.hints import Hints
 from fewlabels.pool.rows import Ints, Part, Rows
 from fewlabels.pool.sources import Source, read
 from fewlabels.pool.threads import map_on_threads
@@ -22,11 +23,11 @@ class BlockReader:
     origin: str
     read_given: Callable[[Ints], Any] | None
     check: bool
+    hints: Mapping[str, Hints]
 
     def rows(self, parts: Mapping[Part, Source], index: slice | Ints, positions: Ints) -> Rows:
-        rows = Rows(
-            {name: read(part, index) for name, part in parts.items()}, positions, self.origin, self.read_given
-        )
+        features = {name: read(part, index) for name, part in parts.items()}
+        rows = Rows(features, positions, self.origin, self.read_given, self.hints)
         if self.check:
             rows.require_finite()
         return rows

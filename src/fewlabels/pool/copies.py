@@ -5,13 +5,15 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from fewlabels.pool.ranking import scramble
-from fewlabels.pool.rows import Rows
+from fewlabels.pool.rows import SENTENCE_PARTS, Rows
 
 
 def fingerprints(rows: Rows) -> NDArray[np.uint64]:
     """Equal for equal rows. In integers, since a float product may round a row differently by its place."""
     # An embedding's last digits may depend on what it was batched with, and its words say the same.
-    parts = [part for name, part in rows.parts.items() if name != "embedding" or "words" not in rows.parts]
+    parts = [
+        part for name, part in rows.parts.items() if name not in SENTENCE_PARTS or "words" not in rows.parts
+    ]
     total = np.zeros(len(rows), np.uint64)
     for part in parts:
         values = np.ascontiguousarray(part.data if sparse.issparse(part) else part)

@@ -1,6 +1,7 @@
 """A pool hands out rows by position, and maps a pure function over fixed blocks of them."""
 
 from collections.abc import Callable, Mapping, Sequence
+from copy import copy
 from functools import partial
 from typing import Any, TypeVar
 from uuid import uuid4
@@ -9,6 +10,7 @@ import numpy as np
 
 from fewlabels.pool.blocks import BlockReader, map_locally
 from fewlabels.pool.cluster import Chunks, is_dask
+from fewlabels.pool.hints import Hints
 from fewlabels.pool.ranking import Ranking, merge_rankings, score_block
 from fewlabels.pool.rows import Floats, Ints, Part, Rows
 from fewlabels.pool.sources import Source, quick_to_take
@@ -30,6 +32,7 @@ class Pool:
         self._read_given = read_given
         self._checked = checked
         self._origin = uuid4().hex
+        self.hints: Mapping[str, Hints] = {}
 
     def __len__(self) -> int:
         return next(iter(self.parts.values())).shape[0]
@@ -42,7 +45,14 @@ class Pool:
         """Those rows as a pool of their own, in memory."""
         given = self._read_given
         read_given = None if given is None else lambda some: given(positions[some])
-        return Pool(self.take(positions).parts, read_given, checked=True)
+        pool = Pool(self.take(positions).parts, read_given, checked=True)
+        return pool.with_hints({source: hints[positions] for source, hints in self.hints.items()})
+
+    def with_hints(self, hints: Mapping[str, Hints]) -> "Pool":
+        """The same rows with these hints, by source. Work that was cached for the rows still holds."""
+        pool = copy(self)
+        pool.hints = hints
+        return pool
 
     def map_blocks(
         self, function: Callable[[Rows], T], merge: Callable[[list[T]], T], *, threaded: bool = False
@@ -83,4 +93,4 @@ class Pool:
         return result
 
     def _reader(self, check: bool) -> BlockReader:
-        return BlockReader(self._origin, self._read_given, check)
+        return BlockReader(self._origin, self._read_given, check, self.hints)

@@ -19,7 +19,9 @@ def auto(context: Context, n: int) -> Picks:
     """The rows whose answers would most lower the weighted variance of a Gaussian process over the pool."""
     answered = np.concatenate([context.skipped, context.rng.permutation(context.labelled)])
     weighting, least = context.labels.task.weighting(), ROWS_PER_PICK * n
-    wide = weighting.worth_scoring(context, least) if context.has_model else context.sample(least + RANDOM_ROWS)
+    wide = (
+        weighting.worth_scoring(context, least) if context.has_model else context.sample(least + RANDOM_ROWS)
+    )
     positions, copies = _without_copies(context, wide, np.concatenate([answered, context.pending]), n)
     if context.has_model:
         design = weighting.design(context, positions, n)

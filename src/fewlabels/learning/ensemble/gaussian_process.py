@@ -1,4 +1,4 @@
-"""A Gaussian process for numbers, whose column weights, length scale, trend and noise maximise the evidence."""
+"""A Gaussian process whose column weights, length scale, trend and noise maximise the evidence."""
 
 from dataclasses import dataclass
 

@@ -1,0 +1,1 @@
+"""The labels that fewlabels saves when answers are numbers, and how often its intervals hold."""
