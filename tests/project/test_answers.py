@@ -275,7 +275,7 @@ def test_a_list_is_refused_where_rows_have_one_class(project):
 
 def test_imported_labels_outside_the_classes_are_listed_then_mapped(make, tickets):
     data = tickets.assign(label=["Bug", "defect", "defect", "misc", *[None] * 86])
-    with pytest.raises(InputError, match=r"'defect' \(2\), 'misc' \(1\).*--map-label"):
+    with pytest.raises(InputError, match=r"'defect' \(2\), 'misc' \(1\).*label_map"):
         make(data, classes=["bug", "other"])
     project = make(data, classes=["bug", "other"], label_map={"defect": "bug", "*": None})
     assert project.labels().to_dict() == {0: "bug", 1: "bug", 2: "bug"}

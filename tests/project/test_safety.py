@@ -120,7 +120,7 @@ def test_a_damaged_store_is_refused_and_left_untouched(on_disk, damage):
 
 def test_a_newer_store_is_refused_and_left_untouched(on_disk):
     with closing(sqlite3.connect(on_disk.path / "project.sqlite")) as db:
-        db.execute("PRAGMA user_version = 2")
+        db.execute("PRAGMA user_version = 99")
     before = contents(on_disk.path)
     with pytest.raises(InputError, match=r"newer version.*upgrade"):
         Project.open(on_disk.path)

@@ -1,27 +1,19 @@
 """Batches: who holds which rows, and until when."""
 
-import json
 import math
-import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
 
 from fewlabels.batch import Batch
-from fewlabels.project.store import log
-from fewlabels.project.store.database import Database, first, set_settings, setting, to_json
+from fewlabels.project.store import batches, log
+from fewlabels.project.store.batches import BatchSpec as BatchSpec
+from fewlabels.project.store.batches import last_state as last_state
+from fewlabels.project.store.batches import renew as renew
+from fewlabels.project.store.database import Database
 from fewlabels.project.store.ledger import Snapshot
 from fewlabels.project.store.log import Change, Event
+from fewlabels.project.store.settings import OVERLAP, OVERLAP_OWED
 from fewlabels.project.store.workspace import Workspace
-
-
-@dataclass(frozen=True)
-class BatchSpec:
-    purpose: Literal["learn", "check"]
-    idle_seconds: float | None = None
-    """None for a batch that never lapses."""
-    strategy: str | None = None
-    state: Any = None
 
 
 @dataclass(frozen=True)
@@ -48,13 +40,13 @@ def lend(
     }
     new = [position for assignment in assignments.values() for position in assignment.new]
     ids = workspace.contents().ids_at(new).tolist()
-    with workspace.store.writing() as db:
+    with workspace.store.writing(revises=spec.purpose == "check") as db:
         now = workspace.ledger.snapshot(db)
         for person, assignment in assignments.items():
             still_wanted = second_opinions(now, person) if assignment.again else []
             if not now.taken.isdisjoint(assignment.new) or not set(assignment.again).issubset(still_wanted):
                 return None
-        db.executemany("INSERT OR IGNORE INTO lent_ids VALUES (?, ?)", zip(new, map(str, ids), strict=True))
+        batches.remember_ids(db, new, ids)
         return {
             person: _record_batch(db, spec, person, assignment) for person, assignment in assignments.items()
         }
@@ -64,7 +56,7 @@ def second_opinions(snapshot: Snapshot, person: str) -> list[int]:
     """Rows picked for overlap that one other person has answered or holds, and nobody else."""
     wanted = []
     for position, row in snapshot.rows.items():
-        if row.shared and position not in snapshot.skipped:
+        if row.shared and not row.ruling and position not in snapshot.skipped:
             people = {
                 *row.opinions,
                 *(loan.person for loan in row.loans if loan.batch not in snapshot.lapsed),
@@ -74,23 +66,24 @@ def second_opinions(snapshot: Snapshot, person: str) -> list[int]:
     return wanted
 
 
-def last_state(db: Database, strategy: str) -> Any:
-    query = "SELECT state FROM batches WHERE strategy = ? ORDER BY number DESC LIMIT 1"
-    return json.loads(first(db, query, strategy) or "null")
+def lend_again(workspace: Workspace, person: str, positions: list[int], idle_seconds: float) -> None:
+    """After an undo, gives the person those of the rows that are free, as when their batch has lapsed."""
+    with workspace.store.writing(revises=False) as db:
+        taken = workspace.ledger.snapshot(db).taken
+        if free := [position for position in positions if position not in taken]:
+            _record_batch(db, BatchSpec("learn", idle_seconds), person, Assignment(again=free))
+        batches.renew(db, person)
 
 
-def renew(db: Database, person: str) -> None:
-    """A batch that has lapsed stays so: its rows may be someone else's by now."""
-    db.execute(
-        "UPDATE batches SET expires = :now + idle_seconds WHERE expires > :now AND person = :person",
-        {"now": time.time(), "person": person},
-    )
+def renew_batches(workspace: Workspace, person: str) -> None:
+    with workspace.store.writing(revises=False) as db:
+        batches.renew(db, person)
 
 
 def held_by(workspace: Workspace, person: str, lapsing_only: bool) -> list[int]:
     with workspace.store.reading() as db:
         loans = workspace.ledger.snapshot(db).loans
-        lapsing = {number for (number,) in db.execute("SELECT number FROM batches WHERE expires > 0")}
+        lapsing = batches.lapsing(db)
     return [
         loan.position
         for loan in loans
@@ -98,13 +91,16 @@ def held_by(workspace: Workspace, person: str, lapsing_only: bool) -> list[int]:
     ]
 
 
-def release(workspace: Workspace, person: str | None = None, batch: int | None = None) -> list[int]:
-    """One person's loans, or one batch's."""
-    with workspace.store.writing() as db:
+def release(
+    workspace: Workspace, person: str | None = None, batch: int | None = None, *, lapsing_only: bool = False
+) -> list[int]:
+    """One person's loans, or one batch's. `lapsing_only` leaves those that have no idle time."""
+    with workspace.store.writing(revises=False) as db:
+        lapsing = batches.lapsing(db)
         loans = [
             loan
             for loan in workspace.ledger.snapshot(db).loans
-            if person == loan.person or batch == loan.batch
+            if (person == loan.person or batch == loan.batch) and (loan.batch in lapsing or not lapsing_only)
         ]
         changes = [Change(loan.position, "release", loan.batch) for loan in loans]
         log.append(db, "release", loans[0].person if loans else None, changes)
@@ -112,12 +108,7 @@ def release(workspace: Workspace, person: str | None = None, batch: int | None =
 
 
 def _record_batch(db: Database, spec: BatchSpec, person: str, assignment: Assignment) -> int:
-    expires = None if spec.idle_seconds is None else time.time() + spec.idle_seconds
-    number = db.execute(
-        "INSERT INTO batches VALUES (NULL, ?, ?, ?, ?, ?, ?)",
-        (spec.purpose, person, spec.strategy, to_json(spec.state), spec.idle_seconds, expires),
-    ).lastrowid
-    assert number is not None
+    number = batches.add_batch(db, spec, person)
     events = _first_loans(db, len(assignment.new))
     changes = [
         Change(position, event, number) for position, event in zip(assignment.new, events, strict=True)
@@ -129,8 +120,8 @@ def _record_batch(db: Database, spec: BatchSpec, person: str, assignment: Assign
 
 def _first_loans(db: Database, n: int) -> list[Event]:
     """Marks evenly spaced rows for overlap. The remainder carries over, for the sake of tiny batches."""
-    share, owed = setting(db, "overlap"), setting(db, "overlap_owed") or 0.0
+    share, owed = OVERLAP.get(db), OVERLAP_OWED.get(db)
     marks = [math.floor(owed + share * i + 1e-9) for i in range(n + 1)]
     if share:
-        set_settings(db, overlap_owed=owed + share * n - marks[-1])
+        OVERLAP_OWED.set(db, owed + share * n - marks[-1])
     return ["share" if marks[i + 1] > marks[i] else "lend" for i in range(n)]

@@ -31,7 +31,15 @@ class Class:
     description: str = ""
     declared: bool = False
     former_names: tuple[Any, ...] = ()
-    """Batch files that went out before a rename still use these."""
+    """Batch files that went out before a rename or a merge still use these."""
+    rank: int = 0
+    """Its place among the declared classes, which nothing changes."""
+    merged_into: int | None = None
+    removed: bool = False
+
+    @property
+    def retired(self) -> bool:
+        return self.removed or self.merged_into is not None
 
     @property
     def text(self) -> str:
@@ -40,7 +48,7 @@ class Class:
 
     def place(self) -> tuple[int, Any]:
         """Declared classes come in their order. The others are sorted, whichever was answered first."""
-        return (0, self.number) if self.declared else (1 + isinstance(self.name, str), self.name)
+        return (0, self.rank) if self.declared else (1 + isinstance(self.name, str), self.name)
 
 
 class ClassList:
@@ -53,8 +61,8 @@ class ClassList:
         self.allows_none: bool = getattr(task, "multi_label", False)
         """Whether an answer may name several classes or none, so that a cell's marks have a meaning."""
         self._classes = list(classes)
-        self._numbers = {key: each.number for each in self._classes for key in _keys(each.name)}
         self._changed: set[int] = set()
+        self._next_rank = 1 + max((each.rank for each in self._classes), default=-1)
 
     @classmethod
     def declared(cls, task: Task, classes: Iterable[Any] | Mapping[Any, str] | None) -> ClassList:
@@ -70,13 +78,41 @@ class ClassList:
         return declared
 
     def __iter__(self) -> Iterator[Class]:
-        return iter(self._classes)
+        """Leaves out the classes that were merged or removed."""
+        return (each for each in self._classes if not each.retired)
 
     def __len__(self) -> int:
-        return len(self._classes)
+        return len(self._classes) - len(self.retired)
 
     def __getitem__(self, number: int) -> Class:
         return self._classes[number]
+
+    @cached_property
+    def retired(self) -> frozenset[int]:
+        """The numbers of the classes that were merged or removed. The log still holds them."""
+        return frozenset(each.number for each in self._classes if each.retired)
+
+    def current(self, number: int) -> int | None:
+        """The number that stands for this one after any merges, or None if that class was removed."""
+        each = self[number]
+        while each.merged_into is not None:
+            each = self[each.merged_into]
+        return None if each.removed else each.number
+
+    def current_answer(self, answer: Answer) -> Answer | None:
+        """An earlier answer in today's classes, or None if it names one that was removed."""
+        if self.retired.isdisjoint(self.task.classes_in(answer)):
+            return answer
+        numbers = {self.current(number) for number in answer}
+        return None if None in numbers else tuple(sorted(number for number in numbers if number is not None))
+
+    def name_of(self, number: int) -> Any:
+        """Today's name of the class that had this number."""
+        if not isinstance(number, int) or not 0 <= number < len(self._classes):
+            raise InputError(f"there is no class number {number!r}: choose another class")
+        if (now := self.current(number)) is None:
+            raise InputError(f"the class {self[number].name!r} was removed: choose another class")
+        return self[now].name
 
     def label(self, answer: Answer | None) -> Any:
         """An answer as users see it: a class's name, or a list of them with multi-label."""
@@ -126,23 +162,65 @@ class ClassList:
     def add(self, name: Any, description: str = "", *, declared: bool = True) -> Class:
         """Adding a class that is there already only declares or describes it."""
         self.task.with_classes("a class")
-        if old := self._exactly(name):
-            return self._put(
-                replace(old, description=description or old.description, declared=declared or old.declared)
-            )
-        if len(self._classes) >= MAX_CLASSES:
-            raise InputError(
-                f"a project holds at most {MAX_CLASSES:,} classes: check that these labels are classes"
-            )
-        return self._put(Class(len(self._classes), self._valid(name), description, declared))
+        if not (each := self._exactly(name)):
+            if len(self) >= MAX_CLASSES:
+                raise InputError(
+                    f"a project holds at most {MAX_CLASSES:,} classes: check that these labels are classes"
+                )
+            each = Class(len(self._classes), self._valid(name))
+        if declared and not each.declared:
+            each = replace(each, declared=True, rank=self._next_rank)
+            self._next_rank += 1
+        return self._put(replace(each, description=description or each.description))
+
+    def add_distinct(self, name: Any, description: str = "") -> None:
+        """As `add`, but a name that differs from a declared one only in case or spacing is refused."""
+        name = class_name(name)
+        if not (each := self._exactly(name)) or not each.declared:
+            self._require_distinct(name)
+        self.add(name, description)
+
+    def describe(self, name: Any, description: str) -> None:
+        """An empty description clears it."""
+        self._put(replace(self._named(name), description=description))
 
     def rename(self, old: Any, new: Any) -> None:
-        found = self.find(old, as_text=isinstance(old, str))
-        if not found:
-            raise self._unknown(old)
-        if self._exactly(new) not in (None, found):
-            raise InputError(f"there is a class {new!r} already: choose another name")
-        self._put(replace(found, name=self._valid(new), former_names=(*found.former_names, found.name)))
+        found, new = self._named(old), self._valid(class_name(new))
+        self._require_distinct(new, but=found)
+        if (unused := self._exactly(new)) and unused != found:  # a slip that no label names any more
+            self._put(replace(unused, merged_into=found.number))
+        self._put(replace(found, name=new, former_names=(*found.former_names, found.name)))
+
+    def merge(self, old: Any, into: Any) -> None:
+        """Every answer that named `old` now names `into`, and so does that name in a file."""
+        source, target = self._named(old), self._named(into)
+        if source == target:
+            raise InputError(f"{old!r} and {into!r} are the same class: name two")
+        self._put(replace(source, merged_into=target.number))
+        names = (*target.former_names, *source.former_names, source.name)
+        self._put(replace(target, former_names=names, description=target.description or source.description))
+
+    def remove(self, name: Any) -> None:
+        found = self._named(name)
+        if self._exactly(name) != found and folded(name) != folded(found.name):
+            raise InputError(f"{name!r} is now called {found.name!r}: to remove that class, use that name")
+        self._put(replace(found, removed=True))
+
+    def _named(self, name: Any) -> Class:
+        self.task.with_classes("a class")
+        name = class_name(name)
+        if not (found := self.find(name, as_text=isinstance(name, str))):
+            raise self._unknown(name)
+        return found
+
+    def _require_distinct(self, name: Any, but: Class | None = None) -> None:
+        for each in self:
+            alike = each == self._exactly(name) or folded(each.name) == folded(name)
+            if alike and each.declared and each != but:
+                raise InputError(
+                    f"there is a class {each.name!r} already: use that one, merge the two, or choose "
+                    f"another name than {name!r}"
+                )
 
     def _may_start(self, value: Any) -> bool:
         return not self.closed and not self._misjoined(value)
@@ -160,9 +238,9 @@ class ClassList:
             return InputError(f"{problem}: join classes with {JOINER}, as in {joined!r} (in Python, a list)")
         if (word := f"({folded(value)})") == SKIP or (word == NONE and self.allows_none):
             return InputError(f"{problem}: write {word}, with the brackets")
-        names = {folded(each.name): each.name for each in self._classes}
+        names = {folded(each.name): each.name for each in self}
         close = get_close_matches(folded(value), names, 1, cutoff=0.5)
-        listed = ", ".join(repr(each.name) for each in self._classes[:8]) + (", …" if len(names) > 8 else "")
+        listed = ", ".join(repr(each.name) for each in list(self)[:8]) + (", …" if len(names) > 8 else "")
         hint = f"did you mean {names[close[0]]!r}?" if close else f"the classes are {listed}."
         return InputError(f"{problem}: {hint} Correct it, or add the class first")
 
@@ -174,17 +252,26 @@ class ClassList:
     def _spellings(self) -> dict[tuple[Form, object], set[tuple[Any, int]]]:
         """Each form of each name, former ones too, with that name and its class's number."""
         spellings: dict[tuple[Form, object], set[tuple[Any, int]]] = defaultdict(set)
-        for each in self._classes:
+        for each in self:
             _enter(spellings, each)
         return spellings
+
+    @cached_property
+    def _numbers(self) -> dict[Any, int]:
+        return {key: each.number for each in self for key in _keys(each.name)}
 
     def _exactly(self, value: Any) -> Class | None:
         return next((self[self._numbers[key]] for key in _keys(value) if key in self._numbers), None)
 
     def _put(self, each: Class) -> Class:
+        old = self._classes[each.number : each.number + 1]
         self._classes[each.number : each.number + 1] = [each]
-        self._numbers.update(dict.fromkeys(_keys(each.name), each.number))
-        _enter(self._spellings, each)
+        if each.retired or (old and old[0].name is not each.name):
+            for index in ("retired", "_numbers", "_spellings"):
+                vars(self).pop(index, None)
+        else:
+            self._numbers.update(dict.fromkeys(_keys(each.name), each.number))
+            _enter(self._spellings, each)
         self._changed.add(each.number)
         return each
 

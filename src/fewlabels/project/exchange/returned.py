@@ -16,7 +16,8 @@ from fewlabels.project.store import log
 from fewlabels.project.store.classes import read_classes, save_classes
 from fewlabels.project.store.database import Database
 from fewlabels.project.store.files import digest_of
-from fewlabels.project.store.ledger import Row, read_rows
+from fewlabels.project.store.ledger import RowState as Row
+from fewlabels.project.store.ledger import read_rows
 from fewlabels.project.store.log import Change
 from fewlabels.project.store.workspace import Workspace, known_person, person_named
 from fewlabels.tasks import Answer
@@ -58,7 +59,7 @@ def add(
             raise InputError(f"nothing was stored from {path.name}: {error}") from error
         save_classes(db, classes)
         for (_, person), changes in news.items():
-            log.append(db, "tell", person, changes, "file", file=digest)
+            log.append_file(db, [(person, change) for change in changes], digest, digest)
     events = [change.event for changes in news.values() for change in changes]
     return Added(
         answers=events.count("answer"),
@@ -76,7 +77,10 @@ def has_unadded_answers(workspace: Workspace, table: pd.DataFrame) -> bool:
     try:
         lines = read_lines(workspace, table, "the file").lines
         with workspace.store.reading() as db:
-            classes, rows = read_classes(db), read_rows(db, (line.position for line in lines))
+            classes, rows = (
+                read_classes(db),
+                read_rows(db, (line.position for line in lines), read_classes(db)),
+            )
     except InputError:
         return True
     for line in lines:
@@ -119,9 +123,9 @@ def _news(
 
     An answer that differs from an earlier line's for the same row takes a later turn, so that it stands.
     """
-    rows = read_rows(db, (line.position for line in lines))
+    rows = read_rows(db, (line.position for line in lines), read_classes(db))
     known = cache(partial(known_person, db))
-    seen_before = any(entry.file == digest for row in rows.values() for entry in row.entries)
+    seen_before = any(entry.path == digest for row in rows.values() for entry in row.entries)
     news: dict[tuple[int, str], dict[int, Change]] = defaultdict(dict)
     turns: dict[int, tuple[int, Answer | None]] = {}
     said: dict[tuple[str, int], Answer | None] = {}
@@ -134,7 +138,7 @@ def _news(
                 raise InputError("it is in the file twice, with different labels: keep one")
         except InputError as error:
             raise InputError(f"{line.name}: {error}") from error
-        change = verdict(line.position, answer, loan.batch if loan else None)
+        change = verdict(line.position, answer, loan, False)
         if not _is_known(change, row, person, seen_before, line.exported):
             turn, earlier = turns.get(line.position, (0, change.classes))
             turn += earlier != change.classes

@@ -1,26 +1,33 @@
-"""The table of classes."""
+"""The table of classes, and the task that they belong to."""
 
 import json
 
-from fewlabels.project.store.database import Database, setting
-from fewlabels.tasks import task_for
+from fewlabels.project.store.database import Database, Setting
+from fewlabels.tasks import TASKS
 from fewlabels.tasks.classes import Class, ClassList
+
+TASK = Setting[str]("task", "single")
+CLOSED_CLASSES = Setting[bool]("closed_classes", False)
 
 
 def read_classes(db: Database) -> ClassList:
-    """As they stand in this transaction. Changes stay in memory until `save_classes`."""
+    """The classes as they stand in this transaction. Changes stay in memory until `save_classes`."""
     rows = db.execute("SELECT * FROM classes ORDER BY number")
     classes = [
-        Class(number, json.loads(name), description, bool(declared), tuple(json.loads(former)))
-        for number, name, description, declared, former in rows
+        Class(
+            number, json.loads(name), text, bool(declared), tuple(json.loads(former)), rank, into, bool(gone)
+        )
+        for number, name, text, declared, former, rank, into, gone in rows
     ]
-    task = task_for(setting(db, "multi_label"), setting(db, "regression"))
-    return ClassList(task, classes, closed=bool(setting(db, "closed_classes")))
+    return ClassList(TASKS[TASK.get(db)], classes, closed=CLOSED_CLASSES.get(db))
 
 
 def save_classes(db: Database, classes: ClassList) -> None:
+    if (TASK.get(db), CLOSED_CLASSES.get(db)) != (classes.task.name, classes.closed):
+        TASK.set(db, classes.task.name)
+        CLOSED_CLASSES.set(db, classes.closed)
     db.executemany(
-        "REPLACE INTO classes VALUES (?, ?, ?, ?, ?)",
+        "REPLACE INTO classes VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
         [
             (
                 each.number,
@@ -28,6 +35,9 @@ def save_classes(db: Database, classes: ClassList) -> None:
                 each.description,
                 each.declared,
                 json.dumps(each.former_names),
+                each.rank,
+                each.merged_into,
+                each.removed,
             )
             for each in classes.changed()
         ],

@@ -1,4 +1,6 @@
-"""The SQLite file of a project: its schema, transactions and settings. docs/format.md describes it."""
+"""The SQLite file of a project: its connections, transactions and typed settings."""
+
+from __future__ import annotations
 
 import errno
 import json
@@ -7,53 +9,47 @@ import threading
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from copy import deepcopy
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, TypeVar, cast, overload
 
 from fewlabels.errors import InputError
+from fewlabels.project.store.migrations import APPLICATION_ID, FORMAT, format_of, migrate
 
 FILE_NAME = "project.sqlite"
-APPLICATION_ID = int.from_bytes(b"fewl")
-FORMAT = 1
 # A write lasts milliseconds, so this only runs out when another program holds the file.
 PATIENCE_SECONDS = 120
 
-SCHEMA = f"""
-PRAGMA application_id = {APPLICATION_ID};
-PRAGMA user_version = {FORMAT};
-CREATE TABLE settings (key TEXT PRIMARY KEY, value TEXT NOT NULL);
-CREATE TABLE classes (
-    number INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, description TEXT NOT NULL,
-    declared INTEGER NOT NULL, former_names TEXT NOT NULL
-);
-CREATE TABLE batches (
-    number INTEGER PRIMARY KEY, purpose TEXT NOT NULL, person TEXT NOT NULL, strategy TEXT, state TEXT,
-    idle_seconds REAL, expires REAL
-);
-CREATE INDEX batches_by_expiry ON batches (expires);
-CREATE TABLE actions (
-    number INTEGER PRIMARY KEY, kind TEXT NOT NULL, person TEXT, time REAL NOT NULL, origin TEXT NOT NULL,
-    file TEXT, undoes INTEGER
-);
-CREATE INDEX actions_by_person ON actions (person, kind);
-CREATE TABLE log (
-    number INTEGER PRIMARY KEY, action INTEGER NOT NULL, position INTEGER NOT NULL, event TEXT NOT NULL,
-    batch INTEGER, classes TEXT
-);
-CREATE INDEX log_by_position ON log (position);
-CREATE INDEX log_by_action ON log (action);
-CREATE TABLE lent_ids (position INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE);
-CREATE TABLE accuracies (
-    labelled INTEGER, kind TEXT, estimate REAL NOT NULL, low REAL NOT NULL, high REAL NOT NULL,
-    PRIMARY KEY (labelled, kind)
-);
-"""
-
 Database = sqlite3.Connection
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Setting(Generic[T]):
+    """A key of the table `settings`, with the type of its JSON value. Any store file may declare one."""
+
+    key: str
+    default: T
+
+    def get(self, db: Database) -> T:
+        text = first(db, "SELECT value FROM settings WHERE key = ?", self.key)
+        return deepcopy(self.default) if text is None else json.loads(text)
+
+    def set(self, db: Database, value: T) -> None:
+        db.execute("REPLACE INTO settings VALUES (?, ?)", (self.key, to_json(value)))
+
+
+REVISION = Setting[int]("revision", 0)
+"""Counts the transactions that could have changed a figure."""
 
 
 class Store:
-    """Between transactions it holds no file open, so a project can be copied, moved or forked at any time."""
+    """Between transactions it holds no lock, and the one file has every answer.
+
+    It keeps no write-ahead log. That would leave answers in a second file after a kill, and before SQLite
+    3.51.3 two processes that write to such a log at once can corrupt it.
+    """
 
     def __init__(self, folder: Path | None) -> None:
         self._path = folder and folder / FILE_NAME
@@ -61,17 +57,17 @@ class Store:
         self._kept: Database | None = None
 
     @classmethod
-    def create(cls, folder: Path | None) -> "Store":
+    def create(cls, folder: Path | None) -> Store:
         store = cls(folder)
         if folder is None:
-            store._kept = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
-            weakref.finalize(store, store._kept.close)
-        with store._connection() as db:
-            db.executescript(f"BEGIN; {SCHEMA} COMMIT;")
+            store._keep_in_memory()
+        with store.writing(revises=False) as db:
+            migrate(db)
         return store
 
     @classmethod
-    def open(cls, folder: Path) -> "Store":
+    def open(cls, folder: Path) -> Store:
+        """Upgrades an older format in place; or, on a full or read-only disk, a copy that cannot change."""
         if not (folder / FILE_NAME).is_file():
             raise InputError(
                 f"{folder} is not a fewlabels project: check the path, or make one with `fewlabels init`"
@@ -80,13 +76,22 @@ class Store:
         with store.reading() as db:
             if first(db, "PRAGMA application_id") != APPLICATION_ID:
                 raise store._damaged("it is not a fewlabels store")
-            if (version := first(db, "PRAGMA user_version")) > FORMAT:
+            if (version := format_of(db)) > FORMAT:
                 raise InputError(
                     f"{folder} was made by a newer version of fewlabels (format {version}; this one reads "
                     f"{FORMAT}): upgrade fewlabels"
                 )
             if first(db, "PRAGMA quick_check(1)") != "ok":
                 raise store._damaged("it fails SQLite's integrity check")
+        with store._connection() as db, suppress(sqlite3.OperationalError):
+            # A server of format 1 that was killed has left its write-ahead log. This folds it in.
+            db.executescript("PRAGMA busy_timeout = 0; PRAGMA journal_mode = DELETE")
+        if version < FORMAT:
+            try:
+                with store.writing(revises=False) as db:
+                    migrate(db)
+            except OSError:
+                store._upgrade_in_memory()
         return store
 
     @contextmanager
@@ -96,15 +101,29 @@ class Store:
             yield db
 
     @contextmanager
-    def writing(self) -> Iterator[Database]:
-        """One transaction, on disk when the block ends. It shuts out other writers, so compute beforehand."""
+    def writing(self, *, revises: bool = True) -> Iterator[Database]:
+        """One transaction, on disk when the block ends. It shuts out other writers, so compute beforehand.
+
+        `revises=False` is for bookkeeping that changes no figure, and so must not start a new fit.
+        """
         with self._connection() as db, db:
             db.execute("BEGIN IMMEDIATE")
+            before = db.total_changes
             yield db
+            if revises and db.total_changes > before:
+                REVISION.set(db, REVISION.get(db) + 1)
 
-    def get(self, key: str) -> Any:
+    @overload
+    def get(self, key: Setting[T]) -> T: ...
+    @overload
+    def get(self, key: str) -> Any: ...
+    def get(self, key: Setting[Any] | str) -> Any:
         with self.reading() as db:
-            return setting(db, key)
+            return setting(db, key) if isinstance(key, str) else key.get(db)
+
+    def put(self, key: Setting[T], value: T) -> None:
+        with self.writing() as db:
+            key.set(db, value)
 
     def set(self, **settings: Any) -> None:
         with self.writing() as db:
@@ -112,22 +131,30 @@ class Store:
 
     @contextmanager
     def kept_open(self) -> Iterator[None]:
-        """For a server: with a write-ahead log, an answer costs one flush to disk in place of five."""
+        """For a server: one connection serves every transaction in the block."""
         if self._kept:
             yield
             return
         with self._lock:
             self._kept = db = self._connect()
-            with suppress(sqlite3.OperationalError):
-                db.execute("PRAGMA journal_mode = WAL")
         try:
             yield
         finally:
             with self._lock:
                 self._kept = None
-                with suppress(sqlite3.OperationalError):  # another server may still be using the log
-                    db.executescript("PRAGMA busy_timeout = 1000; PRAGMA journal_mode = DELETE")
                 db.close()
+
+    def _keep_in_memory(self) -> Database:
+        self._kept = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
+        weakref.finalize(self, self._kept.close)
+        return self._kept
+
+    def _upgrade_in_memory(self) -> None:
+        with self._connection() as db:
+            db.backup(copy := self._keep_in_memory())
+        copy.execute("PRAGMA trusted_schema = OFF")
+        migrate(copy)
+        copy.execute("PRAGMA query_only = ON")  # an answer stored here would be lost
 
     @contextmanager
     def _connection(self) -> Iterator[Database]:
@@ -147,7 +174,8 @@ class Store:
         db = sqlite3.connect(
             self._path, timeout=PATIENCE_SECONDS, isolation_level=None, check_same_thread=False
         )
-        db.executescript("PRAGMA trusted_schema = OFF; PRAGMA synchronous = EXTRA")
+        # Without fullfsync, macOS leaves a flushed write in the drive's cache.
+        db.executescript("PRAGMA trusted_schema = OFF; PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON")
         return db
 
     def _explained(self, error: sqlite3.DatabaseError) -> Exception:
@@ -168,13 +196,12 @@ def first(db: Database, query: str, *parameters: Any) -> Any:
 
 
 def setting(db: Database, key: str) -> Any:
-    return json.loads(first(db, "SELECT value FROM settings WHERE key = ?", key) or "null")
+    return Setting(key, cast(Any, None)).get(db)
 
 
 def set_settings(db: Database, **settings: Any) -> None:
-    db.executemany(
-        "REPLACE INTO settings VALUES (?, ?)", [(key, to_json(value)) for key, value in settings.items()]
-    )
+    for key, value in settings.items():
+        Setting(key, cast(Any, None)).set(db, value)
 
 
 def to_json(value: Any) -> str:

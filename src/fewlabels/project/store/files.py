@@ -10,6 +10,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from fewlabels.files.pictures import is_picture_path
+
 ABANDONED_AFTER_SECONDS = 3600
 FINGERPRINT_SAMPLES = 64
 SAMPLE_BYTES = 1 << 16
@@ -68,6 +70,8 @@ def fingerprint(path: Path) -> str:
     for member in files_under(path):
         size = member.stat().st_size
         digest.update(str(size).encode("ascii"))
+        if member != path and is_picture_path(member.name):
+            continue  # reading 50,000 photos would take minutes
         step = max(SAMPLE_BYTES, size // FINGERPRINT_SAMPLES)
         with member.open("rb") as file:
             for offset in [*range(0, size, step), max(0, size - SAMPLE_BYTES)]:

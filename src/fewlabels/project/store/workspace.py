@@ -7,12 +7,15 @@ from typing import Any
 
 from fewlabels import inputs
 from fewlabels.errors import InputError
+from fewlabels.project.store import settings
+from fewlabels.project.store.batches import lent_position
 from fewlabels.project.store.blobs import BlobStore
 from fewlabels.project.store.classes import read_classes
 from fewlabels.project.store.contents import Contents
-from fewlabels.project.store.database import Database, Store, first, setting
+from fewlabels.project.store.database import Store
 from fewlabels.project.store.files import fingerprint
 from fewlabels.project.store.ledger import Ledger, Snapshot
+from fewlabels.project.store.log import known_person as known_person
 
 
 class Workspace:
@@ -22,11 +25,11 @@ class Workspace:
         self.ledger = Ledger()
         self._ids: dict[int, Any] = {}
         with store.reading() as db:
-            self.id: str = setting(db, "id")
-            self.seed: int = setting(db, "seed")
+            self.id = settings.ID.get(db)
+            self.seed = settings.SEED.get(db)
             self.task = read_classes(db).task
-            self.multi_label: bool = setting(db, "multi_label")
-            self._contents = Contents(blobs, setting(db, "parts"))
+            self.multi_label = read_classes(db).allows_none
+            self._contents = Contents(blobs, settings.PARTS.get(db))
 
     def snapshot(self) -> Snapshot:
         with self.store.reading() as db:
@@ -34,7 +37,7 @@ class Workspace:
 
     def contents(self) -> Contents:
         """Rows are only ever added, so these cover any snapshot taken earlier."""
-        if (records := self.store.get("parts")) != self._contents.records:
+        if (records := self.store.get(settings.PARTS)) != self._contents.records:
             self._contents = Contents(self.blobs, records)
         return self._contents
 
@@ -44,7 +47,7 @@ class Workspace:
 
     def has_source(self, path: Path) -> bool:
         return path.exists() and fingerprint(path) in {
-            source["fingerprint"] for source in self.store.get("sources")
+            source["fingerprint"] for source in self.store.get(settings.SOURCES)
         }
 
     def ids_at(self, positions: list[int]) -> list[Any]:
@@ -64,15 +67,7 @@ class Workspace:
 
     def lent_positions(self, ids: list[Any]) -> list[int | None]:
         with self.store.reading() as db:
-            return [first(db, "SELECT position FROM lent_ids WHERE id = ?", str(id_)) for id_ in ids]
-
-
-def known_person(db: Database, name: str) -> str:
-    """The name as the project first had it, whatever its letter case now."""
-    if first(db, "SELECT 1 FROM actions WHERE person = ?", name):
-        return name
-    people = db.execute("SELECT DISTINCT person FROM actions WHERE person NOT NULL")
-    return next((person for (person,) in people if person.casefold() == name.casefold()), name)
+            return [lent_position(db, id_) for id_ in ids]
 
 
 def person_named(by: str | None) -> str:
