@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from fewlabels.batch import Batch
     from fewlabels.estimators import Classifier, Regressor
     from fewlabels.project import Project
+    from fewlabels.project.trained import load_model
     from fewlabels.selection import select
     from fewlabels.simulation import simulate
 
@@ -19,6 +20,7 @@ __all__ = [
     "InputError",
     "Project",
     "Regressor",
+    "load_model",
     "select",
     "simulate",
     "strategies",
@@ -32,6 +34,7 @@ __getattr__ = lazy_exports(
         "Classifier": "estimators",
         "Regressor": "estimators",
         "Project": "project",
+        "load_model": "project.trained",
         "select": "selection",
         "simulate": "simulation",
         "strategies": "strategies",

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from fewlabels import encoders, files, inputs
+from fewlabels import encoders, inputs
 from fewlabels.batch import Batch
 from fewlabels.learning import Labels, Learner
 from fewlabels.learning.priors.class_names import name_priors
@@ -46,15 +46,8 @@ def select(
     """
     rule = resolve(strategy)
     class_list = ClassList.declared(task_for(multi_label, regression), classes)
-    dataset = inputs.load(
-        data,
-        id_column=id_column,
-        label_column=label_column,
-        use=use,
-        ignore=ignore,
-        features=features,
-        options=files.ReadOptions.of(reading),
-    )
+    columns = {"label_column": label_column, "id_column": id_column, "use": use, "ignore": ignore}
+    dataset = inputs.load(data, inputs.DataOptions.of({**reading, **columns, "features": features}))
     answers, _ = inputs.read_labels(dataset, labels, class_list, label_map)
     pending_positions = set(inputs.positions_of(dataset.ids, list(pending)).tolist()) - answers.keys()
     pool, known, notes = encoded(dataset, answers, class_list, encoder, seed)

@@ -16,8 +16,9 @@ from fewlabels.cli.messages import counted, echo_notes, shown, suggest
 @click.option("--label-column", help="The column of known labels. By default, as at init.")
 @click.option("--again", is_flag=True, help="Add the rows even if this file was added before.")
 @options.label_map_option
+@options.hint_options
 @options.features_option
-@options.reading_options
+@options.data_options
 @options.project_option
 def command(data: Path, path: Path | None, **choices: Any) -> None:
     """Add the rows of DATA to the project. Earlier ids and answers keep their meaning."""

@@ -27,9 +27,7 @@ project_options = options.together(
         type=options.PATH,
         help="Classes with descriptions: two columns, or `name: text` lines.",
     ),
-    click.option("--multi-label", is_flag=True, help="A row may have several classes, or none."),
-    click.option("--regression", is_flag=True, help="Each answer is a number."),
-    click.option("--label-separator", help="What joins several classes in the label column, or none."),
+    options.task_options,
     click.option("--label-column", help="The column of labels known so far. By default, `label`."),
     options.label_map_option,
     options.column_options,
@@ -39,7 +37,7 @@ project_options = options.together(
     click.option(
         "--seed", type=click.IntRange(min=0), default=0, help="The same seed gives the same batches."
     ),
-    options.reading_options,
+    options.data_options,
 )
 
 

@@ -40,6 +40,10 @@ def _label_map(
     return {old: new or None for old, new in map(split_pair, values)}
 
 
+def _roles(_context: click.Context, _option: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
+    return dict(map(split_pair, values))
+
+
 def split_pair(text: str) -> tuple[str, str]:
     """At the last `=`, unless `==` marks the place, as it must for `<=50K==low`."""
     old, mark, new = text.partition("==") if "==" in text else text.rpartition("=")
@@ -76,6 +80,16 @@ label_map_option = click.option(
     callback=_label_map,
     help='Rename an imported label. OLD= drops it, and "*=" drops all that are not classes.',
 )
+hint_options = together(
+    click.option(
+        "--hint-column", multiple=True, help="A column of labels that may be wrong, such as an LLM's."
+    ),
+    click.option("--hint-confidence", multiple=True, help="The column of each hint column's confidences."),
+)
+task_options = together(
+    click.option("--multi-label", is_flag=True, help="A row may have several classes, or none."),
+    click.option("--regression", is_flag=True, help="Each answer is a number."),
+)
 column_options = together(
     click.option("--id-column", help="The column that names each row. By default, rows are numbered from 0."),
     click.option(
@@ -84,6 +98,15 @@ column_options = together(
     click.option(
         "--ignore", metavar="COLUMNS", multiple=True, callback=split_commas, help="Leave these out."
     ),
+    click.option(
+        "--as",
+        "roles",
+        metavar="COLUMN=ROLE",
+        multiple=True,
+        callback=_roles,
+        help="Read a column as text, number, date, category or picture.",
+    ),
+    hint_options,
     features_option,
     click.option(
         "--encoder",
@@ -98,6 +121,13 @@ reading_options = together(
     ),
     click.option("--separator", help="What separates the cells, such as ; or tab."),
     click.option("--encoding", help="The text's encoding, such as cp1252."),
+)
+data_options = together(
+    reading_options,
+    click.option("--decimal", metavar="point|comma", help="The decimal mark of numbers that read both ways."),
+    click.option("--date-order", metavar="dmy|mdy", help="The order of dates that read both ways."),
+    click.option("--picture-folder", type=PATH, help="The folder from which the paths of pictures start."),
+    click.option("--label-separator", help="What joins several classes in the label column, or none."),
 )
 
 

@@ -39,7 +39,7 @@ def export(out: Path | None, overwrite: bool, path: Path | None) -> None:
 @click.argument("data", type=options.PATH)
 @_out_option
 @options.features_option
-@options.reading_options
+@options.data_options
 @options.overwrite_option
 @options.project_option
 def predict(data: Path, out: Path | None, features: str | None, path: Path | None, **choices: Any) -> None:

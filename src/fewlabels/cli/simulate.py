@@ -43,25 +43,23 @@ def _split_strategies(
     help="Names, name:key=value, or module:name for your own.",
 )
 @click.option("--baseline", default="random", help="The strategy that savings are measured against.")
-@click.option(
-    "--model", metavar="MODULE:NAME", help="A scikit-learn classifier, in place of the default learner."
-)
+@click.option("--model", metavar="MODULE:NAME", help="A scikit-learn model, in place of the default learner.")
 @click.option("-n", "--batch-size", type=COUNT, default=10, help="Labels in a round.")
 @click.option("--rounds", type=COUNT, default=20, help="Rounds in a run.")
 @click.option("--repeats", type=COUNT, default=20, help="Runs of each strategy, each on another split.")
 @click.option("--initial", type=click.IntRange(min=0), default=0, help="Random labels to start with.")
 @click.option("--per-class", is_flag=True, help="Count --initial for each class.")
 @click.option("--test", type=float, default=1 / 3, show_default="1/3", help="The share of rows held out.")
-@click.option("--metric", help="accuracy, macro-f1, micro-f1 or auc. By default, as the labels suggest.")
+@click.option("--metric", help="accuracy, macro-f1, micro-f1, auc or r2. By default, as the labels suggest.")
 @click.option("--seed", type=click.IntRange(min=0), default=0, help="The same seed gives the same table.")
 @click.option("-j", "--jobs", type=int, default=-1, help="Processes to use; -1 for one on each core.")
 @click.option("--plot", type=options.PATH, help="A .png, .pdf or .svg file. By default, ./DATA-curves.png.")
 @click.option("--out", type=options.PATH, help="Also write every round's score to this CSV file.")
 @click.option("--overwrite", is_flag=True, help="Let --out replace a file.")
 @click.option("--label-column", help="The column of true labels. By default, `label`.")
-@click.option("--multi-label", is_flag=True, help="A row may have several classes, joined by |.")
+@options.task_options
 @options.column_options
-@options.reading_options
+@options.data_options
 def command(
     data: Path, model: str | None, plot: Path | None, out: Path | None, overwrite: bool, **settings: Any
 ) -> None:
@@ -111,7 +109,7 @@ def _load_model(name: str) -> Any:
     except (ImportError, AttributeError, TypeError, ValueError) as error:
         raise InputError(f"cannot load the model {name!r} ({error}): name it as module:name") from error
     if not hasattr(model, "fit"):
-        raise InputError(f"{name!r} is no scikit-learn classifier: name one, such as sklearn.svm:LinearSVC")
+        raise InputError(f"{name!r} is no scikit-learn model: name one, such as sklearn.svm:LinearSVC")
     return model
 
 

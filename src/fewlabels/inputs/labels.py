@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from fewlabels.errors import InputError, option
+from fewlabels.files import AmbiguousInput
 from fewlabels.inputs.dataset import Dataset
 from fewlabels.inputs.ids import positions_of
 from fewlabels.tasks import Answer
@@ -125,9 +126,14 @@ def _require_unjoined(cells: Iterable[Any], classes: ClassList, label_map: Mappi
         suspects = [text for text in joined if parts[text] & texts]
         if len(suspects) > max(len(joined) / 2, 1) or any(parts[text] <= texts for text in suspects):
             separator = option("label_separator")
-            raise InputError(
+            raise AmbiguousInput(
                 f"the label {suspects[0]!r} may be several classes joined by {mark!r}: if so, give "
-                f"{option('multi_label')} and {separator} {mark!r}; if not, give {separator} {NO_SEPARATOR!r}"
+                f"{option('multi_label')} and {separator} {mark!r}; if not, {separator} {NO_SEPARATOR!r}",
+                f"Is the label {suspects[0]!r} several classes?",
+                [
+                    (f"Yes, joined by {mark}", {"multi_label": True, "label_separator": mark}),
+                    ("No, it is one class", {"label_separator": NO_SEPARATOR}),
+                ],
             )
 
 
@@ -149,7 +155,12 @@ def _require_no_placeholder(
             pairs = (
                 [f'"{mark}="', f'"{mark}={mark}"'] if flag != "label_map" else [{mark: None}, {mark: mark}]
             )
-            raise InputError(
+            raise AmbiguousInput(
                 f"{count:,} of the {n_rows:,} rows have the label {shown}, which may stand for no label "
-                f"yet: if so, give {flag} {pairs[0]}; if it is their answer, give {flag} {pairs[1]}"
+                f"yet: if so, give {flag} {pairs[0]}; if it is their answer, give {flag} {pairs[1]}",
+                f"Most rows have the label {shown}. What does that mean?",
+                [
+                    ("They have no label yet", {"label_map": {mark: None}}),
+                    ("It is their answer", {"label_map": {mark: mark}}),
+                ],
             )

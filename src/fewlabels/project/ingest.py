@@ -14,9 +14,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fewlabels import encoders, files, inputs
+from fewlabels import encoders, inputs
 from fewlabels.errors import InputError, option, require_whole_number
-from fewlabels.files.names import match_name
+from fewlabels.inputs.options import FEATURE_ROLES
 from fewlabels.inputs.vectors import as_vectors
 from fewlabels.project.model_cache import ModelCache
 from fewlabels.project.store import log
@@ -30,16 +30,14 @@ from fewlabels.project.store.workspace import Workspace
 from fewlabels.tasks import task_for
 from fewlabels.tasks.classes import ClassList
 
+ROWS_TO_RECOVER_FROM = 10_000
+
 
 @dataclass(frozen=True)
 class ProjectConfig:
     """The choices that a project is made with, as `Project.create` describes them."""
 
     classes: Any
-    label_column: str | None
-    id_column: str | None
-    use: Sequence[str]
-    ignore: Sequence[str]
     encoder: str | None
     multi_label: bool
     regression: bool
@@ -47,23 +45,21 @@ class ProjectConfig:
     seed: Any
     label_map: Mapping[Any, Any]
     overlap: float
-    reading: files.ReadOptions
+    reading: inputs.DataOptions
 
     def digest(self) -> str:
         return hashlib.sha256(repr(self).encode("utf-8")).hexdigest()
 
 
-def create(path: Path | None, data: Any, labels: Any, features: Any, config: ProjectConfig) -> Workspace:
+def create(path: Path | None, data: Any, labels: Any, config: ProjectConfig) -> Workspace:
     """The folder appears only when it is whole. Features are left for later, since they are only a cache."""
     require_whole_number("seed", config.seed)
+    features = config.reading.features
     if path and labels is None and features is None and (interrupted := _interrupted(path, data, config)):
         return interrupted
     _require_free(path)
     classes = ClassList.declared(task_for(config.multi_label, config.regression), config.classes)
-    columns = {name: getattr(config, name) for name in ("id_column", "label_column")}
-    dataset = inputs.load(
-        data, use=config.use, ignore=config.ignore, features=features, options=config.reading, **columns
-    )
+    dataset = inputs.load(data, config.reading)
     encoder = encoders.Featurizer.fit(dataset, config.encoder, int(config.seed))
     _encodable(dataset, encoder)  # a text model that cannot be had must leave no project behind
     with _building(path) as blobs:
@@ -84,7 +80,7 @@ def create(path: Path | None, data: Any, labels: Any, features: Any, config: Pro
                 multi_label=config.multi_label,
                 regression=config.regression,
                 columns=[[column.name, column.role, column.reason] for column in dataset.columns],
-                **columns,
+                schema=dataset.schema.to_plain(),
             )
             save_classes(db, classes)
             record_rows(
@@ -141,37 +137,18 @@ class Intake:
     """Whatever the rows were read from. Files among them are never written over."""
 
 
-def load_later(
-    workspace: Workspace,
-    data: Any,
-    features: Any,
-    id_column: str | None = None,
-    label_column: str | None = None,
-    **reading: Any,
-) -> inputs.Dataset:
-    """New rows, read as the first were. They may lack the id and label columns of those."""
-    with workspace.store.reading() as db:
-        usual = {name: setting(db, name) for name in ("id_column", "label_column")}
-    named = {
-        name: column
-        for name, column in zip(usual, (id_column, label_column), strict=True)
-        if column is not None
-    }
-    dataset = inputs.load(
-        data,
-        features=features,
-        options=files.ReadOptions.of(reading),
-        later=not named,
-        **usual | named,
+def schema_of(workspace: Workspace) -> inputs.Schema:
+    """How the first rows were read. Format 1 stored less of that, and the rest is worked out from them."""
+    store = workspace.store
+    if stored := store.get("schema"):
+        return inputs.Schema.from_plain(stored)
+    contents = workspace.contents()
+    return inputs.Schema.recovered(
+        contents.table_of_part(0, np.arange(min(contents.parts[0].rows, ROWS_TO_RECOVER_FROM))),
+        store.get("columns"),
+        inputs.DataOptions(id_column=store.get("id_column"), label_column=store.get("label_column")),
+        isinstance(contents.ids_at([0])[0], str),
     )
-    # A file cannot say whether 100 is a number. After the id "099" it is not.
-    if (
-        dataset.numbers_as_text
-        and not dataset.default_ids
-        and isinstance(workspace.contents().ids_at([0])[0], str)
-    ):
-        return replace(dataset, ids=dataset.ids.astype(str))
-    return dataset
 
 
 def append(workspace: Workspace, models: ModelCache, intake: Intake, again: bool) -> pd.Index:
@@ -180,10 +157,6 @@ def append(workspace: Workspace, models: ModelCache, intake: Intake, again: bool
         contents = workspace.contents()
         encoder = models.features().encoder
         dataset = _encodable(dataset, encoder)
-        if dataset.table is not None:
-            dataset = replace(
-                dataset, table=_named_like(dataset.table, list(contents.table([]).columns), encoder)
-            )
         ids = _new_ids(contents, dataset)
         if not again:
             _require_unseen(workspace, dataset, intake.sources[0])
@@ -211,7 +184,13 @@ def set_features(workspace: Workspace, models: ModelCache, features: Any) -> Non
         )
         record = write_vectors(workspace.blobs, dataset, encoder.vectors_width)
         sources = workspace.store.get("sources") + _source_records([features])
-        workspace.store.set(vectors=[record], encoder=encoder.to_json(), sources=sources)
+        schema = schema_of(workspace)
+        if not old:
+            unused = [each for each in schema.columns if each.role not in FEATURE_ROLES]
+            schema = replace(schema, columns=unused)
+        workspace.store.set(
+            vectors=[record], encoder=encoder.to_json(), sources=sources, schema=schema.to_plain()
+        )
         discard_vectors(workspace.blobs, old)
 
 
@@ -240,7 +219,8 @@ def _same_rows(one: pd.DataFrame, other: pd.DataFrame) -> bool:
     if set(one.columns) != set(other.columns):
         return False
     texts = (table[one.columns].astype("string").fillna("") for table in (one, other))
-    return np.array_equal(*(np.sort(pd.util.hash_pandas_object(table, index=False)) for table in texts))
+    first, second = (np.sort(pd.util.hash_pandas_object(table, index=False)) for table in texts)
+    return np.array_equal(first, second)
 
 
 def write_rows(
@@ -287,11 +267,3 @@ def _new_ids(contents: Contents, dataset: inputs.Dataset) -> pd.Index:
             f"{ids[clash].tolist()[0]!r}. Leave those rows out, or give them ids of their own"
         )
     return ids
-
-
-def _named_like(table: pd.DataFrame, names: list[str], encoder: encoders.Featurizer) -> pd.DataFrame:
-    """So that `Subject` goes on in the column `subject`, and a list of texts in the text column."""
-    if len(table.columns) == 1 == len(encoder.text_columns):
-        return table.set_axis(encoder.text_columns, axis="columns")
-    matches = {match_name(name, table.columns): name for name in names if name not in table}
-    return table.rename(columns={old: new for old, new in matches.items() if old not in names})

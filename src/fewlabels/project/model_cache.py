@@ -9,12 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from fewlabels import encoders, inputs
+from fewlabels import encoders
 from fewlabels.errors import InputError
 from fewlabels.learning import Labels, Learner, predict
 from fewlabels.learning.priors import Prior
 from fewlabels.learning.priors.class_names import name_priors
-from fewlabels.pool import Pool
 from fewlabels.project.features import EncodedRows, Features
 from fewlabels.project.store.contents import Contents
 from fewlabels.project.store.database import setting, to_json
@@ -93,10 +92,6 @@ class ModelCache:
             yield TrainingSet(
                 self._learner, _labels(snapshot, ready, priors), snapshot.classes, ready, version
             )
-
-    def pool_of(self, dataset: inputs.Dataset) -> Pool:
-        """Features for rows from outside the project, made as the project's own were."""
-        return encoders.make_pool(dataset, self.features().encoder, self._workspace.store.get("given"))
 
     def _current(self) -> tuple[str, Features]:
         workspace = self._workspace

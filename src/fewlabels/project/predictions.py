@@ -1,53 +1,77 @@
 """A label for every row: the model's, except where a person gave one."""
 
-from collections.abc import Callable
+from __future__ import annotations
+
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from fewlabels import inputs
-from fewlabels.learning import Model, predict
+from fewlabels.errors import option
+from fewlabels.learning import predict
 from fewlabels.learning.model import overwrite, taken
-from fewlabels.pool import Floats, Pool
-from fewlabels.project.model_cache import ModelCache
-from fewlabels.project.store.workspace import Workspace
+from fewlabels.pool import Floats, Ints, Pool
 from fewlabels.tasks import Task
+
+if TYPE_CHECKING:
+    from fewlabels.project.model_cache import ModelCache
+    from fewlabels.project.store.workspace import Workspace
 
 SOURCES = ["model", "person", "imported"]
 
 
+@dataclass(frozen=True, eq=False)
 class LabelledRows:
     """Compact for any number of rows. Tables are made from it a slice at a time."""
 
-    def __init__(self, task: Task, predictions: Any, names: list[Any]) -> None:
-        self._task = task
-        self._predictions = predictions
-        self._sources = np.zeros(len(next(iter(vars(predictions).values()))), dtype=np.int8)
-        self.names = names
+    task: Task
+    names: list[Any]
+    predictions: Any
+    sources: Ints
+    """Indices into `SOURCES`."""
+    probabilities: Floats | None = None
 
     @classmethod
-    def of_project(cls, workspace: Workspace, models: ModelCache) -> "LabelledRows":
-        snapshot = workspace.snapshot()
+    def predicted(
+        cls, task: Task, model: Any, pool: Pool, names: list[Any], probabilities: bool = False
+    ) -> LabelledRows:
+        sources = np.zeros(len(pool), dtype=np.int8)
+        if not probabilities:
+            return cls(task, names, predict(model, pool, task), sources)
+        decide = task.with_classes(option("probabilities")).decide
+        table = pool.map_blocks(model.probabilities, np.concatenate, threaded=model.thread_safe)
+        return cls(task, names, decide(table), sources, table)
+
+    @classmethod
+    def of_project(
+        cls, workspace: Workspace, models: ModelCache, probabilities: bool = False
+    ) -> LabelledRows:
+        snapshot, task = workspace.snapshot(), workspace.task
         with models.training_set(snapshot, whole=True) as training_set:
-            outcome = cls(
-                workspace.task, training_set.predict(), [each.name for each in training_set.classes]
-            )
-        labels = training_set.labels
-        overwrite(outcome._predictions, labels.positions, labels.task.known(labels.targets))
+            labels = training_set.labels
+            pool = training_set.learner.pool
+            rows = cls.predicted(task, training_set.fit(), pool, list(labels.names), probabilities)
+        overwrite(rows.predictions, labels.positions, task.known(labels.targets))
+        if rows.probabilities is not None:
+            rows.probabilities[labels.positions] = labels.targets
         imported = [snapshot.answers[at].person is None for at in labels.positions.tolist()]
-        outcome._sources[labels.positions] = np.where(
+        rows.sources[labels.positions] = np.where(
             imported, SOURCES.index("imported"), SOURCES.index("person")
         )
-        return outcome
+        return rows
 
     def __len__(self) -> int:
-        return len(self._sources)
+        return len(self.sources)
 
-    def frame(self, rows: slice = slice(None)) -> pd.DataFrame:
-        frame = self._task.frame(taken(self._predictions, rows), self.names)
-        return frame.assign(label_source=pd.Series(SOURCES).array.take(self._sources[rows]))
+    def frame(self, rows: slice | Ints = slice(None)) -> pd.DataFrame:
+        """`label`, how sure it is, `label_source`, and any column `probability_CLASS` for each class."""
+        frame = self.task.frame(taken(self.predictions, rows), self.names)
+        frame["label_source"] = pd.Series(SOURCES).array.take(self.sources[rows])
+        if self.probabilities is None:
+            return frame
+        columns = [f"probability_{name}" for name in self.names]
+        return pd.concat([frame, pd.DataFrame(self.probabilities[rows], columns=columns)], axis="columns")
 
 
 def guess(workspace: Workspace, models: ModelCache, positions: list[int]) -> pd.DataFrame:
@@ -59,27 +83,4 @@ def guess(workspace: Workspace, models: ModelCache, positions: list[int]) -> pd.
             positions if known is None else np.searchsorted(known, positions)
         )
         predictions = workspace.task.predict(training_set.fit(), rows)
-    return workspace.task.frame(predictions, [each.name for each in training_set.classes])
-
-
-@dataclass(frozen=True, eq=False)
-class TrainedModel:
-    """The model as it stood when asked for. It takes new rows in any form that `Project.append` does."""
-
-    classes_: list[Any]
-    _model: Model
-    _task: Task
-    _load: Callable[..., inputs.Dataset]
-    _pool_of: Callable[[inputs.Dataset], Pool]
-
-    def predict(self, data: Any, features: Any = None) -> np.ndarray:
-        return self.outcome(self._load(data, features)).frame()["label"].to_numpy()
-
-    def predict_proba(self, data: Any, features: Any = None) -> Floats:
-        """Rows × classes, in the order of `classes_`."""
-        return self._pool_of(self._load(data, features)).map_blocks(self._model.probabilities, np.concatenate)
-
-    def outcome(self, dataset: inputs.Dataset) -> LabelledRows:
-        return LabelledRows(
-            self._task, predict(self._model, self._pool_of(dataset), self._task), self.classes_
-        )
+    return workspace.task.frame(predictions, training_set.labels.names)

@@ -10,6 +10,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
+import numpy as np
 import pandas as pd
 
 from fewlabels import files, inputs
@@ -29,7 +30,7 @@ from fewlabels.tasks.spelling import SKIP
 if TYPE_CHECKING:
     from fewlabels.evaluation import Assessment
     from fewlabels.project.model_cache import ModelCache
-    from fewlabels.project.predictions import TrainedModel
+    from fewlabels.project.trained import TrainedModel
     from fewlabels.strategies import Strategy
     from fewlabels.tasks import Task
 
@@ -69,6 +70,9 @@ class Project:
         seed: int = 0,
         *,
         regression: bool = False,
+        roles: Mapping[str, str] | None = None,
+        hint_column: str | Sequence[str] | None = None,
+        hint_confidence: str | Sequence[str | None] | None = None,
         label_map: Mapping[Any, Any] | None = None,
         overlap: float = 0.0,
         prepare: bool = True,
@@ -82,12 +86,15 @@ class Project:
         """
         from fewlabels.project import ingest
 
+        columns: dict[str, Any] = {
+            "label_column": label_column,
+            "id_column": id_column,
+            "use": use,
+            "ignore": ignore,
+        }
+        columns |= {"roles": roles, "hint_column": hint_column, "hint_confidence": hint_confidence}
         config = ingest.ProjectConfig(
             classes=classes,
-            label_column=label_column,
-            id_column=id_column,
-            use=use,
-            ignore=ignore,
             encoder=encoder,
             multi_label=bool(multi_label),
             regression=bool(regression),
@@ -95,11 +102,9 @@ class Project:
             seed=seed,
             label_map=label_map or {},
             overlap=_share(overlap),
-            reading=files.ReadOptions.of(reading),
+            reading=inputs.DataOptions.of({**reading, **columns, "features": features}),
         )
-        workspace = ingest.create(
-            None if path is None else Path(path).absolute(), data, labels, features, config
-        )
+        workspace = ingest.create(None if path is None else Path(path).absolute(), data, labels, config)
         project = cls(workspace, model)
         if prepare:
             project.prepare()
@@ -244,8 +249,7 @@ class Project:
         from fewlabels.project.predictions import LabelledRows
 
         if new_data is not None:
-            dataset = self._load_later(new_data, features, **reading)
-            return self.model().outcome(dataset).frame().set_axis(dataset.ids)
+            return self.model().predict_frame(new_data, features, **reading)
         outcome = LabelledRows.of_project(self._workspace, self._models)
         return outcome.frame().set_axis(self._workspace.contents().ids[: len(outcome)])
 
@@ -275,16 +279,23 @@ class Project:
             overwriting.require_writable(self._workspace, out, reading=new_data, overwrite=overwrite)
         if new_data is None:
             return exporting.export_project(self._workspace, self._models, out)
-        dataset = self._load_later(new_data, features, **reading)
-        return exporting.export_new_rows(self._workspace, self.model(), dataset, out)
+        model = self.model()
+        return exporting.export_new_rows(
+            self._workspace, model, model.read(new_data, features, **reading), out
+        )
 
     def model(self) -> TrainedModel:
-        """The model fitted to every answer so far, with `classes_`, `predict` and `predict_proba`."""
-        from fewlabels.project.predictions import TrainedModel
+        """The model fitted to every answer so far, with `classes_`, `predict`, `predict_proba` and `save`."""
+        from fewlabels.project.ingest import schema_of
+        from fewlabels.project.trained import TrainedModel
 
-        with self._models.training_set(self._workspace.snapshot(), whole=True) as training_set:
-            names = [each.name for each in training_set.classes]
-            return TrainedModel(names, training_set.fit(), self.task, self._load_later, self._models.pool_of)
+        workspace = self._workspace
+        with self._models.training_set(workspace.snapshot(), whole=True) as training_set:
+            names, model = list(training_set.labels.names), training_set.fit()
+        featurizer = self._models.features().encoder
+        return TrainedModel(
+            self.task, names, model, featurizer, schema_of(workspace), workspace.store.get("given")
+        )
 
     def append(
         self,
@@ -301,7 +312,9 @@ class Project:
         """Add rows, and return their ids. `labels` goes by the ids that the rows have in `data`."""
         from fewlabels.project import ingest
 
-        dataset = self._load_later(data, features, id_column, label_column, **reading)
+        named = {"features": features, "id_column": id_column, "label_column": label_column}
+        options = inputs.DataOptions.of(reading | named)
+        dataset = inputs.load(data, options, like=ingest.schema_of(self._workspace))
         intake = ingest.Intake(dataset, labels, label_map or {}, (data, features))
         return ingest.append(self._workspace, self._models, intake, again).tolist()
 
@@ -330,7 +343,8 @@ class Project:
 
     def picture_paths(self, ids: Iterable[Any]) -> dict[str, list[Path | None]]:
         """For each column of pictures, the files of these rows."""
-        return self._models.features().picture_paths(self._workspace.positions_of(_listed(ids)))
+        positions = np.array(self._workspace.positions_of(_listed(ids)), dtype=np.intp)
+        return self._models.features().picture_paths(positions)
 
     def add_class(self, name: Any, description: str = "") -> None:
         """Add a class, or describe one that is there already."""
@@ -443,11 +457,6 @@ class Project:
         from fewlabels.project.model_cache import ModelCache
 
         return ModelCache(self._workspace, self._estimator)
-
-    def _load_later(self, data: Any, features: Any, *columns: str | None, **reading: Any) -> inputs.Dataset:
-        from fewlabels.project.ingest import load_later
-
-        return load_later(self._workspace, data, features, *columns, **reading)
 
 
 def _listed(ids: Any) -> list[Any]:

@@ -12,7 +12,7 @@ from rich.console import Console
 from rich.progress import track
 
 from fewlabels.errors import InputError
-from fewlabels.files import ReadOptions
+from fewlabels.inputs import DataOptions
 from fewlabels.simulation.repeat import Method, Protocol, Round, run_repeat
 from fewlabels.simulation.result import Result
 from fewlabels.simulation.truth import read_labelled
@@ -74,19 +74,9 @@ def simulate(
     if metric is not None and metric not in task.metrics:
         raise InputError(f"there is no metric {metric!r}: use one of {', '.join(task.metrics)}")
     methods = _methods(strategies, baseline, model)
-    pool, labels, notes = read_labelled(
-        data,
-        truth,
-        task,
-        encoder,
-        seed,
-        label_column=label_column,
-        id_column=id_column,
-        use=use,
-        ignore=ignore,
-        features=features,
-        options=ReadOptions.of(reading),
-    )
+    columns = {"label_column": label_column, "id_column": id_column, "use": use, "ignore": ignore}
+    options = DataOptions.of({**reading, **columns, "features": features})
+    pool, labels, notes = read_labelled(data, truth, task, encoder, seed, options)
     metric = metric or task.default_metric(labels.targets)
     protocol = Protocol(batch_size, rounds, initial, per_class, test, metric)
 

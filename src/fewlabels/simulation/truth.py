@@ -13,12 +13,12 @@ from fewlabels.tasks.classes import ClassList
 
 
 def read_labelled(
-    data: Any, truth: Any, task: Task, encoder: str | None, seed: int, **reading: Any
+    data: Any, truth: Any, task: Task, encoder: str | None, seed: int, options: inputs.DataOptions
 ) -> tuple[Pool, Labels, list[str]]:
-    """The features, the true answers, and notes on what was left out. `reading` goes to `inputs.load`."""
+    """The features, the true answers, and notes on what was left out."""
     if isinstance(truth, str):
-        truth, reading["label_column"] = None, truth
-    dataset = inputs.load(data, **reading)
+        truth, options = None, replace(options, label_column=truth)
+    dataset = inputs.load(data, options)
     classes = ClassList(task)
     source = dataset if truth is None else replace(dataset, labels={})
     answers, _ = inputs.read_labels(source, truth, classes, all_known=True)
@@ -33,11 +33,11 @@ def read_labelled(
         copies := [
             name
             for name in _copies(dataset, inputs.match_labels(truth, dataset.ids))
-            if name not in reading["use"]
+            if name not in options.use
         ]
     ):
         notes += [f"left out the column {name!r}, which holds the true labels" for name in copies]
-        dataset = inputs.load(data, **{**reading, "ignore": [*reading["ignore"], *copies]})
+        dataset = inputs.load(data, options, ignore=[*options.ignore, *copies])
 
     pool, labels, encoder_notes = encoded(dataset, answers, classes, encoder, seed)
     if not labels.informative:

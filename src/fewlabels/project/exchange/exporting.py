@@ -15,9 +15,10 @@ from fewlabels.project.exchange.lines import row_key
 from fewlabels.project.exchange.overwriting import require_writable
 from fewlabels.project.exchange.writers import without_our_names, write
 from fewlabels.project.model_cache import ModelCache
-from fewlabels.project.predictions import LabelledRows, TrainedModel
+from fewlabels.project.predictions import LabelledRows
 from fewlabels.project.store.files import digest_of
 from fewlabels.project.store.workspace import Workspace
+from fewlabels.project.trained import TrainedModel
 
 CHUNK_ROWS = 131_072
 

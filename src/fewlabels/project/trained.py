@@ -1,0 +1,145 @@
+"""A fitted model that needs no project, and its file. docs/format.md describes that."""
+
+from dataclasses import dataclass, field
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fewlabels import archive, encoders, inputs
+from fewlabels.errors import InputError, option
+from fewlabels.pool import Floats, Pool
+from fewlabels.project.predictions import LabelledRows
+from fewlabels.project.store.files import replacing
+from fewlabels.tasks import TASKS, Task
+
+KIND, FORMAT = "fewlabels model", 1
+
+
+@dataclass(frozen=True, eq=False)
+class TrainedModel:
+    """The model as it stood when it was asked for.
+
+    Its methods take new rows in any form that `Project.append` does, with the same `features` and options
+    for reading them.
+    """
+
+    task: Task
+    classes_: list[Any]
+    """The classes, in the order of `predict_proba`'s columns. Numbers have none."""
+    _model: Any = field(repr=False)
+    _featurizer: encoders.Featurizer = field(repr=False)
+    _schema: inputs.Schema = field(repr=False)
+    _given_form: dict[str, Any] | None = field(default=None, repr=False)
+
+    def predict(self, data: Any, features: Any = None, **reading: Any) -> np.ndarray:
+        """Each row's label."""
+        return self.predict_frame(data, features, **reading)["label"].to_numpy()
+
+    def predict_frame(self, data: Any, features: Any = None, **reading: Any) -> pd.DataFrame:
+        """By id: `label`, its `confidence` or for a number `low` and `high`, and `label_source`."""
+        dataset = self.read(data, features, **reading)
+        return self.outcome(dataset).frame().set_axis(dataset.ids)
+
+    def predict_proba(self, data: Any, features: Any = None, **reading: Any) -> Floats:
+        """Rows × classes, in the order of `classes_`."""
+        self.task.with_classes("predict_proba")
+        pool = self._pool(self.read(data, features, **reading))
+        return pool.map_blocks(self._model.probabilities, np.concatenate, threaded=self._model.thread_safe)
+
+    def save(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
+        """Write the model to one file, which `fewlabels.load_model` reads.
+
+        The file holds the features of the labelled rows and of a sample of the others, so guard it as you
+        guard the data. It does not hold a pretrained encoder.
+
+        Args:
+            path: The file. An earlier model there is replaced.
+            overwrite: Whether to replace any other file too.
+
+        Raises:
+            InputError: The file is in the way, or the model is your own estimator, which only pickles.
+        """
+        path = Path(path)
+        if path.is_dir() or (path.exists() and path.stat().st_size and not (overwrite or _holds_model(path))):
+            raise InputError(
+                f"{path} exists, and is no model: choose another name, or give {option('overwrite')}"
+            )
+        header = {"kind": KIND, "format": FORMAT, "task": self.task.name, "classes": self.classes_}
+        state = {
+            "model": self._model,
+            "featurizer": self._featurizer.to_json(),
+            "schema": self._schema.to_plain(),
+            "given_form": self._given_form,
+        }
+        try:
+            with replacing(path) as draft:
+                archive.write(draft, header, state)
+        except archive.Unstorable as error:
+            raise InputError(
+                f"a model file holds no code, so it cannot hold your own {error}: pickle this model instead"
+            ) from error
+
+    def read(self, data: Any, features: Any = None, **reading: Any) -> inputs.Dataset:
+        """New rows, read as the project's own were."""
+        return inputs.load(data, inputs.DataOptions.of({**reading, "features": features}), like=self._schema)
+
+    def outcome(self, dataset: inputs.Dataset, *, probabilities: bool = False) -> LabelledRows:
+        return LabelledRows.predicted(
+            self.task, self._model, self._pool(dataset), self.classes_, probabilities
+        )
+
+    def _pool(self, dataset: inputs.Dataset) -> Pool:
+        return encoders.make_pool(dataset, self._featurizer, self._given_form)
+
+
+def load_model(path: str | PathLike[str]) -> TrainedModel:
+    """Read a model that `project.model().save(path)` or `fewlabels export --model` wrote.
+
+    This runs no code from the file, and needs no project. A pretrained encoder is downloaded when first used.
+
+    Args:
+        path: The model's file.
+
+    Raises:
+        InputError: The file is missing, damaged, or from a newer version of fewlabels.
+
+    Example:
+        labels = fewlabels.load_model("tickets.model").predict("new-tickets.csv")
+    """
+    path = Path(path)
+    if not path.is_file():
+        raise InputError(
+            f"there is no file {path}: write a model with `fewlabels export --model {path.name}`"
+        )
+    try:
+        header = archive.read_header(path)
+        if header["kind"] != KIND:
+            raise archive.Damaged("it holds something else")
+        if header["format"] <= FORMAT:
+            state = archive.read_state(path)
+            return TrainedModel(
+                TASKS[header["task"]],
+                header["classes"],
+                state["model"],
+                encoders.Featurizer.from_json(state["featurizer"]),
+                inputs.Schema.from_plain(state["schema"]),
+                state["given_form"],
+            )
+    except (ValueError, LookupError, TypeError) as error:
+        raise InputError(
+            f"{path} is damaged, or is no fewlabels model ({error}): copy it again, or save it again"
+        ) from error
+    raise InputError(
+        f"{path} was saved by a newer version of fewlabels (format {header['format']}; this one reads "
+        f"{FORMAT}): upgrade fewlabels"
+    )
+
+
+def _holds_model(path: Path) -> bool:
+    try:
+        return archive.read_header(path).get("kind") == KIND
+    except archive.Damaged:
+        return False
