@@ -26,6 +26,17 @@ class Hints:
     texts: np.ndarray
     """For each distinct hint that is no answer, the text under which its meaning is learnt."""
 
+    @classmethod
+    def blank(cls, n_rows: int, width: int) -> Hints:
+        codes, confidence = np.zeros(n_rows, np.int32), np.full(n_rows, np.nan, np.float32)
+        return cls(codes, confidence, np.zeros(1, bool), np.zeros((1, width)), np.array([""], dtype=object))
+
+    @property
+    def informative(self) -> bool:
+        """Whether a model can be made from these hints before any answer."""
+        answers = self.targets[self.readable]
+        return bool(len(answers) and (answers.shape[1] > 1 or (answers != answers[0]).any()))
+
     def __getitem__(self, rows: Ints | Bools | slice) -> Hints:
         return replace(self, codes=self.codes[rows], confidence=self.confidence[rows])
 

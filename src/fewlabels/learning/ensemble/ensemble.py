@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -44,21 +45,28 @@ class Ensemble(Model):
         self._level = task.base_rate(targets)
         guesses = (prior.fit(views, seen, targets) for prior in labels.priors)
         self._guesses = [guess for guess in guesses if guess is not None]
-        residuals = targets - self._first_guess(seen)
+        other = self._other_guesses(seen)
+        hints = getattr(learner, "hints", None)
+        self._hints = hints and hints.for_classes(rows, seen, targets, self._level, other)
+        residuals = targets - (self._hints.held_out if self._hints else self._level + other)
         self.stack = Stack(learner.members(seen), seen, residuals) if len(labels) else None
         self.held_out_rows = order[: basis_size(len(labels))]
         corrections = self.stack.held_out if self.stack else 0
-        self.held_out = (targets - residuals)[: len(self.held_out_rows)] + corrections
+        self._step = self._hints.step(residuals, corrections) if self._hints else 1.0
+        self.held_out = (targets - residuals)[: len(self.held_out_rows)] + self._step * corrections
 
         self._self_training = None
-        shape = len(views.positions), labels.n_classes
-        self._sample_scores = np.broadcast_to(self._scores(views.sample), shape)
+        self._unhinted = 1 - self._hints.trust if self._hints else 1.0
+        sample = replace(rows, parts={}, positions=views.positions)
+        self._sample_scores = np.broadcast_to(
+            self._scores(sample, views.sample), (len(sample), labels.n_classes)
+        )
         if refine:
             self._self_training = refine(views, self._sample_scores, rows, targets)
-            self._sample_scores = self._self_training.refine(self._sample_scores, views.sample)
+            self._sample_scores = self._refined(self._sample_scores, views.sample)
         unanswered = self._sample_scores[unanswered_rows(views.positions, labels.positions, seed)]
         # The held-out scores have no lift, and the two must be alike.
-        lift = self._self_training.lift if self._self_training else 0
+        lift = self._unhinted * self._self_training.lift if self._self_training else 0
         self.evidence = HeldOutScores(
             self.held_out, labels.targets[self.held_out_rows], unanswered - lift, task
         )
@@ -77,15 +85,22 @@ class Ensemble(Model):
             if len(others) <= FEW_ROWS:
                 # In float32, a row alone would be rounded differently from the same row among others.
                 seen = {name: view.astype(np.float64) for name, view in seen.items()}
-            scores[~in_sample] = self._scores(seen)
+            scores[~in_sample] = self._scores(others, seen)
         return scores
 
-    def _scores(self, seen: ViewMatrices) -> Floats:
-        scores = self._first_guess(seen)
+    def _scores(self, rows: Rows, seen: ViewMatrices) -> Floats:
+        other = self._other_guesses(seen)
+        scores = self._hints.predict(rows, seen, other) if self._hints else self._level + other
         if self.stack:
-            scores = scores + self.stack.predict(seen)
-        return self._self_training.refine(scores, seen) if self._self_training else scores
+            scores = scores + self._step * self.stack.predict(seen)
+        return self._refined(scores.astype(next(iter(seen.values())).dtype), seen)
 
-    def _first_guess(self, seen: ViewMatrices) -> Floats:
-        level = np.full((next(iter(seen.values())).shape[0], 1), self._level, np.float32)
-        return sum((guess.predict(seen) for guess in self._guesses), level)
+    def _refined(self, scores: Floats, seen: ViewMatrices) -> Floats:
+        """Trusted hints have a second opinion of their own, which self-training would count twice."""
+        if not self._self_training:
+            return scores
+        return scores + self._unhinted * (self._self_training.refine(scores, seen) - scores)
+
+    def _other_guesses(self, seen: ViewMatrices) -> Floats:
+        nothing = np.zeros((next(iter(seen.values())).shape[0], 1), np.float32)
+        return sum((guess.predict(seen) for guess in self._guesses), nothing)

@@ -1,0 +1,107 @@
+"""How right a source of hints is, although the answered rows were chosen for being its likely mistakes.
+
+Its record on those rows would be far too poor. So its mistakes there are regressed on the model's held-out
+doubt of each hint, which is what the rows were chosen by, and the regression is averaged over the others.
+"""
+
+import numpy as np
+from scipy.special import expit, logit
+
+from fewlabels.evaluation.cross_validation import held_out_scores, held_out_values
+from fewlabels.evaluation.results import Estimate
+from fewlabels.learning.labels import Labels
+from fewlabels.learning.learner import Learner
+from fewlabels.pool import Floats, Ints
+
+FEWEST_ANSWERED = 20
+SAMPLE_SIZE = 2_000
+DRAWS = 1_000
+TAILS = (0.05, 0.95)
+# The prior of the logistic regression: the intercept, and the slope on the model's log-odds.
+PRIOR_MEAN, PRIOR_SPREAD = np.array([0.0, 1.0]), np.array([1.5, 0.5])
+EXTRAPOLATION_ERROR = 0.4
+NEWTON_STEPS = 15
+
+
+def hint_accuracy(learner: Learner, labels: Labels, source: str) -> Estimate | None:
+    """The share of the source's hints that are right, among those that name an answer."""
+    hints, task = learner.pool.hints[source], labels.class_task
+    answered, others, n_others = _split(learner, labels, source)
+    given = hints.targets[hints.codes[labels.positions[answered]]]
+    right = (given == labels.targets[answered]).all(axis=1)
+    if len(answered) and not n_others:
+        return Estimate(float(right.mean()), float(right.mean()), float(right.mean()), "checked")
+    if len(answered) < FEWEST_ANSWERED:
+        return None
+    evidence, scores = held_out_scores(learner, labels)
+    other_scores = learner.fit(labels).scores(learner.pool.take(others))
+    known = _log_odds(task.likelihood(evidence.calibrator(scores[answered]), given))
+    unknown = _log_odds(
+        task.likelihood(evidence.calibrator(other_scores), hints.targets[hints.codes[others]])
+    )
+    rng = np.random.default_rng([learner.seed, 5])
+    weights = rng.multivariate_normal(*_logistic_posterior(_design(known), right), DRAWS)
+    # The further the other rows lie from the answered ones, the less the regression is to be relied on.
+    distance = min(abs(unknown.mean() - known.mean()) / (unknown.std() + 1e-9), 1)
+    weights[:, 0] += EXTRAPOLATION_ERROR * distance * rng.standard_normal(DRAWS)
+    shares = expit(weights @ _design(unknown).T).mean(axis=1)
+    return _estimate((right.sum() + rng.binomial(n_others, shares)) / (len(answered) + n_others))
+
+
+def hint_error(learner: Learner, labels: Labels, source: str) -> Estimate | None:
+    """For numbers, the mean absolute error of the source's hints."""
+    hints = learner.pool.hints[source]
+    answered, others, n_others = _split(learner, labels, source)
+    given = hints.targets[hints.codes[labels.positions], 0]
+    errors = np.abs(given - labels.targets[:, 0])
+    if len(answered) and not n_others:
+        error = float(errors[answered].mean())
+        return Estimate(error, error, error, "checked")
+    if len(answered) < FEWEST_ANSWERED:
+        return None
+    model = learner.fit(labels)
+    guesses = held_out_values(learner, labels, model)
+    known = _design(np.abs(given - guesses)[answered])
+    gaps = hints.targets[hints.codes[others], 0] - model.intervals(learner.pool.take(others)).values
+    # A Bayesian bootstrap of a least-squares line, since errors are far from normal.
+    weights = np.random.default_rng([learner.seed, 5]).exponential(size=(DRAWS, len(answered)))
+    moments = np.einsum("dn,ni,nj->dij", weights, known, known)
+    lines = np.linalg.pinv(moments) @ (weights @ (known * errors[answered, None]))[:, :, None]
+    means = np.maximum(lines[:, :, 0] @ _design(np.abs(gaps)).mean(axis=0), 0)
+    return _estimate((errors[answered].sum() + n_others * means) / (len(answered) + n_others))
+
+
+def _split(learner: Learner, labels: Labels, source: str) -> tuple[Ints, Ints, int]:
+    """Of the rows whose hint names an answer: indices into `labels`, a sample of the rest, and how many."""
+    hints = learner.pool.hints[source]
+    readable = hints.readable[hints.codes]
+    answered = np.flatnonzero(readable[labels.positions])
+    readable[labels.positions] = False
+    others = np.flatnonzero(readable)
+    sample = np.random.default_rng([learner.seed, 6]).choice(
+        others, min(len(others), SAMPLE_SIZE), replace=False
+    )
+    return answered, np.sort(sample), len(others)
+
+
+def _log_odds(chances: Floats) -> Floats:
+    return logit(np.clip(chances, 1e-3, 1 - 1e-3))
+
+
+def _design(covariate: Floats) -> Floats:
+    return np.column_stack([np.ones(len(covariate)), covariate])
+
+
+def _logistic_posterior(design: Floats, outcomes: np.ndarray) -> tuple[Floats, Floats]:
+    """The mean and covariance of the weights, by Laplace's approximation."""
+    weights, precision = np.zeros(2), np.diag(PRIOR_SPREAD**-2)
+    for _ in range(NEWTON_STEPS):
+        chances = expit(design @ weights)
+        covariance = np.linalg.inv((design.T * (chances * (1 - chances))) @ design + precision)
+        weights -= covariance @ (design.T @ (chances - outcomes) + precision @ (weights - PRIOR_MEAN))
+    return weights, covariance
+
+
+def _estimate(draws: Floats) -> Estimate:
+    low, high = np.quantile(draws, TAILS).tolist()
+    return Estimate(float(np.median(draws)), low, high, "estimated")

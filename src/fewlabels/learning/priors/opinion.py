@@ -1,0 +1,112 @@
+"""A second opinion on each hint: what the other rows' hints say of a row like this one."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from fewlabels.learning.ensemble.member import kernel_member
+from fewlabels.learning.ensemble.stack import Stack
+from fewlabels.learning.kernels import laplace, rbf
+from fewlabels.learning.views import ViewMatrices
+from fewlabels.learning.views.views import LARGE_POOL
+from fewlabels.pool import Floats, Ints, Rows
+from fewlabels.pool.hints import Hints
+
+if TYPE_CHECKING:
+    from fewlabels.learning import Learner
+
+MOST_TAUGHT, MOST_TAUGHT_OF_LARGE_POOL = 2_500, 1_200
+MOST_TEXTS = 200
+QUANTILES = 101
+# With thousands of rows to learn from, the views that smooth over neighbours add nothing.
+MEMBERS = [
+    kernel_member("embedding", rbf, gamma=0.5, ridge=0.1),
+    kernel_member("terms", rbf, gamma=0.1, ridge=0.02),
+    kernel_member("ranks", laplace, gamma=0.7, ridge=0.05),
+]
+
+
+class Opinion:
+    """A model of one source's hints. It needs no answers, so it is fitted once for all rounds.
+
+    A hint is encoded as the answer that it names, if any, followed by a flag for each common text that names
+    none, such as an old system's categories.
+    """
+
+    def __init__(self, learner: Learner, source: str, width: int) -> None:
+        self.source, self.width = source, width
+        hints = learner.pool.hints[source]
+        positions = _taught(learner, hints)
+        taught, rows = hints[positions], learner.pool.take(positions)
+        self.coverage = np.count_nonzero(hints.codes) / len(hints)
+        texts, counts = np.unique(
+            taught.texts[taught.codes[~taught.readable[taught.codes]]], return_counts=True
+        )
+        common = np.argsort(-counts, kind="stable")[:MOST_TEXTS]
+        self._texts: list[str] = texts[common[counts[common] > 1]].tolist()
+        stated = taught.confidence[~np.isnan(taught.confidence)]
+        self._quantiles = np.quantile(stated, np.linspace(0, 1, QUANTILES)) if len(stated) else np.empty(0)
+
+        readable = taught.readable[taught.codes]
+        self.readable_share = float(readable.mean())
+        self._usual = taught.targets[taught.codes[readable]].sum(axis=0) / max(readable.sum(), 1)
+        encoded = self.encode(taught)
+        self.mean = encoded.mean(axis=0)
+        self.spread = float(np.sqrt(encoded[:, :width].var(axis=0).sum())) or 1.0
+        self._scale = np.concatenate([np.full(width, self.spread), np.ones(len(self._texts))])
+        seen = learner.views.see(rows, structure=False)
+        members = [member for member in MEMBERS if member.view in seen]
+        self._stack = Stack(members, seen, (encoded - self.mean) / self._scale)
+        # Every round scores the views' sample, so its opinions are kept too.
+        rest = np.flatnonzero(~np.isin(learner.views.positions, positions))
+        scores = (
+            self._stack.predict({member.view: learner.views.sample[member.view][rest] for member in members})
+            if len(rest)
+            else encoded[:0]
+        )
+        positions = np.concatenate([positions, learner.views.positions[rest]])
+        order = np.argsort(positions)
+        self._origin, self._positions = rows.origin, positions[order]
+        self._known = np.concatenate([self._stack.held_out, scores])[order].astype(np.float32)
+
+    def hints_of(self, rows: Rows) -> Hints:
+        """New rows need not have any."""
+        hints = rows.pool_hints.get(self.source)
+        return Hints.blank(len(rows), self.width) if hints is None else hints[rows.positions]
+
+    def encode(self, hints: Hints) -> Floats:
+        columns = {text: column for column, text in enumerate(self._texts, self.width)}
+        codes, inverse = np.unique(hints.codes, return_inverse=True)
+        encoded = np.zeros((len(codes), self.width + len(columns)))
+        encoded[:, : self.width] = np.where(hints.readable[codes, None], hints.targets[codes], self._usual)
+        for row in np.flatnonzero(~hints.readable[codes]):
+            if (text := hints.texts[codes[row]]) in columns:
+                encoded[row, columns[text]] = 1
+        return encoded[inverse]
+
+    def predict(self, rows: Rows, seen: ViewMatrices) -> Floats:
+        """The encoded hint that is expected of each row. A row's own hint is left out."""
+        index = np.minimum(self._positions.searchsorted(rows.positions), len(self._positions) - 1)
+        others = np.flatnonzero((self._positions[index] != rows.positions) | (rows.origin != self._origin))
+        scores = self._known[index]
+        if len(others):
+            scores[others] = self._stack.predict({name: view[others] for name, view in seen.items()})
+        return self.mean + self._scale * scores
+
+    def standardised(self, encoded: Floats) -> Floats:
+        return (encoded - self.mean) / self._scale
+
+    def sureness(self, hints: Hints) -> Floats:
+        """The rank of each confidence, from -½ to ½, since LLMs' own figures are seldom calibrated."""
+        ranks = sum(self._quantiles.searchsorted(hints.confidence, side) for side in ("left", "right"))
+        stated = ~np.isnan(hints.confidence) & bool(len(self._quantiles))
+        return np.where(stated, ranks / (2 * QUANTILES) - 0.5, 0)
+
+
+def _taught(learner: Learner, hints: Hints) -> Ints:
+    """A random part of the rows that have a hint."""
+    hinted = np.flatnonzero(hints.codes)
+    most = MOST_TAUGHT if len(hints) <= LARGE_POOL else MOST_TAUGHT_OF_LARGE_POOL
+    return np.random.default_rng([learner.seed, 4]).choice(hinted, min(len(hinted), most), replace=False)

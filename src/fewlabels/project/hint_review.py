@@ -1,0 +1,105 @@
+"""How right each source of hints is, and where the labels overrule it."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from fewlabels.evaluation import Estimate
+from fewlabels.project import hints
+from fewlabels.project.model_cache import ModelCache, TrainingSet
+from fewlabels.project.predictions import LabelledRows
+from fewlabels.project.store.ledger import Snapshot
+from fewlabels.project.store.workspace import Workspace
+from fewlabels.tasks import hint_review
+
+MOST_CONFUSIONS = 10
+
+
+class Confusion(NamedTuple):
+    hint: Any
+    label: Any
+    rows: int
+    """Answered rows with that hint and that label."""
+
+
+@dataclass(frozen=True)
+class HintSource:
+    source: str
+    rows: int
+    """Rows with a hint."""
+    unreadable: int
+    """Those whose hint names no answer, such as refusals. `accuracy` and `error` leave them out."""
+    answered: int
+    """Rows with both a hint and an answer."""
+    accuracy: Estimate | None
+    """The share of right hints among all of the source's, with a 90% interval. None with too few answers."""
+    error: Estimate | None
+    """For numbers, the mean absolute error in its place."""
+    confusions: list[Confusion]
+    """The commonest first."""
+
+    def __str__(self) -> str:
+        text = f"{self.source}: {self.rows:,} hints"
+        if self.unreadable:
+            text += f", of which {self.unreadable:,} name no answer"
+        if share := self.accuracy:
+            interval = f" ({share.low:.0%} to {share.high:.0%})" * (share.low < share.high)
+            text += f"; {share.estimate:.0%} right{interval}"
+        elif error := self.error:
+            text += f"; off by {error.estimate:.3g} on average ({error.low:.3g} to {error.high:.3g})"
+        elif self.unreadable < self.rows:
+            text += "; too few are answered to say how good they are"
+        mistakes = (
+            f"{each.hint!r:.40} for {each.label!r:.40} ({each.rows:,})" for each in self.confusions[:3]
+        )
+        return text + (f". On answered rows it said {', '.join(mistakes)}." if self.confusions else ".")
+
+
+def assess_sources(workspace: Workspace, models: ModelCache, snapshot: Snapshot) -> list[HintSource]:
+    if not hints.sources(workspace):
+        return []
+    with models.training_set(snapshot, needs_model=False) as training_set:
+        return [
+            _assess(workspace, snapshot, training_set, source) for source in training_set.learner.pool.hints
+        ]
+
+
+def _assess(workspace: Workspace, snapshot: Snapshot, training_set: TrainingSet, source: str) -> HintSource:
+    learner, labels = training_set.learner, training_set.labels
+    given = learner.pool.hints[source]
+    codes = given.codes[labels.positions]
+    mistaken = (codes > 0) & hint_review.confused(labels.task, given[labels.positions], labels.targets)
+    positions = training_set.in_project(labels.positions[mistaken].tolist())
+    pairs = [
+        (hint, snapshot.class_list.label(snapshot.answers[at].classes))
+        for hint, at in zip(hints.hints_at(workspace, positions).get(source, ()), positions, strict=False)
+    ]
+    by_text = {repr(pair): pair for pair in pairs}  # a list of classes cannot be counted as it is
+    commonest = Counter(map(repr, pairs)).most_common(MOST_CONFUSIONS)
+    accuracy, error = hint_review.figures(learner, labels, source)
+    return HintSource(
+        source,
+        *hints.count(workspace, source),
+        answered=int(np.count_nonzero(codes)),
+        accuracy=accuracy,
+        error=error,
+        confusions=[Confusion(*by_text[text], rows) for text, rows in commonest],
+    )
+
+
+def overruled(workspace: Workspace, models: ModelCache) -> pd.DataFrame:
+    """A line for each hint that names another answer than the row's label, the surest first."""
+    outcome = LabelledRows.of_project(workspace, models)
+    frame = outcome.frame()
+    with models.training_set(workspace.snapshot(), whole=True) as training_set:
+        by_source = training_set.learner.pool.hints
+    pieces = [frame.iloc[:0].assign(source="", hint=None, doubt=0.0)]
+    for source, given in by_source.items():
+        positions, doubts = hint_review.overruled(workspace.task, given[: len(frame)], outcome.predictions)
+        shown = hints.hints_at(workspace, positions)[source].to_numpy()
+        pieces.append(frame.iloc[positions].assign(source=source, hint=shown, doubt=doubts))
+    lines = pd.concat(pieces).sort_values("doubt", ascending=False, kind="stable")
+    return lines[["source", "hint", *frame]].set_axis(workspace.contents().ids_at(lines.index.to_numpy()))

@@ -1,0 +1,194 @@
+"""A project's hints: labels that may be wrong. They guide the model, and are never answers."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from numbers import Real
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from fewlabels import inputs
+from fewlabels.errors import InputError
+from fewlabels.project.store import hints as stored
+from fewlabels.project.store.classes import read_classes, save_classes
+from fewlabels.project.store.database import Database
+from fewlabels.project.store.settings import NOTES, OWN_MODEL
+from fewlabels.project.store.workspace import Workspace
+from fewlabels.tasks.hints import HintCells, HintReader, start_classes
+from fewlabels.tasks.spelling import JOINER, NONE
+
+if TYPE_CHECKING:
+    from fewlabels.pool import Ints, Pool
+    from fewlabels.project.store.ledger import Snapshot
+
+MAX_SOURCES = 20
+MAX_SOURCE_LENGTH = 200
+
+
+def set_hints(workspace: Workspace, hints: Any, confidence: Any, source: str) -> int:
+    """Store all of them or none, and return how many rows now have a hint among them."""
+    positions, given = _by_position(workspace, hints, "hints")
+    cells = HintCells.of(given, _confidences(workspace, confidence, positions))
+    with workspace.store.writing() as db:
+        NOTES.set(db, _record(db, source, positions, given, cells))
+    return int(np.count_nonzero(cells.codes))
+
+
+def remove_hints(workspace: Workspace, source: str) -> None:
+    n_rows = len(workspace.contents())
+    with workspace.store.writing() as db:
+        if source not in (known := stored.sources(db)):
+            raise InputError(
+                f"there are no hints from {source!r}: the sources are {', '.join(known) or 'none'}"
+            )
+        stored.write_hints(db, source, np.arange(n_rows), HintCells.of([], []).spread([], n_rows))
+
+
+def _record(db: Database, source: str, positions: Ints, given: pd.Series, cells: HintCells) -> list[str]:
+    """Returns notes for the user."""
+    require_source(db, source)
+    classes = read_classes(db)
+    notes = start_classes(given, classes)
+    save_classes(db, classes)
+    stored.write_hints(db, source, positions, cells)
+    return notes
+
+
+def record_columns(db: Database, dataset: inputs.Dataset, start: int) -> list[str]:
+    """The hints that came with rows whose first position is `start`. Returns notes for the user."""
+    notes = []
+    for source, frame in dataset.hint_cells.items():
+        cells = HintCells.of(frame["hint"], frame["confidence"])
+        notes += _record(db, source, start + frame.index.to_numpy(), frame["hint"], cells)
+    return notes
+
+
+def require_source(db: Database, source: str) -> None:
+    if name := OWN_MODEL.get(db):
+        raise InputError(
+            f"this project uses your own {name}, which cannot learn from hints: make the project without a "
+            "model, or give the hints to yours as a feature"
+        )
+    if not isinstance(source, str) or not re.fullmatch(rf"\S.{{0,{MAX_SOURCE_LENGTH - 1}}}", source):
+        raise InputError(f"a source of hints is named by one short line of text, not by {source!r:.80}")
+    if len({*stored.sources(db), source}) > MAX_SOURCES:
+        raise InputError(f"a project holds hints from at most {MAX_SOURCES} sources: remove one first")
+
+
+def sources(workspace: Workspace) -> list[str]:
+    with workspace.store.reading() as db:
+        return stored.sources(db)
+
+
+def count(workspace: Workspace, source: str) -> tuple[int, int]:
+    """How many rows have a hint from this source, and how many of those hints name no answer."""
+    positions = np.arange(len(workspace.contents()))
+    with workspace.store.reading() as db:
+        cells, classes = stored.read_hints(db, source, positions), read_classes(db)
+    read = HintReader(classes).read(cells, {each.number: column for column, each in enumerate(classes)})
+    counts = cells.counts()[1:]
+    return int(counts.sum()), int(counts[~read.readable[1:]].sum())
+
+
+def hints_at(workspace: Workspace, positions: Sequence[int] | Ints) -> pd.DataFrame:
+    """A column for each source, with a positional index. A hint that is no answer shows as its own text."""
+    reader, cells = _read(workspace, positions)
+    shown = {source: reader.shown(each) for source, each in cells.items()}
+    return pd.DataFrame(shown, index=pd.RangeIndex(len(positions)))
+
+
+def hint_table(workspace: Workspace, ids: Iterable[Any] | None) -> pd.DataFrame:
+    contents = workspace.contents()
+    positions = np.arange(len(contents)) if ids is None else np.array(workspace.positions_of(ids), np.intp)
+    return hints_at(workspace, positions).set_axis(contents.ids_at(positions))
+
+
+def export_columns(workspace: Workspace, positions: Ints) -> pd.DataFrame:
+    """`hint_SOURCE` as text, and `hint_SOURCE_confidence` where the source states any for any row."""
+    reader, cells = _read(workspace, positions)
+    with workspace.store.reading() as db:
+        confident = stored.confident_sources(db)
+    columns = {}
+    for source, each in cells.items():
+        columns[f"hint_{source}"] = _texts(reader, each)
+        if source in confident:
+            columns[f"hint_{source}_confidence"] = pd.Series(each.confidence.astype(np.float64).round(6))
+    return pd.DataFrame(columns, index=pd.RangeIndex(len(positions)))
+
+
+class HintedPool:
+    """Keeps a pool with the project's hints for as long as rows, hints and classes stay the same."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._kept: tuple[Any, Pool] | None = None
+
+    def of(self, pool: Pool, positions: Ints | None, snapshot: Snapshot) -> Pool:
+        """`positions` says which of the project's rows the pool holds, unless that is all."""
+        with self._workspace.store.reading() as db:
+            versions = stored.VERSIONS.get(db)
+        if not versions:
+            return pool
+        key = pool, versions, [(each.number, each.name, each.former_names) for each in snapshot.classes]
+        if self._kept is None or self._kept[0] != key:
+            _, cells = _read(self._workspace, np.arange(len(pool)) if positions is None else positions)
+            reader = HintReader(snapshot.class_list)
+            columns = {each.number: column for column, each in enumerate(snapshot.classes)}
+            hints = {source: reader.read(each, columns) for source, each in cells.items()}
+            self._kept = key, pool.with_hints(hints)
+        return self._kept[1]
+
+
+def _read(workspace: Workspace, positions: Sequence[int] | Ints) -> tuple[HintReader, dict[str, HintCells]]:
+    at = np.asarray(positions, dtype=np.intp)
+    with workspace.store.reading() as db:
+        cells = {source: stored.read_hints(db, source, at) for source in stored.sources(db)}
+        return HintReader(read_classes(db)), cells
+
+
+def _texts(reader: HintReader, cells: HintCells) -> pd.Series:
+    """One type for every part of an export, whatever the hints in that part are."""
+    distinct = reader.shown(HintCells(cells.texts, np.arange(len(cells.texts)), cells.confidence)).iloc[1:]
+    texts = [
+        (JOINER.join(map(str, label)) or NONE) if isinstance(label, list) else str(label)
+        for label in distinct
+    ]
+    return pd.Series(pd.array([None, *texts], dtype="string").take(cells.codes))
+
+
+def _by_position(workspace: Workspace, values: Any, what: str) -> tuple[Ints, pd.Series]:
+    """A mapping or a Series goes by id. Any other sequence has an entry for every row, in order."""
+    contents = workspace.contents()
+    if isinstance(values, Mapping):
+        ids, values = list(values), pd.Series(list(values.values()), dtype=object)
+    elif isinstance(values, pd.Series):
+        ids = values.index.tolist()
+    elif isinstance(values, list | tuple | np.ndarray | pd.Index) and len(values) == len(contents):
+        flat = isinstance(values, np.ndarray) and values.ndim == 1
+        return np.arange(len(contents)), pd.Series(values) if flat else pd.Series(list(values), dtype=object)
+    else:
+        raise InputError(
+            f"give {what} as a mapping or a Series by id, or as a list with an entry for each of the "
+            f"{len(contents):,} rows"
+        )
+    positions = inputs.positions_of(contents.ids, ids) if ids else np.empty(0, np.intp)
+    if (repeated := pd.Index(positions).duplicated()).any():
+        raise InputError(f"the id {ids[repeated.argmax()]!r} is repeated among the {what}: give each row one")
+    return positions, values
+
+
+def _confidences(workspace: Workspace, confidence: Any, positions: Ints) -> np.ndarray:
+    if confidence is None or isinstance(confidence, Real):
+        return np.full(len(positions), np.nan if confidence is None else confidence)
+    if isinstance(confidence, list | tuple | np.ndarray) and len(confidence) == len(positions):
+        at, values = positions, pd.Series(confidence)
+    else:
+        at, values = _by_position(workspace, confidence, "confidences")
+    try:
+        numbers = pd.to_numeric(values).to_numpy(np.float64, na_value=np.nan)
+    except (ValueError, TypeError) as error:
+        raise InputError(f"a confidence is a number, higher where the source is surer ({error})") from error
+    return pd.Series(numbers, index=at).reindex(positions).to_numpy()

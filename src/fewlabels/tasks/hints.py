@@ -1,0 +1,200 @@
+"""Reads hints as language models write them: `Billing.`, `"bug"`, `Category: other`, a refusal, a blank."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from fewlabels.errors import InputError
+from fewlabels.tasks.classification import SEVERAL
+from fewlabels.tasks.regression import Regression
+from fewlabels.tasks.spelling import JOINER, NONE, folded, is_blank
+
+if TYPE_CHECKING:
+    from fewlabels.pool import Floats, Ints, Pool
+    from fewlabels.pool.hints import Hints
+    from fewlabels.tasks.classes import Class, ClassList
+    from fewlabels.tasks.task import Answer
+
+_MOST_SPELLINGS = _REMEMBERED = 5_000
+_PLAIN_NUMBER = r"-?\d{1,30}(?:\.\d+)?(?:e-\d+)?"
+LONGEST_HINT = 4_000
+MOST_NEW_CLASSES, LONGEST_NEW_CLASS = 500, 60
+_WRAPPING = " \t\r\n\"'`*_“”‘’„«»[]{}<>。"
+_PREFIX = re.compile(
+    r"^[^:：\n]{1,40}[:：](?!\d)|^.{0,40}?\b(?:answer|category|class|label)\b.{0,30}?\bis\b", re.I
+)
+_BREAKS = re.compile(r"""[\n:;|"`*(){}\[\]，。]|[.!?](?!\w)|,(?!\d)| [-–—] | (?:and|or|is|as|because) """)
+_REFUSAL = re.compile(r"\b(sorry|cannot|can['’]t|unable|as an ai)\b|^i\b|^(n/a|nan?|null|\?)$", re.I)
+
+
+@dataclass(frozen=True, eq=False)
+class HintCells:
+    """One source's hints for some rows, as text. Each distinct text is held once, and the first is blank."""
+
+    texts: list[str]
+    codes: Ints
+    confidence: Floats
+
+    @classmethod
+    def of(cls, hints: Any, confidence: Any) -> HintCells:
+        """From each row's hint as the user gave it: text, a number, a list of classes, or nothing."""
+        hints = hints if isinstance(hints, pd.Series) else pd.Series(hints, dtype=object)
+        codes, distinct = pd.factorize(hints.map(_as_text) if hints.dtype == object else hints)
+        merged, texts = pd.factorize(np.array(["", *map(_as_text, distinct.tolist())], dtype=object))
+        confidence = np.asarray(confidence, np.float32)
+        finite = np.where(np.isfinite(confidence), confidence, np.nan)
+        return cls(texts.tolist(), merged[codes + 1].astype(np.int32), finite)
+
+    def spread(self, positions: Any, n_rows: int) -> HintCells:
+        """These hints at those positions among `n_rows` rows, of which the others have none."""
+        codes, confidence = np.zeros(n_rows, np.int32), np.full(n_rows, np.nan, np.float32)
+        codes[positions], confidence[positions] = self.codes, self.confidence
+        return HintCells(self.texts, codes, confidence)
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def counts(self) -> Ints:
+        return np.bincount(self.codes, minlength=len(self.texts))
+
+
+class HintReader:
+    def __init__(self, classes: ClassList) -> None:
+        self._classes = classes
+        self._of_numbers = classes.task.name == Regression.name
+        self._loose: dict[str, Class | None] = {}
+        for each in classes:
+            self._loose[_loose(each.name)] = None if _loose(each.name) in self._loose else each
+        self._exactly = lru_cache(maxsize=_REMEMBERED)(self._parse)
+
+    def answer(self, text: str) -> Answer | None:
+        """The answer that the text gives, if it gives just one. A mere mention, as in "not spam", is none."""
+        for whole in (text, _trimmed(text), _bare(text)):
+            if (answer := self._exactly(whole)) is not None:
+                return answer
+        found = {answer for piece in _BREAKS.split(text) if (answer := self._exactly(_trimmed(piece)))}
+        if found and self._classes.allows_none:
+            return tuple(sorted({number for answer in found for number in answer}))
+        return found.pop() if len(found) == 1 else None
+
+    def shown(self, cells: HintCells) -> pd.Series:
+        """For each row the label that its hint means, or else the hint's own text. Missing for a blank."""
+        labels = self._plain_numbers(cells.texts).astype(object)
+        for code in np.flatnonzero(pd.isna(labels)):
+            answer = self.answer(text := cells.texts[code])
+            labels[code] = (text or None) if answer is None else self._classes.label(answer)
+        return pd.Series(labels[cells.codes], dtype=object).infer_objects()
+
+    def read(self, cells: HintCells, columns: Mapping[int, int]) -> Hints:
+        """`columns` maps each class's number to its column."""
+        from fewlabels.pool.hints import Hints
+
+        texts, numbers = np.array(cells.texts, dtype=object), self._plain_numbers(cells.texts)
+        readable = ~np.isnan(numbers)
+        answers = {code: self.answer(texts[code]) for code in np.flatnonzero(~readable).tolist()}
+        known = {code: answer for code, answer in answers.items() if answer is not None}
+        found = self._classes.task.targets(list(known.values()), columns)
+        targets = np.zeros((len(texts), found.shape[1]), found.dtype)
+        targets[readable] = numbers[readable, None]
+        targets[list(known)], readable[list(known)] = found, True
+        texts[~readable] = [folded(_bare(text)) for text in texts[~readable]]
+        return Hints(cells.codes, cells.confidence, readable, targets, texts)
+
+    def _plain_numbers(self, texts: list[str]) -> Floats:
+        """NaN for any other text. A million different numbers would take long to parse one by one."""
+        if not self._of_numbers:
+            return np.full(len(texts), np.nan)
+        column = pd.Series(texts, dtype="string[pyarrow]")
+        plain = column.where(column.str.fullmatch(_PLAIN_NUMBER))
+        return plain.astype("float64[pyarrow]").to_numpy(np.float64, na_value=np.nan, copy=True)
+
+    def _parse(self, text: str) -> Answer | None:
+        with suppress(InputError):
+            if self._of_numbers:
+                return self._classes.parse(text, typed=True)
+            if self._classes.allows_none and folded(text) in (NONE, "[]"):
+                return ()
+            found = self._classes.find(text, as_text=True) or self._loose.get(_loose(text))
+            return found and (found.number,)
+        return None
+
+
+def with_hints(
+    pool: Pool, frames: Mapping[str, pd.DataFrame], classes: ClassList, order: Iterable[Class]
+) -> Pool:
+    """The pool with `Dataset.hint_cells`. `order` lists the classes as the model's columns do."""
+    reader, columns = HintReader(classes), {each.number: column for column, each in enumerate(order)}
+    cells = {
+        source: HintCells.of(frame["hint"], frame["confidence"]).spread(frame.index, len(pool))
+        for source, frame in frames.items()
+    }
+    return pool.with_hints({source: reader.read(each, columns) for source, each in cells.items()})
+
+
+def start_classes(hints: pd.Series, classes: ClassList) -> list[str]:
+    """Where no class was declared, the short hints that recur start classes. Returns a note on that.
+
+    If there are classes already and no hint names one, the hints have words of their own, and start none.
+    """
+    if classes.task.name == Regression.name or classes.retired or any(each.declared for each in classes):
+        return []
+    cells = HintCells.of(hints, [])
+    counts, reader = cells.counts(), HintReader(classes)
+    common = {cells.texts[code]: int(counts[code]) for code in np.argsort(-counts)[:_MOST_SPELLINGS] if code}
+    if len(classes) and not any(map(reader.answer, common)):
+        return []
+    spellings: dict[str, Counter[str]] = {}
+    for text, count in common.items():
+        for name in _names_in(text, classes):
+            spellings.setdefault(_loose(name), Counter())[name] += count
+    least = 2 if sum(common.values()) > 2 * len(spellings) else 1
+    names = [each.most_common(1)[0][0] for each in spellings.values() if each.total() >= least]
+    added, typed = [], _typed_names(hints)
+    for name in names if len(names) <= MOST_NEW_CLASSES else ():
+        with suppress(InputError):
+            if HintReader(classes).answer(name) is None:
+                added.append(str(classes.add(typed.get(name, name), declared=False).name))
+    listed = ", ".join(added[:10]) + (", …" if len(added) > 10 else "")
+    return [f"No classes were declared, so the hints started {len(added):,}: {listed}."] * bool(added)
+
+
+def _typed_names(hints: pd.Series) -> dict[str, Any]:
+    """Hints that came as numbers or as True and False start classes of that type. Gaps make 1 into 1.0."""
+    given = hints.dropna().head(100_000).explode().dropna().tolist()
+    plain = {each for each in given if isinstance(each, int | float)}
+    return {str(each): int(each) if isinstance(each, float) and each.is_integer() else each for each in plain}
+
+
+def _names_in(text: str, classes: ClassList) -> Iterator[str]:
+    if not _REFUSAL.search(text):
+        pieces = re.split("[|,;]", _bare(text)) if classes.allows_none else [_bare(text)]
+        yield from (name for name in map(_trimmed, pieces) if 0 < len(name) <= LONGEST_NEW_CLASS)
+
+
+def _as_text(hint: Any) -> str:
+    if isinstance(hint, SEVERAL):
+        return JOINER.join(sorted(map(_as_text, hint))) or NONE
+    text = "" if is_blank(hint) else str(hint).strip()[:LONGEST_HINT]
+    return text if text.isascii() else text.encode(errors="replace").decode()
+
+
+def _trimmed(text: str) -> str:
+    return text.lstrip(_WRAPPING).rstrip(_WRAPPING + ".!,")
+
+
+def _bare(text: str) -> str:
+    return _trimmed(_PREFIX.sub("", text, count=1)) or text
+
+
+def _loose(name: Any) -> str:
+    """A model writes `card arrival` for `card_arrival`."""
+    return re.sub(r"(?<=\w)[_-](?=\w)", " ", folded(name))
