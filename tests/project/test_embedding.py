@@ -118,3 +118,28 @@ def test_a_text_model_that_cannot_be_had_leaves_no_project(monkeypatch, texts, t
     with pytest.raises(InputError, match="--encoder words"):
         Project.create(texts, tmp_path / "p")
     assert not list(tmp_path.iterdir())
+
+
+def test_switching_the_encoder_keeps_the_answers_and_replaces_the_features(model, texts, tmp_path):
+    project = Project.create(texts[:40], tmp_path / "p", labels={0: "early", 1: "late"}, encoder="minilm")
+    other_process = Project.open(tmp_path / "p")
+    pending, before = project.ask(3).ids, project.status()
+    assert set(features_of(other_process)) == {"embedding", "words"}
+    old_files = set((tmp_path / "p" / "cache").glob("0-*"))
+
+    project.set_encoder("english")
+    assert_each_row_has_its_own(features_of(other_process), texts[:40])
+    assert (other_process.encoder, other_process.status().classes) == ("english", before.classes)
+    assert set(project.ask(35).ids).isdisjoint([0, 1, *pending])
+    assert old_files and not any(file.exists() for file in old_files)
+
+
+def test_a_switch_to_a_model_that_cannot_be_had_changes_nothing(monkeypatch, texts):
+    def unreachable(name):
+        raise InputError(f"{name} could not be downloaded")
+
+    project = Project.create(texts[:40], encoder="words")
+    monkeypatch.setattr(models, "load_model", unreachable)
+    with pytest.raises(InputError, match="could not be downloaded"):
+        project.set_encoder("multilingual")
+    assert (project.encoder, list(features_of(project))) == ("words", ["words"])

@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import ClassVar, Self
@@ -17,7 +17,7 @@ from fewlabels.errors import InputError, option
 from fewlabels.files.cells import as_text
 from fewlabels.files.pictures import UnreadablePicture, open_picture
 from fewlabels.learning.views.projections import unit_length
-from fewlabels.pool import Floats, Matrix, Part
+from fewlabels.pool import Floats, Ints, Matrix, Part
 
 _WIDTH, _LAYOUT_WIDTH = 384, 4 * 384
 _SECONDS_PER_PICTURE = 0.03
@@ -99,15 +99,17 @@ class PictureEncoder(Encoder):
             raise InputError(f"{folder} lacks the pictures, such as {lost[0]}: name the folder that has them")
         return replace(self, moves=[*self.moves, [str(found.most_common(1)[0][0]), str(folder)]])
 
-    def unreadable(self, table: pd.DataFrame) -> list[UnreadablePicture]:
+    def unreadable(self, table: pd.DataFrame) -> Iterator[UnreadablePicture]:
         """What is wrong with each of these rows' pictures that cannot be decoded."""
-        errors = []
         for path in (path for paths in self.paths(table).values() for path in paths if path):
             try:
                 open_picture(path, 1)
             except UnreadablePicture as error:
-                errors.append(error)
-        return errors
+                yield error
+
+    def lacking(self, features: Floats) -> Ints:
+        """The rows of a "picture" part in which a picture has got zeros."""
+        return np.flatnonzero(~features.reshape(len(features), -1, _WIDTH).any(axis=2).all(axis=1))
 
     def _lost(self, table: pd.DataFrame) -> list[Path]:
         """Some paths of the first column that has pictures but none in its place."""

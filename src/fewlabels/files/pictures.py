@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 SUFFIXES = (".jpg", ".jpeg", ".jfif", ".png", ".webp", ".gif", ".bmp", ".tif", ".tiff")
 # Pillow goes by a file's content, and reads many more formats, some of them by running other programs.
 _FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF")
+_END_MARKS = {"JPEG": b"\xff\xd9", "PNG": b"IEND"}
+_TAIL_BYTES = 16_384
 _DEEP_MODES = ("I", "F", "I;16", "I;16L", "I;16B", "I;16N")
 _SYSTEM_FOLDERS = ("__MACOSX", "@eaDir", "$RECYCLE.BIN")
 
@@ -69,9 +71,12 @@ def open_picture(path: str | Path, size: int) -> "Image":
 
 
 def check_picture(path: str | Path) -> None:
-    """Raises `UnreadablePicture` for whatever a file's header shows, which is quick. Nothing is decoded."""
-    with _opened(path, 1):
-        pass
+    """Raises `UnreadablePicture` for what a file's two ends show, which is quick but misses some damage."""
+    with _opened(path, 1) as picture, Path(path).open("rb") as file:
+        size = file.seek(0, os.SEEK_END)
+        file.seek(size - min(size // 4 + 12, size, _TAIL_BYTES))
+        if _END_MARKS.get(picture.format or "", b"") not in file.read():
+            picture.load()  # it was cut short, or a camera has appended data of its own
 
 
 def thumbnail(path: str | Path, size: int) -> bytes:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from fewlabels.encoders import Featurizer
+from fewlabels.files.pictures import UnreadablePicture
 from fewlabels.pool import Ints, Matrix, Part, Source, Stacked
 from fewlabels.project.store.blobs import BlobStore
 from fewlabels.project.store.contents import Contents
@@ -68,8 +69,6 @@ class SegmentCache:
 
     def embed(self, progress: Progress) -> None:
         """Computes the slow parts, going on from wherever an earlier run stopped."""
-        if self._whole() is not None:
-            return
         parts = self._featurizer.slow_parts
         for name, rows in self._pieces.items():
             if self.get(name) is None:
@@ -91,6 +90,12 @@ class SegmentCache:
     def require_pictures(self) -> None:
         if pictures := self._featurizer.pictures:
             pictures.require_found(self.sample)
+
+    def unreadable_pictures(self) -> Iterator[UnreadablePicture]:
+        """Of a segment that has been embedded."""
+        if (pictures := self._featurizer.pictures) and (features := self.get("picture")) is not None:
+            for block in self._blocks():
+                yield from pictures.unreadable(self.table(block[pictures.lacking(features[block])]))
 
     def discard(self) -> None:
         self._discard([*self._featurizer.parts, *self._pieces])

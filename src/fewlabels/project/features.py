@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -15,12 +15,16 @@ import pandas as pd
 
 from fewlabels.encoders import Featurizer
 from fewlabels.encoders.progress import embedding_bar
+from fewlabels.errors import InputError
 from fewlabels.inputs import as_given
 from fewlabels.pool import Ints, Part, Pool, Source, Stacked
 from fewlabels.project.feature_cache import SegmentCache, early_rows
 from fewlabels.project.store.contents import Contents
+from fewlabels.project.store.database import set_settings, setting
 from fewlabels.project.store.vectors import read_vectors
 from fewlabels.project.store.workspace import Workspace
+
+_NAMED_PICTURES = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +46,7 @@ class Features:
         given_form: dict[str, Any] | None,
     ) -> None:
         self.encoder = encoder
-        self._blobs = workspace.blobs
+        self._blobs, self._store = workspace.blobs, workspace.store
         self._contents = contents
         self._vectors = vectors
         self._given_form = given_form
@@ -165,7 +169,16 @@ class Features:
                 advance_bar(rows)
 
             for cache in self._caches:
-                cache.embed(advance)
+                if any(cache.get(part) is None for part in self.encoder.slow_parts):
+                    cache.embed(advance)
+                    self._note_skipped(list(cache.unreadable_pictures()))
+
+    def _note_skipped(self, errors: Sequence[InputError]) -> None:
+        if errors:
+            named = "; ".join(map(str, errors[:_NAMED_PICTURES]))
+            note = f"Skipped {len(errors):,} of the pictures, whose rows are kept: {named}."
+            with self._store.writing() as db:
+                set_settings(db, notes=[*dict.fromkeys([*setting(db, "notes"), note])])
 
     def _early_rows(self, n_ready: int, at_least: int) -> EncodedRows:
         # A new pool costs the learner its views, so it is made only when the rows have doubled.

@@ -1,0 +1,34 @@
+"""`fewlabels encoder`."""
+
+from pathlib import Path
+
+import click
+
+from fewlabels.cli import options
+from fewlabels.cli.messages import shown, suggest
+
+
+@click.command("encoder")
+@click.argument("name", required=False)
+@click.option(
+    "--pictures",
+    metavar="FOLDER",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="The folder to which the project's pictures have moved.",
+)
+@options.project_option
+def command(name: str | None, pictures: Path | None, path: Path | None) -> None:
+    """Show the encoder of texts, or switch to the encoder NAME. Every answer stays.
+
+    NAME is auto, english, multilingual, minilm, words, or a sentence-transformers model.
+    """
+    project = options.open_project(path)
+    if pictures:
+        project.set_picture_folder(pictures)
+        click.echo(f"The pictures are now read from {shown(pictures)}.")
+    if name:
+        project.set_encoder(name)
+    if name or not pictures:
+        has_text = any(role == "text" for _, role, _ in project.columns)
+        click.echo(f"Texts are encoded by {shown(project.encoder)}." if has_text else "No column is text.")
+    suggest(project, "next")
