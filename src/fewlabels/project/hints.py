@@ -51,8 +51,10 @@ def _record(db: Database, source: str, positions: Ints, given: pd.Series, cells:
     """Returns notes for the user."""
     require_source(db, source)
     classes = read_classes(db)
-    notes = start_classes(given, classes)
-    save_classes(db, classes)
+    founders = stored.STARTED_CLASSES.get(db)
+    if notes := start_classes(given, classes, again=source in founders):
+        save_classes(db, classes)
+        stored.STARTED_CLASSES.set(db, sorted({*founders, source}))
     stored.write_hints(db, source, positions, cells)
     return notes
 

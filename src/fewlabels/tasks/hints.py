@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 
 from fewlabels.errors import InputError
+from fewlabels.tasks.classes import Class, ClassList
 from fewlabels.tasks.classification import SEVERAL
 from fewlabels.tasks.regression import Regression
 from fewlabels.tasks.spelling import JOINER, NONE, folded, is_blank
@@ -21,12 +22,12 @@ from fewlabels.tasks.spelling import JOINER, NONE, folded, is_blank
 if TYPE_CHECKING:
     from fewlabels.pool import Floats, Ints, Pool
     from fewlabels.pool.hints import Hints
-    from fewlabels.tasks.classes import Class, ClassList
     from fewlabels.tasks.task import Answer
 
 _MOST_SPELLINGS = _REMEMBERED = 5_000
 _PLAIN_NUMBER = r"-?\d{1,30}(?:\.\d+)?(?:e-\d+)?"
 LONGEST_HINT = 4_000
+LEAST_SHARE_OF_FURTHER_CLASS = 0.02
 MOST_NEW_CLASSES, LONGEST_NEW_CLASS = 500, 60
 _WRAPPING = " \t\r\n\"'`*_“”‘’„«»[]{}<>。"
 _PREFIX = re.compile(
@@ -101,8 +102,13 @@ class HintReader:
         texts, numbers = np.array(cells.texts, dtype=object), self._plain_numbers(cells.texts)
         readable = ~np.isnan(numbers)
         answers = {code: self.answer(texts[code]) for code in np.flatnonzero(~readable).tolist()}
-        known = {code: answer for code, answer in answers.items() if answer is not None}
-        found = self._classes.task.targets(list(known.values()), columns)
+        task = self._classes.task
+        known = {
+            code: answer
+            for code, answer in answers.items()
+            if answer is not None and columns.keys() >= set(task.classes_in(answer))
+        }
+        found = task.targets(list(known.values()), columns)
         targets = np.zeros((len(texts), found.shape[1]), found.dtype)
         targets[readable] = numbers[readable, None]
         targets[list(known)], readable[list(known)] = found, True
@@ -140,30 +146,38 @@ def with_hints(
     return pool.with_hints({source: reader.read(each, columns) for source, each in cells.items()})
 
 
-def start_classes(hints: pd.Series, classes: ClassList) -> list[str]:
+def start_classes(hints: pd.Series, classes: ClassList, *, again: bool = False) -> list[str]:
     """Where no class was declared, the short hints that recur start classes. Returns a note on that.
 
     If there are classes already and no hint names one, the hints have words of their own, and start none.
+    `again` says that the classes were started by earlier hints from the same source.
     """
-    if classes.task.name == Regression.name or classes.retired or any(each.declared for each in classes):
+    declared = any(each.declared for each in classes) and not again
+    if classes.task.name == Regression.name or classes.retired or declared:
         return []
-    cells = HintCells.of(hints, [])
-    counts, reader = cells.counts(), HintReader(classes)
+    cells, reader = HintCells.of(hints, []), HintReader(classes)
+    counts = cells.counts()
     common = {cells.texts[code]: int(counts[code]) for code in np.argsort(-counts)[:_MOST_SPELLINGS] if code}
-    if len(classes) and not any(map(reader.answer, common)):
+    unknown = {text: count for text, count in common.items() if reader.answer(text) is None}
+    if len(classes) and not again and len(unknown) == len(common):
         return []
     spellings: dict[str, Counter[str]] = {}
     for text, count in common.items():
         for name in _names_in(text, classes):
             spellings.setdefault(_loose(name), Counter())[name] += count
-    least = 2 if sum(common.values()) > 2 * len(spellings) else 1
+    total = sum(common.values())
+    least = max(1 + (total > 2 * len(spellings)), LEAST_SHARE_OF_FURTHER_CLASS * total * bool(len(classes)))
     names = [each.most_common(1)[0][0] for each in spellings.values() if each.total() >= least]
     added, typed = [], _typed_names(hints)
-    for name in names if len(names) <= MOST_NEW_CLASSES else ():
+    # The shortest come first, so that "bug, I think" is read as a class and does not start one.
+    for name in sorted(names, key=len) if len(names) <= MOST_NEW_CLASSES else ():
         with suppress(InputError):
             if HintReader(classes).answer(name) is None:
-                added.append(str(classes.add(typed.get(name, name), declared=False).name))
-    listed = ", ".join(added[:10]) + (", …" if len(added) > 10 else "")
+                added.append(classes.add(typed.get(name, name), declared=False))
+    added.sort(key=Class.place)
+    for each in added:  # or it would stay hidden until an answer named it
+        classes.add(each.name)
+    listed = ", ".join(str(each.name) for each in added[:10]) + (", …" if len(added) > 10 else "")
     return [f"No classes were declared, so the hints started {len(added):,}: {listed}."] * bool(added)
 
 

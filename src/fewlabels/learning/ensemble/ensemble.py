@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -13,11 +14,13 @@ from fewlabels.learning.ensemble.ridge import basis_size
 from fewlabels.learning.ensemble.self_training import SelfTraining
 from fewlabels.learning.ensemble.stack import Stack
 from fewlabels.learning.model import Model
+from fewlabels.learning.screen import LinearScreen
 from fewlabels.learning.views import ViewMatrices, Views
-from fewlabels.pool import Bools, Floats, Rows
+from fewlabels.pool import Bools, Floats, Pool, Rows
 
 if TYPE_CHECKING:
     from fewlabels.learning import Labels, Learner
+    from fewlabels.learning.priors.hints import HintGuess
 
 FEW_ROWS = 256
 
@@ -57,7 +60,7 @@ class Ensemble(Model):
 
         self._self_training = None
         self._unhinted = 1 - self._hints.trust if self._hints else 1.0
-        sample = replace(rows, parts={}, positions=views.positions)
+        sample = self._sample_rows(learner.pool)
         self._sample_scores = np.broadcast_to(
             self._scores(sample, views.sample), (len(sample), labels.n_classes)
         )
@@ -88,6 +91,19 @@ class Ensemble(Model):
             scores[~in_sample] = self._scores(others, seen)
         return scores
 
+    def screen(self, pool: Pool, labels: Labels, rng: np.random.Generator) -> Callable[[Rows], Floats]:
+        """A linear stand-in for this model's uncertainty, for one pass over a large pool."""
+        if not self._hints:
+            return LinearScreen.fit(pool, self._views, labels, rng).uncertainty
+        # It learns from the sample's scores, since the hints know far more than the answers do.
+        rest = self._sample_scores - self._hints.own_part(self._sample_rows(pool))
+        taught = replace(labels, positions=self._views.positions, targets=rest)
+        return partial(_hinted_uncertainty, LinearScreen.fit(pool, self._views, taught, rng), self._hints)
+
+    def _sample_rows(self, pool: Pool) -> Rows:
+        """The views' sample without its features, which the views hold already."""
+        return replace(pool.take(self._views.positions[:1]), parts={}, positions=self._views.positions)
+
     def _scores(self, rows: Rows, seen: ViewMatrices) -> Floats:
         other = self._other_guesses(seen)
         scores = self._hints.predict(rows, seen, other) if self._hints else self._level + other
@@ -104,3 +120,8 @@ class Ensemble(Model):
     def _other_guesses(self, seen: ViewMatrices) -> Floats:
         nothing = np.zeros((next(iter(seen.values())).shape[0], 1), np.float32)
         return sum((guess.predict(seen) for guess in self._guesses), nothing)
+
+
+def _hinted_uncertainty(screen: LinearScreen, hints: HintGuess, rows: Rows) -> Floats:
+    with np.errstate(invalid="ignore"):
+        return -screen.margins(rows.matrix @ screen.weights + screen.offsets + hints.own_part(rows))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -98,6 +98,19 @@ class HintGuess:
             for opinion, trust in zip(self._opinions, self._trusts, strict=True)
         ]
         return self._scale.level + self._scale.spread * np.tensordot(self._shares, guesses, 1)
+
+    def own_part(self, rows: Rows) -> Floats:
+        """What each row's own hints add to its guess. Unlike the rest, it needs no pass over the features."""
+        parts = []
+        for opinion, trust in zip(self._opinions, self._trusts, strict=True):
+            hints = opinion.hints_of(rows)
+            codes, inverse = np.unique(hints.codes, return_inverse=True)
+            given = opinion.encode(replace(hints, codes=codes))
+            hint = (given[:, : opinion.width] - self._scale.level) * hints.readable[codes, None]
+            meant = opinion.standardised(given) @ trust.meanings[: given.shape[1]]
+            weights = trust.weights[0] + trust.weights[2] * opinion.sureness(hints)
+            parts.append(weights[:, None] * hint[inverse] + meant[inverse])
+        return np.tensordot(self._shares, parts, 1)
 
     def step(self, residuals: Floats, corrections: Floats) -> float:
         """The share of the members' corrections to apply, given their held-out values for the first rows."""

@@ -14,6 +14,8 @@ _Block = tuple[list[str], np.ndarray, np.ndarray]
 
 VERSIONS = Setting[dict[str, int]]("hint_sources", {})
 """Every source that there has been, with a number that rises whenever its hints change."""
+STARTED_CLASSES = Setting[list[str]]("hint_classes", [])
+"""The sources whose hints started classes, as none were declared."""
 
 
 def sources(db: Database) -> list[str]:
