@@ -77,7 +77,7 @@ class HintGuess:
         other: Floats | float = 0.0,
     ) -> None:
         """The rows come shuffled, since only the first few hundred set the weights."""
-        self._opinions, self._scale = opinions, scale
+        self._opinions, self._scale, self.spread = opinions, scale, scale.spread
         standard, fitted = (targets - scale.level) / scale.spread, slice(MOST_FITTED)
         view = next(seen[member.view][fitted] for member in MEMBERS if member.view in seen)
         kernel = SMOOTH * (rbf(view, view, 0.5).astype(np.float64) + 0.3)
