@@ -24,7 +24,8 @@ COMMANDS = {
     "undo": ("answers:undo", "Take back one person's last answers."),
     "release": ("answers:release", "Free one person's unanswered rows."),
     "unskip": ("answers:unskip", "Bring skipped rows back."),
-    "classes": ("classes:command", "List, add, describe or rename classes."),
+    "classes": ("classes:command", "List, add, describe, rename, merge or remove classes."),
+    "encoder": ("encoder:command", "Switch the text encoder, or find moved pictures."),
     "simulate": ("simulate:command", "Compare strategies on a file whose labels are known."),
 }
 

@@ -87,4 +87,6 @@ def embed(project: Project) -> None:
     if any(role in ("text", "picture") for _, role, _ in project.columns) and project.prepared() < len(
         project
     ):
+        known = project.notes
         project.prepare()
+        echo_notes(note for note in project.notes if note not in known)

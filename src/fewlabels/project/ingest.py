@@ -19,17 +19,18 @@ from fewlabels.errors import InputError, option, require_whole_number
 from fewlabels.inputs.options import FEATURE_ROLES
 from fewlabels.inputs.vectors import as_vectors
 from fewlabels.project.model_cache import ModelCache
-from fewlabels.project.store import log
+from fewlabels.project.store import log, settings
 from fewlabels.project.store.blobs import BlobStore, Folder, Memory
 from fewlabels.project.store.classes import read_classes, save_classes
 from fewlabels.project.store.contents import Contents, write_part
-from fewlabels.project.store.database import FILE_NAME, Database, Store, set_settings, setting
+from fewlabels.project.store.database import FILE_NAME, Database, Setting, Store
 from fewlabels.project.store.files import draft_of, fingerprint, sync_folder
 from fewlabels.project.store.vectors import discard_vectors, write_vectors
 from fewlabels.project.store.workspace import Workspace
 from fewlabels.tasks import task_for
 from fewlabels.tasks.classes import ClassList
 
+SCHEMA = Setting[dict[str, Any] | None]("schema", None)
 ROWS_TO_RECOVER_FROM = 10_000
 
 
@@ -66,22 +67,16 @@ def create(path: Path | None, data: Any, labels: Any, config: ProjectConfig) -> 
         records = write_rows(blobs, 0, dataset, dataset.ids, encoder)
         store = Store.create(blobs.folder)
         with store.writing() as db:
-            set_settings(
-                db,
-                id=secrets.token_hex(4),
-                config=config.digest(),
-                label_map=list(config.label_map.items()),
-                seed=config.seed,
-                overlap=config.overlap,
-                own_model=config.own_model,
-                encoder=encoder.to_json(),
-                given=dataset.given_form,
-                closed_classes=classes.closed,
-                multi_label=config.multi_label,
-                regression=config.regression,
-                columns=[[column.name, column.role, column.reason] for column in dataset.columns],
-                schema=dataset.schema.to_plain(),
-            )
+            settings.ID.set(db, secrets.token_hex(4))
+            settings.CONFIG.set(db, config.digest())
+            settings.LABEL_MAP.set(db, list(config.label_map.items()))
+            settings.SEED.set(db, config.seed)
+            settings.OVERLAP.set(db, config.overlap)
+            settings.OWN_MODEL.set(db, config.own_model)
+            settings.ENCODER.set(db, encoder.to_json())
+            settings.GIVEN.set(db, dataset.given_form)
+            settings.COLUMNS.set(db, [[each.name, each.role, each.reason] for each in dataset.columns])
+            SCHEMA.set(db, dataset.schema.to_plain())
             save_classes(db, classes)
             record_rows(
                 db, Intake(dataset, labels, config.label_map, (data, features)), 0, records, encoder.notes
@@ -94,7 +89,7 @@ def _interrupted(path: Path, data: Any, config: ProjectConfig) -> Workspace | No
     if not (path / FILE_NAME).exists() or not isinstance(data, str | PathLike):
         return None
     workspace = Workspace(Store.open(path), Folder(path))
-    if workspace.store.get("config") != config.digest() or not workspace.has_source(Path(data)):
+    if workspace.store.get(settings.CONFIG) != config.digest() or not workspace.has_source(Path(data)):
         return None
     return (
         workspace if ModelCache(workspace, None).features().n_embedded() < len(workspace.contents()) else None
@@ -140,13 +135,15 @@ class Intake:
 def schema_of(workspace: Workspace) -> inputs.Schema:
     """How the first rows were read. Format 1 stored less of that, and the rest is worked out from them."""
     store = workspace.store
-    if stored := store.get("schema"):
+    if stored := store.get(SCHEMA):
         return inputs.Schema.from_plain(stored)
     contents = workspace.contents()
     return inputs.Schema.recovered(
         contents.table_of_part(0, np.arange(min(contents.parts[0].rows, ROWS_TO_RECOVER_FROM))),
-        store.get("columns"),
-        inputs.DataOptions(id_column=store.get("id_column"), label_column=store.get("label_column")),
+        store.get(settings.COLUMNS),
+        inputs.DataOptions(
+            id_column=store.get(settings.ID_COLUMN), label_column=store.get(settings.LABEL_COLUMN)
+        ),
         isinstance(contents.ids_at([0])[0], str),
     )
 
@@ -176,21 +173,23 @@ def set_features(workspace: Workspace, models: ModelCache, features: Any) -> Non
             raise InputError(
                 f"features must be a matrix with one row for each of the project's {n_rows:,}, in order"
             )
-        old = workspace.store.get("vectors")
+        old = workspace.store.get(settings.VECTORS)
         # The new vectors take the place of the user's old ones, or else of everything that we computed.
         encoder = replace(
             models.features().encoder if old else encoders.Featurizer(),
             vectors_width=dataset.vectors.shape[1],
         )
         record = write_vectors(workspace.blobs, dataset, encoder.vectors_width)
-        sources = workspace.store.get("sources") + _source_records([features])
+        sources = workspace.store.get(settings.SOURCES) + _source_records([features])
         schema = schema_of(workspace)
         if not old:
             unused = [each for each in schema.columns if each.role not in FEATURE_ROLES]
             schema = replace(schema, columns=unused)
-        workspace.store.set(
-            vectors=[record], encoder=encoder.to_json(), sources=sources, schema=schema.to_plain()
-        )
+        with workspace.store.writing() as db:
+            settings.VECTORS.set(db, [record])
+            settings.ENCODER.set(db, encoder.to_json())
+            settings.SOURCES.set(db, sources)
+            SCHEMA.set(db, schema.to_plain())
         discard_vectors(workspace.blobs, old)
 
 
@@ -234,16 +233,17 @@ def record_rows(
     db: Database, intake: Intake, start: int, records: dict[str, list[Any]], notes: Sequence[str] = ()
 ) -> None:
     dataset = intake.dataset
-    classes, usual_map = read_classes(db), setting(db, "label_map")
+    classes, usual_map = read_classes(db), settings.LABEL_MAP.get(db)
     answers, label_notes = inputs.read_labels(
         dataset, intake.labels, classes, intake.label_map, usual_map=usual_map
     )
     save_classes(db, classes)
     changes = [log.Change(start + at, "answer", None, answer) for at, answer in answers.items()]
     log.append(db, "import", None, changes, "import")
-    additions = records | {"sources": _source_records(intake.sources)}
-    lists = {key: (setting(db, key) or []) + added for key, added in additions.items()}
-    set_settings(db, notes=[*dataset.notes, *notes, *label_notes], **lists)
+    settings.PARTS.set(db, settings.PARTS.get(db) + records["parts"])
+    settings.VECTORS.set(db, settings.VECTORS.get(db) + records["vectors"])
+    settings.SOURCES.set(db, settings.SOURCES.get(db) + _source_records(intake.sources))
+    settings.NOTES.set(db, [*dataset.notes, *notes, *label_notes])
 
 
 def _source_records(sources: Any) -> list[dict[str, str]]:

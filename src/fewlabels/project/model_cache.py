@@ -15,11 +15,15 @@ from fewlabels.learning import Labels, Learner, predict
 from fewlabels.learning.priors import Prior
 from fewlabels.learning.priors.class_names import name_priors
 from fewlabels.project.features import EncodedRows, Features
+from fewlabels.project.store import settings
 from fewlabels.project.store.contents import Contents
-from fewlabels.project.store.database import setting, to_json
+from fewlabels.project.store.database import Setting, to_json
 from fewlabels.project.store.ledger import Snapshot
 from fewlabels.project.store.workspace import Workspace
 from fewlabels.tasks.classes import Class
+
+ENCODER_VERSION = Setting[str | None]("encoder_version", None)
+"""The stored encoder is long, so other processes learn of a change from this short mark."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +65,7 @@ class ModelCache:
 
     def missing_model(self) -> str | None:
         """Why nothing may be fitted, if so."""
-        name = self._estimator is None and self._workspace.store.get("own_model")
+        name = self._estimator is None and self._workspace.store.get(settings.OWN_MODEL)
         if not name:
             return None
         return f"this project uses your own {name}, which is never stored: use Project.open(path, model=…)"
@@ -96,11 +100,11 @@ class ModelCache:
     def _current(self) -> tuple[str, Features]:
         workspace = self._workspace
         with workspace.store.reading() as db:  # also keeps other threads out
-            parts, vectors, given = (setting(db, key) for key in ("parts", "vectors", "given"))
-            version = _digest([parts, vectors, *filter(None, [setting(db, "encoder_version")])])
+            parts, vectors, given = settings.PARTS.get(db), settings.VECTORS.get(db), settings.GIVEN.get(db)
+            version = _digest([parts, vectors, *filter(None, [ENCODER_VERSION.get(db)])])
             if self._features is None or self._features[0] != version:
                 contents = Contents(workspace.blobs, parts)
-                encoder = encoders.Featurizer.from_json(setting(db, "encoder"))
+                encoder = encoders.Featurizer.from_json(settings.ENCODER.get(db))
                 self._features = version, Features(workspace, contents, encoder, vectors, given)
             return self._features
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from fewlabels.learning import predict
 from fewlabels.learning.model import overwrite, taken
 from fewlabels.pool import Floats, Ints, Pool
 from fewlabels.tasks import Task
+from fewlabels.tasks.classes import ClassList
 
 if TYPE_CHECKING:
     from fewlabels.project.model_cache import ModelCache
@@ -31,6 +32,9 @@ class LabelledRows:
     sources: Ints
     """Indices into `SOURCES`."""
     probabilities: Floats | None = None
+    classes: ClassList | None = None
+    """The project's, with its `revision`, as they stood. None for rows from outside it."""
+    revision: int = 0
 
     @classmethod
     def predicted(
@@ -59,7 +63,7 @@ class LabelledRows:
         rows.sources[labels.positions] = np.where(
             imported, SOURCES.index("imported"), SOURCES.index("person")
         )
-        return rows
+        return replace(rows, classes=snapshot.class_list, revision=snapshot.revision)
 
     def __len__(self) -> int:
         return len(self.sources)

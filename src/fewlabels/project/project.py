@@ -20,11 +20,12 @@ from fewlabels.project import assignments
 from fewlabels.project.assignments import LentBatch
 from fewlabels.project.exchange import returned
 from fewlabels.project.status import Status, status_of
+from fewlabels.project.store import settings
 from fewlabels.project.store.blobs import Folder
-from fewlabels.project.store.classes import read_classes, save_classes
-from fewlabels.project.store.database import Store
-from fewlabels.project.store.workspace import Workspace, known_person, person_named
-from fewlabels.tasks.classes import class_name
+from fewlabels.project.store.database import REVISION, Store
+from fewlabels.project.store.workspace import Workspace, person_named
+from fewlabels.tasks import MULTI_LABEL
+from fewlabels.tasks.classes import Class, class_name
 from fewlabels.tasks.spelling import SKIP
 
 if TYPE_CHECKING:
@@ -42,8 +43,8 @@ AnyPath: TypeAlias = str | PathLike[str]
 class Project:
     """Rows, answers and batches, in a folder or in memory. Threads and processes may share one.
 
-    `by` names a person, and defaults to the login name. A project needs no closing; a server should still
-    hold it in a `with` block, where writes are several times faster.
+    `by` names a person, and defaults to the login name. A project needs no closing; a `with` block keeps its
+    store open, which suits a server's many small writes.
     """
 
     def __init__(self, workspace: Workspace, model: Any = None) -> None:
@@ -188,12 +189,33 @@ class Project:
         *,
         new_classes: bool | None = None,
         origin: str = "python",
+        given_at: float | None = None,
     ) -> int:
         """Store answers by id, all or none, and return how many were new. By then they are on disk.
 
         `new_classes` says whether a label may start a class. By default it may, unless classes were declared.
         """
-        return answer_log.tell(self._workspace, answers, self._workspace.person(by), new_classes, origin)
+        person = self._workspace.person(by)
+        return answer_log.tell(self._workspace, answers, person, new_classes, origin, given_at=given_at)
+
+    def settle(
+        self,
+        answers: Mapping[Any, Any] | pd.Series,
+        by: str | None = None,
+        *,
+        new_classes: bool | None = None,
+        origin: str = "python",
+        given_at: float | None = None,
+    ) -> int:
+        """Store rulings, as `tell` stores answers. A ruling stands over them, and closes a conflict."""
+        person = self._workspace.person(by)
+        return answer_log.tell(
+            self._workspace, answers, person, new_classes, origin, given_at=given_at, ruling=True
+        )
+
+    def confirm(self, ids: Any, by: str | None = None) -> int:
+        """Say that these rows' labels are right, so that they are never doubted again."""
+        return answer_log.confirm(self._workspace, _listed(ids), self._workspace.person(by))
 
     def add(
         self, path: AnyPath, by: str | None = None, *, new_classes: bool | None = None, **reading: Any
@@ -201,9 +223,11 @@ class Project:
         """Store the answers in a batch file or corrected export, all or none, as whoever it was for."""
         return returned.add(self._workspace, Path(path), by, new_classes, files.ReadOptions.of(reading))
 
-    def skip(self, ids: Any, by: str | None = None, *, origin: str = "python") -> int:
+    def skip(
+        self, ids: Any, by: str | None = None, *, origin: str = "python", given_at: float | None = None
+    ) -> int:
         """Never ask for these rows again. The model still labels them."""
-        return self.tell(dict.fromkeys(_listed(ids), SKIP), by, origin=origin)
+        return self.tell(dict.fromkeys(_listed(ids), SKIP), by, origin=origin, given_at=given_at)
 
     def unskip(self, ids: Any = None, by: str | None = None) -> int:
         """Bring skipped rows back: these, or all of them."""
@@ -211,16 +235,27 @@ class Project:
             self._workspace, None if ids is None else _listed(ids), self._workspace.person(by)
         )
 
-    def undo(self, by: str | None = None, *, row: Any = None) -> list[Any]:
+    def undo(
+        self,
+        by: str | None = None,
+        *,
+        row: Any = None,
+        given_at: float | None = None,
+        idle_seconds: float | None = None,
+    ) -> list[Any]:
         """Take back this person's last `tell`, `skip` or `add`, and return its ids.
 
         With `row`, take back only the last that they told of that one row, and never an answer from a file.
         """
-        return self._workspace.ids_at(answer_log.undo(self._workspace, self._workspace.person(by), row))
+        person = self._workspace.person(by)
+        undone = answer_log.undo(self._workspace, person, row, given_at=given_at, idle_seconds=idle_seconds)
+        return self._workspace.ids_at(undone)
 
-    def release(self, by: str | None = None) -> list[Any]:
+    def release(self, by: str | None = None, *, lapsing_only: bool = False) -> list[Any]:
         """Return this person's unanswered rows to the pool, and return their ids."""
-        return self._workspace.ids_at(assignments.release(self._workspace, self._workspace.person(by)))
+        return self._workspace.ids_at(
+            assignments.release(self._workspace, self._workspace.person(by), lapsing_only=lapsing_only)
+        )
 
     def pending(self, by: str | None = None, *, lapsing_only: bool = False) -> list[Any]:
         """The ids that this person holds, in order; with `lapsing_only`, those lent with `idle_seconds`."""
@@ -230,8 +265,7 @@ class Project:
 
     def renew(self, by: str | None = None) -> None:
         """Restart the idle time of this person's batches."""
-        with self._workspace.store.writing() as db:
-            assignments.renew(db, known_person(db, person_named(by)))
+        assignments.renew_batches(self._workspace, self._workspace.person(by))
 
     def status(self) -> Status:
         """Counts at once; accuracy and advice on first use, since they fit the model."""
@@ -294,7 +328,7 @@ class Project:
             names, model = list(training_set.labels.names), training_set.fit()
         featurizer = self._models.features().encoder
         return TrainedModel(
-            self.task, names, model, featurizer, schema_of(workspace), workspace.store.get("given")
+            self.task, names, model, featurizer, schema_of(workspace), workspace.store.get(settings.GIVEN)
         )
 
     def append(
@@ -348,25 +382,49 @@ class Project:
 
     def add_class(self, name: Any, description: str = "") -> None:
         """Add a class, or describe one that is there already."""
-        with self._workspace.store.writing() as db:
-            classes = read_classes(db)
-            classes.add(class_name(name), description)
-            save_classes(db, classes)
+        with answer_log.editing_classes(self._workspace) as classes:
+            classes.add_distinct(class_name(name), description)
+
+    def describe_class(self, name: Any, description: str) -> None:
+        """Replace a class's description. An empty one clears it."""
+        with answer_log.editing_classes(self._workspace) as classes:
+            classes.describe(class_name(name), description)
 
     def rename_class(self, old: Any, new: Any) -> None:
-        """Every answer follows, and batch files that use the old name still come back."""
-        with self._workspace.store.writing() as db:
-            classes = read_classes(db)
+        """Rename a class. Every answer follows, and batch files that use the old name still come back."""
+        with answer_log.editing_classes(self._workspace) as classes:
             classes.rename(class_name(old), class_name(new))
-            save_classes(db, classes)
+
+    def merge_classes(self, old: Any, into: Any) -> None:
+        """Make every answer of the class `old` an answer of the class `into`."""
+        with answer_log.editing_classes(self._workspace) as classes:
+            classes.merge(class_name(old), class_name(into))
+
+    def remove_class(self, name: Any) -> None:
+        """Remove a class. The rows that had it are asked again."""
+        with answer_log.editing_classes(self._workspace) as classes:
+            classes.remove(class_name(name))
+
+    def fix_classes(self) -> None:
+        """Keep the classes in use, in their present order, whatever becomes of their answers."""
+        with answer_log.editing_classes(self._workspace):
+            pass
+
+    def class_name(self, number: int) -> Any:
+        """The present name of the class that has or had this number in `class_list`."""
+        return self._workspace.snapshot().class_list.name_of(number)
 
     def set_overlap(self, share: float) -> None:
         """From now on, give this share of rows to two people."""
-        self._workspace.store.set(overlap=_share(share))
+        self._workspace.store.put(settings.OVERLAP, _share(share))
 
     def labels(self) -> pd.Series:
         """The answers that stand, by id."""
         return answer_log.standing_labels(self._workspace)
+
+    def standing(self, ids: Any = None) -> pd.DataFrame:
+        """The answers that stand, by id, with who gave each and when: for these rows, or for all."""
+        return answer_log.standing(self._workspace, None if ids is None else _listed(ids))
 
     def history(self) -> pd.DataFrame:
         """Every answer and skip in order, with who gave it, what chose the row, and whether it stands."""
@@ -419,11 +477,21 @@ class Project:
 
     @property
     def multi_label(self) -> bool:
-        return self._workspace.multi_label
+        return self.task is MULTI_LABEL
 
     @property
     def classes(self) -> list[Any]:
         return list(self.descriptions)
+
+    @property
+    def class_list(self) -> list[Class]:
+        """Each class with its `number`, which never changes, its `name` and its `description`."""
+        return self._workspace.snapshot().classes
+
+    @property
+    def revision(self) -> int:
+        """A number that grows with every write that could change a figure."""
+        return self._workspace.store.get(REVISION)
 
     @property
     def descriptions(self) -> dict[Any, str]:
@@ -432,12 +500,12 @@ class Project:
     @property
     def columns(self) -> list[tuple[str, str, str]]:
         """How each column was read: its name, its role and the reason."""
-        return [tuple(column) for column in self._workspace.store.get("columns")]
+        return [(name, role, reason) for name, role, reason in self._workspace.store.get(settings.COLUMNS)]
 
     @property
     def notes(self) -> list[str]:
         """Remarks on the rows last read."""
-        return self._workspace.store.get("notes")
+        return self._workspace.store.get(settings.NOTES)
 
     def __len__(self) -> int:
         return len(self._workspace.contents())

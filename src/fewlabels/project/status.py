@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 class Conflict:
     id: Any
     label: Any
-    """The later answer, which stands."""
+    """The one that stands: the majority's, or else the latest."""
     answers: dict[str, Any]
     """Each person's."""
 
@@ -113,7 +113,7 @@ def status_of(snapshot: Snapshot, contents: Contents, assess: Callable[[], Asses
     sizes = Counter(
         number for entry in answers for number in snapshot.class_list.task.classes_in(entry.classes or ())
     )
-    shared = {at: row for at, row in snapshot.rows.items() if len(row.verdicts) > 1 and len(row.opinions) > 1}
+    shared = {at: row for at, row in snapshot.rows.items() if len(row.opinions) > 1}
     disputed = [position for position, row in shared.items() if row.disputed]
     conflicts = [
         Conflict(
@@ -131,10 +131,12 @@ def status_of(snapshot: Snapshot, contents: Contents, assess: Callable[[], Asses
         imported=sum(entry.person is None for entry in answers),
         classes={each.name: sizes[each.number] for each in snapshot.classes},
         people=dict(
-            Counter(person for row in snapshot.rows.values() for person in row.opinions).most_common()
+            Counter(person for row in snapshot.rows.values() for person in row.answered_by).most_common()
         ),
         pending_by=dict(Counter(str(loan.person) for loan in snapshot.loans).most_common()),
         conflicts=conflicts,
-        agreement=Agreement(len(shared), 1 - len(disputed) / len(shared)) if shared else None,
+        agreement=Agreement(len(shared), sum(row.agreed for row in shared.values()) / len(shared))
+        if shared
+        else None,
         _assess=assess,
     )
