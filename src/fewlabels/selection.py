@@ -12,6 +12,7 @@ from fewlabels.pool import Pool
 from fewlabels.strategies import Strategy, choose, resolve
 from fewlabels.tasks import Answer, task_for
 from fewlabels.tasks.classes import Class, ClassList
+from fewlabels.tasks.hints import start_classes, with_hints
 
 
 def select(
@@ -60,6 +61,8 @@ def select(
         probabilities=probabilities,
         state=state,
     )
+    if pool.hints and (model is not None or probabilities is not None):
+        notes.append("the hints were not used, as only the default model learns from them")
     if len(answers) == len(dataset) and -1 in known.names:
         batch.notes.append("-1 is a class like any other: mark unlabelled rows with None or NaN")
     return replace(batch, ids=dataset.ids[batch.ids].tolist(), notes=notes + batch.notes)
@@ -70,7 +73,10 @@ def encoded(
 ) -> tuple[Pool, Labels, list[str]]:
     """The rows and their answers, in the forms that a learner takes, and notes on the encoders."""
     featurizer = encoders.Featurizer.fit(dataset, encoder, seed)
+    sources = dataset.hint_cells.values() if len(answers) < len(dataset) else ()
+    notes = [note for cells in sources for note in start_classes(cells["hint"], classes)]
     in_order = sorted(classes, key=Class.place)
     priors = name_priors(featurizer.embed_classes([each.text for each in in_order]) if in_order else None)
     labels = Labels.from_answers(answers, classes.task, {each.number: each.name for each in in_order}, priors)
-    return encoders.make_pool(dataset, featurizer), labels, featurizer.notes
+    pool = with_hints(encoders.make_pool(dataset, featurizer), dataset.hint_cells, classes, in_order)
+    return pool, labels, featurizer.notes + notes

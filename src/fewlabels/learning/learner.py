@@ -6,6 +6,7 @@ from typing import Any
 from fewlabels.errors import InputError, require_whole_number
 from fewlabels.learning.ensemble.members import Members, default_members
 from fewlabels.learning.labels import Labels
+from fewlabels.learning.priors.hints import HintPrior
 from fewlabels.learning.views import Views
 from fewlabels.pool import Pool
 
@@ -30,6 +31,16 @@ class Learner:
     @cached_property
     def views(self) -> Views:
         return Views(self.pool, self.seed)
+
+    @cached_property
+    def hints(self) -> HintPrior | None:
+        """What the default model makes of the pool's hints, where it has any."""
+        return HintPrior(self) if any(hints.codes.any() for hints in self.pool.hints.values()) else None
+
+    @cached_property
+    def hinted(self) -> bool:
+        """Whether hints give a model before any answer. A user's estimator does not learn from them."""
+        return self.estimator is None and any(hints.informative for hints in self.pool.hints.values())
 
     def fit(self, labels: Labels) -> Any:
         """A `Model` or a `NumberModel`, as the task has it. Costs nothing while the labels stay the same."""

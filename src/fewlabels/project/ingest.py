@@ -18,6 +18,7 @@ from fewlabels import encoders, inputs
 from fewlabels.errors import InputError, option, require_whole_number
 from fewlabels.inputs.options import FEATURE_ROLES
 from fewlabels.inputs.vectors import as_vectors
+from fewlabels.project import hints
 from fewlabels.project.model_cache import ModelCache
 from fewlabels.project.store import log, settings
 from fewlabels.project.store.blobs import BlobStore, Folder, Memory
@@ -240,6 +241,7 @@ def record_rows(
     save_classes(db, classes)
     changes = [log.Change(start + at, "answer", None, answer) for at, answer in answers.items()]
     log.append(db, "import", None, changes, "import")
+    label_notes += hints.record_columns(db, dataset, start)
     settings.PARTS.set(db, settings.PARTS.get(db) + records["parts"])
     settings.VECTORS.set(db, settings.VECTORS.get(db) + records["vectors"])
     settings.SOURCES.set(db, settings.SOURCES.get(db) + _source_records(intake.sources))

@@ -15,6 +15,7 @@ from fewlabels.learning import Labels, Learner, predict
 from fewlabels.learning.priors import Prior
 from fewlabels.learning.priors.class_names import name_priors
 from fewlabels.project.features import EncodedRows, Features
+from fewlabels.project.hints import HintedPool
 from fewlabels.project.store import settings
 from fewlabels.project.store.contents import Contents
 from fewlabels.project.store.database import Setting, to_json
@@ -61,6 +62,7 @@ class ModelCache:
         self._features: tuple[str, Features] | None = None
         self._learner: Learner | None = None
         self._class_names: tuple[str, tuple[Prior, ...]] | None = None
+        self._hinted = HintedPool(workspace)
         self._learner_lock = threading.RLock()
 
     def missing_model(self) -> str | None:
@@ -90,8 +92,9 @@ class ModelCache:
         ):
             ready = features.ready(at_least=len(ready.pool) + 1)
         with self._learner_lock:
-            if self._learner is None or self._learner.pool is not ready.pool:
-                self._learner = Learner(ready.pool, self._estimator, self._workspace.seed)
+            pool = self._hinted.of(ready.pool, ready.positions, snapshot)
+            if self._learner is None or self._learner.pool is not pool:
+                self._learner = Learner(pool, self._estimator, self._workspace.seed)
             priors = self._name_priors(snapshot.classes) if features.encoder.embeds_classes else ()
             yield TrainingSet(
                 self._learner, _labels(snapshot, ready, priors), snapshot.classes, ready, version

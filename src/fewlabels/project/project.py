@@ -17,6 +17,7 @@ from fewlabels import files, inputs
 from fewlabels.errors import InputError
 from fewlabels.project import answers as answer_log
 from fewlabels.project import assignments
+from fewlabels.project import hints as hint_store
 from fewlabels.project.assignments import LentBatch
 from fewlabels.project.exchange import returned
 from fewlabels.project.status import Status, status_of
@@ -30,6 +31,7 @@ from fewlabels.tasks.spelling import SKIP
 
 if TYPE_CHECKING:
     from fewlabels.evaluation import Assessment
+    from fewlabels.project.hint_review import HintSource
     from fewlabels.project.model_cache import ModelCache
     from fewlabels.project.trained import TrainedModel
     from fewlabels.strategies import Strategy
@@ -276,7 +278,12 @@ class Project:
 
             return assessment.assess_project(self._workspace, self._models, snapshot)
 
-        return status_of(snapshot, self._workspace.contents(), assess)
+        def assess_hints() -> list[HintSource]:
+            from fewlabels.project import hint_review
+
+            return hint_review.assess_sources(self._workspace, self._models, snapshot)
+
+        return status_of(snapshot, self._workspace.contents(), assess, assess_hints)
 
     def predict(self, new_data: Any = None, features: Any = None, **reading: Any) -> pd.DataFrame:
         """`label`, `confidence` and `label_source` by id, for the project's rows or for new ones."""
@@ -379,6 +386,38 @@ class Project:
         """For each column of pictures, the files of these rows."""
         positions = np.array(self._workspace.positions_of(_listed(ids)), dtype=np.intp)
         return self._models.features().picture_paths(positions)
+
+    def set_hints(self, hints: Any, confidence: Any = None, source: str = "hints") -> int:
+        """Store labels that may be wrong, such as an LLM's. They guide the model, and are never answers.
+
+        Args:
+            hints: A mapping or a Series by id, or a list with an entry for every row. Each replaces that
+                row's earlier hint from this source, and None removes it.
+            confidence: Numbers in the same form, higher where the source is surer. Only their order counts.
+            source: Names where the hints come from. Each source earns its own trust.
+
+        Returns:
+            How many hints were stored.
+        """
+        return hint_store.set_hints(self._workspace, hints, confidence, source)
+
+    def remove_hints(self, source: str) -> None:
+        """Forget every hint from this source."""
+        hint_store.remove_hints(self._workspace, source)
+
+    def hints(self, ids: Iterable[Any] | None = None) -> pd.DataFrame:
+        """By id, a column for each source: the label that a hint names, or else its own text."""
+        return hint_store.hint_table(self._workspace, None if ids is None else _listed(ids))
+
+    @property
+    def hint_sources(self) -> list[str]:
+        return hint_store.sources(self._workspace)
+
+    def overruled(self) -> pd.DataFrame:
+        """By id, the hints that differ from their rows' labels, surest first: `source`, `hint`, `label`, …"""
+        from fewlabels.project import hint_review
+
+        return hint_review.overruled(self._workspace, self._models)
 
     def add_class(self, name: Any, description: str = "") -> None:
         """Add a class, or describe one that is there already."""

@@ -15,6 +15,7 @@ from fewlabels.project.store.ledger import Snapshot
 
 if TYPE_CHECKING:
     from fewlabels.evaluation import Advice, Assessment, ClassFigures, Doubt, Estimate
+    from fewlabels.project.hint_review import HintSource
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,7 @@ class Status:
     conflicts: list[Conflict]
     agreement: Agreement | None
     _assess: Callable[[], Assessment] = field(repr=False, compare=False)
+    _assess_hints: Callable[[], list[HintSource]] = field(repr=False, compare=False)
 
     @cached_property
     def _assessment(self) -> Assessment:
@@ -90,6 +92,11 @@ class Status:
         """The answers most worth a second look."""
         return self._assessment.doubted
 
+    @cached_property
+    def hints(self) -> list[HintSource]:
+        """For each source of hints: `.source`, `.rows`, `.accuracy` (for numbers `.error`), `.confusions`."""
+        return self._assess_hints()
+
     def __str__(self) -> str:
         """What `fewlabels status` prints."""
         return describe(self)
@@ -101,13 +108,19 @@ class Status:
         """Every field, as plain data."""
         counts = {each.name: getattr(self, each.name) for each in fields(self) if each.repr}
         nested = {
+            "hints": [asdict(each) for each in self.hints],
             "conflicts": [asdict(c) for c in self.conflicts],
             "agreement": self.agreement and asdict(self.agreement),
         }
         return counts | nested | asdict(self._assessment)
 
 
-def status_of(snapshot: Snapshot, contents: Contents, assess: Callable[[], Assessment]) -> Status:
+def status_of(
+    snapshot: Snapshot,
+    contents: Contents,
+    assess: Callable[[], Assessment],
+    assess_hints: Callable[[], list[HintSource]],
+) -> Status:
     label = snapshot.class_list.label
     answers = snapshot.answers.values()
     sizes = Counter(
@@ -139,4 +152,5 @@ def status_of(snapshot: Snapshot, contents: Contents, assess: Callable[[], Asses
         if shared
         else None,
         _assess=assess,
+        _assess_hints=assess_hints,
     )

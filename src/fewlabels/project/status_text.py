@@ -53,6 +53,7 @@ def _second_looks(status: Status) -> Iterator[str]:
 
 
 def _figures(status: Status) -> Iterator[str]:
+    yield from (f"Hints from {shown(each)}" for each in status.hints)
     weakest = sorted(status.per_class, key=lambda each: each.recall.estimate if each.recall else -1)
     if weakest:
         rows = [(each.name, _ranged(each.precision), _ranged(each.recall)) for each in weakest]

@@ -14,6 +14,8 @@ from fewlabels.pool import Floats, Pool
 from fewlabels.project.predictions import LabelledRows
 from fewlabels.project.store.files import replacing
 from fewlabels.tasks import TASKS, Task
+from fewlabels.tasks.classes import ClassList
+from fewlabels.tasks.hints import with_hints
 
 KIND, FORMAT = "fewlabels model", 1
 
@@ -92,7 +94,9 @@ class TrainedModel:
         )
 
     def _pool(self, dataset: inputs.Dataset) -> Pool:
-        return encoders.make_pool(dataset, self._featurizer, self._given_form)
+        pool = encoders.make_pool(dataset, self._featurizer, self._given_form)
+        classes = ClassList.declared(self.task, self.classes_)
+        return with_hints(pool, dataset.hint_cells, classes, classes)
 
 
 def load_model(path: str | PathLike[str]) -> TrainedModel:

@@ -77,6 +77,8 @@ def simulate(
     columns = {"label_column": label_column, "id_column": id_column, "use": use, "ignore": ignore}
     options = DataOptions.of({**reading, **columns, "features": features})
     pool, labels, notes = read_labelled(data, truth, task, encoder, seed, options)
+    if pool.hints and any(method.model is not None for method in methods.values()):
+        notes.append("only the default model learns from the hints")
     metric = metric or task.default_metric(labels.targets)
     protocol = Protocol(batch_size, rounds, initial, per_class, test, metric)
 

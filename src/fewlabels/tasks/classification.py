@@ -117,7 +117,8 @@ class Classification(ABC):
 
         if not labels.n_classes:
             raise InputError("there is nothing to predict yet: answer a batch first, or add some classes")
-        if learner.estimator is None and (labels.informative or (labels.priors and labels.n_classes > 1)):
+        guessable = learner.hinted or (labels.priors and labels.n_classes > 1)
+        if learner.estimator is None and (labels.informative or guessable):
             return self.default_model(learner, labels)
         if not labels.informative:
             return ClassShares.of(labels)

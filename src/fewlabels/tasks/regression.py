@@ -74,7 +74,7 @@ class Regression:
         from fewlabels.learning.regression import RegressionEnsemble
         from fewlabels.learning.user_model import UserRegressor
 
-        if not len(labels):
+        if not (len(labels) or learner.hinted):
             raise InputError("there is nothing to predict yet: answer a batch first")
         if learner.estimator is None:
             return RegressionEnsemble(learner, labels)
