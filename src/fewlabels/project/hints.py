@@ -5,13 +5,16 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from numbers import Real
+from os import PathLike
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from fewlabels import inputs
-from fewlabels.errors import InputError
+from fewlabels.errors import InputError, unknown_argument
+from fewlabels.project.hint_files import read_hint_file
 from fewlabels.project.store import hints as stored
 from fewlabels.project.store.classes import read_classes, save_classes
 from fewlabels.project.store.database import Database
@@ -24,12 +27,20 @@ if TYPE_CHECKING:
     from fewlabels.pool import Ints, Pool
     from fewlabels.project.store.ledger import Snapshot
 
+DEFAULT_SOURCE = "hints"
 MAX_SOURCES = 20
 MAX_SOURCE_LENGTH = 200
 
 
-def set_hints(workspace: Workspace, hints: Any, confidence: Any, source: str) -> int:
-    """Store all of them or none, and return how many rows now have a hint among them."""
+def set_hints(workspace: Workspace, hints: Any, confidence: Any, source: str | None, **reading: Any) -> int:
+    """Store all of them or none, and return how many were not blank."""
+    if isinstance(hints, str | PathLike):
+        source = Path(hints).name.partition(".")[0] if source is None else source
+        hints, stated = read_hint_file(workspace, Path(hints), **reading)
+        confidence = stated if confidence is None else confidence
+    elif reading:
+        raise unknown_argument(next(iter(reading)), ("confidence", "source"))
+    source = DEFAULT_SOURCE if source is None else source
     positions, given = _by_position(workspace, hints, "hints")
     cells = HintCells.of(given, _confidences(workspace, confidence, positions))
     with workspace.store.writing() as db:

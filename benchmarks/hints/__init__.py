@@ -1,0 +1,1 @@
+"""How many answers hints save, and whether the figures about them hold."""

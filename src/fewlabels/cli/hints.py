@@ -1,0 +1,84 @@
+"""`fewlabels hints`."""
+
+from __future__ import annotations
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from fewlabels.cli import options
+from fewlabels.cli.messages import counted, echo_notes, shown, suggest
+
+if TYPE_CHECKING:
+    from fewlabels.project import Project
+    from fewlabels.project.hint_llm import Plan
+
+_FOR_FILES = ("id_column", "hint_column", "hint_confidence", "sheet", "header_row", "separator", "encoding")
+
+
+@click.command("hints")
+@click.argument("file", type=options.PATH, required=False)
+@click.option(
+    "--source", metavar="NAME", help="Names these hints. By default, the file's or the model's name."
+)
+@click.option("--id-column", help="FILE's column of ids. By default row_id, or the project's own.")
+@click.option("--hint-column", help="FILE's column of hints. By default hint, label, or the only other one.")
+@click.option(
+    "--hint-confidence", help="FILE's column of confidences. By default hint_confidence or confidence."
+)
+@options.reading_options
+@click.option("--llm", "model", metavar="MODEL", help="Ask this language model for hints.")
+@click.option(
+    "--url", help="Its server, such as http://localhost:11434/v1. Any key is read from FEWLABELS_LLM_KEY."
+)
+@click.option("-n", type=click.IntRange(0), help="Stop once this many rows have its hints. By default, all.")
+@click.option("--instructions", metavar="TEXT", help="Tell the model what the task is.")
+@click.option("--columns", multiple=True, callback=options.split_commas, help="Send these, not the features.")
+@click.option("--examples", type=click.IntRange(0), help="Answered rows to show the model. By default 8.")
+@click.option("--parallel", type=click.IntRange(1), help="Requests at a time. By default 8.")
+@click.option("--timeout", type=float, metavar="SECONDS", help="How long to wait for a reply. By default 60.")
+@click.option("--proxy", metavar="URL", help="Go through this proxy. Proxy variables are ignored.")
+@click.option("-y", "--yes", is_flag=True, help="Send without asking first.")
+@click.option("--remove", metavar="NAME", help="Forget every hint from this source.")
+@options.project_option
+def command(
+    file: Path | None, model: str | None, remove: str | None, yes: bool, path: Path | None, **choices: Any
+) -> None:
+    """Add labels that may be wrong, from FILE or from a language model. They guide, and are never answers.
+
+    With neither, say how right each source of hints is.
+    """
+    given = {name: value for name, value in choices.items() if value not in (None, [])}
+    if sum(each is not None for each in (file, model, remove)) > 1:
+        raise click.UsageError("Give only one of FILE, --llm and --remove.")
+    for name in given:
+        if not (file or model if name == "source" else file if name in _FOR_FILES else model):
+            flag = "-n" if name == "n" else f"--{name.replace('_', '-')}"
+            raise click.UsageError(f"{flag} goes with {'FILE' if name in _FOR_FILES else '--llm'}.")
+    project = options.open_project(path)
+    if file:
+        click.echo(f"Stored {counted(project.set_hints(file, **given), 'hint')}.")
+        echo_notes(project.notes)
+    elif model is not None:
+        _ask(project, model, given.pop("url", ""), yes, given)
+    elif remove is not None:
+        project.remove_hints(remove)
+        click.echo(f"Removed the hints from {shown(remove)}.")
+    else:
+        lines = [f"Hints from {shown(each)}" for each in project.status().hints]
+        click.echo("\n".join(lines) or "There are no hints: give a FILE, or --llm and --url.")
+    suggest(project, "next")
+
+
+def _ask(project: Project, model: str, url: str, yes: bool, choices: dict[str, Any]) -> None:
+    def confirm(plan: Plan) -> bool:
+        click.echo(shown(plan))
+        return yes or not sys.stdin.isatty() or click.confirm("Go on?", abort=True)
+
+    asked = project.ask_llm(url, model, confirm=confirm, **choices)
+    for line in str(asked).splitlines():
+        click.echo(shown(line))
+    if not asked.hints and "n" in choices:
+        click.echo("-n counts the hints that this source has given already: raise it to ask for more.")

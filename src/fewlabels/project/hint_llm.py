@@ -1,0 +1,272 @@
+"""Gets a project's hints from a language model: which rows and columns are sent, and storing the replies."""
+
+import sys
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
+from itertools import chain, zip_longest
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from fewlabels.encoders.progress import embedding_bar
+from fewlabels.errors import InputError, option, require_whole_number
+from fewlabels.files.cells import as_text
+from fewlabels.files.names import listed, require_name
+from fewlabels.llm import ChatClient, Labeller, LLMError, Outcome, Prompt, Server
+from fewlabels.llm.prompt import Cells
+from fewlabels.pool import Ints
+from fewlabels.project.hints import require_source
+from fewlabels.project.model_cache import ModelCache
+from fewlabels.project.store import hints as stored
+from fewlabels.project.store.ledger import Snapshot
+from fewlabels.project.store.settings import COLUMNS
+from fewlabels.project.store.workspace import Workspace
+from fewlabels.strategies import choose
+from fewlabels.tasks.hint_question import as_replied, question
+from fewlabels.tasks.hints import HintCells
+from fewlabels.wording import counted
+
+SENT_ROLES = ("text", "category", "number", "date")
+MOST_PARALLEL = 256
+ROUNDS, SMALLEST_ROUND = 4, 100
+MOST_CHOSEN = 10_000
+"""Past this many, the choice of rows gains the model nothing, so the rest are random."""
+ANSWERED_SHARE = 0.1
+ROWS_MEASURED, ROWS_READ_AT_ONCE = 200, 2_000
+
+
+@dataclass(frozen=True)
+class LLMOptions:
+    """As `Project.ask_llm` describes them."""
+
+    n: int | None = None
+    source: str | None = None
+    instructions: str = ""
+    columns: Sequence[str] = ()
+    examples: int = 8
+    parallel: int = 8
+    timeout: float = 60.0
+    proxy: str | None = None
+
+    def __post_init__(self) -> None:
+        require_whole_number("number of rows", self.n or 0)
+        require_whole_number("number of examples", self.examples)
+        require_whole_number("number of parallel requests", self.parallel)
+        if not 1 <= self.parallel <= MOST_PARALLEL:
+            raise InputError(f"{option('parallel')} is from 1 to {MOST_PARALLEL}, not {self.parallel}")
+        if not isinstance(self.timeout, Real) or not 0 < self.timeout <= 86_400:
+            raise InputError(f"{option('timeout')} is a number of seconds, up to a day, not {self.timeout!r}")
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What a run is about to send."""
+
+    host: str
+    rows: int
+    tokens: int
+    text: str
+
+    def __str__(self) -> str:
+        return self.text
+
+
+@dataclass
+class Asked:
+    """What a run did."""
+
+    source: str
+    hints: int = 0
+    """How many it stored."""
+    cut: list[Any] = field(default_factory=list)
+    """The ids of the rows that were too long, of which only the start was sent."""
+    failed: dict[Any, str] = field(default_factory=dict)
+    """By id, why the model gave no label."""
+
+    def __str__(self) -> str:
+        lines = [f"Stored {counted(self.hints, 'hint')} from {self.source}."]
+        if self.cut:
+            lines.append(
+                f"Too long, so only the start was sent: {counted(len(self.cut), 'row')} ({listed(self.cut)})."
+            )
+        if self.failed:
+            first = next(iter(self.failed.values()))
+            lines.append(f"No label for {counted(len(self.failed), 'row')} ({listed(self.failed)}): {first}.")
+        return "\n".join(lines)
+
+
+def announce(plan: Plan) -> bool:
+    print(plan, file=sys.stderr)
+    return True
+
+
+def ask_llm(
+    workspace: Workspace,
+    models: ModelCache,
+    url: str,
+    model: str,
+    options: LLMOptions,
+    confirm: Callable[[Plan], bool] | None = None,
+) -> Asked:
+    server = Server.at(url)
+    if not isinstance(model, str) or not model.strip():
+        raise InputError(f"name the model as the server does, not {model!r}")
+    with workspace.blobs.lock("llm", timeout=0) as won:
+        if not won:
+            raise InputError("this project is asking a model already: wait for that run, or stop it")
+        run = _Run(workspace, models, options.source or model, options)
+        if run.wanted() and (confirm or announce)(run.plan(server, model)):
+            with closing(ChatClient(server, model, options.timeout, options.proxy)) as client:
+                run.ask(Labeller(client, run.prompt, options.parallel))
+        return run.asked
+
+
+class _Run:
+    def __init__(self, workspace: Workspace, models: ModelCache, source: str, options: LLMOptions) -> None:
+        self._workspace, self._models, self._options = workspace, models, options
+        self._snapshot = snapshot = workspace.snapshot()
+        self._contents = contents = workspace.contents()
+        self._rng = np.random.default_rng([workspace.seed, 7])
+        self.asked = Asked(source)
+        with workspace.store.reading() as db:
+            require_source(db, source)
+            self._columns = _columns(COLUMNS.get(db), list(contents.table([]).columns), options.columns)
+            self._is_open = stored.read_hints(db, source, np.arange(len(contents))).codes == 0
+        self._left = len(contents) if options.n is None else options.n - np.count_nonzero(~self._is_open)
+        # The examples are never asked about, so they cannot flatter the model's accuracy.
+        examples = _examples(snapshot, options.examples, self._rng)
+        self._is_open[examples] = False
+        classes = snapshot.class_list
+        labels = [
+            as_replied(classes, classes.label(snapshot.answers[at].classes)) for at in examples.tolist()
+        ]
+        self.prompt = Prompt(
+            *question(classes, snapshot.classes, bool(options.instructions or labels)),
+            examples=[(cells, label) for (_, cells), label in zip(self._rows(examples), labels, strict=True)],
+            instructions=options.instructions,
+        )
+
+    def wanted(self) -> int:
+        return max(min(self._left, int(np.count_nonzero(self._is_open))), 0)
+
+    def plan(self, server: Server, model: str) -> Plan:
+        rows = self.wanted()
+        some = self._rng.permutation(np.flatnonzero(self._is_open))[:ROWS_MEASURED]
+        tokens = int(
+            float(f"{rows * np.mean([self.prompt.tokens(cells) for _, cells in self._rows(some)]):.2g}")
+        )
+        text = (
+            f"Sending {counted(rows, 'row')} to {model} at {server.host}: about {tokens:,} tokens. "
+            f"Columns: {listed(self._columns, len(self._columns))}."
+            + f" Each request has {counted(len(self.prompt.examples), 'answered row')} too."
+            * bool(self.prompt.examples)
+            + f" The key in {server.key_variable} goes with them." * bool(server.key)
+            + " They go through your proxy." * bool(self._options.proxy)
+            + " The connection is not encrypted." * server.exposed
+        )
+        return Plan(server.host, rows, tokens, text)
+
+    def ask(self, labeller: Labeller) -> None:
+        with embedding_bar(self.wanted()) as advance:
+
+            def keep(outcomes: list[Outcome]) -> None:
+                self._store(outcomes)
+                advance(len(outcomes))
+
+            try:
+                for positions in self._rounds():
+                    labeller.label(self._rows(positions), keep)
+                if self.asked.failed and not self.asked.hints:
+                    raise LLMError(next(iter(self.asked.failed.values())))
+            except LLMError as error:
+                if not self.asked.hints:
+                    raise
+                kept = counted(self.asked.hints, "hint")
+                raise LLMError(
+                    f"{error}. The project keeps {kept}, and the same call goes on from there"
+                ) from None
+
+    def _rounds(self) -> Iterator[Ints]:
+        """First some answered rows, which show how good the LLM is. Later rounds learn from the earlier."""
+        total = self.wanted()
+        answered = self._rng.permutation(np.array(sorted(self._snapshot.answers), np.intp))
+        answered = answered[self._is_open[answered]]
+        if total == np.count_nonzero(self._is_open):
+            yield np.concatenate([answered, np.setdiff1d(np.flatnonzero(self._is_open), answered)])
+            return
+        yield self._taken(answered[: int(ANSWERED_SHARE * total)])
+        step, chosen = max(-(-min(total, MOST_CHOSEN) // ROUNDS), SMALLEST_ROUND), 0
+        while (
+            chosen < MOST_CHOSEN
+            and self.wanted()
+            and len(positions := self._choose(min(step, self.wanted())))
+        ):
+            chosen += len(positions)
+            yield self._taken(positions)
+        yield self._taken(self._rng.permutation(np.flatnonzero(self._is_open))[: self.wanted()])
+
+    def _choose(self, size: int) -> Ints:
+        with self._models.training_set(self._snapshot, whole=True) as training_set:
+            learner, labels = training_set.learner, training_set.labels
+            # Rows that were appended meanwhile wait for the next run.
+            closed = np.concatenate([~self._is_open, np.ones(len(learner.pool) - len(self._is_open), bool)])
+            closed[labels.positions] = False
+            batch = choose("auto", learner, labels, size, pending=np.flatnonzero(closed).tolist())
+        return np.array(batch.ids, np.intp)
+
+    def _taken(self, positions: Ints) -> Ints:
+        self._is_open[positions] = False
+        self._left -= len(positions)
+        return positions
+
+    def _rows(self, positions: Ints) -> Iterator[tuple[int, Cells]]:
+        for start in range(0, len(positions), ROWS_READ_AT_ONCE):
+            some = positions[start : start + ROWS_READ_AT_ONCE]
+            table = self._contents.table(some)
+            columns = [as_text(table[name]).to_pylist() for name in self._columns]
+            for position, *cells in zip(some.tolist(), *columns, strict=True):
+                yield position, {name: cell for name, cell in zip(self._columns, cells, strict=True) if cell}
+
+    def _store(self, outcomes: list[Outcome]) -> None:
+        if labelled := [each for each in outcomes if each.label is not None]:
+            cells = HintCells.of([each.label for each in labelled], [each.confidence for each in labelled])
+            with self._workspace.store.writing() as db:
+                stored.write_hints(
+                    db, self.asked.source, np.array([each.position for each in labelled]), cells
+                )
+            self.asked.hints += len(labelled)
+        noted = [each for each in outcomes if each.cut or each.failure]
+        for each, id_ in zip(noted, self._workspace.ids_at([each.position for each in noted]), strict=True):
+            if each.cut:
+                self.asked.cut.append(id_)
+            else:
+                self.asked.failed[id_] = str(each.failure)
+
+
+def _columns(roles: list[list[str]], present: list[str], named: Sequence[str]) -> list[str]:
+    """By default the features. Ids, labels, hints and whatever was left out stay on this machine."""
+    if named:
+        columns = [require_name(name, present) for name in ([named] if isinstance(named, str) else named)]
+        if answers := [name for name, role, *_ in roles if role == "label" and name in columns]:
+            raise InputError(f"{answers[0]!r} holds the labels, which the model must not see: leave it out")
+        return columns
+    if columns := [name for name, role, *_ in roles if role in SENT_ROLES and name in present]:
+        return columns
+    remedy = (
+        f"name the columns to send with {option('columns')}" if present else "make a project from the texts"
+    )
+    raise InputError(
+        f"none of the features is text, a number or a category that a model could read: {remedy}"
+    )
+
+
+def _examples(snapshot: Snapshot, size: int, rng: np.random.Generator) -> Ints:
+    """Answered rows, with each different answer in turn."""
+    by_answer = defaultdict(list)
+    for position in rng.permutation(sorted(snapshot.answers)).tolist():
+        by_answer[snapshot.answers[position].classes].append(position)
+    in_turn = [position for position in chain(*zip_longest(*by_answer.values())) if position is not None]
+    return np.array(in_turn[:size], np.intp)
