@@ -13,6 +13,7 @@ from fewlabels.errors import InputError, naming_flags
 COMMANDS = {
     "demo": ("demo:command", "Run the whole loop on sample data."),
     "init": ("init:command", "Make a project from a file."),
+    "hints": ("hints:command", "Add labels that may be wrong, from a file or a language model."),
     "label": ("label:command", "Label in the browser, alone or as a team."),
     "next": ("batches:next_command", "Write the rows most worth labelling to a spreadsheet."),
     "add": ("answers:add", "Take the answers back."),
