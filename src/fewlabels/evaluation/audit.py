@@ -1,14 +1,17 @@
-"""A check: a random sample, stratified by confidence, that measures the predictions as they stood."""
+"""A check: a random sample of the open rows, which measures the predictions as they stood.
 
-from collections.abc import Collection, Mapping
+Every open row has the same chance to be in it, so whatever is counted from its answers is unbiased.
+"""
+
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from scipy.special import betaincinv, expit, logit
 
 from fewlabels.evaluation import Accuracy
-from fewlabels.learning.model import Predictions
+from fewlabels.learning import Intervals, Predictions
 from fewlabels.pool import Floats, Ints
 
 TAILS = (0.025, 0.975)
@@ -17,12 +20,29 @@ PRIOR_DRAWS = 5
 FEWEST_ANSWERS = 10
 # No row is taken to be safer than this share of the mean error, since the confidence may be wrong.
 DISTRUST = 0.2
+RESAMPLES, RESAMPLED_ROWS = 2_000, 2_000_000
 
 
 @dataclass(frozen=True)
 class Audit:
     positions: list[int]
-    """In turns from each stratum, so that the first few are a stratified sample too."""
+    """In an order whose first few are a random sample too."""
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_dict(cls, plain: Mapping[str, Any]) -> Self:
+        return cls(**plain)
+
+    def _too_few(self, answers: Collection[int]) -> bool:
+        return sum(position in answers for position in self.positions) < min(FEWEST_ANSWERS, len(self.positions))
+
+
+@dataclass(frozen=True)
+class ClassAudit(Audit):
+    """Stratified by confidence, in proportion, so that the sample has its fair share of doubtful rows."""
+
     predicted: list[list[int]]
     strata: list[int]
     """The stratum of each position."""
@@ -31,59 +51,98 @@ class Audit:
     risks: list[float]
     """The share of wrong predictions that the model expected in each stratum."""
 
-    def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
-
     @classmethod
-    def from_dict(cls, plain: Mapping[str, Any]) -> "Audit":
-        return cls(**plain)
+    def draw(cls, predictions: Predictions, open_positions: Ints, n: int, rng: np.random.Generator) -> Self:
+        shuffled = rng.permutation(open_positions)
+        ranked = shuffled[np.argsort(predictions.confidence[shuffled], kind="stable")]
+        risks = np.clip(1 - predictions.confidence[ranked].astype(float), 1e-3, 1 - 1e-3)
+        risks += DISTRUST * (risks.mean() - risks)
+        n_strata = int(np.clip(n // DRAWS_PER_STRATUM, 1, MOST_STRATA))
+        strata = rng.permutation(n_strata)[np.arange(n) % n_strata]
+        ends = np.cumsum(np.bincount(strata)) * len(ranked) // n
+        positions = np.empty(n, dtype=np.intp)
+        for stratum, members in enumerate(np.split(ranked, ends[:-1])):
+            positions[strata == stratum] = rng.choice(members, np.sum(strata == stratum), replace=False)
+        classes = predictions.classes[positions]
+        predicted = [np.flatnonzero(row) for row in classes] if classes.ndim == 2 else classes[:, None]
+        return cls(
+            positions.tolist(),
+            [row.tolist() for row in predicted],
+            strata.tolist(),
+            np.diff(ends, prepend=0).tolist(),
+            [float(some.mean()) for some in np.split(risks, ends[:-1])],
+        )
 
-    def measure(self, answers: Mapping[int, Collection[int]]) -> Accuracy | None:
-        """With a 95% interval; None while too few are answered. Rows without an answer are left out."""
+    def figures(self, answers: Mapping[int, Collection[int]], numbers: Sequence[int | None]) -> dict[str, Accuracy]:
+        """The accuracy with a 95% interval, or nothing while too few are answered.
+
+        `answers` hold class numbers, and `numbers` gives the one that each predicted column has today.
+        """
+        if self._too_few(answers):
+            return {}
         sizes, risks = np.array(self.sizes), np.array(self.risks)
         answered, wrong = np.zeros((2, len(sizes)))
         for position, predicted, stratum in zip(self.positions, self.predicted, self.strata, strict=True):
             if position in answers:
                 answered[stratum] += 1
-                wrong[stratum] += set(answers[position]) != set(predicted)
-        if answered.sum() < min(FEWEST_ANSWERS, len(self.positions)):
-            return None
+                wrong[stratum] += set(answers[position]) != {numbers[column] for column in predicted}
         heard = answered > 0
         error, least, most = _error_rate(sizes[heard], answered[heard], wrong[heard], risks[heard])
         # A stratum with no answer at all may be anything.
         share, guess = sizes[heard].sum() / sizes.sum(), sizes[~heard] @ (1 - risks[~heard]) / sizes.sum()
-        return Accuracy(
-            float(share * (1 - error) + guess), float(share * (1 - most)), float(1 - share * least), "checked"
-        )
+        figures = share * (1 - error) + guess, share * (1 - most), 1 - share * least
+        return {"accuracy": _checked(*figures)}
 
 
-def draw_audit(predictions: Predictions, open_positions: Ints, n: int, rng: np.random.Generator) -> Audit:
-    """`n` of the open rows, more of them where the outcome is in doubt (Neyman's allocation)."""
-    shuffled = rng.permutation(open_positions)
-    ranked = shuffled[np.argsort(predictions.confidence[shuffled], kind="stable")]
-    risks = np.clip(1 - predictions.confidence[ranked].astype(float), 1e-3, 1 - 1e-3)
-    risks += DISTRUST * (risks.mean() - risks)
-    n_strata = int(np.clip(n // DRAWS_PER_STRATUM, 1, MOST_STRATA))
-    strata = np.arange(n) % n_strata
-    ends = _ends_of_strata(np.sqrt(risks * (1 - risks)), np.bincount(strata))
-    positions = np.empty(n, dtype=np.intp)
-    for stratum, members in enumerate(np.split(ranked, ends[:-1])):
-        positions[strata == stratum] = rng.choice(members, np.count_nonzero(strata == stratum), replace=False)
-    classes = predictions.classes[positions]
-    return Audit(
-        positions.tolist(),
-        [np.flatnonzero(row).tolist() for row in classes] if classes.ndim == 2 else classes[:, None].tolist(),
-        strata.tolist(),
-        np.diff(ends, prepend=0).tolist(),
-        [float(some.mean()) for some in np.split(risks, ends[:-1])],
-    )
+@dataclass(frozen=True)
+class NumberAudit(Audit):
+    """A simple random sample."""
+
+    predicted: list[float]
+    size: int
+    """The open rows from which it was drawn."""
+
+    @classmethod
+    def draw(cls, predictions: Intervals, open_positions: Ints, n: int, rng: np.random.Generator) -> Self:
+        positions = rng.choice(open_positions, n, replace=False)
+        return cls(positions.tolist(), predictions.values[positions].tolist(), len(open_positions))
+
+    def figures(self, answers: Mapping[int, Collection[float]], numbers: Sequence[int | None]) -> dict[str, Accuracy]:
+        """The mean absolute error and R², with 95% intervals. R² has no value while all answers are equal."""
+        if self._too_few(answers):
+            return {}
+        pairs = zip(self.positions, self.predicted, strict=True)
+        truth, predicted = np.array([(*answers[at], value) for at, value in pairs if at in answers]).T
+        errors, n = np.abs(truth - predicted), len(truth)
+        figures = {"error": _checked(*_ratio(errors, np.ones(n), self.size))}
+        if np.ptp(truth) > 0:
+            unbiased = n / (n - 1) * (self.size - 1) / self.size
+            ratio, least, most = _ratio(errors**2, unbiased * (truth - truth.mean()) ** 2, self.size)
+            figures["r2"] = _checked(1 - ratio, 1 - most, 1 - least)
+        return figures
 
 
-def _ends_of_strata(spreads: Floats, draws: Ints) -> Ints:
-    """Cuts that give each draw the same total spread, and each stratum at least as many rows as draws."""
-    total, drawn = np.cumsum(spreads), np.cumsum(draws)
-    ends = np.searchsorted(total, total[-1] * (drawn / drawn[-1])) + 1
-    return drawn + np.maximum.accumulate(np.clip(ends - drawn, 0, len(spreads) - drawn[-1]))
+def _checked(estimate: float, low: float, high: float) -> Accuracy:
+    return Accuracy(float(estimate), float(low), float(high), "checked")
+
+
+def _ratio(above: Floats, below: Floats, size: int) -> tuple[float, float, float]:
+    """The ratio of two means, with a bootstrap-t interval for its logarithm, which bears skewed errors."""
+    ratio, n = float(above.mean() / below.mean()), len(above)
+    if not ratio or n == size:
+        return ratio, ratio, ratio
+
+    def log_and_error(above: Floats, below: Floats) -> tuple[Floats, Floats]:
+        top, bottom = above.mean(axis=-1, keepdims=True), below.mean(axis=-1, keepdims=True)
+        return np.log(top / bottom)[..., 0], (above / top - below / bottom).std(axis=-1) / np.sqrt(n)
+
+    rows = np.random.default_rng(0).integers(n, size=(max(min(RESAMPLES, RESAMPLED_ROWS // n), 100), n))
+    with np.errstate(divide="ignore", invalid="ignore"):
+        (centre, error), (centres, errors) = log_and_error(above, below), log_and_error(above[rows], below[rows])
+        pivots = np.abs(centres - centre) / errors
+    pivots = pivots[np.isfinite(pivots)]
+    margin = np.quantile(pivots, 0.97) * error * np.sqrt(1 - n / size) if len(pivots) else 0.0
+    return ratio, ratio * np.exp(-min(margin, 30)), ratio * np.exp(min(margin, 30))
 
 
 def _error_rate(sizes: Ints, answered: Floats, wrong: Floats, risks: Floats) -> tuple[float, float, float]:

@@ -1,0 +1,223 @@
+"""The goal that a stated share of all exported labels is right.
+
+The model learns until a test of its guesses looks cheaper than more learning. Then the guesses are frozen,
+and rows drawn at random test that few enough of them are wrong. The model goes on learning, but only to say
+where the wrong ones may be. Each answer mends its row, which counts. If the frozen guesses turn out poor,
+new ones are frozen, and the new attempt has less of the 5% to spend.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any, ClassVar
+
+import numpy as np
+from scipy.special import gammaincinv
+
+from fewlabels.goals.betting import HitTest
+from fewlabels.goals.goal import Goal, Progress, Proposal, Teach, outlook, percent
+from fewlabels.goals.planning import RESTART, Plan, Risks, plan, plan_to_finish, planned_round
+from fewlabels.goals.rounds import awaited
+from fewlabels.goals.situation import Situation
+from fewlabels.goals.spec import require_share, spec_of
+from fewlabels.learning import Model, Predictions, predict
+from fewlabels.learning.model import overwrite
+from fewlabels.pool import Bools, Floats, Ints, Rows
+from fewlabels.tasks import Task
+from fewlabels.tasks.classification import Classification
+
+# These constants decide only the cost. benchmarks/goals/accuracy.py shows their effect.
+FEWEST_LABELS = 40
+"""Before this many, the model's confidence says too little to plan by."""
+LEARNING = 0.5
+"""Apart from the rows that are mended, errors fall as the labels to this power."""
+GROWTH = (1.15, 1.5, 2.2, 3.5, 6, 12, 30)
+HIDDEN = 0.15
+"""Errors that the model cannot see, spread over all rows, as a share of those allowed."""
+TRUST = (4.0, 1.0)
+"""How many wrong draws the belief in the model's risks is worth, and the belief in the hidden errors."""
+
+METHOD = (
+    "The model's guesses were frozen, and rows were then drawn at random with known chances. A betting test for "
+    "sampling without replacement, which may be read after every answer, bounds the wrong guesses that are left. "
+    "Skipped rows count as wrong. The export holds the frozen guesses, and people's answers count as right."
+)
+
+
+@dataclass(frozen=True)
+class Accuracy(Goal):
+    kind: ClassVar[str] = "accuracy"
+    at_least: float
+
+    def __post_init__(self) -> None:
+        require_share("at_least", self.at_least)
+
+    def require(self, task: Task) -> None:
+        task.with_classes("the goal accuracy")
+
+    def awaited(self, situation: Situation) -> list[int]:
+        return awaited(situation.rounds, _State(self, situation).test.counts, situation.is_open)
+
+    def is_met(self, situation: Situation) -> bool:
+        return _State(self, situation).met
+
+    def propose(self, situation: Situation, n: int, teach: Teach) -> Proposal:
+        state = _State(self, situation)
+        step, best, _ = state.next_step()
+        if best is None:
+            return Proposal(teach(n, situation.is_open))
+        assert situation.learner
+        guesses, attempt = None, state.test.attempt
+        if step == "freeze":
+            guesses, attempt = predict(situation.model, situation.learner.pool, state.task), attempt + 1
+            risks = 1 - guesses.confidence
+        else:
+            risks = situation.scan(partial(_risks_of, state.task, state.frozen))
+        made = planned_round(situation, best, state.corrected(risks), situation.is_open, n, attempt)
+        rows = made.chosen + made.drawn
+        frozen = None if guesses is None else list(situation.numbers)
+        return Proposal(rows, replace(made, subject=self.kind, risks=risks[rows].tolist(), frozen=frozen), guesses)
+
+    def progress(self, situation: Situation) -> Progress:
+        state, n_rows = _State(self, situation), situation.n_rows
+        low, high, estimate = 1 - state.test.most_left() / n_rows, 1.0, None
+        labels_left = 0 if state.met else None
+        if not state.test.unanswered:
+            estimate = 1.0
+        elif state.can_plan:
+            wrong = state.risks(state.frozen).hits + len(situation.skipped) / 2
+            if state.test.hits:
+                high = max(1 - wrong * gammaincinv(state.test.hits, 0.01) / (state.test.hits + 1) / n_rows, low)
+            estimate = float(np.clip(1 - wrong / n_rows, low, high))
+        blocked = len(situation.skipped) > state.allowed
+        if not state.met and not blocked and state.can_plan:
+            labels_left = max(math.ceil(state.next_step()[2]), 1)
+        if state.met:
+            text = f"Goal met: at least {percent(low, np.floor)} of all {n_rows:,} labels are right, at 95% confidence."
+        else:
+            text = f"Goal: {percent(self.at_least)} of all labels right. "
+            if estimate is not None:
+                text += f"The model expects {percent(estimate, np.floor)}"
+                text += f", and {percent(low, np.floor)} is shown so far. " if state.test.draws else "; that is not tested yet. "
+            text = (text + outlook(situation, labels_left, blocked)).strip()
+        figures = labels_left, estimate, low, float(high), state.test.draws
+        return Progress(self.kind, spec_of(self), self.at_least, state.met, text, *figures, METHOD)
+
+    def exported(self, situation: Situation, predictions: Any) -> None:
+        if (frozen := _State(self, situation).frozen) is not None:
+            overwrite(predictions, np.arange(len(frozen.confidence)), frozen)
+
+
+class _State:
+    """The goal in one situation."""
+
+    def __init__(self, goal: Accuracy, situation: Situation) -> None:
+        self.situation = situation
+        self.task = situation.labels.task.with_classes("the goal accuracy")
+        self.allowed = math.floor((1 - goal.at_least) * situation.n_rows + 1e-9)
+        self.frozen = _frozen_guesses(situation)
+        # A row without a frozen guess counts as wrong.
+        self.wrong = np.ones(situation.n_rows, dtype=bool)
+        if self.frozen is not None:
+            labels = situation.labels.subset(situation.labels.positions < len(self.frozen.confidence))
+            guessed = _as_mask(self.frozen.classes[labels.positions], labels.n_classes)
+            self.wrong[labels.positions] = (guessed != labels.targets).any(axis=1)
+        self.test = HitTest(situation.rounds, Accuracy.kind, self.wrong, situation.answered, self.frozen is None)
+        self.met = self.test.rejects(self.allowed + 1)
+        self.can_plan = situation.learner is not None and len(situation.labels) >= FEWEST_LABELS
+
+    def next_step(self) -> tuple[str, Plan | None, float]:
+        """"teach", "freeze" or "test"; the plan for either of the last two; and the labels still needed."""
+        situation, labelled = self.situation, len(self.situation.labels)
+        too_many = self.allowed + 1 - len(situation.skipped)
+        if not self.can_plan or too_many <= 0:
+            return "teach", None, math.inf
+        risks = self.risks(None)
+        fresh = plan(risks, too_many, self.test.next_threshold)
+        step, best, cost = "freeze", fresh, fresh.cost
+        for growth in GROWTH:
+            if (more := labelled * (growth - 1)) < cost:
+                later = plan(risks.after(more, growth**-LEARNING), too_many, self.test.next_threshold)
+                if more + later.cost < cost or best is fresh and fresh.chosen:
+                    step, cost = "teach", min(more + later.cost, cost)
+        if self.frozen is not None:
+            # Rows that are out are expected back, and right.
+            out = ~(situation.answered | situation.is_open | situation.is_skipped)
+            hoped = HitTest(situation.rounds, Accuracy.kind, self.wrong & ~out, situation.answered | out)
+            going_on = plan_to_finish(hoped, self.risks(self.frozen), too_many, len(situation.skipped))
+            if cost >= RESTART * going_on.cost:
+                return "test", going_on, going_on.cost
+        return step, None if step == "teach" else best, cost
+
+    def risks(self, guesses: Predictions | None) -> Risks:
+        """Of these guesses, or of the model's own, on the open rows."""
+        n_open = int(self.situation.is_open.sum())
+        if not n_open:
+            return Risks.of(np.empty(0), 0)
+        rows, probabilities = self._survey
+        if guesses is None:
+            risks = 1 - self.task.decide(probabilities).confidence
+        else:
+            risks = _chance_of_wrong(self.task, guesses, probabilities, rows)
+        return Risks.of(self.corrected(risks), n_open)
+
+    def corrected(self, risks: Floats) -> Floats:
+        scale, hidden = self._correction
+        return np.where(risks < 1, np.minimum(scale * risks + hidden, np.maximum(risks, 0.9)), 1)
+
+    @cached_property
+    def _survey(self) -> tuple[Ints, Floats]:
+        rows = self.situation.sample()
+        return rows.positions, self.situation.model.probabilities(rows)
+
+    @cached_property
+    def _correction(self) -> tuple[float, float]:
+        """Fits risk × scale + hidden to the answered draws, by expectation-maximisation with gamma priors."""
+        draws = [
+            (risk, self.wrong[position])
+            for each in self.situation.rounds
+            if self.test.counts(each)
+            for position, risk in zip(each.drawn, each.risks[len(each.chosen) :], strict=True)
+            if self.situation.answered[position] and risk < 1
+        ]
+        risks, wrong = np.array(draws).reshape(-1, 2).T
+        usual = HIDDEN * (self.allowed + 1) / self.situation.n_rows
+        scale, hidden = 1.0, usual
+        for _ in range(20):
+            explained = wrong @ (scale * risks / (scale * risks + hidden))
+            scale = (TRUST[0] + explained) / (TRUST[0] + risks.sum())
+            hidden = (TRUST[1] + wrong.sum() - explained) / (TRUST[1] / usual + len(risks))
+        return scale, hidden
+
+
+def _frozen_guesses(situation: Situation) -> Predictions | None:
+    """The latest, in today's columns. None if there are none, or if they name a class that is gone."""
+    freezes = [(index, each.frozen) for index, each in enumerate(situation.rounds) if each.frozen is not None]
+    if not freezes:
+        return None
+    assert situation.guesses
+    index, numbers = freezes[-1]
+    guesses = situation.guesses(index)
+    columns = np.array([situation.columns.get(number, -1) for number in numbers], dtype=np.intp)
+    if guesses.classes.ndim == 1:
+        classes = columns[guesses.classes]
+        return None if (classes < 0).any() else Predictions(classes, guesses.confidence)
+    if guesses.classes[:, columns < 0].any():
+        return None
+    return Predictions(guesses.classes @ _as_mask(columns, len(situation.numbers)), guesses.confidence)
+
+
+def _as_mask(classes: Ints | Bools, n_classes: int) -> Any:
+    return classes if classes.ndim == 2 else classes[:, None] == np.arange(n_classes)
+
+
+def _risks_of(task: Classification, guesses: Any, model: Model, rows: Rows) -> Floats:
+    return _chance_of_wrong(task, guesses, model.probabilities(rows), rows.positions)
+
+
+def _chance_of_wrong(task: Classification, guesses: Predictions, probabilities: Floats, rows: Ints) -> Floats:
+    guessed = rows < len(guesses.confidence)
+    mask = _as_mask(guesses.classes[rows[guessed]], probabilities.shape[1])
+    risks = np.ones(len(rows))
+    risks[guessed] = np.minimum(1 - task.likelihood(probabilities[guessed], mask), 0.999)
+    return risks

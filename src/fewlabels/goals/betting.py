@@ -1,0 +1,105 @@
+"""A test that few hits are left among the unanswered rows. It stays valid however often it is read.
+
+A hit is a wrong guess, or a row of the class that is sought. Suppose that the frame holds m hits, that its
+weights add up to W, and that a row of weight w is drawn. For any bet b in [0, 1) made before the draw,
+
+    (1 - b * hit / w) / (1 - b * m / W)
+
+has mean 1. So the product over the draws is a martingale, and by Ville's inequality the chance that it ever
+reaches 1 / alpha is at most alpha (Waudby-Smith and Ramdas 2020; Stark's ALPHA, 2023). Each factor grows with
+m and is smaller for a hit, so a row without an answer can safely be counted as a hit.
+"""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+from math import log
+
+import numpy as np
+
+from fewlabels.goals.rounds import Bet, Round, sums_outside
+from fewlabels.pool import Bools, Floats
+
+ALPHA = 0.05
+FIRST_SHARE = 0.9
+BOLDEST = 0.97
+
+
+def alpha_of(attempt: int) -> float:
+    """The chance of a false pass that each attempt may take. Over all attempts it adds up to `ALPHA`."""
+    return ALPHA * (FIRST_SHARE if attempt == 0 else (1 - FIRST_SHARE) / (attempt * (attempt + 1)))
+
+
+def bet_size(stake: Floats | float, caution: Floats | float, hits: Floats | float) -> Floats:
+    """Falls as the supposed hits grow, while bet × hits does not, since `caution` is at most 1."""
+    return np.minimum(stake / (stake + caution * np.maximum(hits - stake, 0)), BOLDEST)
+
+
+def attempts(rounds: Sequence[Round], subject: str) -> list[Round]:
+    """The first round of each attempt."""
+    firsts: dict[int, Round] = {}
+    for each in rounds:
+        if each.bet and each.subject == subject:
+            firsts.setdefault(each.bet.attempt, each)
+    return list(firsts.values())
+
+
+def threshold(earlier: Sequence[Round], n_rows: int) -> float:
+    """The log of the capital that an attempt needs after these. A pool that has grown is a new question."""
+    return -log(alpha_of(sum(each.n_rows == n_rows for each in earlier)))
+
+
+class HitTest:
+    """The latest attempt on a subject, judged by the answers that stand now."""
+
+    def __init__(
+        self, rounds: Sequence[Round], subject: str, hits: Bools, answered: Bools, void: bool = False
+    ) -> None:
+        """The draws of a `void` attempt do not count."""
+        begun = attempts(rounds, subject)
+        self._void = void
+        self.subject, self.attempt = subject, len(begun) - 1
+        self.first = begun[-1] if begun else None
+        self.threshold = threshold(begun[:-1], begun[-1].n_rows if begun else len(hits))
+        self.next_threshold = threshold(begun, len(hits))
+        self.unanswered = int(np.count_nonzero(~answered))
+        found = hits & answered
+        feared, n_found = found | ~answered, np.count_nonzero(found)
+        columns = [np.empty((7, 0))]
+        for each, outside in sums_outside(rounds, feared.__getitem__, len(hits)):
+            if each.bet and self.counts(each):
+                per_draw = (feared[each.drawn], answered[each.drawn], each.weights, each.totals_left)
+                bet = each.bet.stake, each.bet.caution
+                columns.append(np.array(np.broadcast_arrays(n_found - outside, *per_draw, *bet)))
+        table = np.hstack(columns)
+        self._inside, self._feared, heard, self._weights, self._totals, *self._bets = table
+        self.draws = int(heard.sum())
+        self.hits = int(self._feared @ heard)
+
+    def counts(self, each: Round) -> bool:
+        mine = each.bet is not None and (each.subject, each.bet.attempt) == (self.subject, self.attempt)
+        return mine and not self._void
+
+    def rejects(self, left: int) -> bool:
+        """Whether the answers rule out that `left` or more of the unanswered rows are hits."""
+        return left > self.unanswered or self._log_capital(left).max() >= self.threshold
+
+    def most_left(self) -> int:
+        """The upper confidence bound on the hits among the unanswered rows."""
+        return max(bisect_left(range(self.unanswered + 2), True, key=self.rejects) - 1, 0)
+
+    def evidence(self, left: float) -> float:
+        """The log of the capital against `left` hits, after the last draw."""
+        return float(self._log_capital(left)[-1])
+
+    def _log_capital(self, left: float) -> Floats:
+        supposed = np.clip(left + self._inside, 0, self._totals)
+        bets = bet_size(self._bets[0], self._bets[1], supposed)
+        gains = np.log1p(-bets * self._feared / self._weights) - np.log1p(-bets * supposed / self._totals)
+        return np.concatenate([[0], np.cumsum(gains)])
+
+
+def bet_for(attempt: int, size: float, stake: float, supposed: float) -> Bet:
+    """The bet that has this size where the frame is supposed to hold that many hits."""
+    stake = max(stake, 0.05 * size * supposed)
+    caution = (1 / size - 1) * stake / max(supposed - stake, 1e-9)
+    return Bet(attempt, float(stake), float(min(caution, 1)))

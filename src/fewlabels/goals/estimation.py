@@ -1,0 +1,159 @@
+"""The mean of each column of the answers over the whole pool: the classes' shares, or the mean number.
+
+Each draw gives an unbiased estimate of the totals: the answers outside its frame, plus the model's forecast
+for the frame, plus the drawn row's residual divided by its chance. That is Des Raj's ordered estimator with
+the difference estimator of survey sampling, also known as prediction-powered inference. The model may change
+between rounds, and a bad model only widens the interval.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+from fewlabels.goals.rounds import Round, sums_before, sums_outside
+from fewlabels.learning import Labels
+from fewlabels.pool import Floats, Ints
+
+FEWEST_DRAWS = 10
+# The variance is reckoned as if this many more surprises had turned up among the rows least often drawn, as
+# in Agresti and Coull's interval. So a class without an error in the sample still gets an interval.
+SURPRISES = 3.0
+# A class with a small error takes no more than this share of an even split of the chance of a miss.
+SMALL_SHARE = 0.25
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """Arrays have an entry for each column."""
+
+    means: Floats
+    errors: Floats
+    """Standard errors."""
+    least: Floats
+    """The estimate if every row that was needed but has no answer had the lowest value."""
+    most: Floats
+    floor: Floats
+    """What the answers prove without any sampling."""
+    ceiling: Floats
+    draws: int
+    first_round: int
+    """The rounds before this one are not used, since rows were appended after them."""
+
+    def bounds(self, margins: Floats) -> tuple[Floats, Floats]:
+        low = np.clip(self.least - margins, self.floor, self.ceiling)
+        high = np.clip(self.most + margins, self.floor, self.ceiling)
+        return np.minimum(low, self.means), np.maximum(high, self.means)
+
+
+def estimate(
+    rounds: Sequence[Round], labels: Labels, columns: Mapping[int, int], n_rows: int
+) -> Estimate | None:
+    """None while too few random rows are answered. `columns` maps a class's number to its column."""
+    if not len(labels):
+        return None
+    is_share = labels.targets.dtype == bool
+    lowest, highest = (0.0, 1.0) if is_share else (labels.targets.min(axis=0), labels.targets.max(axis=0))
+    known, left = labels.targets.sum(axis=0) / n_rows, 1 - len(labels) / n_rows
+    if not left:
+        return Estimate(known, 0 * known, known, known, known, known, 0, 0)
+    draws = _Draws.of(rounds, labels, columns, n_rows)
+    if draws is None:
+        return None
+    floor, ceiling = (known, known + left) if is_share else (known - np.inf, known + np.inf)
+    candidates = []
+    for part in draws.parts():
+        shares = draws.weights[part] / draws.weights[part].sum()
+        means, unknown = shares @ draws.estimates[part], float(shares @ draws.unknown[part])
+        ends = [draws.estimates[part] + draws.unknown[part, None] * end for end in (lowest, highest)]
+        scatter = np.max([shares**2 @ (end - shares @ end) ** 2 for end in ends], axis=0)
+        # A number has no bounds, so one more residual as large as the largest stands in for the surprises.
+        surprises = SURPRISES if is_share else np.square(draws.residuals[part]).max(axis=0)
+        variances = scatter / (1 - shares @ shares) + surprises * shares @ (shares * draws.reach[part]) ** 2
+        centre = np.clip(means / max(1 - unknown, 1e-9), floor, ceiling)
+        if is_share and (labels.targets.sum(axis=1) == 1).all():
+            centre = _adding_up(centre, floor)
+        least, most = means + unknown * lowest, means + unknown * highest
+        n, first = len(shares), int(draws.rounds[part.start])
+        candidates.append(Estimate(centre, np.sqrt(variances), least, most, floor, ceiling, n, first))
+    return min(candidates, key=lambda e: (e.most - e.least + 4 * e.errors).max(), default=None)
+
+
+def joint_margins(errors: Floats, alpha: float) -> Floats:
+    """Margins that all hold at once but for a chance of `alpha`, with the widest as narrow as can be."""
+    caps = errors * -ndtri(SMALL_SHARE * alpha / (2 * len(errors)))
+    low, high = 0.0, float(caps.max())
+    for _ in range(30 if high else 0):
+        middle = (low + high) / 2
+        missed = 2 * ndtr(-np.minimum(middle, caps)[errors > 0] / errors[errors > 0]).sum()
+        low, high = (middle, high) if missed > alpha else (low, middle)
+    return np.minimum(high, caps)
+
+
+def _adding_up(shares: Floats, floor: Floats) -> Floats:
+    """Raising an estimate to its floor leaves a sum above 1, which the other classes give back."""
+    free = shares - floor
+    return floor + free * (1 - floor.sum()) / free.sum() if free.sum() > 0 else shares
+
+
+@dataclass(frozen=True)
+class _Draws:
+    """Arrays with an entry for each draw, in order."""
+
+    estimates: Floats
+    """Of the means, with 0 for every row that has no answer."""
+    unknown: Floats
+    """The share of the pool for which those rows stand."""
+    residuals: Floats
+    reach: Floats
+    """The share of the pool for which a row of the least weight would have stood."""
+    weights: Floats
+    answered: Floats
+    rounds: Ints
+    pool_sizes: Ints
+
+    @classmethod
+    def of(
+        cls, rounds: Sequence[Round], labels: Labels, columns: Mapping[int, int], n_rows: int
+    ) -> "_Draws | None":
+        width = labels.targets.shape[1]
+        # A last column marks the rows with no answer, and a last row stands for all of them.
+        table = np.zeros((len(labels) + 1, width + 1), dtype=labels.targets.dtype)
+        table[:-1, :-1], table[-1, -1] = labels.targets, 1
+        index = np.full(n_rows, -1)
+        index[labels.positions] = np.arange(len(labels))
+        numbers = {id(each): number for number, each in enumerate(rounds)}
+        pieces = []
+        for each, outside in sums_outside(rounds, lambda positions: table[index[positions]], n_rows):
+            if (expected := each.expected) is None:
+                continue
+            to_columns = np.zeros((len(expected.classes), width + 1))
+            for row, number in enumerate(expected.classes):
+                if number in columns:
+                    to_columns[row, columns[number]] = 1
+            forecasts = np.array(expected.values) @ to_columns
+            residuals = table[index[each.drawn]] - forecasts
+            in_frame = np.array(expected.totals) @ to_columns - sums_before(forecasts)
+            estimates = (outside + in_frame + residuals * (each.totals_left / each.weights)[:, None]) / n_rows
+            answered, n = index[each.drawn] >= 0, len(each.drawn)
+            arrays = (
+                estimates[:, :-1],
+                estimates[:, -1],
+                residuals[:, :-1] * answered[:, None],
+                each.totals_left / n_rows,
+                (each.total / each.totals_left) ** 2 / expected.variance,
+                answered,
+                np.full(n, numbers[id(each)]),
+                np.full(n, each.n_rows),
+            )
+            pieces.append([array[: each.counted] for array in arrays])
+        return cls(*map(np.concatenate, zip(*pieces, strict=True))) if pieces else None
+
+    def parts(self) -> list[slice]:
+        """Runs of draws that may be used: from a change of the pool's size, up to a gap in the answers."""
+        starts = np.flatnonzero(np.diff(self.pool_sizes, prepend=0))
+        ends = np.flatnonzero(np.diff(self.answered.astype(int), append=0) < 0) + 1
+        # A team's gaps lie near the end. Cutting at an early one would gain nothing.
+        ends = np.unique(np.concatenate([ends[:1], ends[-20:]]))
+        return [slice(start, end) for start in starts[-5:] for end in ends if end - start >= FEWEST_DRAWS]

@@ -1,0 +1,128 @@
+"""The protocol that every goal follows, and the one way in which a batch is made for any of them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Protocol, TypeAlias
+
+import numpy as np
+
+from fewlabels.goals.rounds import Round
+from fewlabels.goals.situation import Situation
+from fewlabels.learning import Predictions
+from fewlabels.pool import Bools, Ints
+from fewlabels.strategies import Strategy
+from fewlabels.tasks import Task
+
+NEARLY_ALL = 0.8
+
+Teach: TypeAlias = Callable[[int, Bools], list[int]]
+"""Gives that many of the rows in the mask, chosen by the strategy."""
+
+
+@dataclass(frozen=True)
+class Progress:
+    """How far a goal is."""
+
+    kind: str
+    spec: str
+    target: float
+    met: bool
+    text: str
+    labels_left: int | None
+    """A forecast. None where there is none yet, or where labels alone cannot meet the goal."""
+    estimate: float | None
+    """The accuracy, the recall, or the share that is least well known."""
+    low: float | None
+    high: float | None
+    draws: int
+    """The answered random rows on which the promise rests."""
+    method: str
+    """How the promise is tested, in words."""
+    curve: list[tuple[int, int]] = field(default_factory=list)
+    """For `find`: rows read and rows found."""
+    left: tuple[int, int, int] | None = None
+    """For `find`: a forecast of the rows still to be found, with its low and high ends. It is no promise."""
+
+
+@dataclass(frozen=True)
+class Proposal:
+    rows: list[int]
+    """To be asked, in order. Those beyond the batch wait for the next one."""
+    round: Round | None = None
+    """To be stored before any of the rows is handed out."""
+    guesses: Predictions | None = None
+    """To be stored with a round that freezes them."""
+
+
+class Goal(Protocol):
+    """A goal that inherits from this gets the defaults, which are those of plain learning."""
+
+    kind: ClassVar[str]
+
+    def require(self, task: Task) -> None:
+        """Raises an InputError if the goal has no meaning for the task."""
+
+    def strategy(self, situation: Situation) -> Strategy | None:
+        """What `auto` means under this goal, for the rows that are not drawn at random."""
+        return None
+
+    def awaited(self, situation: Situation) -> list[int]:
+        """Open rows whose answers the test needs: drawn ahead, released, lapsed or undone."""
+        return []
+
+    def is_met(self, situation: Situation) -> bool:
+        """Needs no model."""
+        return False
+
+    def available(self, situation: Situation) -> Bools:
+        """The rows that may be asked."""
+        return situation.is_open
+
+    def propose(self, situation: Situation, n: int, teach: Teach) -> Proposal:
+        """At least n more rows, if so many are left."""
+        return Proposal(teach(n, self.available(situation)))
+
+    def progress(self, situation: Situation) -> Progress | None:
+        return None
+
+    def exported(self, situation: Situation, predictions: Any) -> Ints | None:
+        """Changes the model's predictions into those that the promise is about, and gives the rows' order."""
+        return None
+
+
+def next_rows(goal: Goal, situation: Situation, n: int, teach: Teach) -> Proposal:
+    """Exactly the batch: first what the test is waiting for, then new rows."""
+    if goal.is_met(situation):
+        return Proposal(teach(n, goal.available(situation)))
+    awaited = goal.awaited(situation)[:n]
+    rest = situation.with_pending(awaited)
+    if awaited and (len(awaited) == n or not goal.available(rest).any()):
+        return Proposal(awaited)
+    if not n or not goal.available(rest).any():
+        return Proposal(teach(n, goal.available(rest)))
+    new = goal.propose(rest, n - len(awaited), teach)
+    return Proposal((awaited + new.rows)[:n], new.round, new.guesses)
+
+
+def percent(share: float, rounding: Callable[[float], float] = np.round) -> str:
+    """Pass `np.floor` for a lower bound, so that rounding never claims more."""
+    return f"{rounding(round(share * 1000, 6)) / 10:g}%"
+
+
+def outlook(situation: Situation, labels_left: int | None, blocked: bool) -> str:
+    """What stands between the project and its goal, for the end of a goal's text."""
+    parts = []
+    if labels_left is not None:
+        rounded = int(float(f"{labels_left:.2g}"))
+        parts.append(f"About {rounded:,} more {'label' if rounded == 1 else 'labels'} should meet it.")
+        if len(situation.labels) + labels_left > NEARLY_ALL * situation.n_rows > len(situation.labels):
+            parts.append(f"That is nearly all of the {situation.n_rows:,} rows: a looser goal would take fewer.")
+    if skipped := len(situation.skipped):
+        effect = "it cannot be met until some are" if blocked else "it comes sooner if they are"
+        parts.append(f"Skipped rows ({skipped:,}) count against the goal, so {effect} unskipped and answered.")
+    if situation.pending:
+        parts.append(f"Rows that are out ({len(situation.pending):,}) count once they are answered.")
+    if drawn := [each.n_rows for each in situation.rounds if each.drawn]:
+        if appended := situation.n_rows - drawn[-1]:
+            parts.append(f"The test so far does not cover the rows appended since ({appended:,}).")
+    return " ".join(parts)

@@ -1,0 +1,219 @@
+"""The goal that every class's share, or the mean number, is known to within a stated distance.
+
+After a few rows that only teach, every row is drawn at random, more often where the model is unsure. So each
+one both teaches and measures. The goal is met when the intervals are narrow enough. That moment depends on
+their width and not on where they lie, as in Chow and Robbins's fixed-width interval, so looking after every
+batch does not bias it. Until then the intervals are widened, since they are read many times.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, ClassVar
+
+import numpy as np
+from scipy.special import stdtrit
+
+from fewlabels.errors import InputError
+from fewlabels.goals.betting import ALPHA
+from fewlabels.goals.estimation import SURPRISES, Estimate, estimate, joint_margins
+from fewlabels.goals.goal import Goal, Progress, Proposal, Teach, outlook, percent
+from fewlabels.goals.rounds import Expected, Round, awaited
+from fewlabels.goals.situation import Situation
+from fewlabels.goals.spec import spec_of
+from fewlabels.pool import Floats, Rows
+from fewlabels.tasks import Task
+
+FEWEST_LABELS, FEWEST_DRAWS = 20, 40
+FINAL_SHARE = 0.9
+"""Of the 5%, for the intervals that meet the goal. The rest is left for the looks before."""
+WIDEST = 1.7
+"""How much wider the intervals are while the goal is far."""
+# These constants decide only the cost.
+TEACHING = 0.1
+"""The share of the labels that only teach."""
+FLOOR = 0.6
+"""No row is drawn less often than this share of the mean, since the model may be wrong to be sure."""
+DISTRUST = 0.1
+"""Added to every row's variance when rounds are weighed, as a share of a toss-up's."""
+
+METHOD = (
+    "Rows were drawn at random with known chances. The model's forecast for all rows is corrected by its errors "
+    "on the drawn ones (the difference estimator), so a poor model only widens the intervals. They hold for all "
+    "classes at once, by a normal approximation that allows for errors not yet seen. A skipped row may be anything."
+)
+
+
+@dataclass(frozen=True)
+class Shares(Goal):
+    kind: ClassVar[str] = "shares"
+    within: float
+
+    def __post_init__(self) -> None:
+        if not 0 < self.within < math.inf:
+            raise InputError(f"within is a distance above 0, such as 0.02 for two points, not {self.within:g}")
+
+    def require(self, task: Task) -> None:
+        if self.within >= task.largest_distance / 2:
+            raise InputError(f"within={self.within:g} says nothing of a share: for two points, write 0.02 or 2%")
+
+    def awaited(self, situation: Situation) -> list[int]:
+        # Draws from before an append are not worth waiting for.
+        return awaited(situation.rounds, partial(_counts, situation.n_rows), situation.is_open)
+
+    def is_met(self, situation: Situation) -> bool:
+        return bool((table := self.table(situation)) and table.met)
+
+    def table(self, situation: Situation) -> "Table | None":
+        """With intervals that hold all at once."""
+        if (found := _estimate(situation)) is None:
+            return None
+        margins = _margins(found.errors * _small_sample(found), situation)
+        low, high = found.bounds(margins)
+        distance = np.maximum(high - found.means, found.means - low).max()
+        proved = (found.ceiling - found.floor).max() <= self.within
+        met = bool(distance <= self.within and (found.draws >= FEWEST_DRAWS or proved))
+        if not met:
+            low, high = found.bounds(margins * np.clip((distance / self.within) ** 3, 1, WIDEST))
+        return Table(found.means, low, high, found, float(margins.max()), met)
+
+    def propose(self, situation: Situation, n: int, teach: Teach) -> Proposal:
+        labelled = len(situation.labels) + len(situation.pending)
+        if len(situation.labels) < FEWEST_LABELS:
+            return Proposal(teach(n, situation.is_open))
+        forecast = _Forecast(situation)
+        needed = forecast.draws_needed(self.within)
+        if labelled < TEACHING * needed and not any(each.expected for each in situation.rounds):
+            return Proposal(teach(n, situation.is_open))
+        made = measuring_round(situation, situation.round_size(n, needed), forecast)
+        return Proposal(made.drawn, made)
+
+    def progress(self, situation: Situation) -> Progress:
+        table, task = self.table(situation), situation.labels.task
+        is_share = math.isfinite(task.largest_distance)
+        shown = percent if is_share else "{:.4g}".format
+        what = "each class's share" if is_share else "the mean"
+        met, blocked, labels_left = bool(table and table.met), False, None
+        if table and not met and table.found.draws >= FEWEST_DRAWS:
+            found, n_open = table.found, situation.n_rows - len(situation.labels) - len(situation.skipped)
+            room = self.within - np.maximum(found.most - found.means, found.means - found.least).max()
+            blocked = bool(room <= 0 and situation.skipped)
+            if room > 0:
+                more = found.draws * max((table.margin / room) ** 2 - 1, 0)
+                labels_left = max(math.ceil(more * n_open / (more + n_open + found.draws)), 1)
+        elif not met and situation.learner and len(situation.labels) >= FEWEST_LABELS:
+            needed = _Forecast(situation).draws_needed(self.within)
+            labels_left = max(math.ceil(needed) - (table.found.draws if table else 0), 1)
+        text = f"Goal: {what} to within {shown(self.within)}. "
+        figures: list[Any] = [None] * 3
+        if table:
+            distances = np.maximum(table.high - table.means, table.means - table.low)
+            figures = [float(array[distances.argmax()]) for array in (table.means, table.low, table.high)]
+            text += f"So far it is within {shown(distances.max())}. "
+        if met:
+            text = f"Goal met: {what} is known to within {shown(self.within)}, at 95% confidence."
+        else:
+            text = (text + outlook(situation, labels_left, blocked)).strip()
+        left, draws = 0 if met else labels_left, table.found.draws if table else 0
+        return Progress(self.kind, spec_of(self), self.within, met, text, left, *figures, draws, METHOD)
+
+
+@dataclass(frozen=True)
+class Table:
+    """Arrays have an entry for each column."""
+
+    means: Floats
+    low: Floats
+    high: Floats
+    found: Estimate
+    margin: float
+    met: bool = False
+
+
+def shares_table(situation: Situation) -> Table | None:
+    """From whatever random rows there are, with a 95% interval for each class by itself."""
+    if (found := _estimate(situation)) is None:
+        return None
+    margins = found.errors * stdtrit(max(found.draws - 1, 1), 1 - ALPHA / 2)
+    return Table(found.means, *found.bounds(margins), found, float(margins.max()))
+
+
+def measuring_round(situation: Situation, n: int, forecast: "_Forecast") -> Round:
+    frame = situation.is_open
+    spreads, totals = situation.scan(partial(_spreads_and_totals, situation.labels.task, forecast.focus, frame), _joined)
+    weights = np.maximum(spreads / max(FLOOR * spreads[frame].mean(), 1e-300), 1)
+    made = situation.drawing(weights, frame, n)
+    return replace(made, expected=_expected(situation, made, totals, spreads[frame], weights[frame]))
+
+
+def expectation(situation: Situation, made: Round) -> Expected:
+    """For a round that gave every open row the same chance."""
+    frame, width = situation.is_open, situation.labels.targets.shape[1]
+    function = partial(_spreads_and_totals, situation.labels.task, np.full(width, 1 / width), frame)
+    spreads, totals = situation.scan(function, _joined)
+    return _expected(situation, made, totals, spreads[frame], np.ones(frame.sum()))
+
+
+class _Forecast:
+    """What the model expects of the open rows."""
+
+    def __init__(self, situation: Situation) -> None:
+        self._situation, self._n_open = situation, int(situation.is_open.sum())
+        width = situation.labels.targets.shape[1]
+        self._variances = np.zeros((1, width))
+        if self._n_open:
+            self._variances = situation.labels.task.moments(situation.model, situation.sample())[1]
+        # The classes that are hardest to count decide when the goal is met.
+        hardness = self._variances.mean(axis=0, dtype=float)
+        self.focus = (hardness / max(hardness.max(), 1e-300)) ** 2 + 1e-9
+        self.focus /= self.focus.sum()
+
+    def draws_needed(self, within: float) -> float:
+        situation = self._situation
+        spreads = np.sqrt(self._variances @ self.focus)
+        weights = np.maximum(spreads / max(FLOOR * spreads.mean(), 1e-300), 1)
+        variances = weights.mean() * (self._variances / weights[:, None]).mean(axis=0)
+        one_draw = _margins(np.sqrt(variances), situation).max() * self._n_open / situation.n_rows
+        plain = (one_draw / within) ** 2
+        if math.isfinite(situation.labels.task.largest_distance):
+            unseen = SURPRISES * (_margins(np.ones(len(variances)), situation).max() * weights.mean() / within) ** 2
+            plain = plain / 2 + math.sqrt(plain**2 / 4 + unseen)
+        return float(min(max(plain / (1 + plain / max(self._n_open, 1)), FEWEST_DRAWS), self._n_open))
+
+
+def _counts(n_rows: int, each: Round) -> bool:
+    return each.expected is not None and each.n_rows == n_rows
+
+
+def _estimate(situation: Situation) -> Estimate | None:
+    return estimate(situation.rounds, situation.labels, situation.columns, situation.n_rows)
+
+
+def _small_sample(found: Estimate) -> float:
+    """Student's correction."""
+    return float(stdtrit(max(found.draws - 1, 1), 0.99) / stdtrit(1e9, 0.99))
+
+
+def _margins(errors: Floats, situation: Situation) -> Floats:
+    """Where two classes exclude each other, a miss of one is the same event as a miss of the other."""
+    mirrored = len(errors) == 2 and (situation.labels.targets.sum(axis=1) == 1).all()
+    return joint_margins(errors, FINAL_SHARE * ALPHA * (2 if mirrored else 1))
+
+
+def _expected(situation: Situation, made: Round, totals: Floats, spreads: Floats, weights: Floats) -> Expected:
+    assert situation.learner
+    labels = situation.labels
+    values = labels.task.moments(situation.model, situation.learner.pool.take(made.drawn))[0]
+    toss_up = 0.25 if math.isfinite(labels.task.largest_distance) else float(labels.targets.var()) or 1.0
+    variance = made.total * ((spreads.astype(float) ** 2 + DISTRUST * toss_up) / weights).sum()
+    return Expected(list(situation.numbers), totals.tolist(), values.tolist(), float(variance))
+
+
+def _spreads_and_totals(task: Task, focus: Floats, frame: Any, model: Any, rows: Rows) -> tuple[Floats, Floats]:
+    means, variances = task.moments(model, rows)
+    return np.sqrt(variances @ focus), means[frame[rows.positions]].sum(axis=0, dtype=float)
+
+
+def _joined(pieces: list[tuple[Floats, Floats]]) -> tuple[Floats, Floats]:
+    spreads, totals = zip(*pieces, strict=True)
+    return np.concatenate(spreads), np.sum(totals, axis=0)
