@@ -17,6 +17,7 @@ from scipy.special import gammaincinv
 from fewlabels.goals.betting import HitTest
 from fewlabels.goals.goal import Goal, Progress, Proposal, Teach, outlook, percent
 from fewlabels.goals.planning import RESTART, Plan, Risks, plan, plan_to_finish, planned_round
+from fewlabels.goals.ranking import in_order
 from fewlabels.goals.rounds import awaited
 from fewlabels.goals.situation import Situation
 from fewlabels.goals.spec import require_share, spec_of
@@ -73,7 +74,10 @@ class Accuracy(Goal):
             risks = 1 - guesses.confidence
         else:
             risks = situation.scan(partial(_risks_of, state.task, state.frozen))
-        made = planned_round(situation, best, state.corrected(risks), situation.is_open, n, attempt)
+        ranked = in_order(risks, np.flatnonzero(situation.is_open), np.random.default_rng([situation.seed, 4]))
+        made = planned_round(situation, best, state.corrected(risks), ranked, n, attempt)
+        if not made.drawn:  # then there is nothing to record, nor any reason to freeze yet
+            return Proposal(made.chosen)
         rows = made.chosen + made.drawn
         frozen = None if guesses is None else list(situation.numbers)
         return Proposal(rows, replace(made, subject=self.kind, risks=risks[rows].tolist(), frozen=frozen), guesses)

@@ -10,8 +10,8 @@ from fewlabels.goals.rounds import Round
 from fewlabels.goals.situation import Situation
 from fewlabels.learning import Predictions
 from fewlabels.pool import Bools, Ints
-from fewlabels.strategies import Strategy
 from fewlabels.tasks import Task
+from fewlabels.tasks.classes import ClassList
 
 NEARLY_ALL = 0.8
 
@@ -62,9 +62,9 @@ class Goal(Protocol):
     def require(self, task: Task) -> None:
         """Raises an InputError if the goal has no meaning for the task."""
 
-    def strategy(self, situation: Situation) -> Strategy | None:
-        """What `auto` means under this goal, for the rows that are not drawn at random."""
-        return None
+    def settled(self, classes: ClassList) -> "Goal":
+        """This goal, with any class under the name that it has now. An unknown one raises an InputError."""
+        return self
 
     def awaited(self, situation: Situation) -> list[int]:
         """Open rows whose answers the test needs: drawn ahead, released, lapsed or undone."""

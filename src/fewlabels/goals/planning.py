@@ -19,7 +19,7 @@ import numpy as np
 from fewlabels.goals.betting import BOLDEST, HitTest, bet_for
 from fewlabels.goals.rounds import Bet, Round
 from fewlabels.goals.situation import Situation
-from fewlabels.pool import Bools, Floats
+from fewlabels.pool import Floats, Ints
 
 RESTART = 0.75
 """A new attempt must look this much cheaper than going on."""
@@ -116,11 +116,11 @@ def plan_to_finish(test: HitTest, risks: Risks, too_many: float, set_aside: int)
     return plan(risks, too_many, test.threshold - test.evidence(too_many + set_aside + first.found))
 
 
-def planned_round(situation: Situation, best: Plan, risks: Floats, frame: Bools, n: int, attempt: int) -> Round:
-    """The next rows of a plan: the riskiest while it wants those labelled, and then draws."""
-    size = situation.round_size(n, best.cost)
-    rows = np.flatnonzero(frame)
-    n_chosen = min(size, math.ceil(best.chosen))
-    chosen = rows[np.argsort(-risks[rows], kind="stable")[:n_chosen]] if n_chosen else rows[:0]
-    made = situation.drawing(best.weights(risks), frame & ~situation.mask(chosen), size - len(chosen))
-    return replace(made, chosen=chosen.tolist(), bet=best.bet(attempt))
+def planned_round(situation: Situation, best: Plan, risks: Floats, ranked: Ints, n: int, attempt: int) -> Round:
+    """The next rows of a plan: the first of `ranked` while it wants those labelled, and then draws."""
+    if best.chosen >= n:
+        return Round(situation.n_rows, chosen=ranked[:n].tolist())
+    chosen, frame = np.split(ranked, [math.ceil(best.chosen)])
+    size = situation.round_size(n, best.cost) - len(chosen)
+    made = situation.drawing(best.weights(risks), situation.mask(frame), size)
+    return replace(made, chosen=chosen.tolist(), bet=best.bet(attempt) if made.drawn else None)

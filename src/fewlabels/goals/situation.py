@@ -10,8 +10,10 @@ import numpy as np
 from fewlabels.goals.rounds import Round, draw, frame_changes
 from fewlabels.learning import Labels, Learner, Predictions
 from fewlabels.pool import Bools, Floats, Ints, Rows
+from fewlabels.tasks.classes import ClassList
 
 SURVEYED = 10_000
+DRAWING = int.from_bytes(b"draw")
 # A pass over a pool this large is slow. So its rounds draw ahead, and the passes grow only as a logarithm.
 LARGE_POOL, AHEAD = 50_000, 0.25
 
@@ -30,6 +32,9 @@ class Situation:
     learner: Learner | None = None
     """None where no model can be fitted now. A goal can still say whether it is met."""
     seed: int = 0
+    order: Sequence[int] = ()
+    """The answered rows, in the order of their first answers."""
+    classes: ClassList | None = None
     merged: Mapping[int, int] = field(default_factory=dict)
     """From the number of each class that was merged away to the one that stands for it."""
     guesses: Callable[[int], Predictions] | None = None
@@ -64,7 +69,7 @@ class Situation:
 
     def mask(self, positions: Collection[int] | Ints) -> Bools:
         mask = np.zeros(self.n_rows, dtype=bool)
-        mask[np.fromiter(positions, np.intp, len(positions))] = True
+        mask[np.asarray(positions if isinstance(positions, np.ndarray) else list(positions), np.intp)] = True
         return mask
 
     def with_pending(self, positions: Collection[int]) -> "Situation":
@@ -93,7 +98,7 @@ class Situation:
         if not n or not frame.any():
             return Round(self.n_rows)
         # Each round has a stream of its own, which nothing else has used.
-        drawn = draw(weights, frame, n, np.random.default_rng([self.seed, 2, len(self.rounds), self.n_rows]))
+        drawn = draw(weights, frame, n, np.random.default_rng([self.seed, DRAWING, len(self.rounds), self.n_rows]))
         closed, reopened = frame_changes(self.rounds, frame)
         return Round(
             self.n_rows,

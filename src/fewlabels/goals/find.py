@@ -1,0 +1,228 @@
+"""The goal that people have found a stated share of one class's rows.
+
+The likeliest rows are read first. Once finds have grown rare, rows are drawn at random, likely ones more often,
+to test that too few are left to spoil the share. Unlike a test on the ranked rows themselves, that also holds
+where the model has overlooked a whole group. Duplicates count as one row, and are asked once.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any, ClassVar
+
+import numpy as np
+
+from fewlabels.goals.betting import HitTest
+from fewlabels.goals.decay import Decay
+from fewlabels.goals.goal import Goal, Progress, Proposal, Teach, outlook, percent
+from fewlabels.goals.planning import RESTART, Plan, Risks, plan, plan_to_finish, planned_round
+from fewlabels.goals.ranking import in_order, likelihoods
+from fewlabels.goals.rounds import Round, awaited
+from fewlabels.goals.situation import Situation
+from fewlabels.goals.spec import require_share, spec_of
+from fewlabels.learning.model import overwrite
+from fewlabels.pool import Bools, Floats, Ints
+from fewlabels.tasks import Task
+from fewlabels.tasks.classes import Class, ClassList
+
+FEWEST_RANKED = 20
+"""Before so many ranked rows are read, their rate of finds says nothing."""
+CURVE_POINTS = 400
+SOON_FOUND = 0.7
+"""The share of the forecast rows that a plan expects to find, since each find lets more be missed."""
+
+METHOD = (
+    "The likeliest rows were read first, and then rows were drawn at random with known chances. A betting test for "
+    "sampling without replacement, which may be read after every answer, bounds the rows of the class that are left "
+    "unread. It does not assume that the ranking is good. Duplicates count once, and skipped rows count as missed."
+)
+
+
+@dataclass(frozen=True)
+class Find(Goal):
+    kind: ClassVar[str] = "find"
+    label: Any
+    recall: float = 0.95
+    description: str = ""
+    """What is sought, in words. It defaults to the description of the class."""
+
+    def __post_init__(self) -> None:
+        require_share("recall", self.recall)
+
+    def require(self, task: Task) -> None:
+        task.with_classes("the goal find")
+
+    def settled(self, classes: ClassList) -> "Find":
+        sought = _class_named(classes, self.label)
+        # Until a project has two classes, the one that is sought may be yet to come.
+        if sought is None and (classes.closed or len(list(classes)) > 1):
+            classes.answer([self.label], as_text=isinstance(self.label, str), accept_new=False)
+        return self if sought is None else replace(self, label=sought.name)
+
+    def awaited(self, situation: Situation) -> list[int]:
+        state = _State(self, situation)
+        return awaited(situation.rounds, state.test.counts, state.is_open)
+
+    def is_met(self, situation: Situation) -> bool:
+        return _State(self, situation).met
+
+    def available(self, situation: Situation) -> Bools:
+        return _State(self, situation).is_open
+
+    def propose(self, situation: Situation, n: int, teach: Teach) -> Proposal:
+        state = _State(self, situation)
+        if (scores := state.scores(state.is_open)) is None:
+            return Proposal(teach(n, state.is_open))
+        ranked = in_order(scores, np.flatnonzero(state.is_open), np.random.default_rng([situation.seed, 4]))
+        if (step := state.next_step()) is None:
+            made = Round(situation.n_rows, chosen=ranked[:n].tolist())
+        else:
+            risks = np.zeros(situation.n_rows)
+            risks[ranked] = state.risks
+            made = planned_round(situation, step[0], risks, ranked, n, step[1])
+        depths = np.zeros(situation.n_rows, dtype=int)
+        depths[ranked] = state.depth + np.arange(len(ranked))
+        rows = made.chosen + made.drawn
+        return Proposal(rows, replace(made, subject=state.subject, risks=depths[rows].tolist()))
+
+    def progress(self, situation: Situation) -> Progress:
+        state = _State(self, situation)
+        found, most = state.found, state.test.most_left()
+        n_open, blocked = int(state.is_open.sum()), False
+        left = (0, 0, 0) if not most else None
+        if most and state.decay and found:
+            fewest, likely = state.decay.interval(state.depth, state.test.unanswered)
+            expected = state.decay.risks(state.depth, state.test.unanswered).sum()
+            likely = min(likely, most)
+            left = int(np.clip(round(expected), min(fewest, likely), likely)), min(fewest, likely), likely
+            blocked = state.n_skipped > _allowed(found + likely, self.recall)
+        step = None if state.met or blocked else state.next_step()
+        labels_left = 0 if state.met else step and min(max(math.ceil(step[0].cost), 1), max(n_open, 1))
+
+        def recall(missed: int) -> float:
+            return found / (found + missed) if missed else 1.0
+
+        text = f"{found:,} found in {int(situation.answered.sum()):,} rows read. "
+        if state.met:
+            text = f"Goal met: {text}That is at least {percent(recall(most), np.floor)} of {self.label}, at 95% confidence."
+        else:
+            text = f"Goal: find {percent(self.recall)} of {self.label}. {text}"
+            text += f"By the rate of finds, about {left[0]:,} are left ({left[1]:,} to {left[2]:,}). " if left else ""
+            text = (text + outlook(situation, labels_left, blocked or not n_open)).strip()
+        figures = left and recall(left[0]), recall(most), recall(left[1]) if left else 1.0, state.test.draws
+        return Progress(
+            self.kind, spec_of(self), self.recall, state.met, text, labels_left, *figures, METHOD, state.curve(), left
+        )
+
+    def exported(self, situation: Situation, predictions: Any) -> Ints:
+        """A duplicate gets its twin's answer. The rows found come first, then the unread ones by likelihood."""
+        state, labels = _State(self, situation), situation.labels
+        source = np.full(situation.n_rows, -1)
+        source[state.originals[labels.positions]] = np.arange(len(labels))
+        source = source[state.originals]
+        source[labels.positions] = np.arange(len(labels))
+        twins = np.flatnonzero((source >= 0) & ~situation.answered)
+        overwrite(predictions, twins, labels.task.known(labels.targets[source[twins]]))
+        scores = state.scores(source < 0)
+        scores = np.zeros(situation.n_rows) if scores is None else scores.astype(float)
+        scores[source >= 0] = np.where(state.sought[source[source >= 0]], np.inf, -np.inf)
+        return np.argsort(-scores, kind="stable")
+
+
+def _class_named(classes: ClassList, label: Any) -> Class | None:
+    return classes.find(label, as_text=isinstance(label, str))
+
+
+def _allowed(found: float, recall: float) -> int:
+    """How many rows may be missed."""
+    return math.floor(found / recall - found + 1e-9)
+
+
+class _State:
+    """The goal in one situation. Each set of duplicates is one row, at the place of its first."""
+
+    def __init__(self, goal: Find, situation: Situation) -> None:
+        self.goal, self.situation, labels = goal, situation, situation.labels
+        sought = _class_named(situation.classes, goal.label) if situation.classes else None
+        self.subject = f"find {sought and sought.number}"
+        self.description = goal.description or (sought.description if sought else "")
+        self.column = situation.columns.get(sought.number) if sought else None
+        self.sought = np.zeros(len(labels), bool) if self.column is None else labels.targets[:, self.column]
+        self.originals = situation.originals() if situation.originals else np.arange(situation.n_rows)
+        gather = partial(_gathered, self.originals)
+        self.hits = gather(labels.positions[self.sought])
+        self.answered = gather(labels.positions) | (self.originals != np.arange(situation.n_rows))
+        self.is_open = ~(self.answered | gather(np.flatnonzero(~situation.is_open)))
+        self.is_skipped = gather(np.flatnonzero(situation.is_skipped)) & ~self.answered
+        self.n_skipped, self.found = int(self.is_skipped.sum()), int(self.hits.sum())
+
+    @cached_property
+    def test(self) -> HitTest:
+        return HitTest(self.situation.rounds, self.subject, self.hits, self.answered)
+
+    @cached_property
+    def met(self) -> bool:
+        return self.test.rejects(_allowed(self.found, self.goal.recall) + 1)
+
+    @cached_property
+    def depth(self) -> int:
+        """How far down the ranking the reading has come. Random rows do not take it further."""
+        drawn = sum(len(each.drawn) for each in self.situation.rounds)
+        return max(int(np.count_nonzero(~self.situation.is_open)) - drawn, 0)
+
+    @cached_property
+    def decay(self) -> Decay | None:
+        rounds = [each for each in self.situation.rounds if each.subject == self.subject]
+        rows = np.array([position for each in rounds for position in each.chosen + each.drawn], dtype=np.intp)
+        depths = np.array([depth for each in rounds for depth in each.risks], dtype=float)
+        read = self.answered[rows]
+        return Decay.fit(depths[read], self.hits[rows[read]]) if read.sum() >= FEWEST_RANKED else None
+
+    @cached_property
+    def risks(self) -> Floats:
+        """Of the open rows, likeliest first."""
+        assert self.decay
+        return self.decay.risks(self.depth, int(self.is_open.sum()))
+
+    def next_step(self) -> tuple[Plan, int] | None:
+        """The plan and its attempt, once there is a rate of finds to plan by."""
+        if not self.found or self.decay is None:
+            return None
+        risks, first = Risks.of(self.risks, len(self.risks)), self.test.first
+        too_many = _allowed(self.found + SOON_FOUND * risks.hits, self.goal.recall) + 1 - self.n_skipped
+        fresh = plan(risks, too_many, self.test.next_threshold)
+        if first is None:
+            return fresh, 0
+        # Rows that are out are expected back, and not of the class.
+        out = ~(self.answered | self.is_open | self.is_skipped)
+        hoped = HitTest(self.situation.rounds, self.subject, self.hits, self.answered | out)
+        going_on = plan_to_finish(hoped, risks, too_many, self.n_skipped)
+        # Earlier draws could not reach appended rows, so they say nothing while one of those is unread.
+        appended = self.is_open[first.n_rows :].any()
+        if appended or fresh.cost < RESTART * going_on.cost:
+            return fresh, self.test.attempt + 1
+        return going_on, self.test.attempt
+
+    def scores(self, wanted: Bools) -> Floats | None:
+        """None while nothing is known of what is sought."""
+        situation = self.situation
+        assert situation.learner
+        described = situation.described(self.description) if self.description and situation.described else None
+        if described is None and not self.found:
+            return None
+        return likelihoods(situation.learner, situation.labels, self.column, described, wanted)
+
+    def curve(self) -> list[tuple[int, int]]:
+        order = self.originals[np.array(self.situation.order, dtype=np.intp)]
+        new = np.zeros(len(order), dtype=bool)
+        new[np.unique(order, return_index=True)[1]] = True
+        read = np.flatnonzero(new & self.hits[order]) + 1
+        points = [(int(at), found) for found, at in enumerate(read, 1)]
+        kept = points[:: 1 + len(points) // CURVE_POINTS]
+        return list(dict.fromkeys([(0, 0), *kept, (len(order), len(points))]))
+
+
+def _gathered(originals: Ints, positions: Ints) -> Bools:
+    mask = np.zeros(len(originals), dtype=bool)
+    mask[originals[positions]] = True
+    return mask
