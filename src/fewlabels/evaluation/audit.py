@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import betaincinv, expit, logit
 
-from fewlabels.evaluation import Accuracy
+from fewlabels.evaluation import Estimate
 from fewlabels.learning import Intervals, Predictions
 from fewlabels.pool import Floats, Ints
 
@@ -24,7 +24,7 @@ RESAMPLES, RESAMPLED_ROWS = 2_000, 2_000_000
 
 
 @dataclass(frozen=True)
-class Audit:
+class Sample:
     positions: list[int]
     """In an order whose first few are a random sample too."""
 
@@ -40,7 +40,7 @@ class Audit:
 
 
 @dataclass(frozen=True)
-class ClassAudit(Audit):
+class ClassAudit(Sample):
     """Stratified by confidence, in proportion, so that the sample has its fair share of doubtful rows."""
 
     predicted: list[list[int]]
@@ -73,7 +73,7 @@ class ClassAudit(Audit):
             [float(some.mean()) for some in np.split(risks, ends[:-1])],
         )
 
-    def figures(self, answers: Mapping[int, Collection[int]], numbers: Sequence[int | None]) -> dict[str, Accuracy]:
+    def figures(self, answers: Mapping[int, Collection[int]], numbers: Sequence[int | None]) -> dict[str, Estimate]:
         """The accuracy with a 95% interval, or nothing while too few are answered.
 
         `answers` hold class numbers, and `numbers` gives the one that each predicted column has today.
@@ -95,7 +95,7 @@ class ClassAudit(Audit):
 
 
 @dataclass(frozen=True)
-class NumberAudit(Audit):
+class NumberAudit(Sample):
     """A simple random sample."""
 
     predicted: list[float]
@@ -107,7 +107,7 @@ class NumberAudit(Audit):
         positions = rng.choice(open_positions, n, replace=False)
         return cls(positions.tolist(), predictions.values[positions].tolist(), len(open_positions))
 
-    def figures(self, answers: Mapping[int, Collection[float]], numbers: Sequence[int | None]) -> dict[str, Accuracy]:
+    def figures(self, answers: Mapping[int, Collection[float]], numbers: Sequence[int | None]) -> dict[str, Estimate]:
         """The mean absolute error and R², with 95% intervals. R² has no value while all answers are equal."""
         if self._too_few(answers):
             return {}
@@ -122,8 +122,8 @@ class NumberAudit(Audit):
         return figures
 
 
-def _checked(estimate: float, low: float, high: float) -> Accuracy:
-    return Accuracy(float(estimate), float(low), float(high), "checked")
+def _checked(estimate: float, low: float, high: float) -> Estimate:
+    return Estimate(float(estimate), float(low), float(high), "checked")
 
 
 def _ratio(above: Floats, below: Floats, size: int) -> tuple[float, float, float]:
@@ -164,3 +164,18 @@ def _error_rate(sizes: Ints, answered: Floats, wrong: Floats, risks: Floats) -> 
     effective = overall * (1 - overall) / (variances @ (shares**2 * unseen / answered))
     least, most = betaincinv(effective * estimate + 0.5, effective * (1 - estimate) + 0.5, TAILS)
     return estimate, min(float(least), estimate), max(float(most), estimate)
+
+
+class Audit(ClassAudit):
+    """Until every caller has moved to `ClassAudit`."""
+
+    def measure(self, answers: Mapping[int, Collection[int]]) -> Estimate | None:
+        return self.figures(answers, range(2_000)).get("accuracy")
+
+
+draw_audit = Audit.draw
+
+
+def audit_of(task: Any) -> Any:
+    """Until tasks name their audits."""
+    return ClassAudit if task.largest_distance == 1 else NumberAudit

@@ -10,9 +10,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtr, ndtri
+from scipy.special import ndtr, ndtri, stdtrit
 
 from fewlabels.goals.rounds import Round, sums_before, sums_outside
+from fewlabels.goals.situation import Situation
 from fewlabels.learning import Labels
 from fewlabels.pool import Floats, Ints
 
@@ -38,8 +39,6 @@ class Estimate:
     """What the answers prove without any sampling."""
     ceiling: Floats
     draws: int
-    first_round: int
-    """The rounds before this one are not used, since rows were appended after them."""
 
     def bounds(self, margins: Floats) -> tuple[Floats, Floats]:
         low = np.clip(self.least - margins, self.floor, self.ceiling)
@@ -47,18 +46,38 @@ class Estimate:
         return np.minimum(low, self.means), np.maximum(high, self.means)
 
 
-def estimate(
-    rounds: Sequence[Round], labels: Labels, columns: Mapping[int, int], n_rows: int
-) -> Estimate | None:
-    """None while too few random rows are answered. `columns` maps a class's number to its column."""
+@dataclass(frozen=True)
+class Table:
+    """The means with their intervals."""
+
+    means: Floats
+    low: Floats
+    high: Floats
+    found: Estimate
+    margin: float
+    """The largest margin for sampling error."""
+    met: bool = False
+
+
+def plain_table(situation: Situation) -> Table | None:
+    """From whatever random rows there are, with a 95% interval for each column by itself."""
+    if (found := estimate(situation)) is None:
+        return None
+    margins = found.errors * stdtrit(max(found.draws - 1, 1), 0.975)
+    return Table(found.means, *found.bounds(margins), found, float(margins.max()))
+
+
+def estimate(situation: Situation) -> Estimate | None:
+    """None while too few random rows are answered."""
+    labels, n_rows = situation.labels, situation.n_rows
     if not len(labels):
         return None
     is_share = labels.targets.dtype == bool
     lowest, highest = (0.0, 1.0) if is_share else (labels.targets.min(axis=0), labels.targets.max(axis=0))
     known, left = labels.targets.sum(axis=0) / n_rows, 1 - len(labels) / n_rows
     if not left:
-        return Estimate(known, 0 * known, known, known, known, known, 0, 0)
-    draws = _Draws.of(rounds, labels, columns, n_rows)
+        return Estimate(known, 0 * known, known, known, known, known, 0)
+    draws = _Draws.of(situation.rounds, labels, situation.columns, n_rows)
     if draws is None:
         return None
     floor, ceiling = (known, known + left) if is_share else (known - np.inf, known + np.inf)
@@ -75,8 +94,7 @@ def estimate(
         if is_share and (labels.targets.sum(axis=1) == 1).all():
             centre = _adding_up(centre, floor)
         least, most = means + unknown * lowest, means + unknown * highest
-        n, first = len(shares), int(draws.rounds[part.start])
-        candidates.append(Estimate(centre, np.sqrt(variances), least, most, floor, ceiling, n, first))
+        candidates.append(Estimate(centre, np.sqrt(variances), least, most, floor, ceiling, len(shares)))
     return min(candidates, key=lambda e: (e.most - e.least + 4 * e.errors).max(), default=None)
 
 
@@ -110,7 +128,6 @@ class _Draws:
     """The share of the pool for which a row of the least weight would have stood."""
     weights: Floats
     answered: Floats
-    rounds: Ints
     pool_sizes: Ints
 
     @classmethod
@@ -123,7 +140,6 @@ class _Draws:
         table[:-1, :-1], table[-1, -1] = labels.targets, 1
         index = np.full(n_rows, -1)
         index[labels.positions] = np.arange(len(labels))
-        numbers = {id(each): number for number, each in enumerate(rounds)}
         pieces = []
         for each, outside in sums_outside(rounds, lambda positions: table[index[positions]], n_rows):
             if (expected := each.expected) is None:
@@ -144,7 +160,6 @@ class _Draws:
                 each.totals_left / n_rows,
                 (each.total / each.totals_left) ** 2 / expected.variance,
                 answered,
-                np.full(n, numbers[id(each)]),
                 np.full(n, each.n_rows),
             )
             pieces.append([array[: each.counted] for array in arrays])

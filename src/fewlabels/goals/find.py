@@ -148,7 +148,7 @@ class _State:
         self.description = goal.description or (sought.description if sought else "")
         self.column = situation.columns.get(sought.number) if sought else None
         self.sought = np.zeros(len(labels), bool) if self.column is None else labels.targets[:, self.column]
-        self.originals = situation.originals() if situation.originals else np.arange(situation.n_rows)
+        self.originals = (situation.originals() if situation.originals else np.arange(situation.n_rows))[: situation.n_rows]
         gather = partial(_gathered, self.originals)
         self.hits = gather(labels.positions[self.sought])
         self.answered = gather(labels.positions) | (self.originals != np.arange(situation.n_rows))
@@ -213,7 +213,7 @@ class _State:
         return likelihoods(situation.learner, situation.labels, self.column, described, wanted)
 
     def curve(self) -> list[tuple[int, int]]:
-        order = self.originals[np.array(self.situation.order, dtype=np.intp)]
+        order = self.originals[np.array(self.situation.order(), dtype=np.intp)]
         new = np.zeros(len(order), dtype=bool)
         new[np.unique(order, return_index=True)[1]] = True
         read = np.flatnonzero(new & self.hits[order]) + 1

@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Protocol, TypeAlias
 
 import numpy as np
 
+from fewlabels.goals.estimation import Table, plain_table
 from fewlabels.goals.rounds import Round
 from fewlabels.goals.situation import Situation
 from fewlabels.learning import Predictions
@@ -85,6 +86,10 @@ class Goal(Protocol):
     def progress(self, situation: Situation) -> Progress | None:
         return None
 
+    def table(self, situation: Situation) -> Table | None:
+        """Each class's share, or the mean number. None while there is no random sample for it."""
+        return plain_table(situation)
+
     def exported(self, situation: Situation, predictions: Any) -> Ints | None:
         """Changes the model's predictions into those that the promise is about, and gives the rows' order."""
         return None
@@ -107,6 +112,13 @@ def next_rows(goal: Goal, situation: Situation, n: int, teach: Teach) -> Proposa
 def percent(share: float, rounding: Callable[[float], float] = np.round) -> str:
     """Pass `np.floor` for a lower bound, so that rounding never claims more."""
     return f"{rounding(round(share * 1000, 6)) / 10:g}%"
+
+
+def amount(task: Task, value: float) -> str:
+    """A share, or a number in the answers' own unit."""
+    if np.isfinite(task.largest_distance):
+        return percent(value)
+    return f"{value:,.0f}" if 1e4 <= abs(value) < 1e15 else f"{value:.5g}"
 
 
 def outlook(situation: Situation, labels_left: int | None, blocked: bool) -> str:

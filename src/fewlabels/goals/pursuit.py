@@ -32,7 +32,7 @@ class Pursuit:
             tuple(self.rounds),
             self.learner,
             self.learner.seed,
-            labels.positions.tolist(),
+            labels.positions.tolist,
             _class_list(labels),
             guesses=self.guesses.__getitem__,
         )

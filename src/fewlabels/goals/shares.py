@@ -16,8 +16,8 @@ from scipy.special import stdtrit
 
 from fewlabels.errors import InputError
 from fewlabels.goals.betting import ALPHA
-from fewlabels.goals.estimation import SURPRISES, Estimate, estimate, joint_margins
-from fewlabels.goals.goal import Goal, Progress, Proposal, Teach, outlook, percent
+from fewlabels.goals.estimation import SURPRISES, Estimate, Table, estimate, joint_margins
+from fewlabels.goals.goal import Goal, Progress, Proposal, Teach, amount, outlook
 from fewlabels.goals.rounds import Expected, Round, awaited
 from fewlabels.goals.situation import Situation
 from fewlabels.goals.spec import spec_of
@@ -64,9 +64,9 @@ class Shares(Goal):
     def is_met(self, situation: Situation) -> bool:
         return bool((table := self.table(situation)) and table.met)
 
-    def table(self, situation: Situation) -> "Table | None":
+    def table(self, situation: Situation) -> Table | None:
         """With intervals that hold all at once."""
-        if (found := _estimate(situation)) is None:
+        if (found := estimate(situation)) is None:
             return None
         margins = _margins(found.errors * _small_sample(found), situation)
         low, high = found.bounds(margins)
@@ -85,13 +85,13 @@ class Shares(Goal):
         needed = forecast.draws_needed(self.within)
         if labelled < TEACHING * needed and not any(each.expected for each in situation.rounds):
             return Proposal(teach(n, situation.is_open))
-        made = measuring_round(situation, situation.round_size(n, needed), forecast)
+        made = _measuring_round(situation, situation.round_size(n, needed), forecast)
         return Proposal(made.drawn, made)
 
     def progress(self, situation: Situation) -> Progress:
         table, task = self.table(situation), situation.labels.task
         is_share = math.isfinite(task.largest_distance)
-        shown = percent if is_share else "{:.4g}".format
+        shown = partial(amount, task)
         what = "each class's share" if is_share else "the mean"
         met, blocked, labels_left = bool(table and table.met), False, None
         if table and not met and table.found.draws >= FEWEST_DRAWS:
@@ -118,27 +118,7 @@ class Shares(Goal):
         return Progress(self.kind, spec_of(self), self.within, met, text, left, *figures, draws, METHOD)
 
 
-@dataclass(frozen=True)
-class Table:
-    """Arrays have an entry for each column."""
-
-    means: Floats
-    low: Floats
-    high: Floats
-    found: Estimate
-    margin: float
-    met: bool = False
-
-
-def shares_table(situation: Situation) -> Table | None:
-    """From whatever random rows there are, with a 95% interval for each class by itself."""
-    if (found := _estimate(situation)) is None:
-        return None
-    margins = found.errors * stdtrit(max(found.draws - 1, 1), 1 - ALPHA / 2)
-    return Table(found.means, *found.bounds(margins), found, float(margins.max()))
-
-
-def measuring_round(situation: Situation, n: int, forecast: "_Forecast") -> Round:
+def _measuring_round(situation: Situation, n: int, forecast: "_Forecast") -> Round:
     frame = situation.is_open
     spreads, totals = situation.scan(partial(_spreads_and_totals, situation.labels.task, forecast.focus, frame), _joined)
     weights = np.maximum(spreads / max(FLOOR * spreads[frame].mean(), 1e-300), 1)
@@ -146,12 +126,13 @@ def measuring_round(situation: Situation, n: int, forecast: "_Forecast") -> Roun
     return replace(made, expected=_expected(situation, made, totals, spreads[frame], weights[frame]))
 
 
-def expectation(situation: Situation, made: Round) -> Expected:
-    """For a round that gave every open row the same chance."""
+def check_round(situation: Situation, drawn: list[int]) -> Round:
+    """The round of a check, which gave every open row the same chance."""
     frame, width = situation.is_open, situation.labels.targets.shape[1]
     function = partial(_spreads_and_totals, situation.labels.task, np.full(width, 1 / width), frame)
     spreads, totals = situation.scan(function, _joined)
-    return _expected(situation, made, totals, spreads[frame], np.ones(frame.sum()))
+    made = situation.round_of(np.array(drawn), np.ones(situation.n_rows), frame)
+    return replace(made, expected=_expected(situation, made, totals, spreads[frame], np.ones(frame.sum())))
 
 
 class _Forecast:
@@ -183,10 +164,6 @@ class _Forecast:
 
 def _counts(n_rows: int, each: Round) -> bool:
     return each.expected is not None and each.n_rows == n_rows
-
-
-def _estimate(situation: Situation) -> Estimate | None:
-    return estimate(situation.rounds, situation.labels, situation.columns, situation.n_rows)
 
 
 def _small_sample(found: Estimate) -> float:

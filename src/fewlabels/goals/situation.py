@@ -32,7 +32,7 @@ class Situation:
     learner: Learner | None = None
     """None where no model can be fitted now. A goal can still say whether it is met."""
     seed: int = 0
-    order: Sequence[int] = ()
+    order: Callable[[], Sequence[int]] = tuple
     """The answered rows, in the order of their first answers."""
     classes: ClassList | None = None
     merged: Mapping[int, int] = field(default_factory=dict)
@@ -97,8 +97,13 @@ class Situation:
         """A round of n draws, with no forecast or bet yet."""
         if not n or not frame.any():
             return Round(self.n_rows)
-        # Each round has a stream of its own, which nothing else has used.
-        drawn = draw(weights, frame, n, np.random.default_rng([self.seed, DRAWING, len(self.rounds), self.n_rows]))
+        return self.round_of(draw(weights, frame, n, self.stream()), weights, frame)
+
+    def stream(self) -> np.random.Generator:
+        """The next round's own random numbers, which nothing else has used."""
+        return np.random.default_rng([self.seed, DRAWING, len(self.rounds), self.n_rows])
+
+    def round_of(self, drawn: Ints, weights: Floats, frame: Bools) -> Round:
         closed, reopened = frame_changes(self.rounds, frame)
         return Round(
             self.n_rows,

@@ -8,12 +8,22 @@ from typing import Any
 import numpy as np
 
 from fewlabels.batch import Batch
-from fewlabels.errors import require_whole_number
-from fewlabels.project.assignments import Assignment, BatchSpec, LentBatch, last_state, lend, second_opinions
+from fewlabels.errors import InputError, require_whole_number
+from fewlabels.evaluation.audit import audit_of
+from fewlabels.goals import Learn, next_rows
+from fewlabels.goals.goal import Proposal
+from fewlabels.goals.shares import check_round
+from fewlabels.pool import Bools
+from fewlabels.project import goal as goals
+from fewlabels.project import goal_checks
+from fewlabels.project.assignments import Assignment, LentBatch, lend, second_opinions
 from fewlabels.project.model_cache import ModelCache
+from fewlabels.project.store.batches import BatchSpec, last_state
 from fewlabels.project.store.ledger import Snapshot
+from fewlabels.project.store.settings import OVERLAP
 from fewlabels.project.store.workspace import Workspace
 from fewlabels.strategies import Strategy, choose, resolve
+from fewlabels.strategies.choose import MAX_BATCH
 
 # Askers take turns, or each would compute the same batch and all but one would start again. Turns only save
 # work: `lend` is what keeps a row from going out twice, so an asker that has waited this long goes ahead.
@@ -36,19 +46,32 @@ def ask(
     probabilities: Any,
     idle_seconds: float | None,
 ) -> dict[str, LentBatch]:
-    """One choice for everyone, dealt in turns so that each person gets some of the best rows."""
+    """One choice for everyone, dealt in turns so that each person gets some of the best rows.
+
+    Rows of a running check that nobody holds come first, so that the check is finished by just going on.
+    """
     for n in sizes.values():
         require_whole_number("batch size", n)
+    _require_not_too_large(workspace, sum(sizes.values()))
     rule = resolve(strategy)
 
-    def plan(snapshot: Snapshot) -> _Plan:
-        assignments = _second_opinions(snapshot, sizes, workspace.store.get("overlap"))
+    def plan(snapshot: Snapshot) -> _Plan | None:
+        assignments = _second_opinions(snapshot, sizes, workspace.store.get(OVERLAP))
         room = {person: n - len(assignments[person].again) for person, n in sizes.items()}
-        batch, name = _choose(workspace, models, snapshot, sum(room.values()), rule, probabilities)
+        n = sum(room.values())
+        owed = [at for at in goal_checks.unfinished_rows(workspace, snapshot) if at not in snapshot.taken][:n]
+        chosen = _choose(workspace, models, snapshot, n - len(owed), rule, probabilities, owed)
+        if chosen is None:
+            return None
+        batch, spec = chosen
+        if owed:
+            notes = [f"{len(owed):,} of these rows finish the check that is running", *batch.notes]
+            scores = [max(batch.scores, default=0.0)] * len(owed) + batch.scores
+            batch, spec = Batch(owed + batch.ids, scores, notes, batch.state), spec if batch.ids else BatchSpec("check")
         turns = (person for turn in range(len(batch)) for person in room if turn < room[person])
         for position, person in zip(batch.ids, turns, strict=False):
             assignments[person].new.append(position)
-        return _Plan(BatchSpec("learn", idle_seconds, name, batch.state), batch, assignments)
+        return _Plan(replace(spec, idle_seconds=idle_seconds), batch, assignments)
 
     models.features().ready()  # any wait for embedding comes before taking a turn
     return _carry_out(workspace, plan)
@@ -57,41 +80,51 @@ def ask(
 def check(
     workspace: Workspace, models: ModelCache, person: str, n: int, idle_seconds: float | None
 ) -> dict[str, LentBatch]:
-    from fewlabels.evaluation.audit import draw_audit
-
+    """A new check of n rows. While one is running, up to n of its rows that nobody else holds."""
     require_whole_number("batch size", n)
+    _require_not_too_large(workspace, n)
 
-    def plan(snapshot: Snapshot) -> _Plan:
+    def handing_out(rows: list[int], notes: list[str], state: Any = None) -> _Plan:
+        batch = Batch(rows, [0.0] * len(rows), notes)
+        return _Plan(BatchSpec("check", idle_seconds, state=state), batch, {person: Assignment(rows)})
+
+    def plan(snapshot: Snapshot) -> _Plan | None:
+        if running := goal_checks.running_check(workspace, snapshot):
+            rows = [at for at in goal_checks.unfinished_rows(workspace, snapshot) if at not in snapshot.taken]
+            note = f"a check by {running.by} is running, with {running.answered:,} of {running.size:,} rows answered"
+            return handing_out(rows[:n], [f"{note}: finish or cancel it before starting another"])
         with models.training_set(snapshot, whole=True) as training_set:
-            predictions = training_set.predict()
-        left = np.delete(np.arange(len(training_set.learner.pool)), list(snapshot.taken))
-        notes = [f"asked for {n:,} rows, but only {len(left):,} are left"] if len(left) < n else []
-        if not n or not len(left):
-            return _Plan(BatchSpec("check"), Batch([], [], notes), {person: Assignment()})
-        rng = np.random.default_rng([workspace.seed, len(snapshot.rows), n])
-        audit = draw_audit(predictions, left, min(n, len(left)), rng)
+            situation = goals.with_model(goals.situation_of(workspace, models, snapshot), training_set)
+            predictions, left = training_set.predict(), np.flatnonzero(situation.is_open)
+            notes = _too_few(n, len(left))
+            if not n or not len(left):
+                return handing_out([], notes)
+            audit = audit_of(workspace.task).draw(predictions, left, min(n, len(left)), situation.stream())
+            made = check_round(situation, audit.positions)
         state = {
             "audit": audit.to_dict(),
-            "classes": [each.number for each in training_set.classes],
+            "classes": list(situation.numbers),
             "labelled": len(snapshot.answers),
             "pool": training_set.pool_version,
+            "rows": situation.n_rows,
+            "round": len(situation.rounds),
         }
-        batch = Batch(audit.positions, [0.0] * len(audit.positions), notes)
-        return _Plan(
-            BatchSpec("check", idle_seconds, state=state), batch, {person: Assignment(audit.positions)}
-        )
+        is_stored = goals.record(workspace, situation, Proposal(made.drawn, made))
+        return handing_out(audit.positions, notes, state) if is_stored else None
 
     models.features().whole()
+    if n and goal_checks.running_check(workspace, snapshot := workspace.snapshot()):
+        goal_checks.release_check(workspace, snapshot, person)  # so that a lost file can be written again
     return _carry_out(workspace, plan)
 
 
-def _carry_out(workspace: Workspace, make_plan: Callable[[Snapshot], _Plan]) -> dict[str, LentBatch]:
-    """Plans again whenever someone took one of the rows in the meantime."""
+def _carry_out(workspace: Workspace, make_plan: Callable[[Snapshot], _Plan | None]) -> dict[str, LentBatch]:
+    """Plans again whenever someone took one of the rows, or drew a round, in the meantime."""
     with workspace.blobs.lock("asking", TURN_SECONDS):
-        numbers = None
-        while numbers is None:
+        plan, numbers = None, None
+        while plan is None or numbers is None:
             plan = make_plan(workspace.snapshot())
-            numbers = lend(workspace, plan.spec, plan.assignments)
+            numbers = None if plan is None else lend(workspace, plan.spec, plan.assignments)
     contents = workspace.contents()
     scores = dict(zip(plan.batch.ids, plan.batch.scores, strict=True))
     lowest = min(plan.batch.scores, default=0.0)
@@ -120,28 +153,55 @@ def _second_opinions(snapshot: Snapshot, sizes: Mapping[str, int], overlap: floa
 
 
 def _choose(
-    workspace: Workspace, models: ModelCache, snapshot: Snapshot, n: int, rule: Strategy, probabilities: Any
-) -> tuple[Batch, str | None]:
-    """A batch of positions in the project, and the name under which its state is kept."""
-    given = probabilities is not None
-    needs_model = not given and rule is not resolve("random")
-    with models.training_set(snapshot, whole=given, spare_rows=n, needs_model=needs_model) as training_set:
+    workspace: Workspace,
+    models: ModelCache,
+    snapshot: Snapshot,
+    n: int,
+    rule: Strategy,
+    probabilities: Any,
+    owed: list[int],
+) -> tuple[Batch, BatchSpec] | None:
+    """A batch of positions in the project, beside those `owed`. None if another round has come first."""
+    if owed and not n:
+        return Batch([], []), BatchSpec("check")
+    goal, given = goals.goal_of(workspace, snapshot), probabilities is not None
+    needs_model = goal != Learn() or (not given and rule is not resolve("random"))
+    known = goals.situation_of(workspace, models, snapshot).with_pending(owed)
+    spare = n + len(owed)
+    with models.training_set(snapshot, whole=given, spare_rows=spare, needs_model=needs_model) as training_set:
+        situation = goals.with_model(known, training_set)
         # A strategy's state names rows by position, so it means nothing in a pool that is still filling.
         name = getattr(rule, "__qualname__", type(rule).__qualname__) if training_set.whole else None
         with workspace.store.reading() as db:
             state = name and last_state(db, name)
-        batch = choose(
-            rule,
-            training_set.learner,
-            training_set.labels,
-            n,
-            pending=training_set.in_pool(snapshot.pending),
-            skipped=training_set.in_pool(snapshot.skipped),
-            probabilities=probabilities,
-            state=state,
-        )
-        if not training_set.whole:
-            batch.notes.append(
-                f"chose among the {len(training_set.learner.pool):,} random rows embedded so far"
-            )
-        return replace(batch, ids=training_set.in_project(batch.ids)), name
+        taught: list[Batch] = []
+
+        def teach(size: int, available: Bools) -> list[int]:
+            held = np.flatnonzero(~(available | situation.answered | situation.is_skipped)).tolist()
+            closed: dict[str, Any] = {"pending": held, "skipped": situation.skipped}
+            learner, labels = training_set.learner, training_set.labels
+            taught.append(choose(rule, learner, labels, size, probabilities=probabilities, state=state, **closed))
+            return taught[-1].ids
+
+        proposal = next_rows(goal, situation, n, teach)
+    if training_set.whole and not goals.record(workspace, situation, proposal):
+        return None
+    rows = proposal.rows
+    batch = taught[0] if taught else Batch([], [], _too_few(n, len(rows)))
+    if batch.ids != rows:
+        batch = replace(batch, scores=np.arange(len(rows), 0, -1.0).tolist())
+        if rule is not resolve("auto"):
+            batch.notes.append(f"the goal {goal.kind} chose {len(rows) - len(batch):,} rows, and not the strategy")
+    if not training_set.whole:
+        batch.notes.append(f"chose among the {situation.n_rows:,} random rows embedded so far")
+    spec = BatchSpec("learn", strategy=name, state=batch.state) if taught else BatchSpec("measure", strategy=goal.kind)
+    return replace(batch, ids=training_set.in_project(rows)), spec
+
+
+def _too_few(n: int, left: int) -> list[str]:
+    return [f"asked for {n:,} rows, but only {left:,} are left"] if left < n else []
+
+
+def _require_not_too_large(workspace: Workspace, n: int) -> None:
+    if n > MAX_BATCH and len(workspace.contents()) - len(workspace.snapshot().taken) > MAX_BATCH:
+        raise InputError(f"a batch holds at most {MAX_BATCH:,} rows, not {n:,}: ask for several smaller ones")

@@ -1,0 +1,50 @@
+"""`fewlabels goal` and `shares`."""
+
+from pathlib import Path
+
+import click
+
+from fewlabels.cli import options
+from fewlabels.cli.messages import echo_table, shown, suggest
+
+
+@click.command("goal")
+@click.argument("spec", required=False)
+@options.project_option
+def goal(spec: str | None, path: Path | None) -> None:
+    """Set the goal, or show how far it is. Then label as usual until it is met.
+
+    \b
+    SPEC is one of these, each with a promise at 95% confidence:
+      accuracy:at_least=0.97          that share of all exported labels is right
+      find:label=NAME,recall=0.95     people have found that share of the class
+      shares:within=0.02              every class's share is known that closely
+      learn                           no goal, and no promise
+    """
+    project = options.open_project(path)
+    if spec is not None:
+        project.set_goal(spec)
+    if (progress := project.status().goal) is None:
+        click.echo("There is no goal, so every row is chosen to teach the model. See `fewlabels goal --help`.")
+    else:
+        click.echo(shown(progress.text))
+    suggest(project, "report" if progress and progress.met else "next")
+
+
+@click.command("shares")
+@click.option("--json", "as_json", is_flag=True, help="Print the table as JSON.")
+@options.project_option
+def shares(as_json: bool, path: Path | None) -> None:
+    """Show each class's share of all rows, or the mean number, with a 95% interval.
+
+    It rests on the rows that a check or the goal `shares` drew at random.
+    """
+    project = options.open_project(path)
+    table = project.shares()
+    if as_json:
+        click.echo(table.reset_index().to_json(orient="records", indent=2))
+        return
+    from fewlabels.goals.goal import amount
+
+    rows = [(name, *(amount(project.task, value) for value in values)) for name, *values in table.itertuples()]
+    echo_table([("", "estimate", "low", "high"), *rows])

@@ -1,0 +1,20 @@
+"""`fewlabels report`."""
+
+from pathlib import Path
+
+import click
+
+from fewlabels.cli import options
+
+
+@click.command("report")
+@click.option("-o", "--out", type=options.PATH, help="The .html file to write.")
+@options.overwrite_option
+@options.project_option
+def command(out: Path | None, overwrite: bool, path: Path | None) -> None:
+    """Write one HTML page to hand on: the data, who labelled it, the goal, its test and the result."""
+    project = options.open_project(path)
+    assert project.path
+    out = out or Path(f"{project.path.stem}-report.html")
+    project.report(out, overwrite=overwrite)
+    click.echo(f"Wrote {out}. It names classes, columns and people, and holds none of the rows.")
