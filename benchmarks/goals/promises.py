@@ -20,7 +20,11 @@ from fewlabels.learning import Labels, Model
 from fewlabels.pool import Pool, Rows
 from fewlabels.tasks import task_for
 
-GOALS = {"accuracy": "accuracy:at_least=0.97", "find": "find:label=1,recall=0.95", "shares": "shares:within=0.02"}
+GOALS = {
+    "accuracy": "accuracy:at_least=0.97",
+    "find": "find:label=1,recall=0.95",
+    "shares": "shares:within=0.02",
+}
 
 
 @dataclass(frozen=True)
@@ -66,7 +70,9 @@ def with_pocket(case: Case, size: int) -> Case:
 
 def with_noise(case: Case, share: float, rng: np.random.Generator) -> Case:
     flipped = rng.random(len(case.truth)) < share
-    return Case(np.where(flipped, (case.truth + 1) % case.probabilities.shape[1], case.truth), case.probabilities)
+    return Case(
+        np.where(flipped, (case.truth + 1) % case.probabilities.shape[1], case.truth), case.probabilities
+    )
 
 
 def too_sure(case: Case) -> Case:
@@ -149,7 +155,11 @@ def _shares_kept(goal: Any, situation: Any, case: Case) -> bool:
     return np.abs(goal.table(situation).means - truth).max() <= goal.within
 
 
-KEPT: dict[str, Callable[..., bool]] = {"accuracy": _accuracy_kept, "find": _find_kept, "shares": _shares_kept}
+KEPT: dict[str, Callable[..., bool]] = {
+    "accuracy": _accuracy_kept,
+    "find": _find_kept,
+    "shares": _shares_kept,
+}
 
 
 def main() -> None:
@@ -162,7 +172,9 @@ def main() -> None:
     for kind in arguments.goals:
         for name, case in cases(kind, arguments.rows).items():
             broken, labels = np.array([run(GOALS[kind], case, seed) for seed in range(arguments.runs)]).T
-            print(f"| {kind} | {name} | {broken.sum()} of {arguments.runs} | {labels.mean():,.0f} |", flush=True)
+            print(
+                f"| {kind} | {name} | {broken.sum()} of {arguments.runs} | {labels.mean():,.0f} |", flush=True
+            )
 
 
 if __name__ == "__main__":

@@ -25,7 +25,9 @@ def goal(spec: str | None, path: Path | None) -> None:
     if spec is not None:
         project.set_goal(spec)
     if (progress := project.status().goal) is None:
-        click.echo("There is no goal, so every row is chosen to teach the model. See `fewlabels goal --help`.")
+        click.echo(
+            "There is no goal, so every row is chosen to teach the model. See `fewlabels goal --help`."
+        )
     else:
         click.echo(shown(progress.text))
     suggest(project, "report" if progress and progress.met else "next")
@@ -46,5 +48,7 @@ def shares(as_json: bool, path: Path | None) -> None:
         return
     from fewlabels.goals.goal import amount
 
-    rows = [(name, *(amount(project.task, value) for value in values)) for name, *values in table.itertuples()]
+    rows = [
+        (name, *(amount(project.task, value) for value in values)) for name, *values in table.itertuples()
+    ]
     echo_table([("", "estimate", "low", "high"), *rows])

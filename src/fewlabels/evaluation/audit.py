@@ -36,7 +36,9 @@ class Sample:
         return cls(**plain)
 
     def _too_few(self, answers: Collection[int]) -> bool:
-        return sum(position in answers for position in self.positions) < min(FEWEST_ANSWERS, len(self.positions))
+        return sum(position in answers for position in self.positions) < min(
+            FEWEST_ANSWERS, len(self.positions)
+        )
 
 
 @dataclass(frozen=True)
@@ -73,7 +75,9 @@ class ClassAudit(Sample):
             [float(some.mean()) for some in np.split(risks, ends[:-1])],
         )
 
-    def figures(self, answers: Mapping[int, Collection[int]], numbers: Sequence[int | None]) -> dict[str, Estimate]:
+    def figures(
+        self, answers: Mapping[int, Collection[int]], numbers: Sequence[int | None]
+    ) -> dict[str, Estimate]:
         """The accuracy with a 95% interval, or nothing while too few are answered.
 
         `answers` hold class numbers, and `numbers` gives the one that each predicted column has today.
@@ -107,7 +111,9 @@ class NumberAudit(Sample):
         positions = rng.choice(open_positions, n, replace=False)
         return cls(positions.tolist(), predictions.values[positions].tolist(), len(open_positions))
 
-    def figures(self, answers: Mapping[int, Collection[float]], numbers: Sequence[int | None]) -> dict[str, Estimate]:
+    def figures(
+        self, answers: Mapping[int, Collection[float]], numbers: Sequence[int | None]
+    ) -> dict[str, Estimate]:
         """The mean absolute error and R², with 95% intervals. R² has no value while all answers are equal."""
         if self._too_few(answers):
             return {}
@@ -138,7 +144,10 @@ def _ratio(above: Floats, below: Floats, size: int) -> tuple[float, float, float
 
     rows = np.random.default_rng(0).integers(n, size=(max(min(RESAMPLES, RESAMPLED_ROWS // n), 100), n))
     with np.errstate(divide="ignore", invalid="ignore"):
-        (centre, error), (centres, errors) = log_and_error(above, below), log_and_error(above[rows], below[rows])
+        (centre, error), (centres, errors) = (
+            log_and_error(above, below),
+            log_and_error(above[rows], below[rows]),
+        )
         pivots = np.abs(centres - centre) / errors
     pivots = pivots[np.isfinite(pivots)]
     margin = np.quantile(pivots, 0.97) * error * np.sqrt(1 - n / size) if len(pivots) else 0.0

@@ -39,9 +39,10 @@ TRUST = (4.0, 1.0)
 """How many wrong draws the belief in the model's risks is worth, and the belief in the hidden errors."""
 
 METHOD = (
-    "The model's guesses were frozen, and rows were then drawn at random with known chances. A betting test for "
-    "sampling without replacement, which may be read after every answer, bounds the wrong guesses that are left. "
-    "Skipped rows count as wrong. The export holds the frozen guesses, and people's answers count as right."
+    "The model's guesses were frozen, and rows were then drawn at random with known chances. A betting test "
+    "for sampling without replacement, which may be read after every answer, bounds the wrong guesses that "
+    "are left. Skipped rows count as wrong. The export holds the frozen guesses, and people's answers count "
+    "as right."
 )
 
 
@@ -74,13 +75,17 @@ class Accuracy(Goal):
             risks = 1 - guesses.confidence
         else:
             risks = situation.scan(partial(_risks_of, state.task, state.frozen))
-        ranked = in_order(risks, np.flatnonzero(situation.is_open), np.random.default_rng([situation.seed, 4]))
+        ranked = in_order(
+            risks, np.flatnonzero(situation.is_open), np.random.default_rng([situation.seed, 4])
+        )
         made = planned_round(situation, best, state.corrected(risks), ranked, n, attempt)
         if not made.drawn:  # then there is nothing to record, nor any reason to freeze yet
             return Proposal(made.chosen)
         rows = made.chosen + made.drawn
         frozen = None if guesses is None else list(situation.numbers)
-        return Proposal(rows, replace(made, subject=self.kind, risks=risks[rows].tolist(), frozen=frozen), guesses)
+        return Proposal(
+            rows, replace(made, subject=self.kind, risks=risks[rows].tolist(), frozen=frozen), guesses
+        )
 
     def progress(self, situation: Situation) -> Progress:
         state, n_rows = _State(self, situation), situation.n_rows
@@ -91,18 +96,25 @@ class Accuracy(Goal):
         elif state.can_plan:
             wrong = state.risks(state.frozen).hits + len(situation.skipped) / 2
             if state.test.hits:
-                high = max(1 - wrong * gammaincinv(state.test.hits, 0.01) / (state.test.hits + 1) / n_rows, low)
+                high = max(
+                    1 - wrong * gammaincinv(state.test.hits, 0.01) / (state.test.hits + 1) / n_rows, low
+                )
             estimate = float(np.clip(1 - wrong / n_rows, low, high))
         blocked = len(situation.skipped) > state.allowed
         if not state.met and not blocked and state.can_plan:
             labels_left = max(math.ceil(state.next_step()[2]), 1)
         if state.met:
-            text = f"Goal met: at least {percent(low, np.floor)} of all {n_rows:,} labels are right, at 95% confidence."
+            shown = f"at least {percent(low, np.floor)} of all {n_rows:,} labels are right"
+            text = f"Goal met: {shown}, at 95% confidence."
         else:
             text = f"Goal: {percent(self.at_least)} of all labels right. "
             if estimate is not None:
                 text += f"The model expects {percent(estimate, np.floor)}"
-                text += f", and {percent(low, np.floor)} is shown so far. " if state.test.draws else "; that is not tested yet. "
+                text += (
+                    f", and {percent(low, np.floor)} is shown so far. "
+                    if state.test.draws
+                    else "; that is not tested yet. "
+                )
             text = (text + outlook(situation, labels_left, blocked)).strip()
         figures = labels_left, estimate, low, float(high), state.test.draws
         return Progress(self.kind, spec_of(self), self.at_least, state.met, text, *figures, METHOD)
@@ -126,12 +138,14 @@ class _State:
             labels = situation.labels.subset(situation.labels.positions < len(self.frozen.confidence))
             guessed = _as_mask(self.frozen.classes[labels.positions], labels.n_classes)
             self.wrong[labels.positions] = (guessed != labels.targets).any(axis=1)
-        self.test = HitTest(situation.rounds, Accuracy.kind, self.wrong, situation.answered, self.frozen is None)
+        self.test = HitTest(
+            situation.rounds, Accuracy.kind, self.wrong, situation.answered, self.frozen is None
+        )
         self.met = self.test.rejects(self.allowed + 1)
         self.can_plan = situation.learner is not None and len(situation.labels) >= FEWEST_LABELS
 
     def next_step(self) -> tuple[str, Plan | None, float]:
-        """"teach", "freeze" or "test"; the plan for either of the last two; and the labels still needed."""
+        """ "teach", "freeze" or "test"; the plan for either of the last two; and the labels still needed."""
         situation, labelled = self.situation, len(self.situation.labels)
         too_many = self.allowed + 1 - len(situation.skipped)
         if not self.can_plan or too_many <= 0:
@@ -142,7 +156,7 @@ class _State:
         for growth in GROWTH:
             if (more := labelled * (growth - 1)) < cost:
                 later = plan(risks.after(more, growth**-LEARNING), too_many, self.test.next_threshold)
-                if more + later.cost < cost or best is fresh and fresh.chosen:
+                if more + later.cost < cost or (best is fresh and fresh.chosen):
                     step, cost = "teach", min(more + later.cost, cost)
         if self.frozen is not None:
             # Rows that are out are expected back, and right.

@@ -1,8 +1,8 @@
 """A forecast of the rows still to be found, from how the rate of finds has fallen.
 
-A row's depth is its place in the order of reading. Finds come at the rate A × (depth + OFFSET) ** -power. Both
-numbers are inferred from the deepest finds, and the forecast is the mean over what they may be. It steers the
-reading and tells users what to expect. The promise never rests on it.
+A row's depth is its place in the order of reading. Finds come at the rate A × (depth + OFFSET) ** -power.
+Both numbers are inferred from the deepest finds, and the forecast is the mean over what they may be. It
+steers the reading and tells users what to expect. The promise never rests on it.
 """
 
 from dataclasses import dataclass
@@ -55,7 +55,7 @@ class Decay:
     def interval(self, first_depth: int, n: int) -> tuple[int, int]:
         """Holds the number still to be found with a belief of 95%. It is a mixture of negative binomials."""
         grid, rates = self._rates(first_depth, n)
-        means = np.trapezoid(rates, grid, axis=1) + HIDDEN
+        means = np.asarray(np.trapezoid(rates, grid, axis=1)) + HIDDEN
         counts = np.unique(np.geomspace(1, n + 1, 200).astype(int)) - 1
         below = self.beliefs @ betainc(self.finds, counts + 1, (self.finds / (self.finds + means))[:, None])
         low, high = np.append(counts, n)[np.searchsorted(below, (0.025, 0.975))]

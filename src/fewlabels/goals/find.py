@@ -1,8 +1,8 @@
 """The goal that people have found a stated share of one class's rows.
 
-The likeliest rows are read first. Once finds have grown rare, rows are drawn at random, likely ones more often,
-to test that too few are left to spoil the share. Unlike a test on the ranked rows themselves, that also holds
-where the model has overlooked a whole group. Duplicates count as one row, and are asked once.
+The likeliest rows are read first. Once finds have grown rare, rows are drawn at random, likely ones more
+often, to test that too few are left to spoil the share. Unlike a test on the ranked rows themselves, that
+also holds where the model has overlooked a whole group. Duplicates count as one row, and are asked once.
 """
 
 import math
@@ -32,9 +32,10 @@ SOON_FOUND = 0.7
 """The share of the forecast rows that a plan expects to find, since each find lets more be missed."""
 
 METHOD = (
-    "The likeliest rows were read first, and then rows were drawn at random with known chances. A betting test for "
-    "sampling without replacement, which may be read after every answer, bounds the rows of the class that are left "
-    "unread. It does not assume that the ranking is good. Duplicates count once, and skipped rows count as missed."
+    "The likeliest rows were read first, and then rows were drawn at random with known chances. A betting "
+    "test for sampling without replacement, which may be read after every answer, bounds the rows of the "
+    "class that are left unread. It does not assume that the ranking is good. Duplicates count once, and "
+    "skipped rows count as missed."
 )
 
 
@@ -104,18 +105,32 @@ class Find(Goal):
 
         text = f"{found:,} found in {int(situation.answered.sum()):,} rows read. "
         if state.met:
-            text = f"Goal met: {text}That is at least {percent(recall(most), np.floor)} of {self.label}, at 95% confidence."
+            shown = f"at least {percent(recall(most), np.floor)} of the class {self.label}"
+            text = f"Goal met: {text}That is {shown}, at 95% confidence."
         else:
-            text = f"Goal: find {percent(self.recall)} of {self.label}. {text}"
-            text += f"By the rate of finds, about {left[0]:,} are left ({left[1]:,} to {left[2]:,}). " if left else ""
+            text = f"Goal: find {percent(self.recall)} of the class {self.label}. {text}"
+            text += (
+                f"By the rate of finds, about {left[0]:,} are left ({left[1]:,} to {left[2]:,}). "
+                if left
+                else ""
+            )
             text = (text + outlook(situation, labels_left, blocked or not n_open)).strip()
         figures = left and recall(left[0]), recall(most), recall(left[1]) if left else 1.0, state.test.draws
         return Progress(
-            self.kind, spec_of(self), self.recall, state.met, text, labels_left, *figures, METHOD, state.curve(), left
+            self.kind,
+            spec_of(self),
+            self.recall,
+            state.met,
+            text,
+            labels_left,
+            *figures,
+            METHOD,
+            state.curve(),
+            left,
         )
 
     def exported(self, situation: Situation, predictions: Any) -> Ints:
-        """A duplicate gets its twin's answer. The rows found come first, then the unread ones by likelihood."""
+        """A duplicate gets its twin's answer. The rows found come first, then the unread by likelihood."""
         state, labels = _State(self, situation), situation.labels
         source = np.full(situation.n_rows, -1)
         source[state.originals[labels.positions]] = np.arange(len(labels))
@@ -148,7 +163,9 @@ class _State:
         self.description = goal.description or (sought.description if sought else "")
         self.column = situation.columns.get(sought.number) if sought else None
         self.sought = np.zeros(len(labels), bool) if self.column is None else labels.targets[:, self.column]
-        self.originals = (situation.originals() if situation.originals else np.arange(situation.n_rows))[: situation.n_rows]
+        self.originals = (situation.originals() if situation.originals else np.arange(situation.n_rows))[
+            : situation.n_rows
+        ]
         gather = partial(_gathered, self.originals)
         self.hits = gather(labels.positions[self.sought])
         self.answered = gather(labels.positions) | (self.originals != np.arange(situation.n_rows))
@@ -207,7 +224,9 @@ class _State:
         """None while nothing is known of what is sought."""
         situation = self.situation
         assert situation.learner
-        described = situation.described(self.description) if self.description and situation.described else None
+        described = (
+            situation.described(self.description) if self.description and situation.described else None
+        )
         if described is None and not self.found:
             return None
         return likelihoods(situation.learner, situation.labels, self.column, described, wanted)

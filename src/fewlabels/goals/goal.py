@@ -62,6 +62,7 @@ class Goal(Protocol):
 
     def require(self, task: Task) -> None:
         """Raises an InputError if the goal has no meaning for the task."""
+        return
 
     def settled(self, classes: ClassList) -> "Goal":
         """This goal, with any class under the name that it has now. An unknown one raises an InputError."""
@@ -128,13 +129,17 @@ def outlook(situation: Situation, labels_left: int | None, blocked: bool) -> str
         rounded = int(float(f"{labels_left:.2g}"))
         parts.append(f"About {rounded:,} more {'label' if rounded == 1 else 'labels'} should meet it.")
         if len(situation.labels) + labels_left > NEARLY_ALL * situation.n_rows > len(situation.labels):
-            parts.append(f"That is nearly all of the {situation.n_rows:,} rows: a looser goal would take fewer.")
+            parts.append(
+                f"That is nearly all of the {situation.n_rows:,} rows: a looser goal would take fewer."
+            )
     if skipped := len(situation.skipped):
         effect = "it cannot be met until some are" if blocked else "it comes sooner if they are"
-        parts.append(f"Skipped rows ({skipped:,}) count against the goal, so {effect} unskipped and answered.")
+        parts.append(
+            f"Skipped rows ({skipped:,}) count against the goal, so {effect} unskipped and answered."
+        )
     if situation.pending:
         parts.append(f"Rows that are out ({len(situation.pending):,}) count once they are answered.")
-    if drawn := [each.n_rows for each in situation.rounds if each.drawn]:
-        if appended := situation.n_rows - drawn[-1]:
-            parts.append(f"The test so far does not cover the rows appended since ({appended:,}).")
+    tested = max((each.n_rows for each in situation.rounds if each.drawn), default=situation.n_rows)
+    if appended := situation.n_rows - tested:
+        parts.append(f"The test so far does not cover the rows appended since ({appended:,}).")
     return " ".join(parts)

@@ -22,7 +22,9 @@ class Pursuit:
     rounds: list[Round] = field(default_factory=list)
     guesses: dict[int, Predictions] = field(default_factory=dict)
 
-    def situation(self, labels: Labels, pending: Collection[int] = (), skipped: Collection[int] = ()) -> Situation:
+    def situation(
+        self, labels: Labels, pending: Collection[int] = (), skipped: Collection[int] = ()
+    ) -> Situation:
         return Situation(
             labels,
             len(self.learner.pool),
@@ -47,7 +49,7 @@ class Pursuit:
 
 
 def pursuing(goal: Goal, rule: str | Strategy = "auto") -> Strategy:
-    """A strategy that asks what a project with this goal would ask. `rule` chooses the rows that only teach."""
+    """A strategy that asks what a project with this goal would. `rule` chooses the rows that only teach."""
     return _Pursuing(goal, rule)
 
 
@@ -66,14 +68,24 @@ class _Pursuing:
         def teach(n: int, available: Bools) -> list[int]:
             pending = [*context.pending, *np.flatnonzero(context.is_open & ~available)]
             batch = choose(
-                self.rule, context.learner, labels, n, pending=pending, skipped=context.skipped, state=kept["rule"]
+                self.rule,
+                context.learner,
+                labels,
+                n,
+                pending=pending,
+                skipped=context.skipped,
+                state=kept["rule"],
             )
             kept["rule"] = batch.state
             return batch.ids
 
-        rows = pursuit.ask(pursuit.situation(labels, context.pending.tolist(), context.skipped.tolist()), n, teach)
+        rows = pursuit.ask(
+            pursuit.situation(labels, context.pending.tolist(), context.skipped.tolist()), n, teach
+        )
         return Picks(np.array(rows), np.arange(n, 0, -1.0), kept)
 
 
 def _class_list(labels: Labels) -> ClassList:
-    return ClassList(labels.task, [Class(number, name) for number, name in enumerate(labels.names)], closed=True)
+    return ClassList(
+        labels.task, [Class(number, name) for number, name in enumerate(labels.names)], closed=True
+    )

@@ -36,7 +36,9 @@ def likelihoods(
     """
     rng = np.random.default_rng([learner.seed, 3, len(labels)])
     is_found = np.zeros(len(labels), bool) if column is None else labels.targets[:, column]
-    found, others = (rng.permutation(labels.positions[kind])[:MOST_EXAMPLES] for kind in (is_found, ~is_found))
+    found, others = (
+        rng.permutation(labels.positions[kind])[:MOST_EXAMPLES] for kind in (is_found, ~is_found)
+    )
     examples = [learner.pool.take(np.concatenate([others, found]))] if len(labels) else []
     examples += [] if description is None else [description]
     signs = np.where(np.arange(sum(map(len, examples))) < len(others), -1.0, 1.0)
@@ -45,7 +47,7 @@ def likelihoods(
     by_kernels = "words" in sample.parts and (learner.estimator is None or not can_learn)
 
     rows, size = np.flatnonzero(wanted), TEXTS_SCORED if by_kernels else ROWS_SCORED
-    scores = np.zeros(len(wanted))
+    scores: Floats = np.zeros(len(wanted))
     if len(rows) > size or not (by_kernels or can_learn):
         scores = learner.pool.map_blocks(_Linear.fit(examples, signs, sample), np.concatenate, threaded=True)
         if not (by_kernels or can_learn):
@@ -109,7 +111,7 @@ class _Linear:
                 spread = np.where(np.ptp(usual, axis=0) > 0, usual.std(axis=0, dtype=float), np.inf)
                 scales[part] = np.sqrt(share / usual.shape[1]) / spread
                 scaled[part] = (matrix - usual.mean(axis=0)) * scales[part]
-        duals = _ridge(sum(inner_products(matrix, matrix) for matrix in scaled.values()), signs)
+        duals = _ridge(np.sum([inner_products(matrix, matrix) for matrix in scaled.values()], axis=0), signs)
         weigh = partial(np.asarray, dtype=np.float32)
         return cls({part: weigh(matrix.T @ duals * scales[part]) for part, matrix in scaled.items()})
 
@@ -120,7 +122,7 @@ class _Linear:
 @one_blas_thread()
 def _ridge(kernel: Floats, signs: Floats) -> Floats:
     """The dual weights. The added constant stands for an intercept."""
-    balance = np.sum(signs > 0) / max(np.sum(signs < 0), 1)
+    balance = int(np.sum(signs > 0)) / max(int(np.sum(signs < 0)), 1)
     ridges = np.where(signs > 0, RIDGE_FOUND * min(balance, 1), RIDGE_OTHERS)
     return linalg.cho_solve(linalg.cho_factor(kernel + 1 + np.diag(ridges)), signs).astype(np.float32)
 

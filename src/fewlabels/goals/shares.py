@@ -38,9 +38,10 @@ DISTRUST = 0.1
 """Added to every row's variance when rounds are weighed, as a share of a toss-up's."""
 
 METHOD = (
-    "Rows were drawn at random with known chances. The model's forecast for all rows is corrected by its errors "
-    "on the drawn ones (the difference estimator), so a poor model only widens the intervals. They hold for all "
-    "classes at once, by a normal approximation that allows for errors not yet seen. A skipped row may be anything."
+    "Rows were drawn at random with known chances. The model's forecast for all rows is corrected by its "
+    "errors on the drawn ones (the difference estimator), so a poor model only widens the intervals. They "
+    "hold for all classes at once, by a normal approximation that allows for errors not yet seen. A skipped "
+    "row may be anything."
 )
 
 
@@ -51,11 +52,15 @@ class Shares(Goal):
 
     def __post_init__(self) -> None:
         if not 0 < self.within < math.inf:
-            raise InputError(f"within is a distance above 0, such as 0.02 for two points, not {self.within:g}")
+            raise InputError(
+                f"within is a distance above 0, such as 0.02 for two points, not {self.within:g}"
+            )
 
     def require(self, task: Task) -> None:
         if self.within >= task.largest_distance / 2:
-            raise InputError(f"within={self.within:g} says nothing of a share: for two points, write 0.02 or 2%")
+            raise InputError(
+                f"within={self.within:g} says nothing of a share: for two points, write 0.02 or 2%"
+            )
 
     def awaited(self, situation: Situation) -> list[int]:
         # Draws from before an append are not worth waiting for.
@@ -105,22 +110,28 @@ class Shares(Goal):
             needed = _Forecast(situation).draws_needed(self.within)
             labels_left = max(math.ceil(needed) - (table.found.draws if table else 0), 1)
         text = f"Goal: {what} to within {shown(self.within)}. "
-        figures: list[Any] = [None] * 3
+        share = low = high = None
         if table:
             distances = np.maximum(table.high - table.means, table.means - table.low)
-            figures = [float(array[distances.argmax()]) for array in (table.means, table.low, table.high)]
+            share, low, high = (
+                float(each[distances.argmax()]) for each in (table.means, table.low, table.high)
+            )
             text += f"So far it is within {shown(distances.max())}. "
         if met:
             text = f"Goal met: {what} is known to within {shown(self.within)}, at 95% confidence."
         else:
             text = (text + outlook(situation, labels_left, blocked)).strip()
         left, draws = 0 if met else labels_left, table.found.draws if table else 0
-        return Progress(self.kind, spec_of(self), self.within, met, text, left, *figures, draws, METHOD)
+        return Progress(
+            self.kind, spec_of(self), self.within, met, text, left, share, low, high, draws, METHOD
+        )
 
 
 def _measuring_round(situation: Situation, n: int, forecast: "_Forecast") -> Round:
     frame = situation.is_open
-    spreads, totals = situation.scan(partial(_spreads_and_totals, situation.labels.task, forecast.focus, frame), _joined)
+    spreads, totals = situation.scan(
+        partial(_spreads_and_totals, situation.labels.task, forecast.focus, frame), _joined
+    )
     weights = np.maximum(spreads / max(FLOOR * spreads[frame].mean(), 1e-300), 1)
     made = situation.drawing(weights, frame, n)
     return replace(made, expected=_expected(situation, made, totals, spreads[frame], weights[frame]))
@@ -141,7 +152,7 @@ class _Forecast:
     def __init__(self, situation: Situation) -> None:
         self._situation, self._n_open = situation, int(situation.is_open.sum())
         width = situation.labels.targets.shape[1]
-        self._variances = np.zeros((1, width))
+        self._variances: Floats = np.zeros((1, width))
         if self._n_open:
             self._variances = situation.labels.task.moments(situation.model, situation.sample())[1]
         # The classes that are hardest to count decide when the goal is met.
@@ -157,7 +168,10 @@ class _Forecast:
         one_draw = _margins(np.sqrt(variances), situation).max() * self._n_open / situation.n_rows
         plain = (one_draw / within) ** 2
         if math.isfinite(situation.labels.task.largest_distance):
-            unseen = SURPRISES * (_margins(np.ones(len(variances)), situation).max() * weights.mean() / within) ** 2
+            unseen = (
+                SURPRISES
+                * (_margins(np.ones(len(variances)), situation).max() * weights.mean() / within) ** 2
+            )
             plain = plain / 2 + math.sqrt(plain**2 / 4 + unseen)
         return float(min(max(plain / (1 + plain / max(self._n_open, 1)), FEWEST_DRAWS), self._n_open))
 
@@ -177,7 +191,9 @@ def _margins(errors: Floats, situation: Situation) -> Floats:
     return joint_margins(errors, FINAL_SHARE * ALPHA * (2 if mirrored else 1))
 
 
-def _expected(situation: Situation, made: Round, totals: Floats, spreads: Floats, weights: Floats) -> Expected:
+def _expected(
+    situation: Situation, made: Round, totals: Floats, spreads: Floats, weights: Floats
+) -> Expected:
     assert situation.learner
     labels = situation.labels
     values = labels.task.moments(situation.model, situation.learner.pool.take(made.drawn))[0]
@@ -186,7 +202,9 @@ def _expected(situation: Situation, made: Round, totals: Floats, spreads: Floats
     return Expected(list(situation.numbers), totals.tolist(), values.tolist(), float(variance))
 
 
-def _spreads_and_totals(task: Task, focus: Floats, frame: Any, model: Any, rows: Rows) -> tuple[Floats, Floats]:
+def _spreads_and_totals(
+    task: Task, focus: Floats, frame: Any, model: Any, rows: Rows
+) -> tuple[Floats, Floats]:
     means, variances = task.moments(model, rows)
     return np.sqrt(variances @ focus), means[frame[rows.positions]].sum(axis=0, dtype=float)
 

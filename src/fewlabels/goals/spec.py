@@ -33,7 +33,10 @@ def read_spec(spec: str | Mapping[str, Any], kinds: Mapping[str, type]) -> Any:
         if each.default is dataclasses.MISSING and settings.get(name) in (None, ""):
             raise InputError(f"the goal {kind} needs {name}=…, as in {EXAMPLES}")
     return kinds[kind](
-        **{name: _number(name, value) if fields[name].type is float else value for name, value in settings.items()}
+        **{
+            name: _number(name, value) if fields[name].type is float else value
+            for name, value in settings.items()
+        }
     )
 
 
@@ -70,7 +73,7 @@ def _number(name: str, value: Any) -> float:
     try:
         if isinstance(value, str):
             return round(float(value[:-1]) / 100, 12) if value.endswith("%") else float(value)
-        if isinstance(value, Real) and not isinstance(value, bool):
+        if isinstance(value, Real) and type(value) is not bool:
             return float(value)
     except ValueError:
         pass

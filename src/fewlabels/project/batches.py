@@ -67,7 +67,10 @@ def ask(
         if owed:
             notes = [f"{len(owed):,} of these rows finish the check that is running", *batch.notes]
             scores = [max(batch.scores, default=0.0)] * len(owed) + batch.scores
-            batch, spec = Batch(owed + batch.ids, scores, notes, batch.state), spec if batch.ids else BatchSpec("check")
+            batch, spec = (
+                Batch(owed + batch.ids, scores, notes, batch.state),
+                spec if batch.ids else BatchSpec("check"),
+            )
         turns = (person for turn in range(len(batch)) for person in room if turn < room[person])
         for position, person in zip(batch.ids, turns, strict=False):
             assignments[person].new.append(position)
@@ -91,7 +94,7 @@ def check(
     def plan(snapshot: Snapshot) -> _Plan | None:
         if running := goal_checks.running_check(workspace, snapshot):
             rows = [at for at in goal_checks.unfinished_rows(workspace, snapshot) if at not in snapshot.taken]
-            note = f"a check by {running.by} is running, with {running.answered:,} of {running.size:,} rows answered"
+            note = f"a check by {running.by} is running ({running.answered:,} of {running.size:,} answered)"
             return handing_out(rows[:n], [f"{note}: finish or cancel it before starting another"])
         with models.training_set(snapshot, whole=True) as training_set:
             situation = goals.with_model(goals.situation_of(workspace, models, snapshot), training_set)
@@ -168,7 +171,9 @@ def _choose(
     needs_model = goal != Learn() or (not given and rule is not resolve("random"))
     known = goals.situation_of(workspace, models, snapshot).with_pending(owed)
     spare = n + len(owed)
-    with models.training_set(snapshot, whole=given, spare_rows=spare, needs_model=needs_model) as training_set:
+    with models.training_set(
+        snapshot, whole=given, spare_rows=spare, needs_model=needs_model
+    ) as training_set:
         situation = goals.with_model(known, training_set)
         # A strategy's state names rows by position, so it means nothing in a pool that is still filling.
         name = getattr(rule, "__qualname__", type(rule).__qualname__) if training_set.whole else None
@@ -180,7 +185,9 @@ def _choose(
             held = np.flatnonzero(~(available | situation.answered | situation.is_skipped)).tolist()
             closed: dict[str, Any] = {"pending": held, "skipped": situation.skipped}
             learner, labels = training_set.learner, training_set.labels
-            taught.append(choose(rule, learner, labels, size, probabilities=probabilities, state=state, **closed))
+            taught.append(
+                choose(rule, learner, labels, size, probabilities=probabilities, state=state, **closed)
+            )
             return taught[-1].ids
 
         proposal = next_rows(goal, situation, n, teach)
@@ -191,10 +198,16 @@ def _choose(
     if batch.ids != rows:
         batch = replace(batch, scores=np.arange(len(rows), 0, -1.0).tolist())
         if rule is not resolve("auto"):
-            batch.notes.append(f"the goal {goal.kind} chose {len(rows) - len(batch):,} rows, and not the strategy")
+            batch.notes.append(
+                f"the goal {goal.kind} chose {len(rows) - len(batch):,} rows, and not the strategy"
+            )
     if not training_set.whole:
         batch.notes.append(f"chose among the {situation.n_rows:,} random rows embedded so far")
-    spec = BatchSpec("learn", strategy=name, state=batch.state) if taught else BatchSpec("measure", strategy=goal.kind)
+    spec = (
+        BatchSpec("learn", strategy=name, state=batch.state)
+        if taught
+        else BatchSpec("measure", strategy=goal.kind)
+    )
     return replace(batch, ids=training_set.in_project(rows)), spec
 
 

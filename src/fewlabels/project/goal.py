@@ -1,7 +1,6 @@
 """A project's goal: setting it, and giving it what the project knows. The maths is in `fewlabels.goals`."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import asdict, replace
 from functools import cache, partial
 from typing import Any
@@ -139,9 +138,11 @@ def with_model(situation: Situation, training_set: TrainingSet) -> Situation:
 def rounds_of(workspace: Workspace) -> tuple[Round, ...]:
     known = _read_rounds.get(workspace, ())
     with workspace.store.reading() as db:
-        records, cancelled = stored.rounds_from(db, len(known)), dict(map(tuple, stored.CANCELLED.get(db)))
+        records, cancelled = stored.rounds_from(db, len(known)), dict(stored.CANCELLED.get(db))
     known = _read_rounds[workspace] = known + tuple(map(Round.from_dict, records))
-    return tuple(replace(each, counted=cancelled[i]) if i in cancelled else each for i, each in enumerate(known))
+    return tuple(
+        replace(each, counted=cancelled[i]) if i in cancelled else each for i, each in enumerate(known)
+    )
 
 
 def record(workspace: Workspace, situation: Situation, proposal: Proposal) -> bool:

@@ -56,7 +56,9 @@ def latest_check(workspace: Workspace, snapshot: Snapshot) -> CheckResult | None
 
     with workspace.store.reading() as db:
         checks = stored.latest_checks(db, LOOKED_BACK)
-    begun = (each for each in checks if not snapshot.answers.keys().isdisjoint(each.state["audit"]["positions"]))
+    begun = (
+        each for each in checks if not snapshot.answers.keys().isdisjoint(each.state["audit"]["positions"])
+    )
     if not checks:
         return None
     check = next(begun, checks[0])
@@ -83,7 +85,7 @@ def cancel_check(workspace: Workspace) -> bool:
         positions = check.state["audit"]["positions"]
         counted = max((i + 1 for i, at in enumerate(positions) if at in snapshot.answers), default=0)
         with workspace.store.writing() as db:
-            stored.CANCELLED.set(db, [*stored.CANCELLED.get(db), [check.state["round"], counted]])
+            stored.CANCELLED.set(db, [*stored.CANCELLED.get(db), (check.state["round"], counted)])
     release_check(workspace, snapshot)
     return True
 
@@ -113,7 +115,11 @@ def _running(workspace: Workspace, snapshot: Snapshot) -> stored.StoredCheck | N
         return None
     # A check of format 1 could be given up only by releasing its rows, and one from before an append is void.
     if check.state.get("rows") != len(workspace.contents()):
-        return check if any(loan.batch == check.batch and loan.position in left for loan in snapshot.loans) else None
+        return (
+            check
+            if any(loan.batch == check.batch and loan.position in left for loan in snapshot.loans)
+            else None
+        )
     return None if any(index == check.state["round"] for index, _ in cancelled) else check
 
 

@@ -1,4 +1,4 @@
-"""What the goal `find` needs of a project's texts: which rows are duplicates, and a description's features."""
+"""What the goal `find` needs of a project's texts: which are duplicates, and a description's features."""
 
 import hashlib
 from contextlib import suppress
@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from fewlabels.files.cells import as_text
 from fewlabels.inputs.options import FEATURE_ROLES
-from fewlabels.pool import Ints, Rows
+from fewlabels.pool import Ints, Matrix, Part, Rows
 from fewlabels.pool.rows import SENTENCE_PARTS
 from fewlabels.project.model_cache import ModelCache
 from fewlabels.project.store.settings import COLUMNS, VECTORS
@@ -24,8 +24,8 @@ _IGNORED = r"[\s\p{Pd}\p{Ps}\p{Pe}\p{Pi}\p{Pf}\"'.,:;]+"
 def originals(workspace: Workspace) -> Ints:
     """For each row, the position of its first duplicate.
 
-    Rows are duplicates if they have the same text, apart from case, spaces and punctuation, and agree in every
-    other feature. So are references with the same DOI and title. Rows without any text never are.
+    Rows are duplicates if they have the same text, apart from case, spaces and punctuation, and agree in
+    every other feature. So are references with the same DOI and title. Rows without any text never are.
     """
     contents, columns = workspace.contents(), workspace.store.get(COLUMNS)
     roles = {name: role for name, role, _ in columns}
@@ -49,14 +49,14 @@ def originals(workspace: Workspace) -> Ints:
 
 
 def described(workspace: Workspace, models: ModelCache, text: str) -> Rows | None:
-    """A row that holds only this text. It is cached, so that choosing a batch need not load the text model."""
+    """A row that holds only this text. Cached, so that choosing a batch need not load the text model."""
     features = models.features()
     encoder, some_row = features.encoder, features.ready().pool.take([0])
     if not encoder.text_columns:
         return None
     prefix = f"cache/description-{_digest(text)}{encoder.cache_key}"
     names = {part: f"{prefix}-{part}" for part in some_row.parts if part in ("words", *SENTENCE_PARTS)}
-    parts = {part: workspace.blobs.matrix(name) for part, name in names.items()}
+    parts: dict[Part, Matrix] = {part: workspace.blobs.matrix(name) for part, name in names.items()}
     if any(matrix is None for matrix in parts.values()):
         cells = dict.fromkeys(encoder.text_columns, "") | {encoder.text_columns[0]: text}
         parts = encoder.transform(workspace.contents().table([0]).assign(**cells), names)
@@ -77,7 +77,11 @@ def _keys(table: pd.DataFrame, roles: dict[str, str]) -> pd.DataFrame:
         return pc.utf8_trim_whitespace(pc.replace_substring_regex(folded, _IGNORED, " ")).to_pandas()
 
     texts = {name: plain(table[name]) for name in table if roles.get(name) == "text"}
-    others = [as_text(table[name]).to_pandas() for name in table if roles.get(name) in FEATURE_ROLES and name not in texts]
+    others = [
+        as_text(table[name]).to_pandas()
+        for name in table
+        if roles.get(name) in FEATURE_ROLES and name not in texts
+    ]
     has_text = pd.concat(texts, axis=1).ne("").any(axis=1)
     keys = {"cells": hashes([*texts.values(), *others], has_text)}
     named = {str(name).casefold(): name for name in table}

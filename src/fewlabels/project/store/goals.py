@@ -7,7 +7,7 @@ from typing import Any
 from fewlabels.project.store.database import Database, Setting, first, to_json
 
 GOAL = Setting[str | None]("goal", None)
-CANCELLED = Setting[list[list[int]]]("cancelled_checks", [])
+CANCELLED = Setting[list[tuple[int, int]]]("cancelled_checks", [])
 """Pairs of a round's index and how many of its first draws still count."""
 
 
