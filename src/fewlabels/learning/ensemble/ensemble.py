@@ -49,7 +49,7 @@ class Ensemble(Model):
         guesses = (prior.fit(views, seen, targets) for prior in labels.priors)
         self._guesses = [guess for guess in guesses if guess is not None]
         other = self._other_guesses(seen)
-        hints = getattr(learner, "hints", None)
+        hints = learner.hints
         self._hints = hints and hints.for_classes(rows, seen, targets, self._level, other)
         residuals = targets - (self._hints.held_out if self._hints else self._level + other)
         self.stack = Stack(learner.members(seen), seen, residuals) if len(labels) else None
