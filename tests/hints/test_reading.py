@@ -1,0 +1,100 @@
+"""Hints as language models write them."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from fewlabels.tasks import task_for
+from fewlabels.tasks.classes import ClassList
+from fewlabels.tasks.hints import HintCells, HintReader, start_classes
+
+NAMES = ["billing", "bug", "other", "card_arrival", "C++ (general)", "not spam", "1"]
+
+
+def shown(hints, names=NAMES, multi_label=False, regression=False):
+    classes = ClassList.declared(task_for(multi_label, regression), None if regression else names)
+    return HintReader(classes).shown(HintCells.of(hints, np.zeros(len(hints)))).tolist()
+
+
+@pytest.mark.parametrize(
+    ("text", "label"),
+    [
+        ("Billing.", "billing"),
+        ('"bug"', "bug"),
+        ("Category: other", "other"),
+        ("**Label:** BUG\n\nThe app crashes.", "bug"),
+        ('```json\n{"label": "bug"}\n```', "bug"),
+        ("The category is billing.", "billing"),
+        ("bug - it crashes", "bug"),
+        ("['bug']", "bug"),
+        ("Card arrival", "card_arrival"),
+        ("Answer: C++ (general).", "C++ (general)"),
+        ("Not spam!", "not spam"),
+        (1.0, "1"),
+    ],
+)
+def test_a_hint_names_its_class(text, label):
+    assert shown([text]) == [label]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "I'm sorry, I can't help with that.",
+        "not a bug",
+        "This is not billing",
+        "bug or billing",
+        "HW-17",
+        "1.5",
+    ],
+)
+def test_anything_else_stays_text(text):
+    assert shown([text]) == [text]
+
+
+def test_blanks_are_no_hints():
+    assert pd.isna(shown(["", " ", None, float("nan"), pd.NA])).all()
+
+
+def test_several_classes():
+    hints = [
+        "bug|billing",
+        "Labels: bug, Billing.",
+        ["bug", "billing"],
+        '["bug","billing"]',
+        [],
+        "(none)",
+        "None",
+        "[]",
+    ]
+    assert shown(hints, multi_label=True) == [["billing", "bug"]] * 4 + [[]] * 4
+
+
+def test_numbers():
+    hints = [0.1 + 0.2, "3,5", "Score: -2.", "12%", 1e-7, "4 or 5", "inf", "high"]
+    assert shown(hints, regression=True) == [0.1 + 0.2, 3.5, -2, 12, 1e-7, "4 or 5", "inf", "high"]
+
+
+@pytest.mark.parametrize(
+    ("hints", "names"),
+    [
+        (
+            ["bug", "bug", "Bug.", "Category: billing", "billing", "I cannot say.", "N/A"] * 3 + ["bgu"],
+            ["billing", "bug"],
+        ),
+        (["none", "mild", "severe"] * 3, ["mild", "none", "severe"]),
+        ([0.0, 1.0, None] * 3, [0, 1]),
+    ],
+)
+def test_hints_start_classes_where_none_are_declared(hints, names):
+    classes = ClassList(task_for(False, False))
+    assert start_classes(pd.Series(hints), classes)
+    assert sorted((each.name for each in classes), key=str) == names
+    assert {type(each.name) for each in classes} == {type(names[0])}
+
+
+def test_an_old_system_starts_no_classes_beside_answers():
+    classes = ClassList(task_for(False, False))
+    classes.parse("bug")
+    assert not start_classes(pd.Series(["HW", "SW"] * 5), classes)
+    assert len(classes) == 1
