@@ -1,4 +1,4 @@
-"""A real server with a small model. Install `transformers[serving]` and PyTorch anywhere on PATH to run it."""
+"""A real server with a small model. It needs `transformers[serving]` and PyTorch anywhere on PATH."""
 
 import shutil
 import socket

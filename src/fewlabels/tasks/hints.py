@@ -127,10 +127,11 @@ class HintReader:
         with suppress(InputError):
             if self._of_numbers:
                 return self._classes.parse(text, typed=True)
-            if self._classes.allows_none and folded(text) in (NONE, "[]"):
-                return ()
             found = self._classes.find(text, as_text=True) or self._loose.get(_loose(text))
-            return found and (found.number,)
+            if found:
+                return (found.number,)
+            if self._classes.allows_none and folded(text) in (NONE, "none", "[]"):
+                return ()
         return None
 
 
