@@ -18,6 +18,10 @@ class InputError(ValueError):
     """Input that cannot be used. The message is one line that names the cause and the remedy."""
 
 
+class UncheckedWarning(UserWarning):
+    """Labels that no answer supports."""
+
+
 def require_whole_number(name: str, value: object) -> None:
     if not isinstance(value, Integral) or int(value) < 0:
         raise InputError(f"the {name} must be a whole number, 0 or more, not {value!r}")

@@ -2,6 +2,7 @@
 
 import io
 import sys
+import warnings
 from pkgutil import resolve_name
 from typing import Any
 
@@ -19,6 +20,9 @@ COMMANDS = {
     "add": ("answers:add", "Take the answers back."),
     "status": ("status:command", "Show progress, accuracy and whether to go on."),
     "check": ("batches:check", "Write a random batch that measures accuracy."),
+    "goal": ("goal:goal", "Set a goal with a guarantee, or show how far it is."),
+    "shares": ("goal:shares", "Show each class's share, with an interval."),
+    "report": ("report:command", "Write one HTML page to hand on."),
     "export": ("results:export", "Write every row with its label."),
     "predict": ("results:predict", "Label new rows."),
     "append": ("append:command", "Add more rows."),
@@ -45,7 +49,8 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         """Every error that the user can mend is one line."""
         try:
-            with naming_flags():
+            with naming_flags(), warnings.catch_warnings():
+                warnings.showwarning = _show_warning
                 return super().invoke(ctx)
         except click.UsageError as error:
             command = (error.ctx or ctx).command_path
@@ -58,6 +63,10 @@ class _Commands(click.Group):
             place = f" ({error.filename2 or error.filename})" if error.filename else ""
             remedy = "check that the disk has room, and that the file is writable and not open elsewhere"
             raise _Failure(f"{error.strerror or error}{place}: {remedy}") from error
+
+
+def _show_warning(message: Warning | str, *_where: Any, **_more: Any) -> None:
+    click.echo(f"Warning: {message}", err=True)
 
 
 class _Failure(click.ClickException):

@@ -87,6 +87,9 @@ hint_options = together(
     click.option("--hint-confidence", multiple=True, help="The column of each hint column's confidences."),
 )
 task_options = together(
+    click.option(
+        "--goal", metavar="SPEC", help="What to prove, such as accuracy:at_least=0.97. See `goal --help`."
+    ),
     click.option("--multi-label", is_flag=True, help="A row may have several classes, or none."),
     click.option("--regression", is_flag=True, help="Each answer is a number."),
 )

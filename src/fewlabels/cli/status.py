@@ -22,6 +22,8 @@ def command(as_json: bool, path: Path | None) -> None:
         click.echo(json.dumps(status.to_dict(), indent=2))
         return
     click.echo(status)
+    if status.goal and status.goal.met:
+        suggest(project, "report", lead="For a page to hand on")
     if status.advice.stop or status.labelled + status.skipped == status.rows:
         suggest(project, "export")
     else:

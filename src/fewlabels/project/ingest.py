@@ -19,6 +19,7 @@ from fewlabels.errors import InputError, option, require_whole_number
 from fewlabels.inputs.options import FEATURE_ROLES
 from fewlabels.inputs.vectors import as_vectors
 from fewlabels.project import hints
+from fewlabels.project.goal import Spec, checked_spec
 from fewlabels.project.model_cache import ModelCache
 from fewlabels.project.store import log, settings
 from fewlabels.project.store.blobs import BlobStore, Folder, Memory
@@ -26,6 +27,7 @@ from fewlabels.project.store.classes import read_classes, save_classes
 from fewlabels.project.store.contents import Contents, write_part
 from fewlabels.project.store.database import FILE_NAME, Database, Setting, Store
 from fewlabels.project.store.files import draft_of, fingerprint, sync_folder
+from fewlabels.project.store.goals import GOAL
 from fewlabels.project.store.vectors import discard_vectors, write_vectors
 from fewlabels.project.store.workspace import Workspace
 from fewlabels.tasks import task_for
@@ -43,6 +45,7 @@ class ProjectConfig:
     encoder: str | None
     multi_label: bool
     regression: bool
+    goal: Spec
     own_model: str | None
     seed: Any
     label_map: Mapping[Any, Any]
@@ -61,6 +64,7 @@ def create(path: Path | None, data: Any, labels: Any, config: ProjectConfig) -> 
         return interrupted
     _require_free(path)
     classes = ClassList.declared(task_for(config.multi_label, config.regression), config.classes)
+    checked_spec(config.goal, classes)  # before the data is read, which may take long
     dataset = inputs.load(data, config.reading)
     encoder = encoders.Featurizer.fit(dataset, config.encoder, int(config.seed))
     _encodable(dataset, encoder)  # a text model that cannot be had must leave no project behind
@@ -82,6 +86,7 @@ def create(path: Path | None, data: Any, labels: Any, config: ProjectConfig) -> 
             record_rows(
                 db, Intake(dataset, labels, config.label_map, (data, features)), 0, records, encoder.notes
             )
+            GOAL.set(db, checked_spec(config.goal, read_classes(db)))
     return Workspace(Store(path), Folder(path)) if path else Workspace(store, blobs)
 
 

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import warnings
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from fewlabels.errors import option
+from fewlabels.errors import UncheckedWarning, option
 from fewlabels.learning import predict
 from fewlabels.learning.model import overwrite, taken
 from fewlabels.pool import Floats, Ints, Pool
+from fewlabels.project import goal
 from fewlabels.tasks import Task
 from fewlabels.tasks.classes import ClassList
 
@@ -20,6 +22,9 @@ if TYPE_CHECKING:
     from fewlabels.project.store.workspace import Workspace
 
 SOURCES = ["model", "person", "imported"]
+NO_ANSWERS = (
+    "no row has an answer yet, so every label is a guess that nobody has checked: label a few batches first"
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +40,8 @@ class LabelledRows:
     classes: ClassList | None = None
     """The project's, with its `revision`, as they stood. None for rows from outside it."""
     revision: int = 0
+    order: Ints | None = None
+    """The order in which the goal wants the rows exported."""
 
     @classmethod
     def predicted(
@@ -56,6 +63,7 @@ class LabelledRows:
             labels = training_set.labels
             pool = training_set.learner.pool
             rows = cls.predicted(task, training_set.fit(), pool, list(labels.names), probabilities)
+            order = goal.exported(workspace, models, snapshot, training_set, rows.predictions)
         overwrite(rows.predictions, labels.positions, task.known(labels.targets))
         if rows.probabilities is not None:
             rows.probabilities[labels.positions] = labels.targets
@@ -63,7 +71,9 @@ class LabelledRows:
         rows.sources[labels.positions] = np.where(
             imported, SOURCES.index("imported"), SOURCES.index("person")
         )
-        return replace(rows, classes=snapshot.class_list, revision=snapshot.revision)
+        if not len(labels):
+            warnings.warn(NO_ANSWERS, UncheckedWarning, stacklevel=3)
+        return replace(rows, classes=snapshot.class_list, revision=snapshot.revision, order=order)
 
     def __len__(self) -> int:
         return len(self.sources)

@@ -16,7 +16,7 @@ import pandas as pd
 from fewlabels import files, inputs
 from fewlabels.errors import InputError
 from fewlabels.project import answers as answer_log
-from fewlabels.project import assignments
+from fewlabels.project import assignments, goal_checks
 from fewlabels.project import hints as hint_store
 from fewlabels.project.assignments import LentBatch
 from fewlabels.project.exchange import returned
@@ -24,15 +24,14 @@ from fewlabels.project.status import Status, status_of
 from fewlabels.project.store import settings
 from fewlabels.project.store.blobs import Folder
 from fewlabels.project.store.database import REVISION, Store
+from fewlabels.project.store.goals import GOAL
 from fewlabels.project.store.workspace import Workspace, person_named
 from fewlabels.tasks import MULTI_LABEL
 from fewlabels.tasks.classes import Class, class_name
 from fewlabels.tasks.spelling import SKIP
 
 if TYPE_CHECKING:
-    from fewlabels.evaluation import Assessment
     from fewlabels.project.hint_llm import Asked, Plan
-    from fewlabels.project.hint_review import HintSource
     from fewlabels.project.model_cache import ModelCache
     from fewlabels.project.trained import TrainedModel
     from fewlabels.strategies import Strategy
@@ -74,6 +73,7 @@ class Project:
         seed: int = 0,
         *,
         regression: bool = False,
+        goal: str | Mapping[str, Any] | None = None,
         roles: Mapping[str, str] | None = None,
         hint_column: str | Sequence[str] | None = None,
         hint_confidence: str | Sequence[str | None] | None = None,
@@ -102,6 +102,7 @@ class Project:
             encoder=encoder,
             multi_label=bool(multi_label),
             regression=bool(regression),
+            goal=goal,
             own_model=None if model is None else type(model).__name__,
             seed=seed,
             label_map=label_map or {},
@@ -272,19 +273,7 @@ class Project:
 
     def status(self) -> Status:
         """Counts at once; accuracy and advice on first use, since they fit the model."""
-        snapshot = self._workspace.snapshot()
-
-        def assess() -> Assessment:
-            from fewlabels.project import assessment
-
-            return assessment.assess_project(self._workspace, self._models, snapshot)
-
-        def assess_hints() -> list[HintSource]:
-            from fewlabels.project import hint_review
-
-            return hint_review.assess_sources(self._workspace, self._models, snapshot)
-
-        return status_of(snapshot, self._workspace.contents(), assess, assess_hints)
+        return status_of(self._workspace, lambda: self._models)
 
     def predict(self, new_data: Any = None, features: Any = None, **reading: Any) -> pd.DataFrame:
         """`label`, `confidence` and `label_source` by id, for the project's rows or for new ones."""
@@ -387,6 +376,47 @@ class Project:
         """For each column of pictures, the files of these rows."""
         positions = np.array(self._workspace.positions_of(_listed(ids)), dtype=np.intp)
         return self._models.features().picture_paths(positions)
+
+    def set_goal(self, spec: str | Mapping[str, Any] | None) -> None:
+        """State what the labelling must prove. Go on with `ask` and `tell` until `status().goal.met`.
+
+        Args:
+            spec: "accuracy:at_least=0.97", "find:label=include,recall=0.95", "shares:within=0.02", or None
+                for no goal. Each promise holds with 95% confidence.
+        """
+        from fewlabels.project import goal
+
+        goal.set_goal(self._workspace, spec)
+
+    def shares(self) -> pd.DataFrame:
+        """By class, its `share` of all rows with a 95% interval from `low` to `high`. For numbers, the mean.
+
+        Raises:
+            InputError: Too few random rows are answered. They come from a `check` or a goal.
+        """
+        from fewlabels.project import goal
+
+        return goal.shares(self._workspace, self._models)
+
+    def measuring(self, ids: Iterable[Any]) -> list[Any]:
+        """Those of these rows that belong to a random sample, and should be shown with no guess or hint."""
+        positions = self._workspace.positions_of(_listed(ids))
+        return self._workspace.ids_at(goal_checks.measuring(self._workspace, positions))
+
+    def cancel_check(self) -> bool:
+        """Give up the running check, and return whether there was one. Its answers stay."""
+        return goal_checks.cancel_check(self._workspace)
+
+    def report(self, path: AnyPath, *, overwrite: bool = False) -> None:
+        """Write one HTML page to hand on: the data, the people, the goal, how it was tested, and the result.
+
+        Args:
+            path: The page's file.
+            overwrite: Whether to replace a file that is not an earlier report.
+        """
+        from fewlabels.project import report
+
+        report.write_report(self._workspace, self._models, self.status(), Path(path), overwrite)
 
     def set_hints(self, hints: Any, confidence: Any = None, source: str | None = None, **reading: Any) -> int:
         """Store labels that may be wrong, such as an LLM's. They guide the model, and are never answers.
@@ -544,6 +574,11 @@ class Project:
     @property
     def path(self) -> Path | None:
         return self._workspace.blobs.folder
+
+    @property
+    def goal(self) -> str | None:
+        """The goal, as `set_goal` takes it."""
+        return self._workspace.store.get(GOAL)
 
     @property
     def encoder(self) -> str:

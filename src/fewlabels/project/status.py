@@ -5,17 +5,20 @@ from __future__ import annotations
 import html
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from fewlabels.project.goal_checks import RunningCheck, running_check
 from fewlabels.project.status_text import describe
-from fewlabels.project.store.contents import Contents
 from fewlabels.project.store.ledger import Snapshot
+from fewlabels.project.store.workspace import Workspace
 
 if TYPE_CHECKING:
     from fewlabels.evaluation import Advice, Assessment, ClassFigures, Doubt, Estimate
+    from fewlabels.goals import Progress
     from fewlabels.project.hint_review import HintSource
+    from fewlabels.project.model_cache import ModelCache
 
 
 @dataclass(frozen=True)
@@ -50,52 +53,55 @@ class Status:
     pending_by: dict[str, int]
     conflicts: list[Conflict]
     agreement: Agreement | None
-    _assess: Callable[[], Assessment] = field(repr=False, compare=False)
-    _assess_hints: Callable[[], list[HintSource]] = field(repr=False, compare=False)
-
-    @cached_property
-    def _assessment(self) -> Assessment:
-        return self._assess()
+    check: RunningCheck | None
+    """A check that has rows left to answer: `.answered`, `.size` and `.by`."""
+    _figures: _Figures = field(repr=False, compare=False)
 
     @property
     def accuracy(self) -> Estimate | None:
         """On the unanswered rows: `.estimate`, `.low`, `.high` and `.kind`. None with too few labels."""
-        return self._assessment.accuracy
+        return self._figures.assessment.accuracy
 
     @property
     def per_class(self) -> list[ClassFigures]:
         """Each class's `.name`, `.precision` and `.recall` on the unanswered rows. Either may be None."""
-        return self._assessment.per_class
+        return self._figures.assessment.per_class
 
     @property
     def error(self) -> Estimate | None:
         """For numbers, the mean absolute error on the unanswered rows."""
-        return self._assessment.error
+        return self._figures.assessment.error
 
     @property
     def r2(self) -> Estimate | None:
         """For numbers, R² on the unanswered rows."""
-        return self._assessment.r2
+        return self._figures.assessment.r2
 
     @property
     def largest_share(self) -> float | None:
         """What always guessing the largest class would score."""
-        return self._assessment.largest_share
+        return self._figures.assessment.largest_share
 
     @property
     def advice(self) -> Advice:
-        """Whether to go on: `.stop`, `.gain` and `.text`."""
-        return self._assessment.advice
+        """Whether to go on: `.stop`, `.gain` and `.text`. With a goal, that decides."""
+        advice = self._figures.assessment.advice
+        return replace(advice, stop=self.goal.met, text=self.goal.text) if self.goal else advice
 
     @property
     def doubted(self) -> list[Doubt]:
         """The answers most worth a second look."""
-        return self._assessment.doubted
+        return self._figures.assessment.doubted
 
-    @cached_property
+    @property
+    def goal(self) -> Progress | None:
+        """How far the goal is: `.met`, `.text`, `.labels_left`, `.estimate`, `.low` and `.high`."""
+        return self._figures.goal
+
+    @property
     def hints(self) -> list[HintSource]:
         """For each source of hints: `.source`, `.rows`, `.accuracy` (for numbers `.error`), `.confusions`."""
-        return self._assess_hints()
+        return self._figures.hints
 
     def __str__(self) -> str:
         """What `fewlabels status` prints."""
@@ -108,19 +114,45 @@ class Status:
         """Every field, as plain data."""
         counts = {each.name: getattr(self, each.name) for each in fields(self) if each.repr}
         nested = {
+            "check": self.check and asdict(self.check),
+            "goal": self.goal and asdict(self.goal),
+            "advice": asdict(self.advice),
             "hints": [asdict(each) for each in self.hints],
             "conflicts": [asdict(c) for c in self.conflicts],
             "agreement": self.agreement and asdict(self.agreement),
         }
-        return counts | nested | asdict(self._assessment)
+        return counts | asdict(self._figures.assessment) | nested
 
 
-def status_of(
-    snapshot: Snapshot,
-    contents: Contents,
-    assess: Callable[[], Assessment],
-    assess_hints: Callable[[], list[HintSource]],
-) -> Status:
+@dataclass(frozen=True, eq=False)
+class _Figures:
+    """What needs a fitted model, and so SciPy. Each is worked out when it is first read."""
+
+    workspace: Workspace
+    models: Callable[[], ModelCache]
+    snapshot: Snapshot
+
+    @cached_property
+    def assessment(self) -> Assessment:
+        from fewlabels.project.assessment import assess_project
+
+        return assess_project(self.workspace, self.models(), self.snapshot)
+
+    @cached_property
+    def hints(self) -> list[HintSource]:
+        from fewlabels.project.hint_review import assess_sources
+
+        return assess_sources(self.workspace, self.models(), self.snapshot)
+
+    @cached_property
+    def goal(self) -> Progress | None:
+        from fewlabels.project.goal import progress
+
+        return progress(self.workspace, self.models(), self.snapshot)
+
+
+def status_of(workspace: Workspace, models: Callable[[], ModelCache]) -> Status:
+    snapshot, contents = workspace.snapshot(), workspace.contents()
     label = snapshot.class_list.label
     answers = snapshot.answers.values()
     sizes = Counter(
@@ -151,6 +183,6 @@ def status_of(
         agreement=Agreement(len(shared), sum(row.agreed for row in shared.values()) / len(shared))
         if shared
         else None,
-        _assess=assess,
-        _assess_hints=assess_hints,
+        check=running_check(workspace, snapshot),
+        _figures=_Figures(workspace, models, snapshot),
     )

@@ -27,6 +27,8 @@ def _counts(status: Status) -> Iterator[str]:
     )
     titled = {"Classes": status.classes, "Answered by": status.people, "Held by": status.pending_by}
     yield from (f"{title}: {largest_and_smallest(counts)}" for title, counts in titled.items() if counts)
+    if check := status.check:
+        yield f"Check by {shown(check.by)}: {check.answered:,} of {check.size:,} answered"
     if agreement := status.agreement:
         rows = counted(agreement.rows, "row")
         yield f"Agreement: {percent(agreement.share)} of {rows} answered by two or more"

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from numbers import Integral
 from typing import Any, TypeAlias
 
@@ -12,6 +13,8 @@ from rich.console import Console
 from rich.progress import track
 
 from fewlabels.errors import InputError
+from fewlabels.goals import parse_goal
+from fewlabels.goals.pursuit import pursuing
 from fewlabels.inputs import DataOptions
 from fewlabels.simulation.repeat import Method, Protocol, Round, run_repeat
 from fewlabels.simulation.result import Result
@@ -47,6 +50,7 @@ def simulate(
     encoder: str | None = None,
     multi_label: bool = False,
     regression: bool = False,
+    goal: str | Mapping[str, Any] | None = None,
     **reading: Any,
 ) -> Result:
     """Run the labelling loop on data whose labels are known, and score the model after each round.
@@ -63,6 +67,7 @@ def simulate(
             over 85% of the rows; micro-F1 with multi-label. With regression it is `r2`.
         baseline: A strategy to compare with, which is run even if `strategies` does not name it.
         jobs: Processes that share the repeats; -1 for one on each core.
+        goal: Rows are asked as in a project with this goal. The strategy chooses those that only teach.
     """
     _require_at_least(
         1, batch_size=batch_size, rounds=rounds, repeats=repeats, jobs=1 if jobs == -1 else jobs
@@ -74,6 +79,11 @@ def simulate(
     if metric is not None and metric not in task.metrics:
         raise InputError(f"there is no metric {metric!r}: use one of {', '.join(task.metrics)}")
     methods = _methods(strategies, baseline, model)
+    if goal is not None:
+        pursued = parse_goal(goal)
+        methods = {
+            name: replace(each, strategy=pursuing(pursued, each.strategy)) for name, each in methods.items()
+        }
     columns = {"label_column": label_column, "id_column": id_column, "use": use, "ignore": ignore}
     options = DataOptions.of({**reading, **columns, "features": features})
     pool, labels, notes = read_labelled(data, truth, task, encoder, seed, options)

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from fewlabels.evaluation import Assessment
+    from fewlabels.evaluation.audit import ClassAudit
     from fewlabels.learning import Labels, Learner, Model, Predictions
     from fewlabels.learning.calibration import Calibrator
     from fewlabels.pool import Bools, Floats, Ints, Rows
@@ -147,6 +148,11 @@ class Classification(ABC):
         from fewlabels.evaluation import assess
 
         return assess(learner, labels)
+
+    def audit(self) -> type[ClassAudit]:
+        from fewlabels.evaluation.audit import ClassAudit
+
+        return ClassAudit
 
     def score(self, metric: str, truth: Bools, model: Model, rows: Rows) -> float:
         probabilities = model.probabilities(rows)

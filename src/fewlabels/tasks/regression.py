@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from fewlabels.evaluation import Assessment
+    from fewlabels.evaluation.audit import NumberAudit
     from fewlabels.learning import Intervals, Labels, Learner, NumberModel
     from fewlabels.pool import Floats, Rows
     from fewlabels.strategies.weighting import Weighting
@@ -111,6 +112,11 @@ class Regression:
 
     def default_metric(self, truth: Floats) -> str:
         return "r2"
+
+    def audit(self) -> type[NumberAudit]:
+        from fewlabels.evaluation.audit import NumberAudit
+
+        return NumberAudit
 
     def score(self, metric: str, truth: Floats, model: NumberModel, rows: Rows) -> float:
         return NUMBER_METRICS[metric](truth[:, 0], model.intervals(rows).values)

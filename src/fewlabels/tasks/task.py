@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from fewlabels.evaluation import Assessment
+    from fewlabels.evaluation.audit import ClassAudit, NumberAudit
     from fewlabels.learning import Labels, Learner
     from fewlabels.pool import Floats, Rows
     from fewlabels.strategies.weighting import Weighting
@@ -72,6 +73,9 @@ class Task(Protocol):
 
     def assess(self, learner: Learner, labels: Labels) -> Assessment:
         """How good the model is, and whether more labels would pay."""
+
+    def audit(self) -> type[ClassAudit | NumberAudit]:
+        """What a check measures."""
 
     def default_metric(self, truth: np.ndarray) -> str: ...
 
