@@ -110,11 +110,11 @@ def test_the_advice_is_to_go_on_while_labels_pay_and_then_to_stop():
         assess(*run(rows, truth, n, strategy)).advice for n, strategy in [(90, "random"), (300, "auto")]
     )
     assert (early.stop, late.stop) == (False, True)
-    assert early.gain > 0.01 > 0.003 > late.gain
+    assert early.gain > 0.004 > 0.002 > late.gain
 
 
 @pytest.mark.parametrize("examples", [0, 4, 5])
-@pytest.mark.parametrize("n_labels", [100, 412])
+@pytest.mark.parametrize("n_labels", [100, 400])
 def test_it_never_says_stop_while_a_class_has_under_five_examples(examples, n_labels):
     rows, truth = blobs(0.05, sizes=(206, 206, examples))
     order = np.argsort(~truth[:, 2], kind="stable")

@@ -57,8 +57,17 @@ def test_extreme_scores_still_give_probabilities_in_the_scores_order(kind, n_lab
     assert 0 < probabilities[0] < probabilities[2] < probabilities[1] <= 1
 
 
-def test_selection_tells_hard_rows_from_random_ones():
+def test_rows_chosen_for_being_hard_count_for_fewer_than_random_ones():
     scores, targets = drawn(np.random.default_rng(3), 3000, 2, 4)
-    hardest = np.argsort(np.ptp(scores, axis=1))[:100]
-    assert HeldOutScores(scores[:1000], targets[:1000], scores[1000:], task_for()).selection < 0.05
-    assert HeldOutScores(scores[hardest], targets[hardest], scores, task_for()).selection > 0.95
+    chosen = np.concatenate([np.argsort(np.ptp(scores, axis=1))[:95], np.arange(5)])
+    assert 65 < HeldOutScores(scores[:100], targets[:100], scores, task_for()).weights.sum() < 85
+    assert HeldOutScores(scores[chosen], targets[chosen], scores, task_for()).weights.sum() < 20
+
+
+@pytest.mark.parametrize("calibrator", [SoftmaxCalibrator(50.0), SigmoidCalibrator(50.0, threshold=0.5)])
+def test_hedging_caps_the_confidence_and_changes_no_answer(calibrator):
+    task = task_for(isinstance(calibrator, SigmoidCalibrator))
+    scores = np.eye(3)
+    hedged = task.decide(calibrator.hedged(calibrator(scores), np.array([0.99, 0.6, 0.0])))
+    assert hedged.confidence[:2] == pytest.approx([0.99, 0.6])
+    assert np.array_equal(hedged.classes, task.decide(scores).classes)

@@ -53,7 +53,8 @@ def test_a_check_stands_until_the_model_has_outgrown_it(make, noisy):
         kinds.append(project.status().accuracy.kind)
     assert kinds == ["estimated", "checked", "checked", "estimated"]
     history = project.accuracy_history()
-    assert (history.labelled.tolist(), history.kind.tolist()) == ([60, 120, 125, 185], kinds)
+    assert history.labelled[history.kind == "checked"].tolist() == [60]
+    assert history.labelled[history.kind == "estimated"].tolist() == [60, 120, 125, 185]
 
 
 def test_a_doubted_answer_is_named_by_id_and_class(make, tickets, truth):
@@ -61,3 +62,38 @@ def test_a_doubted_answer_is_named_by_id_and_class(make, tickets, truth):
     project = make(tickets.set_axis(ids), labels=dict(zip(ids, truth[:60], strict=False)) | {"t3": "other"})
     status = json.loads(json.dumps(project.status().to_dict()))
     assert [status["doubted"][0][key] for key in ("id", "label", "suggestion")] == ["t3", "other", "bug"]
+
+
+@pytest.fixture
+def clear():
+    rng = np.random.default_rng(0)
+    truth = rng.integers(0, 2, 400)
+    return rng.normal(size=(400, 3)) + 8 * truth[:, None], np.array(["no", "yes"])[truth]
+
+
+def test_no_one_is_told_to_stop_in_the_middle_of_a_check(make, clear):
+    data, truth = clear
+    project = make(data, labels=dict(enumerate(truth[:120])))
+    assert project.status().advice.stop
+    ids = list(project.check(30).ids)
+    project.tell({i: truth[i] for i in ids[:12]})
+    advice = project.status().advice
+    assert (advice.stop, advice.text) == (False, "Finish the check first: 12 of 30 answered.")
+    project.tell({i: truth[i] for i in ids[12:]})
+    assert project.status().advice.stop
+
+
+def test_a_finished_project_says_so_and_gives_no_accuracy(make, clear):
+    data, truth = clear
+    status = make(data[:50], labels=dict(enumerate(truth[:50]))).status()
+    assert (status.advice.stop, status.accuracy, status.per_class) == (True, None, [])
+
+
+def test_confirmed_answers_and_rulings_are_doubted_no_more(make, clear):
+    data, truth = clear
+    wrong = {i: "no" if truth[i] == "yes" else "yes" for i in (3, 7, 11)}
+    project = make(data, labels=dict(enumerate(truth[:80])) | wrong)
+    assert {doubt.id for doubt in project.status().doubted} == {3, 7, 11}
+    project.confirm([3])
+    project.settle({7: wrong[7]})
+    assert [doubt.id for doubt in project.status().doubted] == [11]

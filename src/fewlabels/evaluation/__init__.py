@@ -4,10 +4,7 @@ from fewlabels.evaluation.assessment import assess
 from fewlabels.evaluation.numbers import assess_numbers
 from fewlabels.evaluation.results import Advice, Assessment, ClassFigures, Doubt, Estimate
 
-Accuracy = Estimate
-
 __all__ = [
-    "Accuracy",
     "Advice",
     "Assessment",
     "ClassFigures",

@@ -1,71 +1,108 @@
 """What the next labels are likely to gain, and whether that is worth their cost."""
 
+from collections.abc import Sequence
+from typing import Any
+
 import numpy as np
 
+from fewlabels.evaluation.per_class import ClassCounts
 from fewlabels.evaluation.results import Advice, Assessment
-from fewlabels.learning.calibration import HeldOutScores
-from fewlabels.learning.labels import Labels
+from fewlabels.pool import Floats
 
 FEWEST_LABELS = 30
-NEXT_LABELS = 100
+FEWEST_TO_STOP = 100
 FEWEST_EXAMPLES = 5
-FEWEST_TO_STOP = 80
-# Well under the one point that stopping may cost, since the true gain scatters around the forecast.
-SMALL_GAIN = 0.004
-
-# The forecast, fitted to learning curves: see docs/accuracy.md.
-CLOSE_CALL = 0.1
-GAIN_SCALE, CLOSE_CALL_POWER, CLASSES_POWER = 0.12, 0.66, 0.29
-CLOSE_CALLS_PER_MISTAKE = 0.25
-# With more labels for each class than this, the close calls that remain are mostly noise.
-AMPLE_EXAMPLES = 200
+NEXT_LABELS = 100
+# The error that labels can mend shrinks about as their number to this power.
 FADING = 0.7
+
+# `python -m benchmarks.accuracy.fit` gives these: what each of `signs_of_gain` adds to a class's F1.
+GAIN_WEIGHTS = (0.07, 0.3)
+# Well under the two points that stopping may cost, since the true gain scatters around the forecast.
+SMALL_GAIN = 0.006
+SMALL_GAIN_OF_ONE_CLASS = 0.02
+# A class of which the export would miss more than this needs more labels, until it has ample examples.
+MOST_MISSED, AMPLE_EXAMPLES = 0.2, 100
+MOST_UNFAMILIAR = 0.05
+
+FINISHED = Advice(True, 0.0, "Every row is labelled.")
 
 
 def too_early(reason: str) -> Assessment:
     return Assessment(Advice(False, None, f"Go on: too few labels to judge the model, since {reason}."))
 
 
-def advise_on_numbers(last_gain: float, r2: float, n_labels: int, n_rows: int) -> Advice:
-    """`last_gain` is the R² that the labels add to half of them."""
-    doubling = float(np.clip(last_gain * 2**-FADING, 0, 1 - r2))
-    more = min(NEXT_LABELS, n_rows - n_labels)
-    gain = doubling * (1 - (1 + more / n_labels) ** -FADING) / (1 - 2**-FADING)
-    outlook = f"next {more:,} labels are likely to add about {gain:.3f} to R²"
-    if doubling >= SMALL_GAIN or n_labels < FEWEST_TO_STOP:
-        return Advice(False, gain, f"Go on: the {outlook}.")
-    return Advice(True, gain, f"You can stop: the {outlook}.")
+def signs_of_gain(counts: ClassCounts) -> Floats:
+    """Classes × 2. More labels settle close calls, and mend the errors of a class with few examples."""
+    return np.column_stack(
+        [counts.close_calls / counts.mentions, (1 - counts.f1) / np.sqrt(counts.examples + 1)]
+    )
 
 
-def advise(evidence: HeldOutScores, labels: Labels, n_rows: int) -> Advice:
-    doubling = gain_of_doubling(evidence, len(labels))
-    more = min(NEXT_LABELS, n_rows - len(labels))
-    gain = min(doubling * (1 - (1 + more / len(labels)) ** -FADING) / (1 - 2**-FADING), 1 - evidence.accuracy)
-    scarce = int(np.count_nonzero(labels.targets.sum(axis=0) < FEWEST_EXAMPLES))
-    if not more:
-        return Advice(not scarce, 0.0, "Every row is labelled.")
-    subject = f"next {more:,} labels are" if more > 1 else "last label is"
-    outlook = f"{subject} likely to gain {_points(gain)}"
-    if 2 * NEXT_LABELS <= len(labels) <= n_rows / 2:
-        outlook += f", and {len(labels):,} more {_points(doubling)}"
-    if scarce:
-        classes = "1 class has" if scarce == 1 else f"{scarce:,} classes have"
-        return Advice(False, gain, f"Go on: {classes} fewer than {FEWEST_EXAMPLES} examples. The {outlook}.")
-    if doubling >= SMALL_GAIN:
+def advise(
+    counts: ClassCounts, names: Sequence[Any], unfamiliar: float, n_labels: int, n_unanswered: int
+) -> Advice:
+    """Every class must be done, since a model can be 99% right and miss most of a rare one."""
+    gains = signs_of_gain(counts) @ GAIN_WEIGHTS
+    more = min(NEXT_LABELS, n_unanswered)
+    gain = _part_of(float(np.average(gains, weights=counts.mentions)), more, n_labels)
+    outlook = f"{_next(more)} likely to gain {_points(gain)}"
+
+    scarce = np.flatnonzero(counts.examples < FEWEST_EXAMPLES)
+    lacking = counts.missed * (counts.examples < AMPLE_EXAMPLES)
+    if unfamiliar > MOST_UNFAMILIAR:
+        reason = f"about {unfamiliar:.0%} of the unanswered rows are unlike the labelled ones"
+        return Advice(False, gain, f"Go on: {reason}, and may hold new classes.")
+    if len(scarce):
+        classes = f"{_named(names[scarce[0]])} has" if len(scarce) == 1 else f"{len(scarce):,} classes have"
+        reason = f"{classes} fewer than {FEWEST_EXAMPLES} examples"
+    elif lacking.max() > MOST_MISSED:
+        reason = _misses(counts, names, int(lacking.argmax()))
+    elif gains.mean() >= SMALL_GAIN:
         return Advice(False, gain, f"Go on: the {outlook}.")
-    if len(labels) < FEWEST_TO_STOP:
+    elif gains.max() >= SMALL_GAIN_OF_ONE_CLASS:
+        reason = f"the model is still learning {_named(names[gains.argmax()])}"
+    elif counts.missed.max() > MOST_MISSED:
+        warning = _misses(counts, names, int(counts.missed.argmax()))
+        return _stop(gain, f"{outlook}. Even so, {warning}", n_labels)
+    else:
+        return _stop(gain, outlook, n_labels)
+    return Advice(False, gain, f"Go on: {reason}. Over all classes, the {outlook}.")
+
+
+def advise_on_numbers(last_gain: float, r2: float, n_labels: int, n_unanswered: int) -> Advice:
+    """`last_gain` is the R² that all the labels add to half of them."""
+    doubling, more = float(np.clip(last_gain * 2**-FADING, 0, 1 - r2)), min(NEXT_LABELS, n_unanswered)
+    gain = _part_of(doubling, more, n_labels)
+    outlook = f"{_next(more)} likely to add {'under 0.001' if gain < 0.001 else f'about {gain:.3f}'} to R²"
+    return (
+        Advice(False, gain, f"Go on: the {outlook}.")
+        if doubling >= SMALL_GAIN
+        else _stop(gain, outlook, n_labels)
+    )
+
+
+def _stop(gain: float, outlook: str, n_labels: int) -> Advice:
+    if n_labels < FEWEST_TO_STOP:
         return Advice(False, gain, f"Go on to {FEWEST_TO_STOP} labels, to be safe. The {outlook}.")
     return Advice(True, gain, f"You can stop: the {outlook}.")
 
 
-def gain_of_doubling(evidence: HeldOutScores, n_labels: int) -> float:
-    """More labels mostly settle close calls. The error would mislead, since much of it may be noise."""
-    close_calls, error = float(np.mean(evidence.margins < CLOSE_CALL)), 1 - evidence.accuracy
-    if not evidence.default_learner:  # some, such as a single tree, are never in doubt
-        close_calls = max(close_calls, CLOSE_CALLS_PER_MISTAKE * error)
-    n_classes = max(int(evidence.targets.any(axis=0).sum()), 2)
-    gain = GAIN_SCALE * close_calls**CLOSE_CALL_POWER * n_classes**CLASSES_POWER
-    return min(gain * min(AMPLE_EXAMPLES * n_classes / n_labels, 1) ** FADING, error)
+def _part_of(doubling: float, more: int, n_labels: int) -> float:
+    """What `more` labels gain, where twice the labels gain `doubling`."""
+    return doubling * (1 - (1 + more / n_labels) ** -FADING) / (1 - 2**-FADING)
+
+
+def _misses(counts: ClassCounts, names: Sequence[Any], column: int) -> str:
+    return f"an export may miss about {counts.missed[column]:.0%} of the rows of {_named(names[column])}"
+
+
+def _named(name: Any) -> str:
+    return f"the class {name!r:.60}"
+
+
+def _next(more: int) -> str:
+    return "last label is" if more == 1 else f"next {more:,} labels are"
 
 
 def _points(gain: float) -> str:

@@ -1,15 +1,21 @@
 """One look at a model of classes and its labels."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
 import numpy as np
 
-from fewlabels.evaluation.advice import FEWEST_LABELS, advise, too_early
+from fewlabels.evaluation.advice import FEWEST_LABELS, FINISHED, advise, too_early
 from fewlabels.evaluation.cross_validation import FoldError, held_out_scores
 from fewlabels.evaluation.doubts import find_doubts
-from fewlabels.evaluation.estimate import estimate_accuracy, estimate_classes
+from fewlabels.evaluation.estimate import estimate_accuracy
+from fewlabels.evaluation.per_class import ClassCounts, estimate_classes
 from fewlabels.evaluation.results import Assessment
-from fewlabels.learning.calibration import comparable
+from fewlabels.learning.calibration import HeldOutScores, comparable
 from fewlabels.learning.labels import Labels
 from fewlabels.learning.learner import Learner
+from fewlabels.pool import Ints
 
 
 def assess(learner: Learner, labels: Labels) -> Assessment:
@@ -25,11 +31,20 @@ def assess(learner: Learner, labels: Labels) -> Assessment:
     except FoldError as error:
         return too_early(f"your model fails on a part of them ({error})")
     names = labels.names or tuple(range(labels.n_classes))
-    per_class = estimate_classes(evidence, names)
+    assessment = summarise(evidence, labels.targets.sum(axis=0), names, len(labels), len(learner.pool))
+    return replace(assessment, doubted=find_doubts(labels, evidence.calibrator(scores), names))
+
+
+def summarise(
+    evidence: HeldOutScores, examples: Ints, names: Sequence[Any], n_labels: int, n_rows: int
+) -> Assessment:
+    """The figures and the advice. `examples` counts the labels of each class."""
+    if n_labels == n_rows:
+        return Assessment(FINISHED)
+    counts = ClassCounts.of(evidence, examples, n_rows - n_labels)
     return Assessment(
-        advise(evidence, labels, len(learner.pool)),
+        advise(counts, names, evidence.unfamiliar, n_labels, n_rows - n_labels),
         estimate_accuracy(evidence),
         evidence.calibrator.largest_share(evidence.probabilities),
-        per_class,
-        doubted=find_doubts(labels, evidence.calibrator(scores), names),
+        estimate_classes(counts, names, evidence.unfamiliar),
     )

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from fewlabels.learning.calibration import HeldOutScores, unanswered_rows
-from fewlabels.learning.calibration.held_out import calibrator_of
 from fewlabels.learning.labels import Labels
 from fewlabels.learning.learner import Learner
 from fewlabels.pool import Floats, Rows
@@ -26,11 +25,8 @@ def held_out_scores(learner: Learner, labels: Labels) -> tuple[HeldOutScores, Fl
         return model.evidence, _completed(learner, labels, model, model.scores)
     task, held_out = labels.class_task, _cross_validated(learner, labels)
     unanswered = model.probabilities(sample_of_unanswered(learner, labels))
-    scale = calibrator_of(task).scale_of(held_out)
-    evidence = HeldOutScores(
-        scale * held_out, labels.targets, scale * unanswered, task, default_learner=False
-    )
-    return evidence, evidence.held_out
+    labelled, unanswered = (task.calibrator().as_scores(each, held_out) for each in (held_out, unanswered))
+    return HeldOutScores(labelled, labels.targets, unanswered, task), labelled
 
 
 def held_out_values(learner: Learner, labels: Labels, model: Any) -> Floats:

@@ -17,6 +17,7 @@ SLIP_CHANCE, BLUNDER_CHANCE = 0.01, 0.002
 SLIPS = np.array([0.001, 0.01, 0.1, 10, 100, 1000])
 DEGREES_OF_FREEDOM = 4
 LEAST_DOUBT = 0.1
+MOST_REFITS, MOST_SUSPECT = 3, 0.2
 
 
 def assess_numbers(learner: Learner, labels: Labels) -> Assessment:
@@ -37,7 +38,7 @@ def assess_numbers(learner: Learner, labels: Labels) -> Assessment:
     except FoldError as error:
         return too_early(f"your model fails on a part of them ({error})")
     return Assessment(
-        advise_on_numbers(gain, r2.estimate, len(labels), len(learner.pool)),
+        advise_on_numbers(gain, r2.estimate, len(labels), len(learner.pool) - len(labels)),
         error=_mean_error(np.abs(values - held_out), SELECTION_ERROR),
         r2=r2,
         doubted=doubted,
@@ -70,14 +71,17 @@ def _gain_of_last_doubling(learner: Learner, labels: Labels, held_out: Floats) -
 
 def _find_doubts(learner: Learner, labels: Labels, held_out: Floats) -> list[Doubt]:
     values, guesses = labels.targets[:, 0], held_out.copy()
-    suspect = _odds_of_error(values, guesses) > LEAST_DOUBT
-    if suspect.any() and np.count_nonzero(~suspect) >= len(labels) / 2:
-        # One wild answer spoils the guesses for its neighbours, so all are judged again without the suspects.
+    odds, suspect = _odds_of_error(values, guesses), np.zeros(len(labels), dtype=bool)
+    # One wild answer spoils the guesses for the others, so all are judged again without the suspects.
+    for _ in range(MOST_REFITS):
+        before, suspect = suspect, odds > max(LEAST_DOUBT, np.quantile(odds, 1 - MOST_SUSPECT))
+        if np.array_equal(before, suspect) or not suspect.any():
+            break
         rest = labels.subset(~suspect)
         model = fit_part(learner, rest)
         guesses[~suspect] = held_out_values(learner, rest, model)
         guesses[suspect] = model.intervals(learner.pool.take(labels.positions[suspect])).values
-    odds = _odds_of_error(values, guesses)
+        odds = _odds_of_error(values, guesses)
     rows = np.argsort(-odds, kind="stable")[: np.count_nonzero(odds > LEAST_DOUBT)]
     return [Doubt(int(labels.positions[row]), float(values[row]), float(guesses[row]), None) for row in rows]
 

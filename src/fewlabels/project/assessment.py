@@ -1,13 +1,14 @@
-"""How good the model is: its running estimate, or a check's result while that is the better figure."""
+"""How good a project's model is: its estimate, or a check's result while that is the better figure."""
 
-import json
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import asdict, replace
+from typing import Any
 
 from fewlabels.evaluation import Advice, Assessment, Doubt, Estimate
-from fewlabels.evaluation.audit import Audit
+from fewlabels.evaluation.advice import FINISHED
+from fewlabels.project.goal_checks import CheckResult, latest_check
 from fewlabels.project.model_cache import ModelCache, TrainingSet
-from fewlabels.project.store.database import first
+from fewlabels.project.store import accuracies
 from fewlabels.project.store.ledger import Snapshot
 from fewlabels.project.store.workspace import Workspace
 
@@ -15,72 +16,74 @@ from fewlabels.project.store.workspace import Workspace
 CHECK_OUTGROWN = 0.2
 
 
-Judgement, Doubted = Assessment, Doubt
-
-
 def assess_project(workspace: Workspace, models: ModelCache, snapshot: Snapshot) -> Assessment:
+    """Also adds its figures to the project's history."""
     if reason := models.missing_model():
         return Assessment(Advice(False, None, f"No accuracy can be given: {reason}"))
     if not snapshot.answers:
         return Assessment(Advice(False, None, "Nothing is labelled yet."))
     with models.training_set(snapshot) as training_set:
         assessment = training_set.labels.task.assess(training_set.learner, training_set.labels)
-    contents = workspace.contents()
-    positions = training_set.in_project([doubt.id for doubt in assessment.doubted])
-    doubted = [
-        replace(doubt, id=id_, label=snapshot.class_list.label(snapshot.answers[position].classes))
-        for doubt, position, id_ in zip(
-            assessment.doubted, positions, contents.ids_at(positions).tolist(), strict=True
-        )
-    ]
-    checked = _checked(workspace, snapshot, training_set, assessment.accuracy)
-    if len(snapshot.answers) == len(contents):
-        return Assessment(Advice(True, 0.0, "Every row is labelled."), checked, doubted=doubted)
-    assessment = replace(assessment, accuracy=checked or assessment.accuracy, doubted=doubted)
-    if figure := assessment.accuracy or assessment.r2:
-        _remember(workspace, len(snapshot.answers), figure)
+    assessment = replace(
+        assessment, doubted=_open_doubts(workspace, snapshot, training_set, assessment.doubted)
+    )
+    if len(snapshot.answers) == len(workspace.contents()):
+        assessment = Assessment(FINISHED, doubted=assessment.doubted)
+
+    check = latest_check(workspace, snapshot)
+    estimated, checked = _headline(vars(assessment)), _headline(check.figures) if check else None
+    points = [(len(snapshot.answers), estimated)]
+    if check and not check.running:
+        points.append((check.labelled, checked))
+    if check and check.pool == training_set.pool_version and _stands(check, snapshot, checked, estimated):
+        assessment = replace(assessment, **dict[str, Any](check.figures))
+        if assessment.advice.stop and estimated and checked and checked.high < estimated.low:
+            assessment = _go_on(assessment, "Go on: the check found more mistakes than the model expects.")
+    if check and check.running:
+        progress = f"{check.answered:,} of {check.size:,} answered"
+        assessment = _go_on(assessment, f"Finish the check first: {progress}.")
+    _remember(workspace, len(snapshot.answers), points)
     return assessment
 
 
-judge = assess_project
+def _open_doubts(
+    workspace: Workspace, snapshot: Snapshot, training_set: TrainingSet, doubts: list[Doubt]
+) -> list[Doubt]:
+    """By the project's ids, without the answers that a person has confirmed or ruled on."""
+    positions = training_set.in_project([doubt.id for doubt in doubts])
+    ids = workspace.contents().ids_at(positions).tolist()
+    return [
+        replace(doubt, id=id_, label=snapshot.class_list.label(snapshot.answers[at].classes))
+        for doubt, at, id_ in zip(doubts, positions, ids, strict=True)
+        if at not in snapshot.confirmed and not snapshot.answers[at].ruling
+    ]
 
 
-def _checked(
-    workspace: Workspace, snapshot: Snapshot, training_set: TrainingSet, estimated: Estimate | None
-) -> Estimate | None:
-    with workspace.store.reading() as db:
-        state = first(
-            db,
-            """SELECT state FROM batches WHERE purpose = 'check'
-            AND number IN (SELECT batch FROM log WHERE event = 'answer') ORDER BY number DESC LIMIT 1""",
-        )
-    check = json.loads(state or "null")
-    if not check or check["pool"] != training_set.pool_version:
-        return None
-    audit = Audit.from_dict(check["audit"])
-    # A class added since then was not among the predictions, so any number past theirs counts as a miss.
-    column = {number: i for i, number in enumerate(check["classes"])}
-    answers = {
-        int(position): [
-            column.get(number, len(column)) for number in snapshot.answers[position].classes or ()
-        ]
-        for position in audit.positions
-        if position in snapshot.answers
-    }
-    measured = audit.measure(answers)
-    if measured is None or estimated is None:
-        return measured
-    outgrown = abs(len(snapshot.answers) - len(answers) - check["labelled"]) > CHECK_OUTGROWN * len(
-        snapshot.answers
+def _headline(figures: dict[str, Any]) -> Estimate | None:
+    """The figure that the history follows."""
+    return figures.get("accuracy") or figures.get("r2")
+
+
+def _stands(
+    check: CheckResult, snapshot: Snapshot, checked: Estimate | None, estimated: Estimate | None
+) -> bool:
+    n_labels = len(snapshot.answers)
+    others = n_labels - sum(position in snapshot.answers for position in check.positions) - check.labelled
+    if checked is None or abs(others) > CHECK_OUTGROWN * n_labels:
+        return False
+    return (
+        estimated is None or not check.running or checked.high - checked.low <= estimated.high - estimated.low
     )
-    finished = snapshot.pending.isdisjoint(audit.positions)
-    narrower = measured.high - measured.low <= estimated.high - estimated.low
-    return measured if not outgrown and (finished or narrower) else None
 
 
-def _remember(workspace: Workspace, labelled: int, accuracy: Estimate) -> None:
-    point = (labelled, accuracy.kind, float(accuracy.estimate), float(accuracy.low), float(accuracy.high))
+def _go_on(assessment: Assessment, text: str) -> Assessment:
+    return replace(assessment, advice=replace(assessment.advice, stop=False, text=text))
+
+
+def _remember(workspace: Workspace, labelled: int, points: list[tuple[int, Estimate | None]]) -> None:
     # A project on a full or read-only disk can still say how it stands.
-    with suppress(OSError), workspace.store.writing() as db:
-        db.execute("DELETE FROM accuracies WHERE labelled > ?", (labelled,))  # undone since
-        db.execute("REPLACE INTO accuracies VALUES (?, ?, ?, ?, ?)", point)
+    with suppress(OSError), workspace.store.writing(revises=False) as db:
+        accuracies.forget_beyond(db, labelled)
+        for count, figure in points:
+            if figure:
+                accuracies.record(db, count, **asdict(figure))

@@ -6,10 +6,12 @@ from fewlabels.learning.calibration.calibrator import (
     SoftmaxCalibrator,
     comparable,
 )
+from fewlabels.learning.calibration.coverage import Coverage
 from fewlabels.learning.calibration.held_out import HeldOutScores, unanswered_rows
 
 __all__ = [
     "Calibrator",
+    "Coverage",
     "HeldOutScores",
     "SigmoidCalibrator",
     "SoftmaxCalibrator",

@@ -16,6 +16,8 @@ MULTI_LABEL_INVERSE_TEMPERATURE = 8.0
 MULTI_LABEL_PRECISION = (1.0, 0.05)
 THRESHOLD_RANGE = (0.3, 0.6)
 NEWTON_STEPS = 12
+# Hedged probabilities keep this much of their lean, so that the answer stays the same.
+LEAST_KEPT = 0.05
 # The default learner's scores lie about this far from their row's mean.
 USUAL_SPREAD = 0.55
 
@@ -33,8 +35,8 @@ class Calibrator(ABC):
 
     @staticmethod
     @abstractmethod
-    def scale_of(held_out: Floats) -> float:
-        """The factor that makes another model's probabilities comparable with the default model's scores."""
+    def as_scores(probabilities: Floats, held_out: Floats) -> Floats:
+        """A user's model's probabilities on the scale of the default model's scores."""
 
     @abstractmethod
     def __call__(self, scores: Floats) -> Floats: ...
@@ -44,6 +46,14 @@ class Calibrator(ABC):
 
     @abstractmethod
     def confidence(self, scores: Floats) -> Floats: ...
+
+    @abstractmethod
+    def gaps(self, scores: Floats) -> Floats:
+        """Rows × classes: how far each score is from putting its class into the answer, or out of it."""
+
+    @abstractmethod
+    def hedged(self, probabilities: Floats, ceiling: Floats) -> Floats:
+        """The same answers, moved towards even chances so that a sure row's confidence is its `ceiling`."""
 
     @abstractmethod
     def largest_share(self, probabilities: Floats) -> float:
@@ -70,27 +80,37 @@ class SoftmaxCalibrator(Calibrator):
         rows = comparable(targets)
         held_out, targets = held_out[rows], targets[rows]
         usual = 3 + 2.4 * np.log(max(targets.shape[1] / 2, 1))
-        own = held_out[targets].sum(dtype=np.float64)
+        capped = _capped(held_out)
+        own = capped[targets].sum()
 
         def slope_of_loss(inverse_temperature: float) -> float:
-            expected = (cls(inverse_temperature)(held_out) * held_out).sum()
+            expected = (cls(inverse_temperature)(held_out) * capped).sum()
             return expected - own + PRIOR_SHAPE * (1 / usual - 1 / inverse_temperature)  # a gamma prior
 
         return cls(_root(slope_of_loss))
 
     @staticmethod
-    def scale_of(held_out: Floats) -> float:
+    def as_scores(probabilities: Floats, held_out: Floats) -> Floats:
         # A timid model's probabilities are nearly even, however often it is right.
-        return USUAL_SPREAD / max(float(np.sqrt(held_out.var(axis=1).mean() * held_out.shape[1])), 1e-6)
+        width = held_out.shape[1]
+        spread = max(float(np.sqrt(held_out.var(axis=1).mean() * width)), 1e-6)
+        return 1 / width + max(USUAL_SPREAD / spread, 1) * (probabilities - 1 / width)
 
     def __call__(self, scores: Floats) -> Floats:
-        return softmax(self.inverse_temperature * scores.astype(np.float64), axis=1)
+        return softmax(self.inverse_temperature * _capped(scores), axis=1)
 
     def answers(self, scores: Floats) -> Bools:
         return scores.argmax(axis=1)[:, None] == np.arange(scores.shape[1])
 
     def confidence(self, scores: Floats) -> Floats:
         return self(scores).max(axis=1)
+
+    def gaps(self, scores: Floats) -> Floats:
+        second, best = np.split(np.partition(scores, -2, axis=1)[:, -2:], 2, axis=1)
+        return best - np.minimum(scores, second)
+
+    def hedged(self, probabilities: Floats, ceiling: Floats) -> Floats:
+        return _towards(1 / probabilities.shape[1], probabilities, ceiling)
 
     def largest_share(self, probabilities: Floats) -> float:
         return float(probabilities.mean(axis=0).max())
@@ -108,8 +128,8 @@ class SigmoidCalibrator(Calibrator):
         return cls(*_fit_sigmoid(held_out.ravel().astype(np.float64), targets.ravel()))
 
     @staticmethod
-    def scale_of(held_out: Floats) -> float:
-        return 1.0
+    def as_scores(probabilities: Floats, held_out: Floats) -> Floats:
+        return probabilities
 
     def __call__(self, scores: Floats) -> Floats:
         return expit(self.inverse_temperature * (scores.astype(np.float64) - self.threshold))
@@ -121,6 +141,13 @@ class SigmoidCalibrator(Calibrator):
         chances = self(scores)
         return np.maximum(chances, 1 - chances).prod(axis=1)
 
+    def gaps(self, scores: Floats) -> Floats:
+        return 2 * np.abs(scores - self.threshold)
+
+    def hedged(self, probabilities: Floats, ceiling: Floats) -> Floats:
+        # The doubt is shared among the classes, since a row's confidence is the product of theirs.
+        return _towards(0.5, probabilities, ceiling ** (1 / probabilities.shape[1]))
+
     def largest_share(self, probabilities: Floats) -> float:
         answers, counts = np.unique(probabilities > 0.5, axis=0, return_counts=True)
         return float(np.where(answers[counts.argmax()], probabilities, 1 - probabilities).prod(axis=1).mean())
@@ -129,6 +156,17 @@ class SigmoidCalibrator(Calibrator):
 def comparable(targets: Bools) -> Bools:
     """False for the only example of a class, which no model can get right without having seen it."""
     return ~(targets @ (targets.sum(axis=0) == 1))
+
+
+def _capped(scores: Floats) -> Floats:
+    """A score outside 0 to 1 comes from extrapolation, and is no surer. Only its order is kept."""
+    inside = np.clip(scores.astype(np.float64), 0, 1)
+    return inside + 1e-3 * (scores - inside)
+
+
+def _towards(even: float, probabilities: Floats, ceiling: Floats) -> Floats:
+    kept = np.maximum((ceiling - even) / (1 - even), LEAST_KEPT)
+    return even + kept[:, None] * (probabilities - even)
 
 
 def _root(rising: Callable[[float], float]) -> float:

@@ -8,41 +8,24 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.special import expit, logit
 
-from fewlabels.learning.calibration.calibrator import Calibrator, SigmoidCalibrator, SoftmaxCalibrator
+from fewlabels.learning.calibration.calibrator import Calibrator
+from fewlabels.learning.calibration.coverage import LEAST_SUPPORT
 from fewlabels.pool import Bools, Floats, Ints
 
 if TYPE_CHECKING:
     from fewlabels.tasks.classification import Classification
 
 SAMPLE_SIZE = 2_000
-SPREAD_RANGE = (0.2, 0.9)
-# Margins that are all alike show well-parted classes only if they are also wide.
-LEAST_DEVIATION = 0.1
 
-
-class Biases(NamedTuple):
-    """Signs that the mean confidence is off; or how much each adds to its log-odds."""
-
-    shortfall: float = 0.0
-    """How much more often the held-out rows are right than the calibrator says."""
-    fewness: float = 0.0
-    """With few labels, the model is tuned on the rows that also test it."""
-    selection: float = 0.0
-    """Where a row was chosen depends on the earlier answers, which so leak into their own held-out scores."""
-    early_selection: float = 0.0
-    overlap: float = 0.0
-    """That leak flatters overlapping classes, whose margins vary widely, and not well-parted ones."""
-
-
-# Fitted to labelling runs on some thirty data sets: see docs/accuracy.md.
-DEFAULT_LEARNER = Biases(shortfall=0.35, fewness=-0.2, selection=-0.7, early_selection=-0.45, overlap=-1.35)
-MULTI_LABEL = Biases(shortfall=1.15)
-OTHER_MODEL = Biases(shortfall=0.1, selection=-0.9, overlap=-1.55)
+# `python -m benchmarks.accuracy.fit` gives these. The first two add to the log-odds of the mean confidence.
+SHORTFALL_WEIGHT, FEWNESS_WEIGHT = 0.47, -0.25
+# The chance that even the surest guess is wrong, as a share of the held-out error.
+SURPRISE = 0.07
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,59 +36,74 @@ class HeldOutScores:
     unanswered: Floats
     """Scores of a random sample of the unanswered rows."""
     task: Classification
-    default_learner: bool = True
+    support: Floats | float = 1.0
+    """How far the labels speak for each of those rows: see `Coverage`."""
 
-    @cached_property
-    def calibrator(self) -> Calibrator:
-        """As it holds on the labelled rows."""
-        return calibrator_of(self.task).fit(self.held_out, self.targets)
+    def calibrated(self, scores: Floats, support: Floats | float = 1.0) -> Floats:
+        """The probabilities of unanswered or new rows."""
+        ceiling = np.broadcast_to(support * (1 - self.surprise), len(scores))
+        return self.calibrator.hedged(self.pool_calibrator(scores), ceiling)
 
     @cached_property
     def probabilities(self) -> Floats:
         """Of the unanswered rows."""
-        return self.pool_calibrator(self.unanswered)
+        return self.calibrated(self.unanswered, self.support)
+
+    @cached_property
+    def calibrator(self) -> Calibrator:
+        """As it holds on the labelled rows."""
+        return self.task.calibrator().fit(self.held_out, self.targets)
 
     @cached_property
     def pool_calibrator(self) -> Calibrator:
         """As it holds on the unanswered rows."""
-        return self.calibrator.matched(self.unanswered, self.accuracy)
-
-    @cached_property
-    def accuracy(self) -> float:
-        """On the unanswered rows."""
-        confidence = float(self.calibrator.confidence(self.unanswered).mean())
         if not len(self.held_out):
-            return confidence
-        weights = (
-            MULTI_LABEL if self.task.multi_label else DEFAULT_LEARNER if self.default_learner else OTHER_MODEL
-        )
-        corrected = float(expit(logit(np.clip(confidence, 0.001, 0.999)) + np.dot(weights, self.biases())))
-        return corrected if self.task.multi_label else max(corrected, 1 / self.targets.shape[1])
+            return self.calibrator
+        # With few labels, the model is tuned on the rows that also test it.
+        correction = SHORTFALL_WEIGHT * self.shortfall + FEWNESS_WEIGHT * self.fewness
+        error = float(expit(-logit(self.mean_confidence) - correction))
+        # The surprises are a part of that error, but never explain it all away.
+        return self.calibrator.matched(self.unanswered, 1 - max(error - self.surprise, error / 2))
 
     @cached_property
-    def margins(self) -> Floats:
-        return self.task.margins(self.unanswered)
+    def right(self) -> Bools:
+        return (self.calibrator.answers(self.held_out) == self.targets).all(axis=1)
 
     @cached_property
-    def selection(self) -> float:
-        """0 where the labelled rows are as easy as the rest, and 1 where each is harder than all the rest."""
-        ranked, labelled = np.sort(self.margins), self.task.margins(self.held_out)
-        twice_the_rank = ranked.searchsorted(labelled, "left") + ranked.searchsorted(labelled, "right")
-        return max(1 - float(twice_the_rank.mean()) / len(ranked), 0.0)
+    def surprise(self) -> float:
+        """Few labels test the surest rows, so these are not taken to be safer than the noise allows."""
+        return SURPRISE * (np.count_nonzero(~self.right) + 2) / (len(self.right) + 4)
 
-    def biases(self) -> Biases:
-        n = len(self.held_out)
-        right = (self.calibrator.answers(self.held_out) == self.targets).all(axis=1).sum()
-        expected = self.calibrator.confidence(self.held_out).sum()
-        shortfall = logit((right + 1) / (n + 2)) - logit((expected + 1) / (n + 2))
-        fewness = min(10 / np.sqrt(n), 2)
-        deviation = max(float(self.margins.std()), LEAST_DEVIATION)
-        spread = np.clip(deviation / (self.margins.mean() + 1e-9), *SPREAD_RANGE)
-        return Biases(shortfall, fewness, *(self.selection * np.array([1, fewness, np.log(spread)])))
+    @cached_property
+    def mean_confidence(self) -> float:
+        """On the unanswered rows, before any correction."""
+        return float(np.clip(self.calibrator.confidence(self.unanswered).mean(), 0.001, 0.999))
 
+    @property
+    def unfamiliar(self) -> float:
+        """The share of the unanswered rows that the labels do not speak for."""
+        return float(np.mean(1 - self.support)) / (1 - LEAST_SUPPORT)
 
-def calibrator_of(task: Classification) -> type[Calibrator]:
-    return SigmoidCalibrator if task.multi_label else SoftmaxCalibrator
+    @property
+    def fewness(self) -> float:
+        return min(10 / len(self.held_out) ** 0.5, 2)
+
+    @cached_property
+    def weights(self) -> Floats:
+        """Each held-out row counts by the share of the unanswered rows that are no easier than it.
+
+        They add up to the effective sample size, which is small where only hard rows were asked.
+        """
+        ranked, labelled = np.sort(self.task.margins(self.unanswered)), self.task.margins(self.held_out)
+        ranks = ranked.searchsorted(labelled, "left") + ranked.searchsorted(labelled, "right") + 1.0
+        return ranks * ranks.sum() / (ranks @ ranks)
+
+    @cached_property
+    def shortfall(self) -> float:
+        """How much more often the weighted held-out rows are right than the calibrator says, in log-odds."""
+        counts = np.array([self.right, self.calibrator.confidence(self.held_out)]) @ self.weights
+        right, expected = logit((counts + 2 * self.mean_confidence) / (self.weights.sum() + 2))
+        return float(right - expected)
 
 
 def unanswered_rows(sample: Ints, labelled: Ints, seed: int) -> Ints:
