@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fewlabels.learning.calibration import HeldOutScores, unanswered_rows
+from fewlabels.learning.calibration import Coverage, HeldOutScores, unanswered_rows
 from fewlabels.learning.ensemble.ridge import basis_size
 from fewlabels.learning.ensemble.self_training import SelfTraining
 from fewlabels.learning.ensemble.stack import Stack
@@ -67,21 +67,30 @@ class Ensemble(Model):
         if refine:
             self._self_training = refine(views, self._sample_scores, rows, targets)
             self._sample_scores = self._refined(self._sample_scores, views.sample)
-        unanswered = self._sample_scores[unanswered_rows(views.positions, labels.positions, seed)]
-        # The held-out scores have no lift, and the two must be alike.
-        lift = self._unhinted * self._self_training.lift if self._self_training else 0
+        if self._self_training:  # the held-out scores must be like the others
+            self.held_out = self.held_out + self._unhinted * self._self_training.lift
+        self._coverage = Coverage(views, seen, labels.positions)
+        self._sample_support = self._coverage(views.sample)
+        unanswered = unanswered_rows(views.positions, labels.positions, seed)
         self.evidence = HeldOutScores(
-            self.held_out, labels.targets[self.held_out_rows], unanswered - lift, task
+            self.held_out,
+            labels.targets[self.held_out_rows],
+            self._sample_scores[unanswered],
+            task,
+            self._sample_support[unanswered],
         )
 
     def probabilities(self, rows: Rows) -> Floats:
-        return self.evidence.pool_calibrator(self.scores(rows))
+        return self.evidence.calibrated(*self._scores_and_support(rows, self._coverage))
 
     def scores(self, rows: Rows) -> Floats:
         """Estimates of the one-hot labels."""
+        return self._scores_and_support(rows, None)[0]
+
+    def _scores_and_support(self, rows: Rows, coverage: Coverage | None) -> tuple[Floats, Floats]:
         in_sample, index = self._views.find(rows)
-        scores = np.empty((len(rows), self._sample_scores.shape[1]), np.float32)
-        scores[in_sample] = self._sample_scores[index]
+        scores, support = np.empty((len(rows), self._sample_scores.shape[1]), np.float32), np.ones(len(rows))
+        scores[in_sample], support[in_sample] = self._sample_scores[index], self._sample_support[index]
         if not in_sample.all():
             others = rows[~in_sample] if len(index) else rows
             seen = self._views.see(others, structure=self._uses_structure)
@@ -89,7 +98,9 @@ class Ensemble(Model):
                 # In float32, a row alone would be rounded differently from the same row among others.
                 seen = {name: view.astype(np.float64) for name, view in seen.items()}
             scores[~in_sample] = self._scores(others, seen)
-        return scores
+            if coverage:
+                support[~in_sample] = coverage(seen)
+        return scores, support
 
     def screen(self, pool: Pool, labels: Labels, rng: np.random.Generator) -> Callable[[Rows], Floats]:
         """A linear stand-in for this model's uncertainty, for one pass over a large pool."""
