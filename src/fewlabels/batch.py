@@ -1,5 +1,6 @@
 """What `select` and `Project.ask` return."""
 
+import html
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -15,6 +16,14 @@ class Batch:
     """Anything done other than what was asked, such as a shortlist or a cold start."""
     state: Any = None
     """What the strategy wants back next time, as plain data."""
+
+    def _repr_html_(self) -> str:
+        """For notebooks."""
+        import pandas as pd
+
+        table = pd.DataFrame({"id": self.ids, "score": self.scores}).to_html(index=False, max_rows=20)
+        notes = "".join(f"<p>Note: {html.escape(note)}</p>" for note in self.notes)
+        return f"<p><b>Batch of {len(self):,} rows</b>, most useful first</p>{table}{notes}"
 
     def __len__(self) -> int:
         return len(self.ids)

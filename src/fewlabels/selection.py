@@ -26,7 +26,7 @@ def select(
     state: Any = None,
     seed: int = 0,
     *,
-    classes: Sequence[Any] | None = None,
+    classes: Sequence[Any] | Mapping[Any, str] | None = None,
     label_column: str | None = None,
     id_column: str | None = None,
     use: Sequence[str] = (),
@@ -38,12 +38,38 @@ def select(
     label_map: Mapping[Any, Any] | None = None,
     **reading: Any,
 ) -> Batch:
-    """The `n` rows of `data` most worth labelling next.
+    """The rows most worth labelling next, from one call that stores nothing.
 
-    `labels` maps ids to labels, or is a sequence as long as `data` with None or NaN where unknown. `pending`
-    holds the ids that are being labelled now, and `state` is the previous batch's. `model` is your own
-    scikit-learn classifier, and `probabilities` (rows × classes) the output of a model trained elsewhere.
-    The other options say how to read `data`, as in `Project.create`.
+    The default strategy builds on Zhang and Yeung, "Discriminative Experimental Design" (2011).
+
+    Args:
+        data: Anything that `Project.create` takes.
+        labels: A mapping or Series from id to label, or a sequence as long as `data` with None where unknown.
+        n: How many rows.
+        strategy: A name, `name:key=value`, or a callable `(context, n)`.
+        model: Your own scikit-learn estimator, in place of the default learner.
+        probabilities: Rows × classes, from a model trained elsewhere. Then nothing is fitted.
+        pending: The ids that are being labelled now.
+        state: The previous batch's `state`.
+        seed: The same data, labels and seed give the same batch.
+        classes: The only labels allowed: a list, or a mapping from name to description.
+        label_column: The column of labels known so far. By default, `label`.
+        id_column: The column of ids. By default, the DataFrame's index, or else the position from 0.
+        use: Columns that are features, whatever they look like.
+        ignore: Columns to leave out.
+        features: Your own matrix, a path to one, or the name of a column of embeddings.
+        encoder: For texts: "auto" (the default), "english", "multilingual", "minilm", "words", or a sentence-
+            transformers model.
+        multi_label: Whether an answer is a list of classes, where `[]` means none of them.
+        regression: Whether an answer is a number.
+        label_map: Renames labels, or with None drops them.
+        **reading: `roles`, `hint_column`, and the other options for reading, as in `Project.create`.
+
+    Raises:
+        InputError: The data or the labels cannot be used.
+
+    Example:
+        batch = select(texts, {0: "bug", 7: "billing"}, n=10)
     """
     rule = resolve(strategy)
     class_list = ClassList.declared(task_for(multi_label, regression), classes)

@@ -7,6 +7,7 @@ import click
 BATCH_SIZE = 10
 ROUNDS = 10
 REPEATS = 10
+GOAL = "accuracy:at_least=0.95"
 
 
 @click.command("demo")
@@ -18,6 +19,7 @@ def command() -> None:
     images, truth = load_digits(return_X_y=True)
     _label(images, truth)
     _compare(images, truth)
+    _prove(images, truth)
     click.echo("\nNext, on a file of your own:")
     click.echo("  fewlabels label tickets.csv --classes billing,bug,other   label in the browser")
     click.echo("  fewlabels init tickets.csv --classes billing,bug,other    or in spreadsheets")
@@ -50,3 +52,15 @@ def _compare(images: Any, truth: Any) -> None:
     click.echo(
         f"Saving: random choice needs {summary['saving']['auto']:.1f} times the labels for the same accuracy."
     )
+
+
+def _prove(images: Any, truth: Any) -> None:
+    from fewlabels.project import Project
+
+    click.echo(f"\nStarting again with the goal {GOAL}, and labelling until it is met:")
+    project = Project.create(images, goal=GOAL)
+    while (goal := project.status().goal) and not goal.met:
+        project.tell({row: truth[row] for row in project.ask(2 * BATCH_SIZE).ids})
+    assert goal
+    click.echo(f"  After {project.status().labelled:,} labels. {goal.text}")
+    click.echo(f"  In truth, {(project.predict()['label'] == truth).mean():.1%} of them are.")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import html
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from functools import cached_property, partial
@@ -82,11 +83,43 @@ class Project:
         prepare: bool = True,
         **reading: Any,
     ) -> Self:
-        """A new project, in the folder `path` or in memory.
+        """Make a project.
 
-        `classes` lists the only labels allowed, or maps each to its description. `label_map` renames imported
-        labels, or with None drops them. `overlap` is the share of rows that go to two people. `prepare=False`
-        leaves computing the features for later. `reading` takes sheet, header_row, separator and encoding.
+        Args:
+            data: A file, a folder of pictures, a DataFrame, a list of texts, or a dense, sparse or Dask
+                array.
+            path: The project's folder, which must be new or empty. With None it stays in memory.
+            classes: The only labels allowed: a list, or a mapping from name to description. By default any
+                label starts a class.
+            labels: Labels known so far: by id, or as long as `data` with None where unknown.
+            label_column: The column of labels known so far. By default, `label`.
+            id_column: The column of ids. By default, the DataFrame's index, or else the position from 0.
+            use: Columns that are features, whatever they look like.
+            ignore: Columns to leave out.
+            features: Your own matrix, a path to one, or the name of a column of embeddings.
+            encoder: For texts: "auto" (the default), "english", "multilingual", "minilm", "words", or a
+                sentence-transformers model.
+            multi_label: Whether an answer is a list of classes, where `[]` means none of them.
+            model: Your own scikit-learn estimator. It is never stored, so pass it to `open` again.
+            seed: The same data, labels and seed give the same batch.
+            regression: Whether an answer is a number.
+            goal: What the labelling must prove, as `set_goal` takes it.
+            roles: Says how to read a column: "text", "number", "date", "category" or "picture".
+            hint_column: One or several columns of labels that may be wrong, such as an LLM's.
+            hint_confidence: The column of confidences for each hint column.
+            label_map: Renames known labels, or with None drops them. The key "*" stands for all outside
+                `classes`.
+            overlap: The share of rows that go to two people.
+            prepare: With False, features are computed when they are first needed.
+            **reading: For an ambiguous file: `sheet`, `header_row`, `separator`, `encoding`, `decimal`,
+                `date_order`, `label_separator` and `picture_folder`.
+
+        Raises:
+            InputError: The data cannot be used, or can be read in two ways. Nothing is stored.
+
+        Example:
+            project = Project.create("tickets.csv", "tickets.fewlabels", classes=["billing", "bug"])
+            project.tell({row: ask_someone(row) for row in project.ask(20)})
         """
         from fewlabels.project import ingest
 
@@ -117,7 +150,12 @@ class Project:
 
     @classmethod
     def open(cls, path: AnyPath, model: Any = None) -> Self:
-        """`model` is your own classifier again, since it is never stored."""
+        """Open a project. One that an earlier release made is upgraded in place.
+
+        Args:
+            path: Its folder.
+            model: Your own estimator again, if it was made with one.
+        """
         folder = Path(path).absolute()
         return cls(Workspace(Store.open(folder), Folder(folder)), model)
 
@@ -132,10 +170,19 @@ class Project:
         out: AnyPath | None = None,
         overwrite: bool = False,
     ) -> LentBatch:
-        """The `n` rows most worth labelling next. They are this person's until answered or released.
+        """The rows most worth labelling next. They are this person's until answered or released.
 
-        With `idle_seconds` they return to the pool after that long with no `tell` or `renew` by that person.
-        `out` is a file to write them to, for `add` to take back.
+        With a goal, the batch mixes rows that teach the model and random rows that measure it.
+
+        Args:
+            n: How many rows. A smaller batch comes back, with a note, when fewer are left.
+            by: The person's name. By default, the login name.
+            strategy: A name, `name:key=value`, or a callable `(context, n)`.
+            probabilities: Rows × classes, from a model trained elsewhere. Then nothing is fitted.
+            idle_seconds: The rows return to the pool after this long with no `tell` or `renew` by that
+                person. By default they never do.
+            out: A file to write the batch to, for `add` to take back.
+            overwrite: Whether to replace a file that is neither a finished batch nor an untouched export.
         """
         person = person_named(by)
         paths = {} if out is None else {person: out}
@@ -153,7 +200,17 @@ class Project:
         out: Mapping[str, AnyPath] | None = None,
         overwrite: bool = False,
     ) -> dict[str, LentBatch]:
-        """`ask` for several people at the cost of one. `sizes` and `out` go by name."""
+        """`ask` for several people, at the cost of one fit.
+
+        Args:
+            sizes: How many rows each person gets, by name.
+            strategy: A name, `name:key=value`, or a callable `(context, n)`.
+            probabilities: Rows × classes, from a model trained elsewhere. Then nothing is fitted.
+            idle_seconds: The rows return to the pool after this long with no `tell` or `renew` by that
+                person. By default they never do.
+            out: By name, the files to write the batches to, for `add` to take back.
+            overwrite: Whether to replace a file that is neither a finished batch nor an untouched export.
+        """
         from fewlabels.project import batches
         from fewlabels.project.exchange import exporting
 
@@ -177,7 +234,18 @@ class Project:
         out: AnyPath | None = None,
         overwrite: bool = False,
     ) -> LentBatch:
-        """A random batch that measures today's predictions. Answer it like any other, then see `status`."""
+        """A random batch that measures today's predictions. Answer it like any other, then see `status`.
+
+        Every open row has the same chance. While a check is running, this gives its remaining rows.
+
+        Args:
+            n: How many rows.
+            by: The person's name. By default, the login name.
+            idle_seconds: The rows return to the pool after this long with no `tell` or `renew` by that
+                person. By default they never do.
+            out: A file to write the batch to, for `add` to take back.
+            overwrite: Whether to replace a file that is neither a finished batch nor an untouched export.
+        """
         from fewlabels.project import batches
         from fewlabels.project.exchange import exporting
 
@@ -195,9 +263,21 @@ class Project:
         origin: str = "python",
         given_at: float | None = None,
     ) -> int:
-        """Store answers by id, all or none, and return how many were new. By then they are on disk.
+        """Store answers, all or none. They are on disk when this returns.
 
-        `new_classes` says whether a label may start a class. By default it may, unless classes were declared.
+        Args:
+            answers: A mapping or Series from id to label. "(skip)" skips a row, and a blank is left out.
+            by: The person's name. By default, the login name.
+            new_classes: Whether a label may start a class. By default it may, unless classes were declared.
+            origin: Where the answers came from, for `history`.
+            given_at: When they were given, in Unix time, if that was earlier. An older answer never replaces
+                a newer one.
+
+        Returns:
+            How many answers were new.
+
+        Raises:
+            InputError: An id is unknown, or a label does not fit. The message names the row.
         """
         person = self._workspace.person(by)
         return answer_log.tell(self._workspace, answers, person, new_classes, origin, given_at=given_at)
@@ -211,7 +291,16 @@ class Project:
         origin: str = "python",
         given_at: float | None = None,
     ) -> int:
-        """Store rulings, as `tell` stores answers. A ruling stands over them, and closes a conflict."""
+        """Store rulings. A ruling stands over every other answer to its row, and closes the conflict.
+
+        Args:
+            answers: A mapping or Series from id to label. "(skip)" skips a row, and a blank is left out.
+            by: The person's name. By default, the login name.
+            new_classes: Whether a label may start a class. By default it may, unless classes were declared.
+            origin: Where the answers came from, for `history`.
+            given_at: When they were given, in Unix time, if that was earlier. An older answer never replaces
+                a newer one.
+        """
         person = self._workspace.person(by)
         return answer_log.tell(
             self._workspace, answers, person, new_classes, origin, given_at=given_at, ruling=True
@@ -249,7 +338,11 @@ class Project:
     ) -> list[Any]:
         """Take back this person's last `tell`, `skip` or `add`, and return its ids.
 
-        With `row`, take back only the last that they told of that one row, and never an answer from a file.
+        Args:
+            by: The person's name. By default, the login name.
+            row: Take back only their last answer to this row, and never one from a file.
+            given_at: With `row`, take back only the answer that was given at this time.
+            idle_seconds: With `row`, lend it to them again for this long.
         """
         person = self._workspace.person(by)
         undone = answer_log.undo(self._workspace, person, row, given_at=given_at, idle_seconds=idle_seconds)
@@ -276,7 +369,14 @@ class Project:
         return status_of(self._workspace, lambda: self._models)
 
     def predict(self, new_data: Any = None, features: Any = None, **reading: Any) -> pd.DataFrame:
-        """`label`, `confidence` and `label_source` by id, for the project's rows or for new ones."""
+        """By id: `label`, its `confidence` or for a number `low` and `high`, and `label_source`.
+
+        Args:
+            new_data: Rows from outside the project. By default, the project's own, where people's answers
+                stand.
+            features: The new rows' features, if the project has your own.
+            **reading: How to read an ambiguous file, as in `create`.
+        """
         from fewlabels.project.predictions import LabelledRows
 
         if new_data is not None:
@@ -340,7 +440,21 @@ class Project:
         again: bool = False,
         **reading: Any,
     ) -> list[Any]:
-        """Add rows, and return their ids. `labels` goes by the ids that the rows have in `data`."""
+        """Add rows, and return their ids. They are read as the first rows were.
+
+        Args:
+            data: The rows, in any form that `create` takes.
+            labels: Their known labels, by the ids that the rows have in `data`.
+            features: Their features, if the project has your own.
+            id_column: Their column of ids, if it differs from the project's.
+            label_column: Their column of labels, if it differs from the project's.
+            label_map: Adds to the map that the project was made with.
+            again: Whether to add a file whose rows are in the project already.
+            **reading: `hint_column`, `hint_confidence`, and how to read an ambiguous file, as in `create`.
+
+        Raises:
+            InputError: A column is missing or has changed its meaning, or an id is taken. Nothing is added.
+        """
         from fewlabels.project import ingest
 
         named = {"features": features, "id_column": id_column, "label_column": label_column}
@@ -632,6 +746,14 @@ class Project:
 
     def __repr__(self) -> str:
         return f"<Project of {len(self):,} rows in {self.path or 'memory'}>"
+
+    def _repr_html_(self) -> str:
+        """For notebooks. It fits no model."""
+        status = self.status()
+        counts = f"{status.labelled:,} labelled, {status.pending:,} pending, {status.skipped:,} skipped"
+        columns = pd.DataFrame(self.columns, columns=["column", "read as", "why"])
+        title = html.escape(repr(self).strip("<>"))
+        return f"<p><b>{title}</b>: {counts}</p>{columns.to_html(index=False, max_rows=20, justify='left')}"
 
     def __enter__(self) -> Self:
         self._held_open.enter_context(self._workspace.store.kept_open())
