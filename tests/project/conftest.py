@@ -81,3 +81,9 @@ def sheet(tmp_path):
         return result
 
     return sheet
+
+
+@pytest.fixture
+def opened():
+    """Opens a CSV file that is there already."""
+    return Sheet

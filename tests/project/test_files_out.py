@@ -42,7 +42,7 @@ def test_an_export_in_chunks_equals_the_predictions(on_disk, truth, tickets, tmp
     on_disk.tell(dict(enumerate(truth[:9])))
     on_disk.export(tmp_path / f"out.{suffix}")
     table, predicted = files.read_table(tmp_path / f"out.{suffix}"), on_disk.predict()
-    assert list(table) == ["text", "row_id", "label", "label_source", "confidence"]
+    assert list(table) == ["text", "row_id", "label", "label_source", "confidence", "row_key"]
     assert table.text.tolist() == tickets.text.tolist()
     assert table.label.tolist() == predicted.label.tolist()
     assert table.label_source.tolist() == predicted.label_source.tolist()
@@ -81,7 +81,7 @@ def test_a_cell_too_long_for_a_sheet_is_cut_in_a_batch_and_refused_in_an_export(
     project = make(pd.concat([pd.DataFrame({"text": [long]}), tickets[:5]], ignore_index=True), classes=["a"])
     project.ask(6, out=tmp_path / "batch.xlsx")
     assert files.read_table(tmp_path / "batch.xlsx").text.str.endswith("…").sum() == 1
-    with pytest.raises(InputError, match=r"use \.csv"):
+    with pytest.raises(InputError, match=r"column .text.*row_id 0: use \.csv"):
         project.export(tmp_path / "out.xlsx")
     project.export(tmp_path / "out.csv")
     assert files.read_table(tmp_path / "out.csv").text[0] == long
@@ -162,7 +162,7 @@ def test_a_batch_file_is_replaced_only_once_its_answers_are_in(project, sheet):
 
 def test_an_export_is_replaced_but_a_strangers_file_only_when_asked(project, tmp_path):
     (tmp_path / "out.csv").write_text("my,notes\n1,2\n", "utf-8")
-    with pytest.raises(InputError, match="--overwrite"):
+    with pytest.raises(InputError, match="give overwrite"):
         project.export(tmp_path / "out.csv")
     project.export(tmp_path / "out.csv", overwrite=True)
     project.tell({0: "other"})

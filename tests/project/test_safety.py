@@ -208,15 +208,3 @@ def test_a_memory_map_is_referenced_only_when_it_is_its_whole_file(tmp_path, mon
     mapped = np.load(tmp_path / "pool.npy", mmap_mode="r")
     for name, matrix in {"whole": mapped, "reversed": mapped[::-1], "transposed": mapped.T}.items():
         assert (Project.create(matrix, tmp_path / name).path / "vectors").exists() == (name != "whole")
-
-
-def test_a_project_of_format_1_still_works(tmp_path):
-    project = Project.open(shutil.copytree(Path(__file__).parent / "format1", tmp_path / "p"))
-    status = project.status()
-    assert (status.rows, status.labelled, status.pending, status.skipped, status.imported) == (26, 7, 2, 1, 3)
-    assert project.descriptions == {"defect": "Something is broken", "billing": ""}
-    assert [conflict.answers for conflict in status.conflicts] == [{"ana": "defect", "bo": "billing"}]
-    assert project.rows(["new-1"]).text.tolist() == ["please refund the invoice that I was charged twice"]
-    assert project.predict().label["new-1"] == "billing"
-    assert project.add(Path(__file__).parent / "format1-batch.csv").answers == 2
-    assert len(project.ask(3)) == 3

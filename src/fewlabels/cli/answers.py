@@ -1,4 +1,4 @@
-"""`fewlabels add`, `undo`, `release` and `unskip`: answers coming in, and being taken back."""
+"""`fewlabels add`, `settle`, `undo`, `release` and `unskip`: answers coming in, and being taken back."""
 
 from __future__ import annotations
 
@@ -8,34 +8,43 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from fewlabels.cli import options
-from fewlabels.cli.messages import counted, echo_notes, shown, suggest
+from fewlabels.cli.messages import counted, echo_notes, echo_table, shown, suggest
 from fewlabels.errors import InputError
 
 if TYPE_CHECKING:
+    from fewlabels.project.exchange.lines import Take
     from fewlabels.project.exchange.returned import Added
+
+LISTED_ROWS = 5
 
 
 @click.command("add")
 @click.argument("files", metavar="FILE...", nargs=-1, required=True, type=options.PATH)
 @click.option("--by", metavar="NAME", help="Who answered. By default, whoever the batch was for.")
 @click.option("--new-classes", is_flag=True, help="Make a class of each label that is not one yet.")
+@click.option(
+    "--take",
+    type=click.Choice(["changed", "all"]),
+    help="For a file with no row_key: only the labels that differ from an export's, or all of them.",
+)
 @options.reading_options
 @options.project_option
 def add(
-    files: tuple[Path, ...], by: str | None, new_classes: bool, path: Path | None, **reading: Any
+    files: tuple[Path, ...], by: str | None, new_classes: bool, take: Take, path: Path | None, **reading: Any
 ) -> None:
     """Take back the answers in batch files or corrected exports. Adding a file again is harmless."""
     project = options.open_project(path)
     failures = []
     for file in files:
         try:
-            added = project.add(file, by, new_classes=new_classes or None, **reading)
+            added = project.add(
+                file, by, new_classes=new_classes or None, **reading | ({"take": take} if take else {})
+            )
         except InputError as error:
             failures.append(str(error) if file.name in str(error) else f"{file}: {error}")
             continue
         click.echo(f"{file}: {_summary(added)}.")
-        if added.guesses and not (added.compared and added.answers):
-            echo_notes([_how_to_correct(added)])
+        echo_notes(_notes(added))
     if failures:
         stored = ["The other files' answers are stored."] * (len(failures) < len(files))
         raise InputError(". ".join(failures + stored))
@@ -43,19 +52,52 @@ def add(
     suggest(project, "status", lead="To see whether that is enough")
 
 
+@click.command("settle")
+@click.argument("rulings", metavar="[ROW_ID=LABEL]...", nargs=-1)
+@options.by_option
+@options.project_option
+def settle(rulings: tuple[str, ...], by: str | None, path: Path | None) -> None:
+    """Rule on rows: that label stands, whatever anyone answers. With no rows, list the open conflicts."""
+    from fewlabels.project.answers import COMMAND_ORIGIN
+    from fewlabels.tasks.form import as_cell
+
+    project = options.open_project(path)
+    if rulings:
+        stored = project.settle(dict(map(_ruling, rulings)), by, origin=COMMAND_ORIGIN)
+        click.echo(f"Stored {counted(stored, 'ruling')}.")
+    conflicts = project.status().conflicts
+    click.echo(f"{counted(len(conflicts), 'conflict')} left.")
+    if conflicts and not rulings:
+        said = [
+            "; ".join(f"{name}: {as_cell(label)}" for name, label in each.answers.items())
+            for each in conflicts
+        ]
+        rows = [(each.id, as_cell(each.label), text) for each, text in zip(conflicts, said, strict=True)]
+        echo_table([("row_id", "stands", "answers"), *rows])
+        suggest(project, "settle", "ROW_ID=LABEL")
+
+
 @click.command("undo")
 @options.by_option
 @options.project_option
 def undo(by: str | None, path: Path | None) -> None:
-    """Take back the answers that one person last added. Their rows are pending again."""
+    """Take back the file or rulings that one person last added. The page has its own Undo."""
+    from fewlabels.project.answers import PAGE_ORIGINS, undo_last
+    from fewlabels.project.store.workspace import Workspace
+
     project = options.open_project(path)
-    if ids := project.undo(by):
-        click.echo(f"Took back {counted(len(ids), 'answer')}.")
+    assert project.path
+    workspace = Workspace.open(project.path)
+    if not (entries := undo_last(workspace, workspace.person(by), PAGE_ORIGINS)):
+        others = _others(project.status().people, "Answers came from")
+        click.echo(f"Nothing to undo for {by or 'you'}, apart from any answers on the page.{others}")
+        return
+    answers = counted(len(entries), "answer")
+    if entries[0].origin == "file":
+        click.echo(f"Took back {answers} from {shown(Path(entries[0].path or 'a file').name)}.")
         suggest(project, "add", "FILE", lead="Next, correct the file and run")
     else:
-        click.echo(
-            f"Nothing to undo for {by or 'you'}.{_others(project.status().people, 'Answers came from')}"
-        )
+        click.echo(f"Took back {answers}, last given by {shown(entries[0].person)}.")
 
 
 @click.command("release")
@@ -83,6 +125,14 @@ def unskip(ids: tuple[str, ...], by: str | None, path: Path | None) -> None:
     suggest(project, "next")
 
 
+def _ruling(text: str) -> tuple[str, str]:
+    """At the first `=`, since a label such as `<=50K` may hold another."""
+    id_, _, label = text.partition("=")
+    if not id_.strip() or not label.strip():
+        raise InputError(f"{text!r} is not of the form ROW_ID=LABEL")
+    return id_.strip(), label.strip()
+
+
 def _summary(added: Added) -> str:
     people = f" by {', '.join(map(shown, added.people))}" if added.people else ""
     details = {
@@ -97,14 +147,17 @@ def _summary(added: Added) -> str:
     )
 
 
-def _how_to_correct(added: Added) -> str:
-    remedy = "To make a row count as your answer, change its label_source to person and add the file again"
-    if added.compared:
-        return remedy
-    return (
-        f"this matches no export of the project's rows, so corrected guesses go unseen. {remedy}; "
-        "or, if the file came from `predict`, give it to `append`"
-    )
+def _notes(added: Added) -> list[str]:
+    notes = []
+    if added.guesses and not added.answers:
+        notes.append("To confirm a guess, change its label_source to person and add the file again")
+    if ids := added.differing:
+        listed = ", ".join(map(shown, ids[:LISTED_ROWS])) + (", …" if len(ids) > LISTED_ROWS else "")
+        notes.append(
+            f"in {counted(len(ids), 'row')} another label stands than this file's, by a ruling, a majority "
+            f"or a later answer (row_id {listed}). To overrule it: fewlabels settle ROW_ID=LABEL"
+        )
+    return notes
 
 
 def _others(people: dict[str, int], lead: str) -> str:

@@ -65,14 +65,25 @@ def next_command(
 @click.option("-n", type=click.IntRange(min=0), default=100, show_default=True, help="Rows to check.")
 @_out_option
 @_format_option
+@click.option("--cancel", is_flag=True, help="Give up the running check. Its answers stay.")
 @options.by_option
 @options.overwrite_option
 @options.project_option
 def check(
-    n: int, out: Path | None, tool: str | None, by: str | None, overwrite: bool, path: Path | None
+    n: int,
+    out: Path | None,
+    tool: str | None,
+    cancel: bool,
+    by: str | None,
+    overwrite: bool,
+    path: Path | None,
 ) -> None:
     """Write a random batch that measures how often the model is right. Its answers also train the model."""
     project = options.open_project(path)
+    if cancel:
+        click.echo("Gave up the running check." if project.cancel_check() else "No check is running.")
+        suggest(project, "status")
+        return
     (file,) = _files(out, tool, "check", [by] if by else []).values()
     _report(project, {file: project.check(n, by, out=file, overwrite=overwrite)}, [])
 

@@ -24,6 +24,8 @@ from fewlabels.tasks.classes import ClassList
 from fewlabels.tasks.spelling import is_blank
 
 PAGE_ORIGINS = ("page", "grid")
+COMMAND_ORIGIN = "command"
+"""Its labels are typed, like a file's cells: `a|b` is two classes, and `true` may be True."""
 
 
 def tell(
@@ -54,7 +56,7 @@ def tell(
                 continue
             try:
                 if (key := repr(label)) not in parsed:
-                    parsed[key] = classes.parse(label, accept_new=new_classes)
+                    parsed[key] = classes.parse(label, typed=origin == COMMAND_ORIGIN, accept_new=new_classes)
             except InputError as error:
                 raise InputError(f"nothing was stored: row {id_!r}: {error}") from error
             row = rows[position]

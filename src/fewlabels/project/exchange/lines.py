@@ -1,131 +1,164 @@
-"""The lines of a returned file that hold an answer, and which row of the project each one means."""
+"""The lines of a returned file that hold a label, and which row of the project each one means."""
 
 import re
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeAlias
 
 import pandas as pd
 
-from fewlabels.errors import InputError
+from fewlabels.errors import InputError, option
 from fewlabels.files.names import match_name
-from fewlabels.project.exchange.exported import find_corrections
+from fewlabels.project.exchange import keyless, keys
+from fewlabels.project.exchange.keys import Key
 from fewlabels.project.exchange.label_studio import exports
+from fewlabels.project.store.classes import read_classes
+from fewlabels.project.store.log import corrected_in_exports
+from fewlabels.project.store.settings import COLUMNS
 from fewlabels.project.store.workspace import Workspace
-from fewlabels.tasks.spelling import is_blank
+from fewlabels.tasks.classes import ClassList
+from fewlabels.tasks.form import AnswerForm, only_rounded, read_column
+from fewlabels.tasks.spelling import as_number, is_blank
 
-_KEY = re.compile(r"k([0-9a-f]{8})-(\d{1,18})-(\d{1,18})")
+Take: TypeAlias = Literal["changed", "all"] | None
+_WHOLE = re.compile(r"^(\d+)[.,]0$")
 
 
-def row_key(project_id: str, batch: int, position: int) -> str:
-    return f"k{project_id}-{batch}-{position}"
-
-
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Line:
     """One row of a returned file."""
 
     name: str
     """What to call it in an error."""
     position: int
-    batch: int | None
     label: Any
+    batch: int | None = None
     person: str | None = None
     """Who answered, where the file says."""
-    exported: bool = False
+    ruling: bool = False
+    export: int | None = None
+    """The revision at which it went out, if in an export."""
     was_guess: bool = False
-    """Whether it corrects the model's label."""
+    as_sent: bool = False
+    """Whether the export's cell is unchanged. It may yet take back an earlier correction in that file."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class Reading:
-    lines: list[Line]
-    blank: int
-    guesses: int
-    """Rows that still hold the model's label."""
-    compared: bool
-    """Whether those could be checked against the export that they came from."""
+    lines: list[Line] = field(default_factory=list)
+    blank: int = 0
+    guesses: int = 0
+    """Rows left out of `lines` because they still hold the model's label."""
+    unchanged: int = 0
+    """Rows left out of `lines` because they still hold the answer that went out."""
+    aliases: dict[str, str] = field(default_factory=dict)
+    """What the file showed of who is who in Label Studio."""
 
 
-def read_lines(workspace: Workspace, table: pd.DataFrame, source: str) -> Reading:
-    """The rows that hold an answer, and a count of the others."""
-    people = [None] * len(table)
-    if exports.is_export(table, [name for name, *_ in workspace.store.get("columns")]):
-        table = exports.annotations_of(table, workspace.multi_label, source)
-        people = table["person"].tolist()
-    names = {name: match_name(name, table.columns) for name in ("row_id", "label", "row_key", "label_source")}
-    if names["label_source"] != "label_source":  # a column of the user's own may look like it
-        names["label_source"] = None
-    if not names["label"] or not (names["row_id"] or names["row_key"]):
-        lacking = "row_key or row_id" if names["label"] else "label"
-        raise InputError(
-            f"{source} has no column {lacking}: give a file from `fewlabels next`, with its header"
-        )
-    ids, labels, keys, sources = (
-        table[name].tolist() if name else [None] * len(table) for name in names.values()
+def read_lines(
+    workspace: Workspace, table: pd.DataFrame, take: Take = None, decimal: str | None = None
+) -> Reading:
+    if take not in (None, "changed", "all"):
+        raise InputError(f"{option('take')} is 'changed' or 'all', not {take!r}")
+    reading = Reading()
+    with workspace.store.reading() as db:
+        classes, watched = read_classes(db), corrected_in_exports(db)
+        own_columns = [name for name, *_ in COLUMNS.get(db)]
+        if annotated := exports.is_export(table, own_columns):
+            table = exports.annotations_of(table, classes, AnswerForm.of(classes), own_columns)
+            table["person"], reading.aliases = exports.people_of(db, table)
+    found = {name: match_name(name, table.columns) for name in ("row_id", "label", "row_key", "label_source")}
+    if not found["label"] or not (found["row_id"] or found["row_key"]):
+        lacking = "row_key or row_id" if found["label"] else "label"
+        raise InputError(f"it has no column {lacking}: give a file from `fewlabels next`, with its header")
+    ids, labels, key_cells, sources = (
+        table[name].tolist() if name else [None] * len(table) for name in found.values()
     )
-    guessed = [str(source).strip().casefold() == "model" for source in sources]
-    corrections = _corrections(workspace, table.assign(row_id=ids, label=labels), guessed)
-    corrected = corrections or set()
-    answered = [i for i, label in enumerate(labels) if i in corrected or not (guessed[i] or is_blank(label))]
-    places = {i: _place(workspace, key, source) for i, key in enumerate(keys) if not is_blank(key)}
-    _require_aligned(
-        workspace, [ids[i] for i in places], [position for _, position in places.values()], source
-    )
-    keyless = [i for i in answered if i not in places]
-    if any(is_blank(ids[i]) for i in keyless):
-        raise InputError(
-            f"{source} has an answer in a row with no row_key or row_id: delete it, or put its id back"
-        )
-    try:
-        positions = workspace.positions_of(_as_id(ids[i]) for i in keyless)
-    except InputError as error:
-        raise InputError(f"nothing was stored from {source}: {error}") from error
-    places |= {i: (None, position) for i, position in zip(keyless, positions, strict=True)}
-    lines = [
-        Line(
-            f"row_key {keys[i]}" if is_blank(ids[i]) else f"row_id {ids[i]}",
-            places[i][1],
-            places[i][0],
-            labels[i],
-            people[i],
-            exported=not is_blank(sources[i]),
-            was_guess=guessed[i],
-        )
-        for i in answered
-    ]
-    guesses = sum(guessed) - len(corrected)
-    return Reading(lines, len(table) - len(lines) - guesses, guesses, compared=corrections is not None)
+    ids = [_as_id(cell) for cell in ids]
+    labels = read_column(labels, classes, decimal)
+
+    n_rows = len(workspace.contents())
+    keyed = {
+        i: keys.read_key(cell, workspace.id, n_rows) for i, cell in enumerate(key_cells) if not is_blank(cell)
+    }
+    _require_aligned(workspace, [ids[i] for i in keyed], [key.position for key in keyed.values()])
+    filled = [i for i, label in enumerate(labels) if not is_blank(label)]
+    reading.blank = len(table) - len(filled)
+    lines = {i: _keyed_line(keyed[i], ids[i], key_cells[i], labels[i]) for i in filled if i in keyed}
+    _compare_with_sent({i: line for i, line in lines.items() if keyed[i].sent}, keyed, classes)
+    if by_id := [i for i in filled if i not in keyed]:
+        if any(is_blank(ids[i]) for i in by_id):
+            raise InputError(
+                "it has an answer in a row with no row_key or row_id: delete it, or put its id back"
+            )
+        positions = workspace.positions_of(ids[i] for i in by_id)
+        lines |= {i: Line(f"row_id {ids[i]}", at, labels[i]) for i, at in zip(by_id, positions, strict=True)}
+        if not annotated:
+            keyless.identify(workspace, [lines[i] for i in by_id], table.take(by_id), classes, take)
+    if annotated:
+        for i, line in lines.items():
+            line.person, line.ruling = table["person"].iat[i], bool(table["ground_truth"].iat[i])
+    for i in filled:
+        _sort_into(reading, lines[i], str(sources[i]).strip().casefold(), watched)
+    return reading
 
 
-def _corrections(workspace: Workspace, table: pd.DataFrame, guessed: list[bool]) -> set[int] | None:
-    """None where the export is not recognised."""
-    if not any(guessed):
-        return set()
-    rows = table.reset_index(drop=True).reindex(columns=["row_id", "label", "confidence"])[guessed]
-    found = find_corrections(workspace, rows.assign(row_id=rows["row_id"].map(_as_id)))
-    return None if found is None else {i for i in found if not is_blank(rows.at[i, "label"])}
+def _sort_into(reading: Reading, line: Line, source: str, watched: Collection[int]) -> None:
+    if line.export is not None:
+        line.ruling = True
+        line.as_sent &= not (line.was_guess and source == "person")  # which confirms a guess
+    elif source == "model":
+        reading.guesses += 1
+        return
+    if not line.as_sent or line.position in watched:
+        reading.lines.append(line)
+    elif line.was_guess:
+        reading.guesses += 1
+    else:
+        reading.unchanged += 1
 
 
-def _place(workspace: Workspace, key: Any, source: str) -> tuple[int | None, int]:
-    found = _KEY.fullmatch(str(key).strip().lower())
-    if not found:
-        raise InputError(
-            f"{source} has a damaged row_key, {str(key)[:40]!r}: put it back, or empty that cell"
-        )
-    if found[1] != workspace.id:
-        raise InputError(f"{source} is a batch of another project: name that one with --project")
-    return int(found[2]), int(found[3])
+def _keyed_line(key: Key, id_: Any, key_cell: Any, label: Any) -> Line:
+    name = f"row_key {key_cell}" if is_blank(id_) else f"row_id {id_}"
+    if key.sent is None:
+        return Line(name, key.position, label, batch=key.number)
+    return Line(name, key.position, label, export=key.number, was_guess=key.is_guess)
 
 
-def _require_aligned(workspace: Workspace, ids: list[Any], positions: list[int], source: str) -> None:
+def _compare_with_sent(lines: dict[int, Line], keyed: dict[int, Key], classes: ClassList) -> None:
+    compared: dict[tuple[str, str], bool] = {}
+    sent = [keyed[i].sent or "" for i in lines]
+    for line, code in zip(lines.values(), sent, strict=True):
+        if (pair := (repr(line.label), code)) not in compared:
+            compared[pair] = keys.is_as_sent(line.label, code, classes)
+        line.as_sent = compared[pair]
+    changed = [(line, code) for line, code in zip(lines.values(), sent, strict=True) if not line.as_sent]
+    answers = [keys.sent_answer(code, classes) for _, code in changed]
+    guesses = sum(line.was_guess for line in lines.values())
+    rounded = only_rounded([line.label for line, _ in changed], answers, classes, guesses)
+    for (line, _), is_rounded in zip(changed, rounded, strict=True):
+        line.as_sent = is_rounded
+
+
+def _require_aligned(workspace: Workspace, ids: list[Any], positions: list[int]) -> None:
     """Sorting some columns without the others leaves the same ids and keys, in different orders."""
-    by_id = workspace.lent_positions([_as_id(id_) for id_ in ids])
-    if by_id != positions and None not in by_id and sorted(by_id, key=str) == sorted(positions, key=str):
+    if all(is_blank(id_) for id_ in ids):
+        return
+    written, expected = (
+        [str(id_) for id_ in ids],
+        [str(id_) for id_ in workspace.contents().ids_at(positions).tolist()],
+    )
+    # A spreadsheet may have made 7 of the id 007, which shows nothing unless 7 is another line's id.
+    rightful = set(expected)
+    if any(
+        cell != own and cell in rightful and as_number(cell) != as_number(own)
+        for cell, own in zip(written, expected, strict=True)
+    ):
         raise InputError(
-            f"in {source}, row_id and row_key no longer line up, as after sorting only some columns: "
+            "row_id and row_key no longer line up, as after sorting only some columns: "
             "undo that sort, or delete whichever of the two was left behind"
         )
 
 
 def _as_id(cell: Any) -> Any:
-    return re.sub(r"^(\d+)[.,]0$", r"\1", cell.strip()) if isinstance(cell, str) else cell
+    return _WHOLE.sub(r"\1", cell.strip()) if isinstance(cell, str) else cell

@@ -1,4 +1,4 @@
-"""Batch files that come back: what their labels mean, and which of those answers are new."""
+"""Files that come back: what their labels mean, and which of those answers are new."""
 
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -9,19 +9,20 @@ from typing import Any
 import pandas as pd
 
 from fewlabels import files
-from fewlabels.errors import InputError
-from fewlabels.project.answers import verdict
-from fewlabels.project.exchange.lines import Line, read_lines
-from fewlabels.project.store import log
+from fewlabels.errors import InputError, option
+from fewlabels.project.answers import corrects_own_ruling, verdict
+from fewlabels.project.exchange.keys import NotOurRows
+from fewlabels.project.exchange.lines import Line, Take, read_lines
+from fewlabels.project.store import exports, log
 from fewlabels.project.store.classes import read_classes, save_classes
 from fewlabels.project.store.database import Database
-from fewlabels.project.store.files import digest_of
-from fewlabels.project.store.ledger import RowState as Row
-from fewlabels.project.store.ledger import read_rows
-from fewlabels.project.store.log import Change
-from fewlabels.project.store.workspace import Workspace, known_person, person_named
+from fewlabels.project.store.files import digest_of, fingerprint
+from fewlabels.project.store.ledger import RowState, read_rows
+from fewlabels.project.store.log import Change, Entry
+from fewlabels.project.store.workspace import Workspace, person_named
 from fewlabels.tasks import Answer
 from fewlabels.tasks.classes import ClassList
+from fewlabels.tasks.form import as_cell, spells
 
 LISTED_SLIPS = 5
 
@@ -37,60 +38,135 @@ class Added:
     """Answers that were in the project already."""
     guesses: int = 0
     """Rows of an export that hold the model's label, and are never taken as answers."""
-    compared: bool = True
-    """False where the export is not recognised, so that corrections may lie unseen among those rows."""
     people: list[str] = field(default_factory=list)
     new_classes: list[Any] = field(default_factory=list)
+    differing: list[Any] = field(default_factory=list)
+    """The ids of rows where another label stands than the file's: a ruling, a majority or a later answer."""
+
+
+@dataclass(frozen=True)
+class _Cell:
+    """A line, with what the project knows of it."""
+
+    line: Line
+    row: RowState
+    person: str
+    loan: Entry | None
+    earlier: list[Entry]
+    """What that batch or export has brought for this row so far, from any copy of it."""
 
 
 def add(
-    workspace: Workspace, path: Path, by: str | None, new_classes: bool | None, options: files.ReadOptions
+    workspace: Workspace,
+    path: Path,
+    by: str | None,
+    new_classes: bool | None,
+    options: files.ReadOptions,
+    take: Take = None,
+    decimal: str | None = None,
 ) -> Added:
-    reading = read_lines(workspace, files.read_table(path, options), path.name)
-    lines = reading.lines
-    digest = digest_of(path)
-    with workspace.store.writing() as db:
-        classes = read_classes(db)
-        n_classes = len(classes)
-        try:
-            answers = _answers(classes, lines, new_classes)
-            news = _news(db, lines, answers, by and known_person(db, person_named(by)), digest)
-        except InputError as error:
-            raise InputError(f"nothing was stored from {path.name}: {error}") from error
-        save_classes(db, classes)
-        for (_, person), changes in news.items():
-            log.append_file(db, [(person, change) for change in changes], digest, digest)
-    events = [change.event for changes in news.values() for change in changes]
+    table = files.read_table(path, options)
+    digest = fingerprint(path) if path.is_dir() else digest_of(path)
+    try:
+        reading = read_lines(workspace, table, take, decimal)
+        with workspace.store.writing() as db:
+            classes = read_classes(db)
+            known = {each.number for each in classes}
+            cells = _cells(db, reading.lines, classes, by)
+            as_last_added = exports.is_as_last_added(db, path, digest)
+            news = _news(cells, classes, exports.path_text(path), as_last_added, take)
+            changes = _changes(news, _answers(classes, [cell.line for cell in news], new_classes))
+            save_classes(db, classes)
+            log.append_file(db, changes, digest, exports.path_text(path))
+            exports.note_added(db, path, digest, reading.aliases)
+            differing = _differing(db, reading.lines, classes)
+    except InputError as error:
+        raise InputError(f"nothing was stored from {path.name}: {error}") from error
+    events = [change.event for _, change in changes]
+    left_guesses = sum(cell.line.as_sent and cell.line.was_guess for cell in cells)
+    left_guesses -= sum(cell.line.as_sent and cell.line.was_guess for cell in news)
     return Added(
         answers=events.count("answer"),
         skips=events.count("skip"),
         blank=reading.blank,
-        repeated=len(lines) - len(events),
-        guesses=reading.guesses,
-        compared=reading.compared,
-        people=list(dict.fromkeys(person for _, person in news)),
-        new_classes=[each.name for each in classes][n_classes:],
+        repeated=reading.unchanged + len(cells) - len(events) - left_guesses,
+        guesses=reading.guesses + left_guesses,
+        people=list(dict.fromkeys(person for person, _ in changes)),
+        new_classes=[each.name for each in classes if each.number not in known],
+        differing=workspace.contents().ids_at(differing).tolist(),
     )
 
 
-def has_unadded_answers(workspace: Workspace, table: pd.DataFrame) -> bool:
+def has_unadded_answers(workspace: Workspace, path: Path, table: pd.DataFrame) -> bool:
+    """Whether `add` would store a label that does not stand yet, or would refuse what may be one."""
+    with workspace.store.reading() as db:
+        classes, as_last_added = read_classes(db), exports.is_as_last_added(db, path, digest_of(path))
     try:
-        lines = read_lines(workspace, table, "the file").lines
+        lines = read_lines(workspace, table).lines
         with workspace.store.reading() as db:
-            classes, rows = (
-                read_classes(db),
-                read_rows(db, (line.position for line in lines), read_classes(db)),
-            )
+            cells = _cells(db, lines, classes, None, anyone=True)
+        news = _news(cells, classes, exports.path_text(path), as_last_added, None)
+    except NotOurRows:
+        return False
     except InputError:
-        return True
+        return not as_last_added
+    return not all(_stands(cell.line, cell.row, classes) for cell in news)
+
+
+def _cells(
+    db: Database, lines: list[Line], classes: ClassList, by: str | None, anyone: bool = False
+) -> list[_Cell]:
+    """A batch's answers go to whoever it was for, and an export's to whoever adds it, or to `by`."""
+    rows = read_rows(db, (line.position for line in lines), classes)
+    known = cache(partial(log.known_person, db))
+    by = None if by is None else known(person_named(by))
+    cells = []
+    said: dict[tuple[str, int], Line] = {}
     for line in lines:
-        told = {entry.classes for entry in rows[line.position].told}
-        try:
-            if classes.parse(line.label, typed=True, accept_new=True) not in told:
-                return True
-        except InputError:
-            return True
-    return False
+        row = rows[line.position]
+        loan = _loan(row, line, by)
+        holder = loan.person if loan and line.export is None else None
+        person = known(line.person or by or holder or person_named(None))
+        if not line.as_sent and not _is_same(said.setdefault((person, line.position), line), line, classes):
+            raise InputError(f"{line.name} is in the file twice, with different labels: keep one")
+        earlier = [
+            entry
+            for entry in row.told
+            if (entry.origin, entry.export) == ("file", line.export)
+            and (entry.ruling or not line.ruling)
+            and (line.export is not None or entry.batch == (loan.batch if loan else None))
+        ]
+        if anyone and earlier:
+            person = earlier[-1].person or person
+        cells.append(_Cell(line, row, person, loan, earlier))
+    return cells
+
+
+def _news(cells: list[_Cell], classes: ClassList, path: str, as_last_added: bool, take: Take) -> list[_Cell]:
+    """A cell is news only if it changed since this file went out or was last added, whatever stands now."""
+    news, kept = [], 0
+    for cell in cells:
+        line = cell.line
+        own = [entry for entry in cell.earlier if entry.person == cell.person]
+        here = [entry for entry in own if entry.path == path]
+        if here:
+            before = here[-1:]
+        elif line.as_sent:
+            continue
+        elif as_last_added:  # perhaps under another person's name
+            before = [entry for entry in cell.row.told if entry.origin == "file"]
+        else:
+            before = (own if line.export is None else cell.earlier)[-1:]
+        if any(spells(line.label, entry.classes, classes) for entry in before):
+            kept += bool(here) and not line.as_sent
+        else:
+            news.append(cell)
+    if not kept and 1 < sum(cell.line.as_sent for cell in news) < len(news) and take is None:
+        raise InputError(
+            "it has new corrections, and none of those that it held when last added. If it is another copy "
+            f"of that export, give it another name; to take those back, give {option('take')} changed"
+        )
+    return news
 
 
 def _answers(classes: ClassList, lines: list[Line], new_classes: bool | None) -> list[Answer | None]:
@@ -116,54 +192,41 @@ def _answers(classes: ClassList, lines: list[Line], new_classes: bool | None) ->
     return [answers[cell] for cell in cells]
 
 
-def _news(
-    db: Database, lines: list[Line], answers: list[Answer | None], by: str | None, digest: str
-) -> dict[tuple[int, str], list[Change]]:
-    """By turn and person. Answers go to whoever the batch was for, unless someone else is named.
-
-    An answer that differs from an earlier line's for the same row takes a later turn, so that it stands.
-    """
-    rows = read_rows(db, (line.position for line in lines), read_classes(db))
-    known = cache(partial(known_person, db))
-    seen_before = any(entry.path == digest for row in rows.values() for entry in row.entries)
-    news: dict[tuple[int, str], dict[int, Change]] = defaultdict(dict)
-    turns: dict[int, tuple[int, Answer | None]] = {}
-    said: dict[tuple[str, int], Answer | None] = {}
-    for line, answer in zip(lines, answers, strict=True):
-        row = rows[line.position]
-        try:
-            loan = _loan(row, line, by)
-            person = known(line.person or by or (loan and loan.person) or person_named(None))
-            if said.setdefault((person, line.position), answer) != answer:
-                raise InputError("it is in the file twice, with different labels: keep one")
-        except InputError as error:
-            raise InputError(f"{line.name}: {error}") from error
-        change = verdict(line.position, answer, loan, False)
-        if not _is_known(change, row, person, seen_before, line.exported):
-            turn, earlier = turns.get(line.position, (0, change.classes))
-            turn += earlier != change.classes
-            turns[line.position] = turn, change.classes
-            news[turn, person][line.position] = change
-    return {key: list(news[key].values()) for key in sorted(news, key=lambda key: key[0])}
+def _changes(news: list[_Cell], answers: list[Answer | None]) -> list[tuple[str, Change]]:
+    """In the file's order, with one for each person and row."""
+    changes = {}
+    for cell, answer in zip(news, answers, strict=True):
+        line = cell.line
+        # A first answer in a batch may be older than the person's own ruling. A changed one is newer.
+        rules = line.ruling or (bool(cell.earlier) and corrects_own_ruling(cell.row, cell.person))
+        change = verdict(line.position, answer, cell.loan, rules)._replace(export=line.export)
+        changes[cell.person, line.position] = cell.person, change
+    return list(changes.values())
 
 
-def _is_known(change: Change, row: Row, person: str, seen_before: bool, exported: bool) -> bool:
-    """A cell is news only if it changed since its file was last added, whatever was corrected since."""
-    if exported:
-        return any(entry.classes == change.classes for entry in row.entries if entry.event == "answer")
-    filed = [entry for entry in row.entries if entry.origin == "file"]
-    if seen_before and any(entry.classes == change.classes for entry in filed):
-        return True
-    own = [entry for entry in filed if entry.person == person and entry.batch == change.batch]
-    return bool(own) and own[-1].classes == change.classes
+def _differing(db: Database, lines: list[Line], classes: ClassList) -> list[int]:
+    rows = read_rows(db, (line.position for line in lines), classes)
+    agreeing = {line.position for line in lines if _stands(line, rows[line.position], classes)}
+    return [position for position, row in rows.items() if row.answer and position not in agreeing]
 
 
-def _loan(row: Row, line: Line, by: str | None) -> log.Entry | None:
+def _stands(line: Line, row: RowState, classes: ClassList) -> bool:
+    return row.closed and spells(line.label, row.answer.classes if row.answer else None, classes)
+
+
+def _is_same(line: Line, other: Line, classes: ClassList) -> bool:
+    return as_cell(line.label) == as_cell(other.label) or spells(
+        line.label, classes.parse(other.label, typed=True, accept_new=False), classes
+    )
+
+
+def _loan(row: RowState, line: Line, by: str | None) -> Entry | None:
     if line.batch is None:
         return row.latest_loan(line.person or by) or row.latest_loan()
     loans = [entry for entry in row.entries if entry.event in ("lend", "share") and entry.batch == line.batch]
     if not loans:
         raise InputError(
-            "its row_key was changed, or comes from a copy of this project: use the file as it went out"
+            f"{line.name}: its row_key was changed, or comes from a copy of this project: "
+            "use the file as it went out"
         )
     return loans[0]

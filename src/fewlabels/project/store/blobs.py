@@ -2,20 +2,26 @@
 
 from __future__ import annotations
 
+import errno
 import threading
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
+from itertools import tee
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
 from fewlabels.errors import InputError
-from fewlabels.project.store.files import replacing
+from fewlabels.files.drafts import replacing
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from fewlabels.pool import Ints, Matrix, Source
+
+_CANNOT_WRITE = (errno.EACCES, errno.EPERM, errno.EROFS, errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+MOST_ROWS_SPARED = 100_000
+"""Up to here, features that cannot be cached on a full or read-only disk are kept in memory."""
 
 # `add` uses no blobs, and starts sooner without SciPy and Arrow: so the methods below import what they need.
 
@@ -44,6 +50,7 @@ class Folder:
     def __init__(self, folder: Path) -> None:
         self.folder: Path | None = folder
         self._root = folder
+        self._spare = Memory()
 
     def put_table(self, name: str, frame: pd.DataFrame) -> None:
         from fewlabels.project.store.tables import write_table
@@ -70,29 +77,46 @@ class Folder:
     def put_blocks(self, name: str, blocks: Iterable[Matrix], n_rows: int) -> None:
         from fewlabels.project.store.matrices import write_matrix
 
-        with replacing(self._path(f"{name}.matrix")) as draft:
-            write_matrix(blocks, n_rows, draft)
+        spared = name.startswith("cache/") and n_rows <= MOST_ROWS_SPARED
+        blocks, again = tee(blocks) if spared else (blocks, iter(()))
+        try:
+            with replacing(self._path(f"{name}.matrix")) as draft:
+                write_matrix(blocks, n_rows, draft)
+        except OSError as error:
+            if not spared or error.errno not in _CANNOT_WRITE:
+                raise
+            self._spare.put_blocks(name, again, n_rows)
 
     def matrix(self, name: str) -> Source | None:
         from fewlabels.project.store.matrices import read_matrix
 
+        if (spared := self._spare.matrix(name)) is not None:
+            return spared
         with suppress(FileNotFoundError):  # another process may discard it at any moment
             return read_matrix(self._path(f"{name}.matrix"))
         return None
 
     def discard(self, name: str) -> None:
-        with suppress(OSError):  # Windows keeps a file that is mapped; it then only wastes room
-            self._path(f"{name}.matrix").unlink()
+        self._spare.discard(name)
+        for suffix in (".matrix", ".parquet"):
+            with suppress(OSError):  # Windows keeps a file that is mapped; it then only wastes room
+                self._path(name + suffix).unlink()
 
     @contextmanager
     def lock(self, name: str, timeout: float = -1) -> Iterator[bool]:
         from filelock import FileLock, Timeout
 
         lock = FileLock(self._path(f"locks/{name}"))
-        with suppress(Timeout):
-            lock.acquire(timeout, poll_interval=0.01)
+        won = True
         try:
-            yield lock.is_locked
+            lock.acquire(timeout, poll_interval=0.01)
+        except Timeout:
+            won = False
+        except OSError as error:  # where nothing can be written, there is nothing to protect
+            if error.errno not in _CANNOT_WRITE:
+                raise
+        try:
+            yield won
         finally:
             lock.release()
 

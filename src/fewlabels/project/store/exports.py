@@ -3,9 +3,15 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from fewlabels.project.store.database import Database, first
+from fewlabels.project.store.database import Database, Setting, first
 
 RECORDED_EXPORTS = 3
+FORMAT_1_EXPORT = -1
+"""Stands in the log for the revision of an export that went out before there were any."""
+
+LAST_FORMAT_1_ENTRY = Setting[int]("last_format_1_entry", 0)
+ALIASES = Setting[dict[str, str]]("label_studio_people", {})
+"""The person behind each of Label Studio's users and annotations."""
 
 
 class Export(NamedTuple):
@@ -23,9 +29,8 @@ class Export(NamedTuple):
 
 def recorded_exports(db: Database) -> list[Export]:
     """The exports whose labels are kept, oldest first."""
-    query = (
-        "SELECT digest, revision, own_rows, recorded_rows FROM exports WHERE recorded_rows ORDER BY number"
-    )
+    query = """SELECT digest, revision, own_rows, recorded_rows FROM exports
+    WHERE recorded_rows OR revision IS NULL ORDER BY number"""
     return [Export._make(row) for row in db.execute(query)]
 
 
@@ -48,7 +53,9 @@ def was_exported(db: Database, digest: str) -> bool:
     return bool(first(db, "SELECT 1 FROM exports WHERE digest = ?", digest))
 
 
-def note_added(db: Database, path: Path, digest: str) -> None:
+def note_added(db: Database, path: Path, digest: str, aliases: dict[str, str]) -> None:
+    if aliases:
+        ALIASES.set(db, ALIASES.get(db) | aliases)
     db.execute("DELETE FROM added_files WHERE path = ? AND digest = ?", (path_text(path), digest))
     db.execute("INSERT INTO added_files VALUES (NULL, ?, ?)", (path_text(path), digest))
 

@@ -1,58 +1,15 @@
-"""Writing a file whole or not at all, and recognising one again."""
+"""Recognising a file or folder again."""
 
-import glob
 import hashlib
-import os
-import secrets
-import shutil
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from fewlabels.files.drafts import draft_of as draft_of
+from fewlabels.files.drafts import replacing as replacing
+from fewlabels.files.drafts import sync_folder as sync_folder
 from fewlabels.files.pictures import is_picture_path
 
-ABANDONED_AFTER_SECONDS = 3600
 FINGERPRINT_SAMPLES = 64
 SAMPLE_BYTES = 1 << 16
-
-
-@contextmanager
-def draft_of(path: Path) -> Iterator[Path]:
-    """A hidden name beside `path`. Whatever bears that name at the end is removed."""
-    for leftover in path.parent.glob(f".{glob.escape(path.name)}.*.partial"):
-        with suppress(FileNotFoundError):
-            if time.time() - leftover.stat().st_mtime > ABANDONED_AFTER_SECONDS:
-                _remove(leftover)
-    draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}.partial")
-    try:
-        yield draft
-    finally:
-        _remove(draft)
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Where to write a file that takes the place of `path` only once it is whole and on disk."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with draft_of(path) as draft:
-        yield draft
-        with draft.open("r+b") as file:
-            os.fsync(file.fileno())
-        with suppress(FileNotFoundError):
-            shutil.copymode(path, draft)  # a private file stays private
-        draft.replace(path)
-    sync_folder(path.parent)
-
-
-def sync_folder(folder: Path) -> None:
-    """Make a rename outlast a power cut. Windows cannot open a folder, and has no need to."""
-    with suppress(OSError):
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
 
 
 def files_under(path: Path) -> list[Path]:
@@ -78,10 +35,3 @@ def fingerprint(path: Path) -> str:
                 file.seek(offset)
                 digest.update(file.read(SAMPLE_BYTES))
     return digest.hexdigest()
-
-
-def _remove(path: Path) -> None:
-    if path.is_dir():
-        shutil.rmtree(path, ignore_errors=True)
-    else:
-        path.unlink(missing_ok=True)

@@ -103,9 +103,17 @@ def last_told(db: Database, person: str, except_origins: Collection[str] = ()) -
     return _select(db, f"action = ? AND {_NOT_UNDONE}", action)
 
 
+def corrected_in_exports(db: Database) -> set[int]:
+    return {position for (position,) in db.execute("SELECT position FROM log WHERE export NOT NULL")}
+
+
+def is_person(db: Database, name: str) -> bool:
+    return bool(first(db, "SELECT 1 FROM actions WHERE person = ?", name))
+
+
 def known_person(db: Database, name: str) -> str:
     """The name as the project first had it, whatever its letter case now."""
-    if first(db, "SELECT 1 FROM actions WHERE person = ?", name):
+    if is_person(db, name):
         return name
     people = db.execute("SELECT DISTINCT person FROM actions WHERE person NOT NULL")
     return next((person for (person,) in people if person.casefold() == name.casefold()), name)

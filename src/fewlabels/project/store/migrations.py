@@ -76,6 +76,7 @@ INSERT INTO exports (digest, own_rows, recorded_rows)
 
 INSERT INTO settings
     SELECT 'task', iif(value = 'true', '"multi"', '"single"') FROM settings WHERE key = 'multi_label';
+INSERT INTO settings SELECT 'last_format_1_entry', number FROM log ORDER BY number DESC LIMIT 1;
 DELETE FROM settings WHERE key IN ('exports', 'multi_label', 'recipe');
 
 CREATE TABLE rounds (number INTEGER PRIMARY KEY, record TEXT NOT NULL);

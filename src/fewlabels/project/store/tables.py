@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
+
+from fewlabels.files.writers import plain_cell
 
 if TYPE_CHECKING:
     from fewlabels.pool import Ints
@@ -62,10 +64,3 @@ def fits_arrow(column: pd.Series) -> bool:
     except (pa.ArrowException, OverflowError, TypeError, UnicodeError):
         return False
     return True
-
-
-def plain_cell(cell: Any) -> Any:
-    """For `json.dumps`: what to write for a cell of a type that JSON lacks."""
-    if isinstance(cell, np.ndarray | np.generic):
-        return cell.tolist()
-    return None if pd.isna(cell) is True else str(cell)

@@ -9,7 +9,7 @@ from fewlabels import inputs
 from fewlabels.errors import InputError
 from fewlabels.project.store import settings
 from fewlabels.project.store.batches import lent_position
-from fewlabels.project.store.blobs import BlobStore
+from fewlabels.project.store.blobs import BlobStore, Folder
 from fewlabels.project.store.classes import read_classes
 from fewlabels.project.store.contents import Contents
 from fewlabels.project.store.database import Store
@@ -28,8 +28,11 @@ class Workspace:
             self.id = settings.ID.get(db)
             self.seed = settings.SEED.get(db)
             self.task = read_classes(db).task
-            self.multi_label = read_classes(db).allows_none
             self._contents = Contents(blobs, settings.PARTS.get(db))
+
+    @classmethod
+    def open(cls, folder: Path) -> "Workspace":
+        return cls(Store.open(folder), Folder(folder))
 
     def snapshot(self) -> Snapshot:
         with self.store.reading() as db:
@@ -44,6 +47,10 @@ class Workspace:
     def person(self, by: str | None) -> str:
         with self.store.reading() as db:
             return known_person(db, person_named(by))
+
+    def roles(self) -> dict[str, str]:
+        """The role of each of the rows' own columns."""
+        return {name: role for name, role, _ in self.store.get(settings.COLUMNS)}
 
     def has_source(self, path: Path) -> bool:
         return path.exists() and fingerprint(path) in {

@@ -8,16 +8,24 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from fewlabels.errors import InputError
-from fewlabels.project.exchange.label_studio import TEXT
-from fewlabels.tasks.spelling import JOINER, NONE, SKIP, is_blank
+from fewlabels.project.exchange.label_studio import PICTURE, RESERVED, TEXT
+from fewlabels.project.store.database import Database
+from fewlabels.project.store.exports import ALIASES
+from fewlabels.project.store.log import is_person
+from fewlabels.tasks.classes import ClassList
+from fewlabels.tasks.form import AnswerForm, as_cell
+from fewlabels.tasks.spelling import SKIP, is_blank
 
 
 class Annotation(NamedTuple):
     row_id: Any
     row_key: Any
     label: Any = None
-    person: str | None = None
+    names: tuple[str, ...] = ()
+    """What the export calls its author, best first."""
+    number: str | None = None
     time: Any = None
+    ground_truth: bool = False
 
 
 def is_export(table: pd.DataFrame, own_columns: Collection[str]) -> bool:
@@ -27,81 +35,148 @@ def is_export(table: pd.DataFrame, own_columns: Collection[str]) -> bool:
     return "annotator" in table and (TEXT in table or ("id" in table and "annotator" not in own_columns))
 
 
-def annotations_of(table: pd.DataFrame, multi_label: bool, source: str) -> pd.DataFrame:
-    """Each person's latest annotation of each task, oldest first. A task with none has a blank label."""
+def annotations_of(
+    table: pd.DataFrame, classes: ClassList, form: AnswerForm, own_columns: Collection[str]
+) -> pd.DataFrame:
+    """Each person's annotation of each task that counts, oldest first. A task with none has a blank label."""
     is_flat = "row_id" in table or "row_key" in table
     if not is_flat and "data.row_id" not in table and "data.row_key" not in table:
-        raise InputError(f"{source} has no row_id: import tasks from `fewlabels next --format label-studio`")
+        raise InputError("it has no row_id: import tasks from `fewlabels next --format label-studio`")
     try:
-        annotations = (_flat if is_flat else _nested)(table, multi_label)
+        annotations = _flat(table, form, own_columns) if is_flat else _nested(table, form, classes)
         found = pd.DataFrame(list(annotations), columns=Annotation._fields, dtype=object)
         found["time"] = pd.to_datetime(found["time"], utc=True, errors="coerce", format="mixed")
-        found = found.sort_values("time", kind="stable")
-        found = found.drop_duplicates(["row_id", "row_key", "person"], keep="last")
+        blank = found["label"].isna()
+        given = found[~blank].sort_values(["ground_truth", "time"], kind="stable")
+        given = given.drop_duplicates(["row_id", "row_key", "names"], keep="last")
+        together = pd.concat([given, found[blank]], ignore_index=True)
+        return together[together["label"].notna() | ~together.duplicated(["row_id", "row_key"])].copy()
     except (AttributeError, KeyError, TypeError) as error:
-        raise InputError(f"{source} is not as Label Studio exports it ({error!r}): export again") from error
-    if is_flat and found["person"].notna().any() and "label" not in table and "label.choices" not in table:
-        raise InputError(
-            f"{source} has no field `label`: export as JSON, or use the tasks' own configuration"
-        )
-    return found
+        raise InputError(f"it is not as Label Studio exports it ({error!r}): export again") from error
 
 
-def _nested(table: pd.DataFrame, multi_label: bool) -> Iterator[Annotation]:
-    for task in table.to_dict("records"):
+def people_of(db: Database, annotations: pd.DataFrame) -> tuple[pd.Series, dict[str, str]]:
+    """Who made each annotation, and every alias known afterwards.
+
+    One export gives a user's number, and another their address. A user keeps the name that they first came
+    under, and is known again by either, or by an annotation that both exports hold.
+    """
+    aliases = ALIASES.get(db)
+    handles: dict[tuple[str, ...], list[str]] = {}
+    for each in annotations.itertuples():
+        if each.names:
+            own = handles.setdefault(each.names, list(each.names))
+            own += [f"{each.row_key}#{each.number}"] * (
+                each.number is not None and not is_blank(each.row_key)
+            )
+    people: dict[tuple[str, ...], str] = {}
+    for names, own in handles.items():
+        known = [aliases[handle] for handle in own if handle in aliases]
+        people[names] = next(iter(known or [name for name in names if is_person(db, name)]), names[0])
+        aliases |= dict.fromkeys(own, people[names])
+    return pd.Series(
+        [people.get(names) for names in annotations["names"]], annotations.index, object
+    ), aliases
+
+
+def _nested(table: pd.DataFrame, form: AnswerForm, classes: ClassList) -> Iterator[Annotation]:
+    tasks = table.to_dict("records")
+    parts = [part for task in tasks for each in task["annotations"] or () for part in each["result"] or ()]
+    control = _control(parts, form, classes)
+    for task in tasks:
         row = task.get("data.row_id"), task.get("data.row_key")
-        if not task["annotations"]:
-            yield Annotation(*row)
+        yield Annotation(*row)
         for each in task["annotations"] or ():
-            label = SKIP if each.get("was_cancelled") else _label(_chosen(each["result"]), multi_label)
-            yield Annotation(*row, label, _person(each.get("completed_by")), _time(each))
+            values = [part["value"] for part in each["result"] or () if part.get("from_name") == control]
+            if each.get("was_cancelled"):
+                label = SKIP
+            elif values or each["result"] == []:
+                label = _label([item for value in values for item in _listed(value[_field(form)])], form)
+            else:
+                continue  # only a comment, or a draft with no result
+            truth = bool(each.get("ground_truth")) and label != SKIP
+            yield Annotation(
+                *row, label, _names(each.get("completed_by")), _text(each.get("id")), _time(each), truth
+            )
 
 
-def _chosen(result: list[dict[str, Any]]) -> list[Any]:
-    """From the control named `label`; or, in a team's own configuration, from any that offers choices."""
-    controls = [part for part in result if "choices" in part.get("value", {})]
-    ours = [part for part in controls if part.get("from_name") == "label"]
-    if result and not controls:
-        raise KeyError("choices")
-    return [choice for part in ours or controls for choice in part["value"]["choices"]]
+def _control(parts: list[dict[str, Any]], form: AnswerForm, classes: ClassList) -> str:
+    """The one named `label`; or, in a team's own configuration, the only one that gives such answers."""
+    values: dict[str, list[Any]] = {}
+    for part in parts:
+        if part.get("from_name") == "label":
+            return "label"
+        if _field(form) in (part.get("value") or {}):
+            values.setdefault(part["from_name"], []).extend(_listed(part["value"][_field(form)]))
+    fitting = []
+    for name, given in values.items():
+        with suppress(InputError):
+            for value in set(given):
+                classes.parse(value, typed=True, accept_new=False)
+            fitting.append(name)
+    if values and len(fitting) != 1:
+        raise InputError(
+            f"it has no control named `label`, only {', '.join(map(repr, values))}: "
+            "give that name to the one that holds the answer"
+        )
+    return fitting[0] if fitting else "label"
 
 
-def _flat(table: pd.DataFrame, multi_label: bool) -> Iterator[Annotation]:
-    """One line for each annotation, and one with no annotator for a task that has none."""
+def _flat(table: pd.DataFrame, form: AnswerForm, own_columns: Collection[str]) -> Iterator[Annotation]:
+    """One line for each annotation, and one with no annotator for a task that has none. None is starred."""
+    ours = [name for name in ("label", f"label.{_field(form)}") if name in table]
+    task_fields = {"row_id", "row_key", "agreement", "history", TEXT, PICTURE, *RESERVED, *own_columns}
+    others = [
+        name for name in table if name.removesuffix("_original") not in task_fields and name not in ours
+    ]
     for line in table.to_dict("records"):
-        person = _person(line["annotator"])
-        choices = _listed(line.get("label")) or _listed(line.get("label.choices"))
-        label = _label(choices, multi_label) if person or choices else None
+        names = _names(line["annotator"])
+        if names and not ours:
+            raise InputError("it has no field `label`: export as JSON, or use the tasks' own configuration")
+        given = [item for name in ours for item in _unwrapped(line[name], _field(form))]
+        submitted_empty = names and all(is_blank(line[name]) for name in others)
+        label = _label(given, form) if given or submitted_empty else None
         if str(line.get("was_cancelled")).lower() == "true":
             label = SKIP
-        yield Annotation(line.get("row_id"), line.get("row_key"), label, person, _time(line))
+        number = _text(line.get("annotation_id"))
+        yield Annotation(line.get("row_id"), line.get("row_key"), label, names, number, _time(line))
+
+
+def _field(form: AnswerForm) -> str:
+    return "number" if form.choices is None else "choices"
+
+
+def _unwrapped(cell: Any, field: str) -> list[Any]:
+    """One choice is written as itself. Several, and a number, are in an object, which CSV holds as JSON."""
+    if isinstance(cell, str) and cell.removeprefix("[").startswith(f'{{"{field}"'):
+        with suppress(ValueError):
+            cell = json.loads(cell)
+    return [
+        inner for item in _listed(cell) for inner in _listed(item[field] if isinstance(item, dict) else item)
+    ]
 
 
 def _listed(cell: Any) -> list[Any]:
-    """One choice is written as itself. Several are an object, which CSV holds as JSON."""
-    if isinstance(cell, str) and cell.startswith('{"choices"'):
-        with suppress(ValueError):
-            return json.loads(cell)["choices"]
-    if isinstance(cell, list):
-        return cell
-    return [] if is_blank(cell) else [cell]
+    return cell if isinstance(cell, list) else [] if is_blank(cell) else [cell]
 
 
-def _label(choices: list[Any], multi_label: bool) -> Any:
-    """As a batch file's cell. Submitting no choice skips the row, unless a row may have no class."""
-    if multi_label:
-        return JOINER.join(map(str, choices)) or NONE
-    return choices[0] if len(choices) == 1 else choices or SKIP
+def _label(given: list[Any], form: AnswerForm) -> Any:
+    """As a batch file's cell. Submitting nothing skips the row, unless a row may have no class."""
+    if form.several:
+        return as_cell(given)
+    return given[0] if len(given) == 1 else given or SKIP
 
 
-def _person(user: Any) -> str | None:
-    """Exports give a user's number, or in some editions their address."""
-    if isinstance(user, dict):
-        user = user.get("email") or user.get("id")
-    if is_blank(user):
-        return None
-    name = str(user).removesuffix(".0")
-    return f"label-studio-{name}" if name.isdigit() else name
+def _names(user: Any) -> tuple[str, ...]:
+    """A plain export gives a user's number, and a snapshot their address, with or without the number."""
+    given = [
+        _text(each) for each in ((user.get("email"), user.get("id")) if isinstance(user, dict) else [user])
+    ]
+    return tuple(f"label-studio-{name}" if name.isdigit() else name for name in given if name)
+
+
+def _text(cell: Any) -> str | None:
+    return None if is_blank(cell) else str(cell).removesuffix(".0")
 
 
 def _time(annotation: Mapping[str, Any]) -> Any:

@@ -1,5 +1,6 @@
 """A batch as Label Studio's tasks, with a labelling configuration in a file beside them."""
 
+import base64
 import json
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -10,77 +11,100 @@ from xml.etree import ElementTree
 import pandas as pd
 
 from fewlabels import files
-from fewlabels.errors import InputError
+from fewlabels.errors import InputError, option
 from fewlabels.files.cells import as_text
-from fewlabels.files.own_columns import columns_to_show
-from fewlabels.project.exchange.label_studio import TEXT
-from fewlabels.project.exchange.writers import without_our_names
-from fewlabels.project.store.files import replacing
+from fewlabels.files.drafts import replacing
+from fewlabels.files.own_columns import columns_to_show, without_our_names
+from fewlabels.files.pictures import UnreadablePicture, thumbnail
+from fewlabels.project.exchange.label_studio import PICTURE, RESERVED, TEXT
 from fewlabels.project.store.workspace import Workspace
+from fewlabels.tasks.form import AnswerForm
 from fewlabels.tasks.spelling import NONE
 
-# Its flat exports write these over a task's own fields.
-RESERVED = ("id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time", "was_cancelled")
 LARGEST_EXACT_NUMBER = 2**53  # in its JavaScript
 MOST_BUTTONS = 20
+PICTURE_PIXELS = 512
 
 
 def is_for_tasks(path: Path) -> bool:
     return path.suffix.lower() == ".json"
 
 
-def require_writable(workspace: Workspace, path: Path, *, overwrite: bool) -> None:
+def require_writable(workspace: Workspace, path: Path, with_pictures: bool, overwrite: bool) -> None:
     """Only earlier tasks are ever replaced, since an export has the same kind of name and holds answers."""
     if path.exists() and path.stat().st_size and (workspace.has_source(path) or not _holds_tasks(path)):
         raise InputError(f"{path} exists, and holds something other than earlier tasks: choose another name")
-    beside, wanted = path.with_suffix(".xml"), _configuration(workspace)
+    beside, wanted = path.with_suffix(".xml"), _configuration(workspace, with_pictures)
     if beside.exists() and beside.read_bytes() != wanted and not overwrite:
         raise InputError(
-            f"{beside} exists, and is another configuration: choose another name, or --overwrite"
+            f"{beside} holds another configuration: choose another name, or give {option('overwrite')}"
         )
 
 
 def write(
-    workspace: Workspace, path: Path, ids: Sequence[Any], keys: Sequence[str], rows: pd.DataFrame
+    workspace: Workspace,
+    path: Path,
+    ids: Sequence[Any],
+    keys: Sequence[str],
+    rows: pd.DataFrame,
+    pictures: Mapping[str, list[Path | None]],
 ) -> None:
     """In the order given. A task has the whole row as one text, and each of its columns beside that."""
-    roles = {name: role for name, role, _ in workspace.store.get("columns")}
+    roles = workspace.roles()
     cells = pd.DataFrame({name: as_text(column).to_pylist() for name, column in rows.items()}, rows.index)
-    shown = cells[columns_to_show(cells.columns, roles)].to_dict("index").values()
-    own = without_our_names(cells, also=(TEXT, *RESERVED)).to_dict("index").values()
+    readable = [name for name in columns_to_show(cells.columns, roles) if name not in pictures]
+    shown = cells[readable].to_dict("index").values()
+    own = without_our_names(cells, also=(TEXT, PICTURE, *RESERVED)).to_dict("index").values()
     tasks = [
         {"data": {"row_id": _exact(id_), TEXT: _text(row, roles) or f"Row {id_}", **fields, "row_key": key}}
         for id_, row, fields, key in zip(ids, shown, own, keys, strict=True)
     ]
+    for task, picture in zip(tasks, next(iter(pictures.values()), []), strict=False):
+        task["data"][PICTURE] = _data_address(picture)
     with replacing(path.with_suffix(".xml")) as draft:
-        draft.write_bytes(_configuration(workspace))
+        draft.write_bytes(_configuration(workspace, bool(pictures)))
     with replacing(path) as draft:
         draft.write_text(json.dumps(tasks, ensure_ascii=False, indent=1), encoding="utf-8")
 
 
-def _configuration(workspace: Workspace) -> bytes:
-    offered = [(str(each.name), each.description) for each in workspace.snapshot().classes]
+def _configuration(workspace: Workspace, with_pictures: bool) -> bytes:
+    snapshot = workspace.snapshot()
+    form = AnswerForm.of(snapshot.class_list, snapshot.classes)
+    view = ElementTree.Element("View")
+    if with_pictures:
+        ElementTree.SubElement(
+            view, "Image", name=PICTURE, value=f"${PICTURE}", maxWidth=f"{PICTURE_PIXELS}px"
+        )
+    ElementTree.SubElement(view, "Text", name=TEXT, value=f"${TEXT}")
+    tag = "Number" if form.choices is None else "Choices"
+    control = ElementTree.SubElement(view, tag, name="label", toName=TEXT)
+    if form.choices is None:
+        control.set("required", "true")
+    else:
+        _offer(control, form.choices, form.several)
+    ElementTree.indent(view)
+    return ElementTree.tostring(view, encoding="utf-8") + b"\n"
+
+
+def _offer(control: ElementTree.Element, offered: list[tuple[str, str]], several: bool) -> None:
     if not offered:
         raise InputError("Label Studio needs classes to offer: add some with `fewlabels classes --add NAME`")
-    view = ElementTree.Element("View")
-    ElementTree.SubElement(view, "Text", name=TEXT, value=f"${TEXT}")
-    choices = ElementTree.SubElement(
-        view,
-        "Choices",
-        name="label",
-        toName=TEXT,
-        choice="multiple" if workspace.multi_label else "single",
-        required="true",
-        layout="select" if len(offered) > MOST_BUTTONS else "vertical",
-    )
-    for name, description in [*offered, (NONE, "")] if workspace.multi_label else offered:
-        choice = ElementTree.SubElement(choices, "Choice", value=_literal(name))
+    control.set("choice", "multiple" if several else "single")
+    control.set("required", "true")
+    control.set("layout", "select" if len(offered) > MOST_BUTTONS else "vertical")
+    for name, description in [*offered, (NONE, "")] if several else offered:
+        choice = ElementTree.SubElement(control, "Choice", value=_literal(name))
         if _literal(name) != name:
             choice.set("alias", name)
         if description:
             choice.set("hint", description)
-    ElementTree.indent(view)
-    return ElementTree.tostring(view, encoding="utf-8") + b"\n"
+
+
+def _data_address(picture: Path | None) -> str:
+    with suppress(UnreadablePicture):
+        if picture:
+            return "data:image/jpeg;base64," + base64.b64encode(thumbnail(picture, PICTURE_PIXELS)).decode()
+    return ""
 
 
 def _literal(name: str) -> str:

@@ -2,84 +2,93 @@
 
 import gzip
 import json
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from fewlabels.errors import InputError
-from fewlabels.files.own_columns import FORMULA_START, OWN_COLUMNS
-from fewlabels.project.store.files import replacing
-from fewlabels.project.store.tables import plain_cell
-from fewlabels.tasks.classes import Class
-from fewlabels.tasks.spelling import JOINER, NONE
+from fewlabels.files.drafts import replacing
+from fewlabels.files.own_columns import FORMULA_START
+from fewlabels.tasks.form import AnswerForm, as_cell
 
 TEXT_FORMATS = (".csv", ".tsv", ".jsonl")
 _NUMBER = r"[+-]?(?:\d[\d.,]*|[.,]\d+)(?:[eE][+-]?\d+)?"
 
 
-def format_of(path: Path) -> str:
-    name = path.name.lower()
-    suffix = Path(name.removesuffix(".gz")).suffix
-    if suffix in TEXT_FORMATS or path.suffix.lower() in (".xlsx", ".parquet"):
+def format_of(path: Path, *, to_fill_in: bool = False) -> str:
+    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    whole = (".xlsx", ".parquet") if to_fill_in else (".xlsx", ".parquet", ".ris")
+    if suffix in TEXT_FORMATS or path.suffix.lower() in whole:
         return suffix
     raise InputError(
-        f"cannot tell which format to give {path.name}: end it in .xlsx, .csv, .tsv, .parquet or .jsonl"
+        f"cannot tell which format to give {path.name}: end it in one of {', '.join(TEXT_FORMATS + whole)}"
     )
 
 
 def write(
     chunks: Iterable[pd.DataFrame],
     path: Path,
-    choices: Sequence[Class] | None = None,
+    form: AnswerForm | None = None,
+    pictures: Mapping[str, list[Path | None]] | None = None,
     *,
     when_whole: Callable[[Path], None] | None = None,
-    **sheet: Any,
 ) -> None:
-    """`choices` makes a workbook one to fill in. `when_whole` sees the file before it takes its name."""
+    """Writes tables that have a column `label`, one below the other.
+
+    Args:
+        chunks: The tables, all with the same columns.
+        path: The file, whose suffix gives the format.
+        form: Makes a workbook one to fill in.
+        pictures: For such a workbook, the files that a column names, to show beside it.
+        when_whole: Sees the file before it takes its name.
+    """
     suffix = format_of(path)
     with replacing(path) as draft:
         if suffix == ".parquet":
             _write_parquet(iter(chunks), draft)
         elif suffix == ".xlsx":
-            from fewlabels.project.exchange.workbooks import write_workbook
+            from fewlabels.files.workbook_writer import write_workbook
 
-            write_workbook(map(_with_joined_labels, chunks), draft, choices, **sheet)
+            write_workbook(map(_with_joined_labels, chunks), draft, form, pictures or {})
+        elif suffix == ".ris":
+            from fewlabels.files.references import write_ris
+
+            write_ris(pd.concat(map(_with_joined_labels, chunks), ignore_index=True), draft)
         else:
-            opener: Callable[..., IO[str]] = gzip.open if path.suffix.lower() == ".gz" else open
-            # Without the byte-order mark, Excel misreads every accent.
-            with opener(
-                draft, "wt", encoding="utf-8" if suffix == ".jsonl" else "utf-8-sig", newline=""
-            ) as file:
-                for number, chunk in enumerate(chunks):
-                    if suffix == ".jsonl":
-                        _write_records(chunk, file)
-                    else:
-                        _write_delimited(chunk, file, "\t" if suffix == ".tsv" else ",", header=number == 0)
-
+            _write_text(chunks, draft, suffix, gzip.open if path.suffix.lower() == ".gz" else open)
         if when_whole:
             when_whole(draft)
 
 
-def without_our_names(table: pd.DataFrame, also: Sequence[str] = ()) -> pd.DataFrame:
-    """A source column that has one of our names, or one in `also`, becomes `<name>_original`."""
-    names = list(table.columns)
-    for place, name in enumerate(names):
-        if name.casefold() in OWN_COLUMNS or name in also:
-            while name in names:
-                name += "_original"
-            names[place] = name
-    return table.set_axis(names, axis="columns")
+def plain_cell(cell: Any) -> Any:
+    """For `json.dumps`: what to write for a cell of a type that JSON lacks."""
+    if isinstance(cell, np.ndarray | np.generic):
+        return cell.tolist()
+    return None if pd.isna(cell) is True else str(cell)
 
 
 def _with_joined_labels(chunk: pd.DataFrame) -> pd.DataFrame:
     if not len(chunk) or not isinstance(chunk["label"].iloc[0], list):
         return chunk
-    return chunk.assign(label=[JOINER.join(map(str, names)) or NONE for names in chunk["label"]])
+    return chunk.assign(label=[as_cell(names) for names in chunk["label"]])
+
+
+def _write_text(
+    chunks: Iterable[pd.DataFrame], path: Path, suffix: str, opener: Callable[..., IO[str]]
+) -> None:
+    # Without the byte-order mark, Excel misreads every accent.
+    with opener(path, "wt", encoding="utf-8" if suffix == ".jsonl" else "utf-8-sig", newline="") as file:
+        for number, chunk in enumerate(chunks):
+            if suffix == ".jsonl":
+                _write_records(chunk, file)
+            else:
+                _write_delimited(chunk, file, "\t" if suffix == ".tsv" else ",", header=number == 0)
 
 
 def _write_delimited(chunk: pd.DataFrame, file: IO[str], separator: str, header: bool) -> None:

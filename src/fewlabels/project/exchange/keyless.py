@@ -1,0 +1,199 @@
+"""Lines with no `row_key`: from a file made by hand, an export of format 1, or one that lost that column.
+
+Their cells must show that they are this project's rows. An export is then found among the recorded ones.
+"""
+
+from __future__ import annotations
+
+import math
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from fewlabels.errors import InputError, option
+from fewlabels.files.cells import as_text
+from fewlabels.files.names import match_name
+from fewlabels.files.own_columns import ESTIMATES, without_our_names
+from fewlabels.project.exchange.keys import NotOurRows
+from fewlabels.project.store import log
+from fewlabels.project.store.exports import FORMAT_1_EXPORT, LAST_FORMAT_1_ENTRY, Export, recorded_exports
+from fewlabels.project.store.workspace import Workspace
+from fewlabels.tasks import Answer
+from fewlabels.tasks.classes import ClassList
+from fewlabels.tasks.form import as_cell, only_rounded, spells
+from fewlabels.tasks.spelling import as_number
+
+if TYPE_CHECKING:
+    from fewlabels.project.exchange.lines import Line, Take
+
+COMPARED_ROWS = 200
+COMPARED_CHARACTERS = 200
+MOSTLY = 0.8
+"""The share of cells that must be as they went out. People edit a few, and spreadsheets spoil a few."""
+FEWEST_SUSPECT_GUESSES = 20
+
+
+@dataclass(frozen=True)
+class _Match:
+    """How the lines compare with one recorded export."""
+
+    export: Export
+    was_guess: np.ndarray
+    as_sent: np.ndarray
+    same_confidences: bool | None
+    """None where the file has none to compare."""
+    whole: bool
+
+    @property
+    def score(self) -> tuple[bool, int]:
+        return bool(self.same_confidences), int(self.as_sent.sum())
+
+
+def identify(
+    workspace: Workspace, lines: list[Line], table: pd.DataFrame, classes: ClassList, take: Take
+) -> None:
+    """Marks the lines as an export's, with what went out in each, unless they are plain answers."""
+    rows_proven = _require_same_cells(workspace, lines, table)
+    own_columns = workspace.roles()
+    marks = [
+        name for name in ("label_source", *ESTIMATES) if name == "label_source" or name not in own_columns
+    ]
+    exported = take == "changed" or any(match_name(name, table.columns) for name in marks)
+    if take == "all":
+        return
+    matches = [
+        match for match in _matches(workspace, lines, table, classes) if match.same_confidences is not False
+    ]
+    matches = [match for match in matches if match.same_confidences or match.as_sent.mean() >= 0.5 or take]
+    top = max((match.score for match in matches), default=None)
+    best = [match for match in matches if match.score == top]
+    if not exported and not any(match.whole for match in best):
+        if best and _unasked_guesses(workspace, lines, best[-1]) >= FEWEST_SUSPECT_GUESSES:
+            raise InputError(
+                "it has no row_key, and most of its labels are an export's guesses. If it was cut from that "
+                f"export, give {option('take')} changed; if people gave every label, {option('take')} all"
+            )
+        return
+    proven = [match for match in best if rows_proven or match.same_confidences or match.whole or take]
+    if not proven or not all(match.export.own_rows for match in proven):
+        raise NotOurRows(
+            "it has no row_key, and matches no recent export of this project's rows. If it came from "
+            "`predict`, give it to `append`. If these are the project's rows, keep only those that a person "
+            f"answered, with no label_source of model, and give {option('take')} all"
+        )
+    # Where several exports fit alike, a label is a correction only if none of them held it.
+    as_sent = np.any([match.as_sent for match in proven], axis=0)
+    revision = proven[-1].export.revision
+    for line, same, guess in zip(lines, as_sent.tolist(), proven[-1].was_guess.tolist(), strict=True):
+        line.export = FORMAT_1_EXPORT if revision is None else revision
+        line.as_sent, line.was_guess = same, guess
+
+
+def _require_same_cells(workspace: Workspace, lines: list[Line], table: pd.DataFrame) -> bool:
+    """Returns whether the file has any of the rows' own cells to show that by."""
+    if len(table.columns) == 2:
+        return False
+    sample = np.unique(np.linspace(0, len(lines) - 1, COMPARED_ROWS).astype(int))
+    own = workspace.contents().table([lines[i].position for i in sample])
+    roles = workspace.roles()
+    shares: dict[str, dict[str, float]] = {"text": {}, "other": {}}
+    for name, written in zip(own.columns, without_our_names(own).columns, strict=True):
+        if written in table and roles.get(name) in ("text", "picture", "number", "category"):
+            pairs = zip(
+                as_text(table[written].take(sample)).to_pylist(), as_text(own[name]).to_pylist(), strict=True
+            )
+            if same := [_is_same_cell(cell, ours) for cell, ours in pairs if cell]:
+                shares["text" if roles[name] in ("text", "picture") else "other"][written] = float(
+                    np.mean(same)
+                )
+    telling = shares["text"] or shares["other"]
+    differing = [name for name, share in telling.items() if share < MOSTLY]
+    if differing and 2 * len(differing) >= len(telling):
+        raise NotOurRows(
+            f"it has no row_key, and its column {differing[0]!r} differs from the project's rows with those "
+            "ids. If these are other rows, give the file to `append`; if you edited that column, delete it"
+        )
+    return bool(telling)
+
+
+def _is_same_cell(cell: str, ours: str) -> bool:
+    a, b = (as_number(text.strip()[:COMPARED_CHARACTERS]) for text in (cell, ours))
+    return a == b if isinstance(a, str) or isinstance(b, str) else math.isclose(a, b, rel_tol=1e-3)
+
+
+def _matches(
+    workspace: Workspace, lines: list[Line], table: pd.DataFrame, classes: ClassList
+) -> list[_Match]:
+    with workspace.store.reading() as db:
+        exports, last_old = recorded_exports(db), LAST_FORMAT_1_ENTRY.get(db)
+        entries = log.of_rows(db, (line.position for line in lines)) if exports and last_old else []
+    if not exports:
+        return []
+    # A record of format 1 holds only guesses. Its other rows held one of the answers given by then.
+    labels = {line.position: line.label for line in lines}
+    old = {
+        entry.position
+        for entry in entries
+        if entry.number <= last_old
+        and entry.event in ("answer", "skip")
+        and spells(labels[entry.position], entry.classes, classes)
+    }
+    was_answer = np.array([line.position in old for line in lines])
+    ids = workspace.contents().ids_at([line.position for line in lines]).astype(str)
+    confidence = match_name("confidence", table.columns)
+    matches = []
+    for export in exports:
+        with suppress(InputError):  # a record that is lost matches nothing
+            sent = workspace.blobs.table(export.blob, np.arange(export.recorded_rows))
+            size = (
+                len(sent) if export.revision is not None or not export.own_rows else len(workspace.contents())
+            )
+            sent = sent.set_axis(sent["row_id"].astype(str)).reindex(ids)
+            was_guess = sent["label_source"] == "model" if "label_source" in sent else sent["label"].notna()
+            as_sent = _as_sent(lines, sent["label"].tolist(), classes)
+            if export.revision is None and export.own_rows:
+                as_sent |= was_answer
+            guesses = was_guess.to_numpy(dtype=bool, na_value=False)
+            same = None
+            if confidence and "confidence" in sent:
+                same = _same_confidences(table[confidence][guesses], sent["confidence"][guesses])
+            matches.append(_Match(export, guesses, as_sent, same, len(lines) >= 0.9 * size))
+    return matches
+
+
+def _as_sent(lines: list[Line], sent: list[Any], classes: ClassList) -> np.ndarray:
+    same = np.zeros(len(lines), dtype=bool)
+    changed: dict[int, Answer] = {}
+    for i, (line, label) in enumerate(zip(lines, sent, strict=True)):
+        if pd.isna(label) is True:
+            continue
+        same[i] = as_cell(line.label) == as_cell(label)
+        with suppress(InputError):  # its class was removed
+            if not same[i] and (answer := classes.parse(label, typed=True, accept_new=False)) is not None:
+                same[i] = spells(line.label, answer, classes)
+                changed[i] = answer
+    rounded = only_rounded([lines[i].label for i in changed], list(changed.values()), classes, len(lines))
+    same[list(changed)] |= np.array(rounded, dtype=bool)
+    return same
+
+
+def _same_confidences(cells: pd.Series, sent: pd.Series) -> bool | None:
+    """To as many decimals as the file still has. None where it has no fractions, which prove little."""
+    numbers = pd.to_numeric(cells.astype(str).str.replace(",", "."), errors="coerce").to_numpy(dtype=float)
+    usable = (numbers >= 0) & (numbers <= 1)
+    numbers = numbers[usable]
+    decimals = next((n for n in range(4) if np.allclose(numbers, numbers.round(n), rtol=0, atol=1e-9)), 4)
+    if not decimals:
+        return None
+    gaps = np.abs(numbers - sent.to_numpy(dtype=float)[usable])
+    return bool(np.mean(gaps <= 0.501 * 10**-decimals) >= MOSTLY)
+
+
+def _unasked_guesses(workspace: Workspace, lines: list[Line], match: _Match) -> int:
+    """A batch's rows do not count, since people mostly agree with the model there too."""
+    asked = workspace.snapshot().rows
+    suspect = (match.was_guess & match.as_sent).tolist()
+    return sum(each and line.position not in asked for each, line in zip(suspect, lines, strict=True))

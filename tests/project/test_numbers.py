@@ -1,0 +1,72 @@
+"""Numbers as answers, in batch files and exports."""
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+
+from fewlabels import InputError, Project, files
+
+
+@pytest.fixture
+def project():
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(40, 2)), columns=["x", "low"])
+    return Project.create(table, regression=True, labels={i: 100 * table.x[i] - 0.1 for i in range(12)})
+
+
+def test_numbers_come_back_as_people_type_them(project, sheet):
+    batch = sheet(project, 5)
+    added = project.add(batch.fill(["3,5", "1,250", "12%", "-2", "(skip)"]))
+    assert (added.answers, added.skips) == (4, 1)
+    assert project.labels()[batch.ids[:4]].tolist() == [3.5, 1.25, 12, -2]
+
+
+@pytest.mark.parametrize(
+    ("cells", "cause"),
+    [
+        (["3", "many"], r"row_id \d+: 'many' is not a number"),
+        (["3", "1,250"], "two ways"),
+        (["3,5", "1.250"], "two ways"),
+    ],
+)
+def test_a_word_or_a_number_that_reads_two_ways_is_refused(project, sheet, cells, cause):
+    with pytest.raises(InputError, match=cause):
+        project.add(sheet(project, 2).fill(cells))
+    assert project.status().labelled == 12
+
+
+def test_a_workbook_validates_the_cell(project, tmp_path):
+    project.ask(3, strategy="random", out=tmp_path / "batch.xlsx")
+    book = openpyxl.load_workbook(tmp_path / "batch.xlsx")
+    (rule,) = book.active.data_validations.dataValidation
+    assert (str(rule.sqref), rule.showErrorMessage, book.sheetnames) == ("B2:B4", True, ["Rows"])
+    assert "ISNUMBER" in rule.formula1
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx", "parquet", "jsonl"])
+def test_an_export_has_intervals_and_holds_no_correction(project, tmp_path, suffix):
+    project.export(path := tmp_path / f"out.{suffix}")
+    table = files.read_table(path)
+    assert list(table) == ["x", "low_original", "row_id", "label", "label_source", "low", "high", "row_key"]
+    assert table.label.astype(float).tolist() == project.predict().label.tolist()
+    assert project.add(path).answers == 0
+
+
+@pytest.mark.parametrize("dropped", [[], ["row_key"]])
+@pytest.mark.parametrize("pattern", ["{!r}", "{:.10g}", "{:.2f}", "{:.0f}"])
+def test_rounding_the_column_is_no_correction(project, tmp_path, pattern, dropped):
+    project.export(path := tmp_path / "out.csv")
+    table = pd.read_csv(path, float_precision="round_trip").drop(columns=dropped)
+    table["label"] = [pattern.format(label).replace(".", ",") for label in table.label]
+    table.loc[[3, 30], "label"] = ["7", "-7,5"]
+    table.to_csv(path, index=False, sep=";")
+    assert project.add(path).answers == 2
+    assert project.labels()[[3, 30]].tolist() == [7, -7.5]
+
+
+def test_one_guess_rounded_by_hand_is_a_correction(project, tmp_path):
+    project.export(path := tmp_path / "out.csv")
+    table = pd.read_csv(path, float_precision="round_trip")
+    table.loc[30, "label"] = round(table.label[30])
+    table.to_csv(path, index=False)
+    assert project.add(path).answers == 1
