@@ -7,48 +7,85 @@ import click
 
 from fewlabels.cli import options
 from fewlabels.cli.init import default_path
-from fewlabels.cli.messages import counted, suggest
+from fewlabels.cli.messages import counted, shown, suggest
 
-_out_option = click.option(
-    "-o",
-    "--out",
-    type=options.PATH,
-    help="The file to write: .csv (the default), .xlsx, .tsv, .parquet or .jsonl.",
+_output_options = options.together(
+    click.option(
+        "-o",
+        "--out",
+        type=options.PATH,
+        help="The file to write: .csv (the default), .xlsx, .tsv, .parquet, .jsonl or .ris.",
+    ),
+    click.option("--probabilities", is_flag=True, help="Add a column with each class's probability."),
+    options.overwrite_option,
 )
 
 
 @click.command("export")
-@_out_option
-@options.overwrite_option
+@_output_options
+@click.option("--model", type=options.PATH, help="Write the model to this file, for `predict --model`.")
 @options.project_option
-def export(out: Path | None, overwrite: bool, path: Path | None) -> None:
-    """Write every row with row_id, label, label_source (person, imported or model) and confidence."""
+def export(
+    out: Path | None, probabilities: bool, overwrite: bool, model: Path | None, path: Path | None
+) -> None:
+    """Write every row with its label, its label_source (person, imported or model) and its confidence.
+
+    With --model and no --out, write only the model.
+    """
     project = options.open_project(path)
     assert project.path
+    if model:
+        project.model().save(model, overwrite=overwrite)
+        click.echo(f"Wrote the model to {model}. It holds features of your rows, so guard it like the data.")
+        if not (out or probabilities):
+            return
     out = out or _default_out(project.path)
-    project.export(out, overwrite=overwrite)
+    project.export(out, probabilities=probabilities, overwrite=overwrite)
     status = project.status()
     click.echo(
         f"Wrote {counted(status.rows, 'row')} to {out}: {status.labelled:,} answered, "
         f"{status.rows - status.labelled:,} labelled by the model."
     )
-    suggest(project, "check", lead="To measure how many are right")
+    if status.goal:
+        click.echo(shown(status.goal.text))
+    elif status.labelled < status.rows:
+        suggest(project, "check", lead="To measure how many are right")
 
 
 @click.command("predict")
 @click.argument("data", type=options.PATH)
-@_out_option
+@_output_options
+@click.option("--model", type=options.PATH, help="A file from `export --model`. Then no project is needed.")
 @options.features_option
+@options.hint_options
 @options.data_options
-@options.overwrite_option
 @options.project_option
-def predict(data: Path, out: Path | None, features: str | None, path: Path | None, **choices: Any) -> None:
-    """Label the new rows in DATA with the project's model. They do not join the project."""
-    project = options.open_project(path)
+def predict(
+    data: Path,
+    out: Path | None,
+    probabilities: bool,
+    overwrite: bool,
+    model: Path | None,
+    path: Path | None,
+    **reading: Any,
+) -> None:
+    """Label the new rows in DATA with the project's model, or a saved one. They do not join the project."""
     out = out or _default_out(data)
-    project.export(out, data, features, **choices)
+    if model and path:
+        raise click.UsageError("Give --model or --project, not both.")
+    project = None if model else options.open_project(path)
+    if project is not None:
+        project.export(out, data, probabilities=probabilities, overwrite=overwrite, **reading)
+    elif model:
+        from fewlabels.project.exchange import exporting, overwriting
+        from fewlabels.project.trained import load_model
+
+        trained = load_model(model)
+        overwriting.require_writable(None, out, reading=data, overwrite=overwrite)
+        exporting.export_new_rows(None, trained, trained.read(data, **reading), out, probabilities)
     click.echo(f"Wrote the rows of {data} with their labels to {out}.")
-    suggest(project, "append", data, lead="To label some of them too")
+    if project is not None:
+        suggest(project, "append", data, lead="To label some of them too")
 
 
 def _default_out(source: Path) -> Path:

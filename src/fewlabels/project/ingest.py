@@ -16,6 +16,7 @@ import pandas as pd
 
 from fewlabels import encoders, inputs
 from fewlabels.errors import InputError, option, require_whole_number
+from fewlabels.files.drafts import draft_of, sync_folder
 from fewlabels.inputs.options import FEATURE_ROLES
 from fewlabels.inputs.vectors import as_vectors
 from fewlabels.project import hints
@@ -26,7 +27,7 @@ from fewlabels.project.store.blobs import BlobStore, Folder, Memory
 from fewlabels.project.store.classes import read_classes, save_classes
 from fewlabels.project.store.contents import Contents, write_part
 from fewlabels.project.store.database import FILE_NAME, Database, Setting, Store
-from fewlabels.project.store.files import draft_of, fingerprint, sync_folder
+from fewlabels.project.store.files import fingerprint
 from fewlabels.project.store.goals import GOAL
 from fewlabels.project.store.vectors import discard_vectors, write_vectors
 from fewlabels.project.store.workspace import Workspace
@@ -94,7 +95,7 @@ def _interrupted(path: Path, data: Any, config: ProjectConfig) -> Workspace | No
     """The project at `path`, if this same call made it and stopped before its texts were all embedded."""
     if not (path / FILE_NAME).exists() or not isinstance(data, str | PathLike):
         return None
-    workspace = Workspace(Store.open(path), Folder(path))
+    workspace = Workspace.open(path)
     if workspace.store.get(settings.CONFIG) != config.digest() or not workspace.has_source(Path(data)):
         return None
     return (

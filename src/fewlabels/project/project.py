@@ -9,12 +9,12 @@ from functools import cached_property, partial
 from numbers import Integral, Real
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from fewlabels import files, inputs
+from fewlabels import inputs
 from fewlabels.errors import InputError
 from fewlabels.project import answers as answer_log
 from fewlabels.project import assignments, goal_checks
@@ -23,8 +23,7 @@ from fewlabels.project.assignments import LentBatch
 from fewlabels.project.exchange import returned
 from fewlabels.project.status import Status, status_of
 from fewlabels.project.store import settings
-from fewlabels.project.store.blobs import Folder
-from fewlabels.project.store.database import REVISION, Store
+from fewlabels.project.store.database import REVISION
 from fewlabels.project.store.goals import GOAL
 from fewlabels.project.store.workspace import Workspace, person_named
 from fewlabels.tasks import MULTI_LABEL
@@ -156,8 +155,7 @@ class Project:
             path: Its folder.
             model: Your own estimator again, if it was made with one.
         """
-        folder = Path(path).absolute()
-        return cls(Workspace(Store.open(folder), Folder(folder)), model)
+        return cls(Workspace.open(Path(path).absolute()), model)
 
     def ask(
         self,
@@ -222,7 +220,7 @@ class Project:
         choose = partial(
             batches.ask, self._workspace, self._models, sizes, strategy, probabilities, idle_seconds
         )
-        lent = exporting.send_out(self._workspace, choose, paths, overwrite)
+        lent = exporting.send_out(self._workspace, choose, paths, overwrite, self.picture_paths)
         return {name: lent[person] for name, person in people.items()}
 
     def check(
@@ -252,7 +250,7 @@ class Project:
         person = self._workspace.person(by)
         paths = {} if out is None else {person: Path(out)}
         choose = partial(batches.check, self._workspace, self._models, person, n, idle_seconds)
-        return exporting.send_out(self._workspace, choose, paths, overwrite)[person]
+        return exporting.send_out(self._workspace, choose, paths, overwrite, self.picture_paths)[person]
 
     def tell(
         self,
@@ -311,10 +309,29 @@ class Project:
         return answer_log.confirm(self._workspace, _listed(ids), self._workspace.person(by))
 
     def add(
-        self, path: AnyPath, by: str | None = None, *, new_classes: bool | None = None, **reading: Any
+        self,
+        path: AnyPath,
+        by: str | None = None,
+        *,
+        new_classes: bool | None = None,
+        take: Literal["changed", "all"] | None = None,
+        **reading: Any,
     ) -> returned.Added:
-        """Store the answers in a batch file or corrected export, all or none, as whoever it was for."""
-        return returned.add(self._workspace, Path(path), by, new_classes, files.ReadOptions.of(reading))
+        """Store the answers in a batch file, a corrected export or a Label Studio export, all or none.
+
+        Args:
+            path: The file.
+            by: Whose answers they are. By default a batch's holder, and for an export the login name.
+            new_classes: Whether a label may start a class. By default it may, unless classes were declared.
+            take: For a file that has lost its `row_key` and may be an export: only the labels that were
+                "changed", or "all" of them.
+            **reading: How to read an ambiguous file, as in `create`.
+
+        Raises:
+            InputError: The file is another project's, or a label does not fit. The message names the rows.
+        """
+        options = inputs.DataOptions.of(reading)
+        return returned.add(self._workspace, Path(path), by, new_classes, options, take, options.decimal)
 
     def skip(
         self, ids: Any, by: str | None = None, *, origin: str = "python", given_at: float | None = None
@@ -399,21 +416,31 @@ class Project:
         new_data: Any = None,
         features: Any = None,
         *,
+        probabilities: bool = False,
         overwrite: bool = False,
         **reading: Any,
     ) -> pd.DataFrame | None:
-        """Each row's own columns with its label, written to `path` or else returned."""
+        """Each row's own columns with its label, written to a file or else returned.
+
+        Args:
+            path: The file. Its ending decides the format: .csv, .tsv, .xlsx, .parquet, .jsonl or .ris.
+            new_data: Rows from outside the project, in place of its own.
+            features: The new rows' features, if the project has your own.
+            probabilities: Whether to add a column `probability_CLASS` for each class.
+            overwrite: Whether to replace an edited export, or a file that is not ours. The data itself, and
+                answers that were not added, are never replaced.
+            **reading: How to read an ambiguous file, as in `create`.
+        """
         from fewlabels.project.exchange import exporting, overwriting
 
         out = None if path is None else Path(path)
         if out:
             overwriting.require_writable(self._workspace, out, reading=new_data, overwrite=overwrite)
         if new_data is None:
-            return exporting.export_project(self._workspace, self._models, out)
+            return exporting.export_project(self._workspace, self._models, out, probabilities)
         model = self.model()
-        return exporting.export_new_rows(
-            self._workspace, model, model.read(new_data, features, **reading), out
-        )
+        dataset = model.read(new_data, features, **reading)
+        return exporting.export_new_rows(self._workspace, model, dataset, out, probabilities)
 
     def model(self) -> TrainedModel:
         """The model fitted to every answer so far, with `classes_`, `predict`, `predict_proba` and `save`."""

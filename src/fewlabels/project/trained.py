@@ -10,9 +10,9 @@ import pandas as pd
 
 from fewlabels import archive, encoders, inputs
 from fewlabels.errors import InputError, option
+from fewlabels.files.drafts import replacing
 from fewlabels.pool import Floats, Pool
 from fewlabels.project.predictions import LabelledRows
-from fewlabels.project.store.files import replacing
 from fewlabels.tasks import TASKS, Task
 from fewlabels.tasks.classes import ClassList
 from fewlabels.tasks.hints import with_hints
