@@ -58,13 +58,13 @@ class Accuracy(Goal):
         task.with_classes("the goal accuracy")
 
     def awaited(self, situation: Situation) -> list[int]:
-        return awaited(situation.rounds, _State(self, situation).test.counts, situation.is_open)
+        return awaited(situation.rounds, situation.kept(_State, self).test.counts, situation.is_open)
 
     def is_met(self, situation: Situation) -> bool:
-        return _State(self, situation).met
+        return situation.kept(_State, self).met
 
     def propose(self, situation: Situation, n: int, teach: Teach) -> Proposal:
-        state = _State(self, situation)
+        state = situation.kept(_State, self)
         step, best, _ = state.next_step()
         if best is None:
             return Proposal(teach(n, situation.is_open))
@@ -88,7 +88,7 @@ class Accuracy(Goal):
         )
 
     def progress(self, situation: Situation) -> Progress:
-        state, n_rows = _State(self, situation), situation.n_rows
+        state, n_rows = situation.kept(_State, self), situation.n_rows
         low, high, estimate = 1 - state.test.most_left() / n_rows, 1.0, None
         labels_left = 0 if state.met else None
         if not state.test.unanswered:
@@ -120,7 +120,7 @@ class Accuracy(Goal):
         return Progress(self.kind, spec_of(self), self.at_least, state.met, text, *figures, METHOD)
 
     def exported(self, situation: Situation, predictions: Any) -> None:
-        if (frozen := _State(self, situation).frozen) is not None:
+        if (frozen := situation.kept(_State, self).frozen) is not None:
             overwrite(predictions, np.arange(len(frozen.confidence)), frozen)
 
 
@@ -139,7 +139,7 @@ class _State:
             guessed = _as_mask(self.frozen.classes[labels.positions], labels.n_classes)
             self.wrong[labels.positions] = (guessed != labels.targets).any(axis=1)
         self.test = HitTest(
-            situation.rounds, Accuracy.kind, self.wrong, situation.answered, self.frozen is None
+            situation.draws, Accuracy.kind, self.wrong, situation.answered, self.frozen is None
         )
         self.met = self.test.rejects(self.allowed + 1)
         self.can_plan = situation.learner is not None and len(situation.labels) >= FEWEST_LABELS
@@ -161,7 +161,7 @@ class _State:
         if self.frozen is not None:
             # Rows that are out are expected back, and right.
             out = ~(situation.answered | situation.is_open | situation.is_skipped)
-            hoped = HitTest(situation.rounds, Accuracy.kind, self.wrong & ~out, situation.answered | out)
+            hoped = HitTest(situation.draws, Accuracy.kind, self.wrong & ~out, situation.answered | out)
             going_on = plan_to_finish(hoped, self.risks(self.frozen), too_many, len(situation.skipped))
             if cost >= RESTART * going_on.cost:
                 return "test", going_on, going_on.cost

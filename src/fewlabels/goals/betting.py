@@ -16,7 +16,7 @@ from math import log
 
 import numpy as np
 
-from fewlabels.goals.rounds import Bet, Round, sums_outside
+from fewlabels.goals.rounds import Bet, Draws, Round
 from fewlabels.pool import Bools, Floats
 
 ALPHA = 0.05
@@ -51,29 +51,25 @@ def threshold(earlier: Sequence[Round], n_rows: int) -> float:
 class HitTest:
     """The latest attempt on a subject, judged by the answers that stand now."""
 
-    def __init__(
-        self, rounds: Sequence[Round], subject: str, hits: Bools, answered: Bools, void: bool = False
-    ) -> None:
+    def __init__(self, draws: Draws, subject: str, hits: Bools, answered: Bools, void: bool = False) -> None:
         """The draws of a `void` attempt do not count."""
-        begun = attempts(rounds, subject)
-        self._void = void
-        self.subject, self.attempt = subject, len(begun) - 1
+        begun = attempts(draws.rounds, subject)
+        self.subject, self.attempt, self._void = subject, len(begun) - 1, void
         self.first = begun[-1] if begun else None
         self.threshold = threshold(begun[:-1], begun[-1].n_rows if begun else len(hits))
         self.next_threshold = threshold(begun, len(hits))
         self.unanswered = int(np.count_nonzero(~answered))
-        found = hits & answered
-        feared, n_found = found | ~answered, np.count_nonzero(found)
-        columns = [np.empty((7, 0))]
-        for each, outside in sums_outside(rounds, feared.__getitem__, len(hits)):
-            if each.bet and self.counts(each):
-                per_draw = (feared[each.drawn], answered[each.drawn], each.weights, each.totals_left)
-                bet = each.bet.stake, each.bet.caution
-                columns.append(np.array(np.broadcast_arrays(n_found - outside, *per_draw, *bet)))
-        table = np.hstack(columns)
-        self._inside, self._feared, heard, self._weights, self._totals, *self._bets = table
-        self.draws = int(heard.sum())
-        self.hits = int(self._feared @ heard)
+
+        feared = hits | ~answered
+        mine = draws.of_rounds([self.counts(each) for each in draws.rounds]).astype(bool)
+        outside = draws.outside(np.array([0.0, 1.0]), feared.view(np.uint8))
+        # What each frame held, beside the hits among the rows that are unanswered now.
+        self._inside = np.count_nonzero(hits & answered) - outside[mine]
+        self._feared, heard = feared[draws.positions[mine]], answered[draws.positions[mine]]
+        self._weights, self._totals = draws.weights[mine], draws.totals[mine]
+        bets = [(each.bet.stake, each.bet.caution) if each.bet else (0, 0) for each in draws.rounds]
+        self._bets = draws.of_rounds(np.reshape(bets, (-1, 2)))[mine].T
+        self.draws, self.hits = int(heard.sum()), int((self._feared & heard).sum())
 
     def counts(self, each: Round) -> bool:
         mine = each.bet is not None and (each.subject, each.bet.attempt) == (self.subject, self.attempt)

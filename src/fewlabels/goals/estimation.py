@@ -6,16 +6,14 @@ the difference estimator of survey sampling, also known as prediction-powered in
 between rounds, and a bad model only widens the interval.
 """
 
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from scipy.special import ndtr, ndtri, stdtrit
 
-from fewlabels.goals.rounds import Round, sums_before, sums_outside
 from fewlabels.goals.situation import Situation
-from fewlabels.learning import Labels
-from fewlabels.pool import Floats, Ints
+from fewlabels.pool import Bools, Floats, Ints
 
 FEWEST_DRAWS = 10
 # The variance is reckoned as if this many more surprises had turned up among the rows least often drawn, as
@@ -77,7 +75,7 @@ def estimate(situation: Situation) -> Estimate | None:
     known, left = labels.targets.sum(axis=0) / n_rows, 1 - len(labels) / n_rows
     if not left:
         return Estimate(known, 0 * known, known, known, known, known, 0)
-    draws = _Draws.of(situation.rounds, labels, situation.columns, n_rows)
+    draws = _Estimates.of(situation)
     if draws is None:
         return None
     floor, ceiling = (known, known + left) if is_share else (known - np.inf, known + np.inf)
@@ -116,7 +114,7 @@ def _adding_up(shares: Floats, floor: Floats) -> Floats:
 
 
 @dataclass(frozen=True)
-class _Draws:
+class _Estimates:
     """Arrays with an entry for each draw, in order."""
 
     estimates: Floats
@@ -127,43 +125,50 @@ class _Draws:
     reach: Floats
     """The share of the pool for which a row of the least weight would have stood."""
     weights: Floats
-    answered: Floats
+    answered: Bools
     pool_sizes: Ints
 
     @classmethod
-    def of(
-        cls, rounds: Sequence[Round], labels: Labels, columns: Mapping[int, int], n_rows: int
-    ) -> "_Draws | None":
-        width = labels.targets.shape[1]
+    def of(cls, situation: Situation) -> "_Estimates | None":
+        draws, labels, n_rows = situation.draws, situation.labels, situation.n_rows
+        if not any(each.expected for each in draws.rounds):
+            return None
         # A last column marks the rows with no answer, and a last row stands for all of them.
-        table = np.zeros((len(labels) + 1, width + 1), dtype=labels.targets.dtype)
+        table = np.zeros((len(labels) + 1, labels.targets.shape[1] + 1))
         table[:-1, :-1], table[-1, -1] = labels.targets, 1
-        index = np.full(n_rows, -1)
+        index = np.full(n_rows, len(labels))
         index[labels.positions] = np.arange(len(labels))
-        pieces = []
-        for each, outside in sums_outside(rounds, lambda positions: table[index[positions]], n_rows):
-            if (expected := each.expected) is None:
-                continue
-            to_columns = np.zeros((len(expected.classes), width + 1))
-            for row, number in enumerate(expected.classes):
-                if number in columns:
-                    to_columns[row, columns[number]] = 1
-            forecasts = np.array(expected.values) @ to_columns
-            residuals = table[index[each.drawn]] - forecasts
-            in_frame = np.array(expected.totals) @ to_columns - sums_before(forecasts)
-            estimates = (outside + in_frame + residuals * (each.totals_left / each.weights)[:, None]) / n_rows
-            answered, n = index[each.drawn] >= 0, len(each.drawn)
-            arrays = (
-                estimates[:, :-1],
-                estimates[:, -1],
-                residuals[:, :-1] * answered[:, None],
-                each.totals_left / n_rows,
-                (each.total / each.totals_left) ** 2 / expected.variance,
-                answered,
-                np.full(n, each.n_rows),
-            )
-            pieces.append([array[: each.counted] for array in arrays])
-        return cls(*map(np.concatenate, zip(*pieces, strict=True))) if pieces else None
+
+        @cache
+        def to_columns(classes: tuple[int, ...]) -> Floats:
+            """Numbers have one column, and no class."""
+            columns = [situation.columns.get(number, -1) for number in classes] or [0]
+            return np.equal.outer(columns, np.arange(table.shape[1])).astype(float)
+
+        forecasts, totals = (
+            np.zeros((len(draws.positions), table.shape[1])),
+            np.zeros((len(draws.rounds), table.shape[1])),
+        )
+        weights, start = np.zeros(len(draws.positions)), 0
+        for number, each in enumerate(draws.rounds):
+            own = slice(start, start := start + len(each.drawn))
+            if expected := each.expected:
+                moving = to_columns(tuple(expected.classes))
+                forecasts[own], totals[number] = expected.values @ moving, expected.totals @ moving
+                weights[own][: each.counted] = each.total**2 / expected.variance
+        answered, residuals = index[draws.positions] < len(labels), table[index[draws.positions]] - forecasts
+        known = draws.outside(table, index) + draws.of_rounds(totals) - draws.earlier(forecasts)
+        estimates = (known + residuals * (draws.totals / draws.weights)[:, None]) / n_rows
+        arrays = (
+            estimates[:, :-1],
+            estimates[:, -1],
+            residuals[:, :-1] * answered[:, None],
+            draws.totals / n_rows,
+            weights / draws.totals**2,
+            answered,
+            draws.pool_sizes,
+        )
+        return cls(*(array[weights > 0] for array in arrays))
 
     def parts(self) -> list[slice]:
         """Runs of draws that may be used: from a change of the pool's size, up to a gap in the answers."""

@@ -61,17 +61,17 @@ class Find(Goal):
         return self if sought is None else replace(self, label=sought.name)
 
     def awaited(self, situation: Situation) -> list[int]:
-        state = _State(self, situation)
+        state = situation.kept(_State, self)
         return awaited(situation.rounds, state.test.counts, state.is_open)
 
     def is_met(self, situation: Situation) -> bool:
-        return _State(self, situation).met
+        return situation.kept(_State, self).met
 
     def available(self, situation: Situation) -> Bools:
-        return _State(self, situation).is_open
+        return situation.kept(_State, self).is_open
 
     def propose(self, situation: Situation, n: int, teach: Teach) -> Proposal:
-        state = _State(self, situation)
+        state = situation.kept(_State, self)
         if (scores := state.scores(state.is_open)) is None:
             return Proposal(teach(n, state.is_open))
         ranked = in_order(scores, np.flatnonzero(state.is_open), np.random.default_rng([situation.seed, 4]))
@@ -87,7 +87,7 @@ class Find(Goal):
         return Proposal(rows, replace(made, subject=state.subject, risks=depths[rows].tolist()))
 
     def progress(self, situation: Situation) -> Progress:
-        state = _State(self, situation)
+        state = situation.kept(_State, self)
         found, most = state.found, state.test.most_left()
         n_open, blocked = int(state.is_open.sum()), False
         left = (0, 0, 0) if not most else None
@@ -131,7 +131,7 @@ class Find(Goal):
 
     def exported(self, situation: Situation, predictions: Any) -> Ints:
         """A duplicate gets its twin's answer. The rows found come first, then the unread by likelihood."""
-        state, labels = _State(self, situation), situation.labels
+        state, labels = situation.kept(_State, self), situation.labels
         source = np.full(situation.n_rows, -1)
         source[state.originals[labels.positions]] = np.arange(len(labels))
         source = source[state.originals]
@@ -175,7 +175,7 @@ class _State:
 
     @cached_property
     def test(self) -> HitTest:
-        return HitTest(self.situation.rounds, self.subject, self.hits, self.answered)
+        return HitTest(self.situation.draws, self.subject, self.hits, self.answered)
 
     @cached_property
     def met(self) -> bool:
@@ -212,7 +212,7 @@ class _State:
             return fresh, 0
         # Rows that are out are expected back, and not of the class.
         out = ~(self.answered | self.is_open | self.is_skipped)
-        hoped = HitTest(self.situation.rounds, self.subject, self.hits, self.answered | out)
+        hoped = HitTest(self.situation.draws, self.subject, self.hits, self.answered | out)
         going_on = plan_to_finish(hoped, risks, too_many, self.n_skipped)
         # Earlier draws could not reach appended rows, so they say nothing while one of those is unread.
         appended = self.is_open[first.n_rows :].any()

@@ -4,11 +4,13 @@ Rounds are only ever added. Every figure is computed again from them and from th
 undo, corrections and late answers need no bookkeeping.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from fewlabels.pool import Bools, Floats, Ints
 
@@ -67,15 +69,6 @@ class Round:
         bet, expected = plain.get("bet"), plain.get("expected")
         return cls(**{**plain, "bet": bet and Bet(**bet), "expected": expected and Expected(**expected)})
 
-    @property
-    def totals_left(self) -> Floats:
-        """The weight of the frame at each draw."""
-        return self.total - sums_before(np.array(self.weights))
-
-
-def sums_before(values: np.ndarray) -> Floats:
-    return np.cumsum(values, axis=0, dtype=float) - values
-
 
 def draw(weights: Floats, frame: Bools, n: int, rng: np.random.Generator) -> Ints:
     """Up to n rows of the frame, as if drawn one by one: each waits an exponential time for its turn."""
@@ -87,29 +80,53 @@ def draw(weights: Floats, frame: Bools, n: int, rng: np.random.Generator) -> Int
 
 def frame_changes(rounds: Sequence[Round], frame: Bools) -> tuple[list[int], list[int]]:
     """`closed` and `reopened` for a new round that draws from `frame`."""
-    before = np.ones(len(frame), dtype=bool)
-    for each in rounds:
-        before[each.reopened] = True
-        before[each.closed + each.drawn] = False
+    # A row leaves the frame and comes back by turns, so an odd number of moves leaves it outside.
+    moves = np.fromiter(
+        chain.from_iterable(each.closed + each.reopened + each.drawn for each in rounds), np.intp
+    )
+    before = np.bincount(moves, minlength=len(frame)) % 2 == 0
     return np.flatnonzero(before & ~frame).tolist(), np.flatnonzero(frame & ~before).tolist()
 
 
-def sums_outside(
-    rounds: Sequence[Round], values: Callable[[Ints], np.ndarray], n_rows: int
-) -> Iterator[tuple[Round, Floats]]:
-    """Each round with draws, and for each draw the sum of `values` over the rows that it could not reach."""
+class Draws:
+    """The draws of all rounds, in order. Each array has an entry for every draw."""
 
-    def total(positions: Sequence[int] | Ints) -> Floats:
-        return values(np.asarray(positions, dtype=np.intp)).sum(axis=0, dtype=float)
+    def __init__(self, rounds: Sequence[Round], n_rows: int) -> None:
+        self.rounds, self.n_rows = [each for each in rounds if each.drawn], n_rows
+        self._sizes = np.array([len(each.drawn) for each in self.rounds], dtype=np.intp)
+        self._firsts = np.cumsum(self._sizes) - self._sizes
+        self.positions = self._joined("drawn", np.intp)
+        self.weights = self._joined("weights", float)
+        self.totals = self.of_rounds([each.total for each in self.rounds]) - self.earlier(self.weights)
+        """The weight of the frame at the draw."""
+        self.pool_sizes = self.of_rounds([each.n_rows for each in self.rounds])
 
-    running = total([])
-    appended = {size: total(np.arange(size, n_rows)) for size in {each.n_rows for each in rounds}}
-    for each in rounds:
-        if each.drawn:
-            running = running + total(each.closed) - total(each.reopened)
-            drawn = values(np.array(each.drawn))
-            yield each, running + appended[each.n_rows] + sums_before(drawn)
-            running = running + drawn.sum(axis=0, dtype=float)
+    def of_rounds(self, values: Any) -> np.ndarray:
+        """From an entry for each round to one for each draw."""
+        return np.repeat(np.asarray(values), self._sizes, axis=0)
+
+    def earlier(self, values: np.ndarray) -> Floats:
+        """The sum of the values of the draws that came before in the same round."""
+        before = np.cumsum(values, axis=0, dtype=float) - values
+        return before - self.of_rounds(before[self._firsts])
+
+    def outside(self, table: np.ndarray, index: Ints) -> Floats:
+        """The sum of `table[index[row]]` over the rows that the draw could not reach."""
+        n = len(self.positions)
+        moved = [self._joined(name, np.intp) for name in ("closed", "reopened")]
+        counts = ([len(getattr(each, name)) for each in self.rounds] for name in ("closed", "reopened"))
+        moments = np.concatenate([*(np.repeat(self._firsts, each) for each in counts), np.arange(n) + 1])
+        signs = np.repeat([1.0, -1.0, 1.0], [*map(len, moved), n])
+        entries = index[np.concatenate([*moved, self.positions])]
+        sums = np.cumsum(sparse.coo_array((signs, (moments, entries)), (n + 1, len(table))) @ table, axis=0)[
+            :n
+        ]
+        for size in {each.n_rows for each in self.rounds} - {self.n_rows}:
+            sums[self.pool_sizes == size] += np.bincount(index[size:], minlength=len(table)) @ table
+        return sums
+
+    def _joined(self, name: str, dtype: Any) -> np.ndarray:
+        return np.fromiter(chain.from_iterable(getattr(each, name) for each in self.rounds), dtype)
 
 
 def awaited(rounds: Sequence[Round], counts: Callable[[Round], bool], is_open: Bools) -> list[int]:

@@ -3,14 +3,17 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
-from fewlabels.goals.rounds import Round, draw, frame_changes
+from fewlabels.goals.rounds import Draws, Round, draw, frame_changes
 from fewlabels.learning import Labels, Learner, Predictions
 from fewlabels.pool import Bools, Floats, Ints, Rows
 from fewlabels.tasks.classes import ClassList
+
+G = TypeVar("G")
+T = TypeVar("T")
 
 SURVEYED = 10_000
 DRAWING = int.from_bytes(b"draw")
@@ -45,10 +48,18 @@ class Situation:
     """The features of a text, where the rows are texts."""
 
     @cached_property
+    def _kept(self) -> dict[Any, Any]:
+        return {}
+
+    @cached_property
     def columns(self) -> dict[int, int]:
         """The column of each class number, former ones too."""
         columns = {number: column for column, number in enumerate(self.numbers)}
         return columns | {old: columns[new] for old, new in self.merged.items() if new in columns}
+
+    @cached_property
+    def draws(self) -> Draws:
+        return Draws(self.rounds, self.n_rows)
 
     @cached_property
     def answered(self) -> Bools:
@@ -67,13 +78,19 @@ class Situation:
         assert self.learner
         return self.learner.fit(self.labels)
 
+    def kept(self, make: Callable[[G, "Situation"], T], goal: G) -> T:
+        """`make(goal, self)`, computed once, since a goal is asked several things about one situation."""
+        if goal not in self._kept:
+            self._kept[goal] = make(goal, self)
+        return self._kept[goal]
+
     def mask(self, positions: Collection[int] | Ints) -> Bools:
         mask = np.zeros(self.n_rows, dtype=bool)
         mask[np.asarray(positions if isinstance(positions, np.ndarray) else list(positions), np.intp)] = True
         return mask
 
     def with_pending(self, positions: Collection[int]) -> "Situation":
-        return replace(self, pending={*self.pending, *positions})
+        return replace(self, pending={*self.pending, *positions}) if positions else self
 
     def sample(self) -> Rows:
         """The open rows, or a random part of many, for a forecast."""
