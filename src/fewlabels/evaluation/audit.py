@@ -173,18 +173,3 @@ def _error_rate(sizes: Ints, answered: Floats, wrong: Floats, risks: Floats) -> 
     effective = overall * (1 - overall) / (variances @ (shares**2 * unseen / answered))
     least, most = betaincinv(effective * estimate + 0.5, effective * (1 - estimate) + 0.5, TAILS)
     return estimate, min(float(least), estimate), max(float(most), estimate)
-
-
-class Audit(ClassAudit):
-    """Until every caller has moved to `ClassAudit`."""
-
-    def measure(self, answers: Mapping[int, Collection[int]]) -> Estimate | None:
-        return self.figures(answers, range(2_000)).get("accuracy")
-
-
-draw_audit = Audit.draw
-
-
-def audit_of(task: Any) -> Any:
-    """Until tasks name their audits."""
-    return ClassAudit if task.largest_distance == 1 else NumberAudit

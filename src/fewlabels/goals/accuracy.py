@@ -78,7 +78,7 @@ class Accuracy(Goal):
         ranked = in_order(
             risks, np.flatnonzero(situation.is_open), np.random.default_rng([situation.seed, 4])
         )
-        made = planned_round(situation, best, state.corrected(risks), ranked, n, attempt)
+        made = planned_round(situation, best, state.corrected(risks), ranked, n, best.bet(attempt, state.too_many))
         if not made.drawn:  # then there is nothing to record, nor any reason to freeze yet
             return Proposal(made.chosen)
         rows = made.chosen + made.drawn
@@ -131,6 +131,7 @@ class _State:
         self.situation = situation
         self.task = situation.labels.task.with_classes("the goal accuracy")
         self.allowed = math.floor((1 - goal.at_least) * situation.n_rows + 1e-9)
+        self.too_many = self.allowed + 1 - len(situation.skipped)
         self.frozen = _frozen_guesses(situation)
         # A row without a frozen guess counts as wrong.
         self.wrong = np.ones(situation.n_rows, dtype=bool)
@@ -147,7 +148,7 @@ class _State:
     def next_step(self) -> tuple[str, Plan | None, float]:
         """ "teach", "freeze" or "test"; the plan for either of the last two; and the labels still needed."""
         situation, labelled = self.situation, len(self.situation.labels)
-        too_many = self.allowed + 1 - len(situation.skipped)
+        too_many = self.too_many
         if not self.can_plan or too_many <= 0:
             return "teach", None, math.inf
         risks = self.risks(None)

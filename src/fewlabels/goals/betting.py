@@ -21,7 +21,7 @@ from fewlabels.pool import Bools, Floats
 
 ALPHA = 0.05
 FIRST_SHARE = 0.9
-BOLDEST = 0.97
+BOLDEST = 0.995
 
 
 def alpha_of(attempt: int) -> float:
@@ -77,7 +77,7 @@ class HitTest:
 
     def rejects(self, left: int) -> bool:
         """Whether the answers rule out that `left` or more of the unanswered rows are hits."""
-        return left > self.unanswered or self._log_capital(left).max() >= self.threshold
+        return left > self.unanswered or bool(self._log_capital(left).max() >= self.threshold)
 
     def most_left(self) -> int:
         """The upper confidence bound on the hits among the unanswered rows."""
@@ -94,8 +94,11 @@ class HitTest:
         return np.concatenate([[0], np.cumsum(gains)])
 
 
-def bet_for(attempt: int, size: float, stake: float, supposed: float) -> Bet:
-    """The bet that has this size where the frame is supposed to hold that many hits."""
-    stake = max(stake, 0.05 * size * supposed)
+def bet_for(attempt: int, size: float, supposed: float, too_many: float) -> Bet:
+    """The bet that has this size where the frame is supposed to hold that many hits.
+
+    It may stake all where the frame holds just `too_many`: after one more hit, that count no longer matters.
+    """
+    stake = min(size * supposed, too_many)
     caution = (1 / size - 1) * stake / max(supposed - stake, 1e-9)
     return Bet(attempt, float(stake), float(min(caution, 1)))

@@ -17,7 +17,7 @@ OFFSET = 20
 RECENT_FINDS = 10
 POWERS = np.geomspace(0.3, 60, 36)
 USUAL_POWER, POWER_SPREAD = 2.0, 0.5
-PRIOR_FINDS = 0.5
+PRIOR_FINDS = 1.0
 HIDDEN = 0.2
 """Rows of the class that the ranking cannot see, spread over all that are unread."""
 

@@ -80,7 +80,9 @@ class Find(Goal):
         else:
             risks = np.zeros(situation.n_rows)
             risks[ranked] = state.risks
-            made = planned_round(situation, step[0], risks, ranked, n, step[1])
+            best, attempt = step
+            bet = best.bet(attempt, _allowed(state.found, self.recall) + 1 - state.n_skipped)
+            made = planned_round(situation, best, risks, ranked, n, bet)
         depths = np.zeros(situation.n_rows, dtype=int)
         depths[ranked] = state.depth + np.arange(len(ranked))
         rows = made.chosen + made.drawn

@@ -16,7 +16,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fewlabels.goals.betting import BOLDEST, HitTest, bet_for
+from fewlabels.goals.betting import HitTest, bet_for
 from fewlabels.goals.rounds import Bet, Round
 from fewlabels.goals.situation import Situation
 from fewlabels.pool import Floats, Ints
@@ -25,7 +25,7 @@ RESTART = 0.75
 """A new attempt must look this much cheaper than going on."""
 BINS = 40
 _SCALES = np.geomspace(1.02, 40, 28)
-_BETS = np.append(1 / (1 + np.geomspace(1 / BOLDEST - 1, 30, 17)), 1e-9)
+_BETS = np.append(1 / (1 + np.geomspace(0.02, 30, 17)), 1e-9)
 """t / H. The last stands for labelling the row."""
 _HALVINGS = 11
 
@@ -65,16 +65,15 @@ class Plan:
     """The hits that it is expected to turn up."""
     risks: Risks
     bets: Floats
-    allowed: float
+    too_many: float
 
     def weights(self, risks: Floats) -> Floats:
         """At least 1 for every row."""
         weights = self.bets.max() / np.maximum(self.bets, _BETS[-2])
         return np.interp(risks, self.risks.rates[::-1], weights[::-1])
 
-    def bet(self, attempt: int) -> Bet:
-        supposed = self.allowed + self.found
-        return bet_for(attempt, float(self.bets.max()), supposed - self.risks.hits, supposed)
+    def bet(self, attempt: int, too_many: int) -> Bet:
+        return bet_for(attempt, float(self.bets.max()), self.too_many + self.found, max(too_many, 1))
 
 
 def plan(risks: Risks, too_many: float, evidence: float) -> Plan:
@@ -117,7 +116,7 @@ def plan_to_finish(test: HitTest, risks: Risks, too_many: float, set_aside: int)
 
 
 def planned_round(
-    situation: Situation, best: Plan, risks: Floats, ranked: Ints, n: int, attempt: int
+    situation: Situation, best: Plan, risks: Floats, ranked: Ints, n: int, bet: Bet
 ) -> Round:
     """The next rows of a plan: the first of `ranked` while it wants those labelled, and then draws."""
     if best.chosen >= n:
@@ -125,4 +124,4 @@ def planned_round(
     chosen, frame = np.split(ranked, [math.ceil(best.chosen)])
     size = situation.round_size(n, best.cost) - len(chosen)
     made = situation.drawing(best.weights(risks), situation.mask(frame), size)
-    return replace(made, chosen=chosen.tolist(), bet=best.bet(attempt) if made.drawn else None)
+    return replace(made, chosen=chosen.tolist(), bet=bet if made.drawn else None)

@@ -9,7 +9,6 @@ import numpy as np
 
 from fewlabels.batch import Batch
 from fewlabels.errors import InputError, require_whole_number
-from fewlabels.evaluation.audit import audit_of
 from fewlabels.goals import Learn, next_rows
 from fewlabels.goals.goal import Proposal
 from fewlabels.goals.shares import check_round
@@ -102,7 +101,7 @@ def check(
             notes = _too_few(n, len(left))
             if not n or not len(left):
                 return handing_out([], notes)
-            audit = audit_of(workspace.task).draw(predictions, left, min(n, len(left)), situation.stream())
+            audit = workspace.task.audit().draw(predictions, left, min(n, len(left)), situation.stream())
             made = check_round(situation, audit.positions)
         state = {
             "audit": audit.to_dict(),

@@ -52,7 +52,6 @@ def unfinished_rows(workspace: Workspace, snapshot: Snapshot) -> list[int]:
 
 def latest_check(workspace: Workspace, snapshot: Snapshot) -> CheckResult | None:
     """The newest check that has an answer. `running` says whether any check is running, also a newer one."""
-    from fewlabels.evaluation.audit import audit_of
 
     with workspace.store.reading() as db:
         checks = stored.latest_checks(db, LOOKED_BACK)
@@ -62,7 +61,7 @@ def latest_check(workspace: Workspace, snapshot: Snapshot) -> CheckResult | None
     if not checks:
         return None
     check = next(begun, checks[0])
-    audit = audit_of(workspace.task).from_dict(check.state["audit"])
+    audit = workspace.task.audit().from_dict(check.state["audit"])
     answers = {at: snapshot.answers[at].classes or () for at in audit.positions if at in snapshot.answers}
     numbers = [snapshot.class_list.current(number) for number in check.state["classes"]]
     running = running_check(workspace, snapshot)
