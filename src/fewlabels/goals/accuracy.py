@@ -78,7 +78,9 @@ class Accuracy(Goal):
         ranked = in_order(
             risks, np.flatnonzero(situation.is_open), np.random.default_rng([situation.seed, 4])
         )
-        made = planned_round(situation, best, state.corrected(risks), ranked, n, best.bet(attempt, state.too_many))
+        made = planned_round(
+            situation, best, state.corrected(risks), ranked, n, best.bet(attempt, state.too_many)
+        )
         if not made.drawn:  # then there is nothing to record, nor any reason to freeze yet
             return Proposal(made.chosen)
         rows = made.chosen + made.drawn

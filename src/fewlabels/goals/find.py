@@ -8,10 +8,12 @@ also holds where the model has overlooked a whole group. Duplicates count as one
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from numbers import Real
 from typing import Any, ClassVar
 
 import numpy as np
 
+from fewlabels.errors import InputError
 from fewlabels.goals.betting import HitTest
 from fewlabels.goals.decay import Decay
 from fewlabels.goals.goal import Goal, Progress, Proposal, Teach, outlook, percent
@@ -49,6 +51,8 @@ class Find(Goal):
 
     def __post_init__(self) -> None:
         require_share("recall", self.recall)
+        if not isinstance(self.label, str | Real | np.bool_) or not isinstance(self.description, str):
+            raise InputError(f"the goal find takes the name of one class and a text, not {self!r}")
 
     def require(self, task: Task) -> None:
         task.with_classes("the goal find")

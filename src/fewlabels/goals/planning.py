@@ -115,9 +115,7 @@ def plan_to_finish(test: HitTest, risks: Risks, too_many: float, set_aside: int)
     return plan(risks, too_many, test.threshold - test.evidence(too_many + set_aside + first.found))
 
 
-def planned_round(
-    situation: Situation, best: Plan, risks: Floats, ranked: Ints, n: int, bet: Bet
-) -> Round:
+def planned_round(situation: Situation, best: Plan, risks: Floats, ranked: Ints, n: int, bet: Bet) -> Round:
     """The next rows of a plan: the first of `ranked` while it wants those labelled, and then draws."""
     if best.chosen >= n:
         return Round(situation.n_rows, chosen=ranked[:n].tolist())

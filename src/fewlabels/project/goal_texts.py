@@ -1,7 +1,6 @@
 """What the goal `find` needs of a project's texts: which are duplicates, and a description's features."""
 
 import hashlib
-from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -43,8 +42,7 @@ def originals(workspace: Workspace) -> Ints:
         firsts[rows] = earliest.to_numpy()
     while (firsts != firsts[firsts]).any():
         firsts = firsts[firsts]
-    with suppress(OSError):  # a project on a read-only disk can still say how it stands
-        workspace.blobs.put_matrix(name, firsts[:, None].astype(np.float64))
+    workspace.blobs.put_matrix(name, firsts[:, None].astype(np.float64))
     return firsts
 
 

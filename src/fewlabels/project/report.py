@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from fewlabels.errors import InputError, option
+from fewlabels.files.drafts import replacing
 from fewlabels.goals.goal import amount, percent
 from fewlabels.project import answers, goal, report_plots
 from fewlabels.project.model_cache import ModelCache
-from fewlabels.project.store.files import replacing
 from fewlabels.project.store.settings import COLUMNS, OWN_MODEL, SOURCES
 from fewlabels.project.store.workspace import Workspace
 from fewlabels.wording import counted, shown

@@ -1,0 +1,85 @@
+"""The commands `goal`, `shares` and `report`, and the page that the last one writes."""
+
+import json
+from html.parser import HTMLParser
+
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+
+from fewlabels import InputError, Project
+from fewlabels.cli import main
+
+
+class Page(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.addresses, self.text = set(), [], ""
+        self.feed(path.read_text(encoding="utf-8"))
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        self.addresses += [value for name, value in attributes if name in ("src", "href")]
+
+    def handle_data(self, data):
+        self.text += data
+
+
+def command(*words, code=0):
+    result = CliRunner().invoke(main, words, catch_exceptions=False)
+    assert result.exit_code == code, result.output
+    return result.output
+
+
+def test_a_report_holds_everything_and_keeps_users_text_as_text(labelling, studies, tmp_path):
+    table, truth = studies
+    name = "<script>alert(1)</script>"
+    truth = [name if label == "include" else label for label in truth]
+    goal = {"kind": "find", "label": name, "recall": 0.8, "description": "children"}
+    run = labelling(goal, table, truth, encoder="words", model=None)
+    run.project.report(tmp_path / "report.html")
+    assert "Not met yet" in Page(tmp_path / "report.html").text
+
+    run.answer(run.step(10)[:4], by="<b>bo</b>")
+    progress = run.finish()
+    run.project.report(tmp_path / "report.html")
+    page = Page(tmp_path / "report.html")
+    for expected in (progress.text, progress.method, "<b>bo</b>", "Agreement: 100% of 4 rows", "abstract"):
+        assert expected in page.text
+    assert page.tags.isdisjoint({"script", "b", "link"})
+    assert len(page.addresses) >= 2
+    assert all(address.startswith("data:image/svg+xml") for address in page.addresses)
+    assert "word1" not in page.text
+
+
+def test_a_report_replaces_no_other_file(labelling, tmp_path):
+    project, path = labelling(None).project, tmp_path / "mine.html"
+    path.write_text("mine")
+    with pytest.raises(InputError, match="is no report"):
+        project.report(path)
+    with pytest.raises(InputError, match="one HTML file"):
+        project.report(tmp_path / "data.csv", overwrite=True)
+    assert path.read_text() == "mine"
+    project.report(path, overwrite=True)
+    assert "makes no promise" in Page(path).text
+
+
+def test_the_commands_set_a_goal_and_give_its_result(blobs, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    points, truth = blobs(300)
+    pd.DataFrame(points, columns=list("xyz")).to_csv("rows.csv", index=False)
+    command("init", "rows.csv", "--classes", "a,b,c")
+    assert "There is no goal" in command("goal")
+    assert "need a random sample" in command("shares", code=1)
+    assert "within 8%" in command("goal", "shares:within=8%")
+    project = Project.open("rows.fewlabels")
+    while not project.status().goal.met:
+        project.tell({id_: truth[id_] for id_ in project.ask(30)})
+    assert "Goal met" in command("status")
+    assert [line.split()[0] for line in command("shares").splitlines()] == ["estimate", "a", "b", "c"]
+    assert json.loads(command("shares", "--json"))[0]["share"] == pytest.approx(
+        truth.count("a") / 300, abs=0.08
+    )
+    command("report")
+    assert "rows.csv" in Page(tmp_path / "rows-report.html").text
+    assert "There is no goal" in command("goal", "learn")
