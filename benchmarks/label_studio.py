@@ -1,4 +1,4 @@
-"""The round trip through a real Label Studio: tasks out, annotations by two people, three exports back.
+"""The round trip through a real Label Studio: tasks out, annotations by two people, every export back.
 
     python benchmarks/label_studio.py [--environment FOLDER]
 
@@ -91,10 +91,10 @@ class User:
             sys.exit(f"Label Studio refused {path}: {response.text[:1000]}")
         return response
 
-    def annotate(self, task, choices=None):
+    def annotate(self, task, choices=None, **fields):
         """With no choices, as its Skip button does."""
         part = {"from_name": "label", "to_name": "row_text", "type": "choices", "value": {"choices": choices}}
-        annotation = {"result": [part] if choices else [], "was_cancelled": not choices}
+        annotation = {"result": [part] if choices else [], "was_cancelled": not choices} | fields
         self.call("POST", f"/api/tasks/{task['id']}/annotations/", json=annotation)
 
 
@@ -104,7 +104,7 @@ def fewlabels(*words):
     )
 
 
-def send_out(folder, ana, multi_label):
+def send_out(folder, ana, **task):
     """Returns the Label Studio project's number and its tasks. The rows have a column `id` of 19 digits."""
     rows = pd.DataFrame(
         {
@@ -113,7 +113,7 @@ def send_out(folder, ana, multi_label):
         }
     )
     path = folder / "tickets.fewlabels"
-    Project.create(rows, path, CLASSES, id_column="id", encoder="words", multi_label=multi_label)
+    Project.create(rows, path, id_column="id", encoder="words", **task)
     fewlabels("next", "-p", path, "-n", BATCH, "--format", "label-studio", "--out", folder / "tasks.json")
     settings = {"title": folder.name, "label_config": (folder / "tasks.xml").read_text(encoding="utf-8")}
     number = ana.call("POST", "/api/projects/", json=settings).json()["id"]
@@ -153,13 +153,38 @@ def annotate(tasks, ana, bo, multi_label):
     return labels
 
 
-def round_trip(folder, ana, bo, multi_label):
-    folder.mkdir()
-    number, tasks = send_out(folder, ana, multi_label)
-    labels = annotate(tasks, ana, bo, multi_label)
+def download(folder, user, number):
+    """Writes the plain exports, and returns the names of a snapshot's, which give people by address."""
+    address = f"/api/projects/{number}/export"
+    snapshot = user.call("POST", f"{address}s/", json={}).json()["id"]
     for export, name in EXPORTS.items():
         query = {"exportType": export, "download_all_tasks": "true"}
-        (folder / name).write_bytes(ana.call("GET", f"/api/projects/{number}/export", params=query).content)
+        (folder / name).write_bytes(user.call("GET", address, params=query).content)
+        response = user.call("GET", f"{address}s/{snapshot}/download", params={"exportType": export})
+        (folder / f"snapshot-{name}").write_bytes(response.content)
+    return [f"snapshot-{name}" for name in EXPORTS.values()]
+
+
+def numbers_round_trip(folder, ana, bo):
+    """Also a ground truth, which only JSON holds."""
+    folder.mkdir()
+    number, tasks = send_out(folder, ana, regression=True)
+    for user, place, value in [(ana, 0, 0), (ana, 1, -1.25), (bo, 1, 3)]:
+        part = {"from_name": "label", "to_name": "row_text", "type": "number", "value": {"number": value}}
+        user.annotate(tasks[place], result=[part], was_cancelled=False, ground_truth=value == -1.25)
+    for name in [*EXPORTS.values(), *download(folder, ana, number)]:
+        project = Project.open(shutil.copytree(folder / "tickets.fewlabels", folder / f"{name}.fewlabels"))
+        project.add(folder / name)
+        labels = project.labels()[[int(task["data"]["row_id"]) for task in tasks[:2]]].tolist()
+        assert labels == [0, -1.25 if name.endswith("export.json") else 3], f"{name}: {labels}"
+        print(f"{folder.name:12} {name} {labels}")
+
+
+def round_trip(folder, ana, bo, multi_label):
+    folder.mkdir()
+    number, tasks = send_out(folder, ana, classes=CLASSES, multi_label=multi_label)
+    labels = annotate(tasks, ana, bo, multi_label)
+    snapshots = download(folder, ana, number)
     for export, name in EXPORTS.items():
         copy = shutil.copytree(folder / "tickets.fewlabels", folder / f"{export}.fewlabels")
         fewlabels("add", folder / name, "-p", copy)
@@ -169,7 +194,7 @@ def round_trip(folder, ana, bo, multi_label):
         assert status.people == {ana.person: 7, bo.person: 6}, f"{export}: {status.people}"
         assert len(status.conflicts) == 2
         assert status.skipped == (export == "JSON")  # the flat exports leave cancelled annotations out
-        assert not any(project.add(folder / again).answers for again in EXPORTS.values())
+        assert not any(project.add(folder / again).answers for again in [*EXPORTS.values(), *snapshots])
         print(f"{folder.name:12} {export:8} {status.labelled} labels, {status.skipped} skipped")
 
 
@@ -184,6 +209,7 @@ def main():
             print("Label Studio", json.loads(ana.call("GET", "/api/version").text)["release"])
             round_trip(folder / "one-class", ana, bo, multi_label=False)
             round_trip(folder / "multi-label", ana, bo, multi_label=True)
+            numbers_round_trip(folder / "numbers", ana, bo)
     print("Every export gave the labels that were entered.")
 
 

@@ -24,7 +24,7 @@ class Studio:
         self.configuration = ElementTree.parse(folder / "tasks.xml")
         self._count = 0
 
-    def annotate(self, task, user, choices=None):
+    def annotate(self, task, user, choices=None, **fields):
         self._count += 1
         part = {"from_name": "label", "to_name": "row_text", "type": "choices", "value": {"choices": choices}}
         annotation = {
@@ -34,7 +34,7 @@ class Studio:
             "was_cancelled": choices is None,
             "updated_at": f"2026-03-01T10:00:{self._count:02}.000000Z",
         }
-        self.tasks[task]["annotations"].insert(0, annotation)
+        self.tasks[task]["annotations"].insert(0, annotation | fields)
 
     def export(self, form):
         path = self._folder / ("export.csv" if form == "csv" else "export.json")
@@ -50,13 +50,15 @@ class Studio:
             yield task["data"] | {"id": task["id"], "annotator": None, "annotation_id": None}
         for each in task["annotations"]:
             line = {
-                "annotator": each["completed_by"],
+                "annotator": user["email"] if isinstance(user := each["completed_by"], dict) else user,
                 "annotation_id": each["id"],
                 "updated_at": each["updated_at"],
             }
-            for part in each["result"]:
-                several = json.dumps(part["value"]) if form == "csv" else part["value"]
-                line["label"] = several if len(part["value"]["choices"]) > 1 else part["value"]["choices"][0]
+            for part in each["result"] or ():
+                (given,) = part["value"].values()
+                whole = part["value"] if isinstance(given, list) else [part["value"]]
+                whole = json.dumps(whole) if form == "csv" else whole
+                line[part["from_name"]] = given[0] if isinstance(given, list) and len(given) == 1 else whole
             if not each["was_cancelled"]:
                 yield task["data"] | {"id": task["id"]} | line
 
@@ -109,6 +111,66 @@ def test_multi_label(make, tmp_path, form):
         studio.annotate(task, 1, choices)
     project.add(studio.export(form))
     assert project.labels().to_dict() == dict(zip(studio.ids, [["01", "a,b"], ["1"], [], []], strict=False))
+
+
+def part(control, **value):
+    return {"from_name": control, "to_name": "row_text", "value": value}
+
+
+def test_a_ground_truth_is_a_ruling_even_if_starred_later(on_disk, tmp_path):
+    studio = Studio(on_disk, tmp_path)
+    for user, choice in [(1, "bug"), (2, "other"), (3, "other")]:
+        studio.annotate(0, user, [choice])
+    on_disk.add(studio.export("json"))
+    studio.tasks[0]["annotations"][-1]["ground_truth"] = True
+    assert [on_disk.add(studio.export(form)).answers for form in ("json", "json", "csv")] == [1, 0, 0]
+    assert (on_disk.labels().tolist(), on_disk.status().conflicts) == (["bug"], [])
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_other_controls_and_comments_are_no_answers_and_block_nothing(make, tmp_path, form):
+    project = make(labels={0: "bug", 1: "other"})
+    studio = Studio(project, tmp_path)
+    studio.annotate(0, 1, ["bug"])
+    studio.annotate(0, 1, [], result=[part("comment", text=["odd"])])
+    studio.annotate(1, 1, [], result=[part("urgent", choices=["other"])])
+    studio.annotate(2, 1, [], result=[part("urgent", choices=["yes"]), part("label", choices=["other"])])
+    if form == "json":
+        studio.annotate(3, 1, [], result=None)
+    added = project.add(studio.export(form))
+    assert (added.answers, added.skips, added.blank) == (2, 0, 4)
+    assert project.labels()[[studio.ids[0], studio.ids[2]]].tolist() == ["bug", "other"]
+
+
+def test_a_teams_own_control_is_taken_only_if_it_offers_our_classes(on_disk, tmp_path):
+    studio = Studio(on_disk, tmp_path)
+    studio.annotate(0, 1, [], result=[part("urgent", choices=["yes"])])
+    with pytest.raises(InputError, match="no control named `label`"):
+        on_disk.add(studio.export("json"), new_classes=True)
+    studio.annotate(0, 1, [], result=[part("urgent", choices=["yes"]), part("topic", choices=["bug"])])
+    assert on_disk.add(studio.export("json")).answers == 1
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_plain_export_and_a_snapshot_name_one_person(on_disk, tmp_path, form, step):
+    studio = Studio(on_disk, tmp_path)
+    for task, user in enumerate([4, {"id": 4, "email": "ana@example.org"}][::step]):
+        studio.annotate(task, user, ["bug"])
+        studio.tasks[0]["annotations"][0]["completed_by"] = user
+        assert on_disk.add(studio.export(form)).answers == 1
+    assert list(on_disk.status().people.values()) == [2]
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_numbers(make, tmp_path, form):
+    project = make(regression=True)
+    studio = Studio(project, tmp_path)
+    assert studio.configuration.find("Number").get("name") == "label"
+    for task, number in enumerate([0, -1.25]):
+        studio.annotate(task, 1, [], result=[part("label", number=number)])
+    project.add(studio.export(form))
+    assert project.labels()[studio.ids[:2]].tolist() == [0, -1.25]
 
 
 def test_an_export_with_only_row_id_and_an_address(on_disk, tmp_path):

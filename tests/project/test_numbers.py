@@ -56,7 +56,7 @@ def test_an_export_has_intervals_and_holds_no_correction(project, tmp_path, suff
 @pytest.mark.parametrize("pattern", ["{!r}", "{:.10g}", "{:.2f}", "{:.0f}"])
 def test_rounding_the_column_is_no_correction(project, tmp_path, pattern, dropped):
     project.export(path := tmp_path / "out.csv")
-    table = pd.read_csv(path, float_precision="round_trip").drop(columns=dropped)
+    table = pd.read_csv(path).drop(columns=dropped)
     table["label"] = [pattern.format(label).replace(".", ",") for label in table.label]
     table.loc[[3, 30], "label"] = ["7", "-7,5"]
     table.to_csv(path, index=False, sep=";")
@@ -66,7 +66,7 @@ def test_rounding_the_column_is_no_correction(project, tmp_path, pattern, droppe
 
 def test_one_guess_rounded_by_hand_is_a_correction(project, tmp_path):
     project.export(path := tmp_path / "out.csv")
-    table = pd.read_csv(path, float_precision="round_trip")
+    table = pd.read_csv(path)
     table.loc[30, "label"] = round(table.label[30])
     table.to_csv(path, index=False)
     assert project.add(path).answers == 1

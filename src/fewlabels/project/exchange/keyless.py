@@ -100,7 +100,10 @@ def _require_same_cells(workspace: Workspace, lines: list[Line], table: pd.DataF
     own = workspace.contents().table([lines[i].position for i in sample])
     roles = workspace.roles()
     shares: dict[str, dict[str, float]] = {"text": {}, "other": {}}
-    for name, written in zip(own.columns, without_our_names(own).columns, strict=True):
+    renamed = without_our_names(
+        own, also=[name for name in own if f"{name}_original" in table and f"{name}_original" not in own]
+    )
+    for name, written in zip(own.columns, renamed.columns, strict=True):
         if written in table and roles.get(name) in ("text", "picture", "number", "category"):
             pairs = zip(
                 as_text(table[written].take(sample)).to_pylist(), as_text(own[name]).to_pylist(), strict=True

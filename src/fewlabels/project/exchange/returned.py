@@ -171,15 +171,15 @@ def _news(cells: list[_Cell], classes: ClassList, path: str, as_last_added: bool
 
 def _answers(classes: ClassList, lines: list[Line], new_classes: bool | None) -> list[Answer | None]:
     """What each line's label means. The error lists several slips, so that one pass can mend them."""
-    cells = [(repr(line.label), line.was_guess) for line in lines]
+    cells = [repr(line.label) for line in lines]
     alike = defaultdict(list)
     for cell, line in zip(cells, lines, strict=True):
         alike[cell].append(line)
+    # In an export, a spreadsheet may have made a date of the label 1-2, and that must not start a class.
+    accept_new = bool(new_classes) if any(line.export is not None for line in lines) else new_classes
     answers = {}
     slips: list[str] = []
     for cell, (line, *others) in alike.items():
-        # A spreadsheet may have made a date of the guess 1-2, and that must not start a class.
-        accept_new = bool(new_classes) if line.was_guess else new_classes
         try:
             answers[cell] = classes.parse(line.label, typed=True, accept_new=accept_new)
         except InputError as error:
