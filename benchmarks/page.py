@@ -91,11 +91,12 @@ class Client(threading.Thread):
 
     def run(self):
         self._wait_for_a_row()
+        keys = {each["name"]: each["key"] for each in self._request("GET", "state")["classes"]}
         due = state_due = time.perf_counter()
         while not self._done.wait(max(0, due - time.perf_counter())):
             id_, failures, started = self._queue[0], self._failures, time.perf_counter()
             label = self._truth[id_]
-            self._turn(action="answer", id=id_, label=[json.dumps(label)])
+            self._turn({"action": "answer", "ids": [id_], "label": [keys[label]], "at": time.time()})
             self.acknowledged[id_] = label
             self._wait_for_a_row()
             if failures == self._failures:
@@ -111,8 +112,10 @@ class Client(threading.Thread):
             if not self._queue:
                 time.sleep(WAITING_SECONDS)
 
-    def _turn(self, **action):
-        reply = self._request("POST", "turn", json.dumps({**action, "active": True, "have": self._queue}))
+    def _turn(self, *actions):
+        request = {"actions": actions, "active": True, "have": self._queue}
+        reply = self._request("POST", "turn", json.dumps(request))
+        assert not any(reply["refusals"]), reply
         self._queue = reply["queue"]
         self.seen.update(self._queue)
 

@@ -14,13 +14,13 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from fewlabels.simulation.metrics import METRICS
 
 from benchmarks.labels.embeddings import embeddings_of, reusing
 from benchmarks.labels.sets import TABLES, TEXT
 from benchmarks.labels.tasks import VARIANTS, make_task
 from fewlabels import Project
 from fewlabels.simulation import labels_saved
+from fewlabels.tasks.metrics import CLASS_METRICS
 from fewlabels.web.pacing import Pace
 
 ANSWER_SECONDS, DEAL_SECONDS = 3, 2
@@ -54,7 +54,8 @@ def curve(task, loop):
     for round_ in range(1, task.rounds + 1):
         for id_ in itertools.islice(rows, task.batch_size):
             project.tell({id_: task.classes[task.answers[id_].argmax()]})
-        score = METRICS[task.metric](task.test_truth, project.model().predict_proba(test), False)
+        probabilities = project.model().predict_proba(test)
+        score = CLASS_METRICS[task.metric](task.test_truth, probabilities, project.task.chosen(probabilities))
         yield task.name, loop, task.seed, round_ * task.batch_size, score
 
 

@@ -1,5 +1,6 @@
-import json
+import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -16,10 +17,11 @@ from fewlabels.web import addresses
 from fewlabels.web.app import make_app
 from fewlabels.web.links import issue_links
 from fewlabels.web.server import server_for
+from fewlabels.web.settings import PageSettings
 from fewlabels.web.worker import Local
 
 WORDS = {"billing": "invoice refund charged", "bug": "crash error freezes", "other": "hello thanks office"}
-PATIENCE_SECONDS = 120  # only a failing test waits this long
+PATIENCE_SECONDS = int(os.environ.get("PAGE_PATIENCE", 120))  # only a failing test waits this long
 QUIET_CHROMIUM = [
     "--disable-background-networking",
     "--disable-component-update",
@@ -27,6 +29,7 @@ QUIET_CHROMIUM = [
     "--disable-quic",
     "--disable-sync",
     "--no-first-run",
+    "--no-proxy-server",
 ]
 
 
@@ -38,6 +41,45 @@ def until(condition):
     return result
 
 
+class Tab:
+    """A page in the browser, with the steps that many tests take. Anything else goes to Playwright's page."""
+
+    def __init__(self, page):
+        self.page = page
+
+    def __getattr__(self, name):
+        return getattr(self.page, name)
+
+    @property
+    def row(self):
+        id_ = self.locator("main article").get_attribute("data-row")
+        return int(id_) if id_.isdigit() else id_
+
+    def press(self, *keys):
+        """Returns the row that the keys were for, once another has taken its place."""
+        row = self.row
+        for key in keys:
+            self.keyboard.press(key)
+        self.leaves(row)
+        return row
+
+    def leaves(self, row):
+        self.locator(f"main article[data-row='{row}']").wait_for(state="detached")
+
+    def saved(self):
+        self.locator("#saved[data-state=saved]").wait_for()
+
+    def button(self, name, **options):
+        return self.get_by_role("button", name=name, **options)
+
+    def go(self, link):
+        self.get_by_role("link", name=link, exact=True).click()
+
+    def pause(self):
+        """Long enough for the next click to be a new one, and for a stray one to have had its effect."""
+        self.wait_for_timeout(700)
+
+
 class Person:
     """Makes the requests that the page does."""
 
@@ -45,6 +87,7 @@ class Person:
         self.link = link
         self.site, self.token = link.split("/?token=")
         self.http = client
+        self._keys = {}
 
     def get(self, name, headers=None, **query):
         return self.http.get(f"{self.site}/{self.token}/api/{name}", params=query, headers=headers)
@@ -52,34 +95,46 @@ class Person:
     def post(self, call, headers=None, **values):
         return self.http.post(f"{self.site}/{self.token}/api/{call}", json=values, headers=headers)
 
-    def lock(self, **values):
+    def turn(self, **values):
         return self.post("turn", **values).raise_for_status().json()
 
     def rows(self):
         return until(lambda: self.turn(active=True)["queue"])
 
-    def answer(self, id_, *names):
-        return self.post("turn", action="answer", id=str(id_), label=[json.dumps(name) for name in names])
+    def act(self, action, *ids, **values):
+        """Why the action is refused, or None."""
+        action = {"action": action, "ids": list(map(str, ids)), "at": time.time()} | values
+        return self.turn(actions=[action], active=True)["refusals"][0]
+
+    def answer(self, id_, *names, action="answer", **values):
+        return self.act(action, id_, label=[self.key(name) for name in names], **values)
+
+    def key(self, name):
+        if name not in self._keys:
+            self._keys |= {each["name"]: each["key"] for each in self.get("state").json()["classes"]}
+        return self._keys[name]
 
 
 class Command:
-    """`fewlabels label` as a process of its own. It starts again on the same port."""
+    """`fewlabels label` as a process of its own, on any free port at first."""
 
-    def __init__(self, words, folder, client):
-        self._words = [sys.executable, "-m", "fewlabels", "label", "--no-browser", *map(str, words)]
+    def __init__(self, words, folder, client, prefix, port):
+        self._words = [*prefix, sys.executable, "-m", "fewlabels", "label", "--no-browser", *map(str, words)]
         self._folder = folder
         self._client = client
-        self._port = 0
+        self._port = [] if port is None else ["--port", str(port)]
 
     def start(self):
-        words = [*self._words, "--port", str(self._port)]
+        words, self._port = [*self._words, *self._port], []
         self.process = subprocess.Popen(words, cwd=self._folder, stdout=subprocess.PIPE, encoding="utf-8")
+        return self.read_links()
+
+    def read_links(self):
         self.printed = ""
         while "Ctrl+C" not in self.printed:
             self.printed += (line := self.process.stdout.readline())
             assert line, self.printed
         self.people = [Person(link, self._client) for link in re.findall(r"http://\S+", self.printed)]
-        self._port = httpx.URL(self.people[0].site).port
         return self
 
     def kill(self):
@@ -127,13 +182,14 @@ def serve(client):
     """Serves a project from a thread, on loopback. Returns ana, who owns it, and then the team."""
     with ExitStack() as stack:
 
-        def serve(project, *team, url=None, **options):
+        def serve(project, *team, url=None, images=None, **options):
             listener = stack.enter_context(addresses.listen(addresses.LOOPBACK, 0))
             port = listener.getsockname()[1]
             links = issue_links(project.path, "ana", team)
             site = addresses.site_of(addresses.LOOPBACK, port, url)
+            settings = PageSettings(images=images and str(images))
             server = server_for(
-                make_app(stack.enter_context(project), Local(project), site, links, **options)
+                make_app(stack.enter_context(project), Local(project), site, settings, **options)
             )
             thread = threading.Thread(target=server.run, args=([listener],))
             thread.start()
@@ -149,8 +205,8 @@ def serve(client):
 def command(tmp_path, client):
     with ExitStack() as stack:
 
-        def command(*words):
-            running = Command(words, tmp_path, client)
+        def command(*words, prefix=(), port=0):
+            running = Command(words, tmp_path, client, prefix, port)
             stack.callback(running.kill)
             return running.start()
 
@@ -158,15 +214,29 @@ def command(tmp_path, client):
 
 
 @pytest.fixture(scope="module")
-def browser():
+def launch_browser(tmp_path_factory):
     chromium = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
     if not chromium:
         pytest.skip("Chromium is not on PATH")
     from playwright.sync_api import expect, sync_playwright
 
+    def launch(prefix=()):
+        """`prefix` is a command that runs the browser."""
+        program = chromium
+        if prefix:
+            program = tmp_path_factory.mktemp("browser") / "run"
+            program.write_text(f'#!/bin/sh\nexec {shlex.join([*prefix, chromium])} "$@"\n', encoding="utf-8")
+            program.chmod(0o700)
+        return playwright.chromium.launch(executable_path=program, args=QUIET_CHROMIUM)
+
     expect.set_options(timeout=PATIENCE_SECONDS * 1000)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=QUIET_CHROMIUM)
+        yield launch
+
+
+@pytest.fixture(scope="module")
+def browser(launch_browser):
+    return launch_browser()
 
 
 @pytest.fixture
@@ -174,17 +244,22 @@ def visit(browser):
     """Opens a person's link. A script's error, or a request to any other site, fails the test."""
     faults, contexts = [], []
 
-    def visit(person, view="", **options):
-        contexts.append(browser.new_context(**options))
+    def visit(person, view="", beside=None, also=None, browser=browser, **options):
+        """`beside` is a tab of the same browser, and `also` a person whose site may be asked too."""
+        sites = (person.site, (also or person).site)
+        contexts.append(beside.context if beside else browser.new_context(**options))
         page = contexts[-1].new_page()
         page.set_default_timeout(PATIENCE_SECONDS * 1000)
         page.on("pageerror", lambda error: faults.append(error))
         page.on("console", lambda line: "Content Security" in line.text and faults.append(line.text))
-        page.on("request", lambda request: person.site in request.url or faults.append(request.url))
+        page.on(
+            "request",
+            lambda request: request.url.removeprefix("blob:").startswith(sites) or faults.append(request.url),
+        )
         page.goto(person.link + view)
-        return page
+        return Tab(page)
 
     yield visit
-    for context in contexts:
+    for context in set(contexts):
         context.close()
     assert not faults

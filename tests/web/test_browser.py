@@ -1,45 +1,33 @@
 """The page in Chromium."""
 
+import threading
+
+import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.image import imsave
 from playwright.sync_api import expect
 
+from fewlabels.encoders import embedding
+
 MARKUP = "<script>window.ran = 1</script><img src=x onerror='window.ran = 1'>"
-
-
-def shown_row(page):
-    return int(page.locator("main article").get_attribute("data-row"))
-
-
-def press(page, *keys):
-    """Returns the row that the keys were for, once another has taken its place."""
-    row = shown_row(page)
-    for key in keys:
-        page.keyboard.press(key)
-    expect(page.locator(f"main [data-row='{row}']")).to_have_count(0)
-    return row
-
-
-def saved(page):
-    expect(page.locator("#saved")).to_have_text("Saved")
 
 
 def test_keys_answer_skip_undo_and_guess(serve, make, visit):
     project = make(classes={"billing": "Invoices and refunds", "bug": ""})
     page = visit(serve(project))
     expect(page.get_by_text("Invoices and refunds")).to_be_visible()
-    first, second, third = press(page, "2"), press(page, "s"), press(page, "1")
-    press(page, "u")
-    assert shown_row(page) == third
-    saved(page)
+    first, second, third = page.press("2"), page.press("s"), page.press("1")
+    page.press("u")
+    assert page.row == third
+    page.saved()
     assert project.labels().to_dict() == {first: "bug"}
     assert project.history().query("event == 'skip'")["id"].tolist() == [second]
 
     assert "guesses" not in page.content()
     page.keyboard.press("g")
     expect(page.locator(".guess strong")).to_have_text(project.guess([third])["label"][third])
-    press(page, "1")
+    page.press("1")
     assert "guesses" not in page.content()
     expect(page.locator("#count")).to_have_text("2 labelled")
 
@@ -48,14 +36,14 @@ def test_type_ahead_among_150_classes(serve, make, visit):
     project = make(classes={f"topic_{i}": "" for i in range(148)} | {"Négatif": "", "usage": "quota reached"})
     page = visit(serve(project))
     expected = {
-        press(page, *"topic 14", "Enter"): "topic_14",
-        press(page, *"14", "ArrowDown", "Enter"): "topic_140",
-        press(page, *"nega", "Enter"): "Négatif",
-        press(page, *"zzz", "Enter", "Escape", *"quota", "Enter"): "usage",
-        press(page, *"usag", "Enter"): "usage",  # letters that are commands where classes are few
+        page.press(*"topic 14", "Enter"): "topic_14",
+        page.press(*"14", "ArrowDown", "Enter"): "topic_140",
+        page.press(*"nega", "Enter"): "Négatif",
+        page.press(*"zzz", "Enter", "Escape", *"quota", "Enter"): "usage",
+        page.press(*"usag", "Enter"): "usage",  # letters that are commands where classes are few
     }
-    press(page, "ArrowRight")
-    saved(page)
+    page.press("ArrowRight")
+    page.saved()
     assert project.labels().to_dict() == expected
     assert project.status().skipped == 1
 
@@ -63,10 +51,10 @@ def test_type_ahead_among_150_classes(serve, make, visit):
 def test_multi_label(serve, make, visit):
     project = make(multi_label=True)
     page = visit(serve(project))
-    expected = {press(page, "1", "2", "3", "2", "Enter"): ["billing", "other"], press(page, "Enter"): []}
+    expected = {page.press("1", "2", "3", "2", "Enter"): ["billing", "other"], page.press("Enter"): []}
     page.get_by_role("button", name="bug").click()
-    expected[press(page, "Enter")] = ["bug"]
-    saved(page)
+    expected[page.press("Enter")] = ["bug"]
+    page.saved()
     assert project.labels().to_dict() == expected
 
 
@@ -81,8 +69,8 @@ def test_classes_are_added_and_renamed_by_keyboard(serve, make, visit):
     page.keyboard.press("Enter")
     expect(page.locator(".option .name")).to_have_text("bug")
     page.keyboard.press("Escape")
-    row = press(page, "1")
-    saved(page)
+    row = page.press("1")
+    page.saved()
     assert (project.descriptions, project.labels().to_dict()) == ({"bug": "It is broken"}, {row: "bug"})
 
 
@@ -90,11 +78,11 @@ def test_markup_stays_text_in_every_view(serve, make, visit):
     rows = pd.DataFrame({"text": [f"{MARKUP} {i}" for i in range(9)], MARKUP: MARKUP})
     _, person = serve(make(rows, {MARKUP: MARKUP, "b": ""}), "<b>bo</b>")
     page = visit(person)
-    press(page, "1")
-    saved(page)
+    page.press("1")
+    page.saved()
     for view, mentions in {"Label": 6, "Progress": 1, "Review": 3}.items():
         page.get_by_role("link", name=view).click()
-        page.wait_for_selector({"Label": "article", "Progress": ".bars", "Review": ".entry"}[view])
+        page.wait_for_selector({"Label": "article", "Progress": ".figures", "Review": ".entry"}[view])
         assert page.locator("main").inner_text().count(MARKUP) == mentions
         expect(page.locator("main script, main img, b")).to_have_count(0)
     assert page.evaluate("window.ran") is None
@@ -122,19 +110,21 @@ def test_progress_shows_the_status_and_exports(serve, project, visit, truth):
         assert status.accuracy
     ana, bo = serve(project, "bo")
     page = visit(ana, "#progress")
-    assert int(page.locator(".headline strong").inner_text()[:-1]) == round(100 * status.accuracy.estimate)
+    assert (
+        abs(float(page.locator(".headline strong").inner_text()[:-1]) - 100 * status.accuracy.estimate) <= 0.5
+    )
     expect(page.get_by_text(status.advice.text)).to_be_visible()
     assert len(page.locator(".curve").get_attribute("points").split()) == 2
-    assert page.locator(".bars li").all_text_contents() == ["billing30", "bug30", "other30", "bo90"]
+    assert page.locator(".figures td:nth-child(2)").all_text_contents() == ["30", "30", "30", "90"]
+    recall = status.per_class[0].recall.estimate
+    assert abs(float(page.locator("td:nth-child(4)").first.inner_text().split("%")[0]) - 100 * recall) <= 0.5
     with page.expect_download() as download:
         page.get_by_role("button", name="Download CSV").click()
     assert pd.read_csv(download.value.path())["label"].tolist() == [truth(i) for i in range(len(project))]
 
     page = visit(bo, "#progress")
-    page.get_by_role("button", name="Check with").click()
-    page.wait_for_selector("article")
+    page.wait_for_selector(".verdict")
     assert "Download" not in page.content()
-    assert len(project.pending("bo")) >= 100
 
 
 def test_every_review_list_is_editable(serve, project, visit, truth):
@@ -148,7 +138,7 @@ def test_every_review_list_is_editable(serve, project, visit, truth):
         page.wait_for_selector("dialog article")
         page.keyboard.press(key)
         expect(page.locator(".entry", has_text=f"Row {row} · ana")).to_be_visible()
-        saved(page)
+        page.saved()
         return project.labels()[row]
 
     page.get_by_role("button", name="Show more").click()
@@ -168,25 +158,48 @@ def test_every_review_list_is_editable(serve, project, visit, truth):
     assert edit(200, "3") == "other"
 
 
+def test_labelling_starts_before_every_text_is_embedded(serve, make, visit, minilm, monkeypatch):
+    project = make([f"this is text number {i}" for i in range(6000)], encoder="minilm", prepare=False)
+    begin, finish, done = threading.Event(), threading.Event(), []
+
+    def embed(texts, _model):
+        if len(texts) > 3:  # not the classes' names
+            (begin if len(done) < project.rows_to_start else finish).wait()
+            done.extend(texts)
+        return np.random.default_rng(len(done)).normal(size=(len(texts), 384)).astype(np.float32)
+
+    monkeypatch.setattr(embedding, "embed", embed)
+    with project.preparing_in_background():
+        try:
+            page = visit(serve(project))
+            expect(page.locator(".waiting")).to_contain_text(f"0 of the {project.rows_to_start:,}")
+            begin.set()
+            page.press("1")
+            page.go("Progress")
+            expect(page.get_by_text(f"{project.prepared():,} of 6,000 rows are read so far")).to_be_visible()
+        finally:
+            begin.set()
+            finish.set()
+
+
 def test_answers_outlast_a_dead_server_and_a_closed_tab(command, project, visit):
+    """The second start names no port, and must take the first one again."""
     running = command("-p", project.path)
     page = visit(running.people[0])
-    expected = {press(page, "1"): "billing"}
+    expected = {page.press("1"): "billing"}
     running.kill()
     expect(page.get_by_role("alert")).to_contain_text("No connection")
-    expected |= {press(page, "2"): "bug", press(page, "3"): "other"}
-    press(page, "1")
-    press(page, "u")
+    expected |= {page.press("2"): "bug", page.press("3"): "other"}
+    page.press("1")
+    page.press("u")
     expect(page.locator("#saved")).to_contain_text("unsaved")
-    context = page.context
     page.close()
 
     running.start()
-    page = context.new_page()
-    page.goto(running.people[0].link)
-    saved(page)
+    page = visit(running.people[0], beside=page)
+    page.saved()
     assert project.labels().to_dict() == expected
-    assert shown_row(page) not in expected
+    assert page.row not in expected
 
 
 def test_a_full_disk_is_shown_and_loses_nothing(command, project, visit):
@@ -195,16 +208,16 @@ def test_a_full_disk_is_shown_and_loses_nothing(command, project, visit):
         pytest.skip("only Linux can stop another process's files from growing")
     running = command("-p", project.path)
     page = visit(running.people[0])
-    expected = {press(page, "1"): "billing"}
-    saved(page)
+    expected = {page.press("1"): "billing"}
+    page.saved()
     before = resource.prlimit(running.process.pid, resource.RLIMIT_FSIZE)
     resource.prlimit(running.process.pid, resource.RLIMIT_FSIZE, (0, before[1]))
-    unsaved = {press(page, "2"): "bug", press(page, "3"): "other"}
+    unsaved = {page.press("2"): "bug", page.press("3"): "other"}
     expect(page.get_by_role("alert")).to_contain_text("cannot save")
     expect(page.locator("#saved")).to_have_text("2 unsaved")
     assert project.labels().to_dict() == expected
 
     resource.prlimit(running.process.pid, resource.RLIMIT_FSIZE, before)
-    saved(page)
+    page.saved()
     expect(page.get_by_role("alert")).to_be_hidden()
     assert project.labels().to_dict() == expected | unsaved

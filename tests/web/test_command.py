@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import random
+import re
 import threading
 from contextlib import closing, suppress
 
@@ -12,7 +13,7 @@ from click.testing import CliRunner
 
 from fewlabels import InputError, Project
 from fewlabels.cli import main
-from fewlabels.web import server
+from fewlabels.web import addresses, server
 from fewlabels.web.worker import Worker
 
 
@@ -20,18 +21,19 @@ from fewlabels.web.worker import Worker
 def label(tmp_path, tickets, monkeypatch):
     """Runs the command up to where it would serve, and notes how it would."""
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(addresses, "USUAL_PORT", 0)
     tickets.to_csv("tickets.csv", index=False)
 
     def label(*words):
         result = {}
 
-        def serve(project, listener, _site, links, _images):
-            result.update(project=project, host=listener.getsockname()[0], links=links)
+        def serve(launch):
+            host, ports = launch.listeners[0].getsockname()[0], list(map(addresses.port_of, launch.listeners))
+            result.update(vars(launch), host=host, ports=ports)
+            result["roles"] = [(link.person, link.is_owner) for link in launch.links]
 
         monkeypatch.setattr(server, "serve", serve)
-        run = CliRunner().invoke(
-            main, ["label", "--no-browser", "--port", "0", *words], catch_exceptions=False
-        )
+        run = CliRunner().invoke(main, ["label", "--no-browser", *words], catch_exceptions=False)
         return result | {"output": run.output}
 
     return label
@@ -41,7 +43,7 @@ def test_the_same_command_makes_a_project_and_then_goes_on_with_it(label, ticket
     words = ["tickets.csv", "--classes", "billing,bug", "--encoder", "words", "--by", "ana"]
     first = label(*words)
     assert first["host"] == "127.0.0.1"
-    assert [(link.person, link.is_owner) for link in first["links"]] == [("ana", True)]
+    assert first["roles"] == [("ana", True)]
     first["project"].tell({0: "bug"})
     again = label(*words)
     assert again["links"] == first["links"]
@@ -62,6 +64,48 @@ def test_share_prints_a_link_for_each_person(label, project):
     assert len({line.split("token=")[1] for line in lines}) == 3
 
 
+def test_the_team_and_the_pictures_are_remembered(label, project, tmp_path):
+    first = label("--owner", "ana", "--by", "bo,cy", "--images", ".")
+    again = label()
+    assert again["links"] == first["links"]
+    assert again["settings"].images == str(tmp_path.resolve())
+    assert label("--by", "")["links"] == first["links"][:1]
+
+
+@pytest.mark.parametrize("where", [[], ["--host", "127.0.0.1"]])
+def test_the_last_colleague_does_not_become_the_owner(label, project, where):
+    owner, bo, _ = label("--by", "bo,cy", *where)["links"]
+    assert label("--by", "bo", *where)["links"] == [owner, bo]
+
+
+def test_a_withdrawn_link_stays_dead_and_its_rows_go_back(label, project):
+    *_, cy = label("--by", "bo,cy")["links"]
+    project.ask(3, "cy", "random", idle_seconds=600)
+    in_file = project.ask(2, "cy", "random").ids
+    label("--by", "bo")
+    assert project.pending("cy") == in_file
+    assert cy.token not in [link.token for link in label("--by", "bo,cy")["links"]]
+
+
+def test_a_project_keeps_every_port_on_which_answers_may_wait(label, project):
+    (port,) = label()["ports"]
+    assert label()["ports"] == [port]
+    with addresses.listen(addresses.LOOPBACK, port):
+        assert f"port {port} is in use" in label("--port", str(port))["output"]
+        elsewhere = label()
+    assert f"this project's port, {port}" in elsewhere["output"]
+    assert label()["ports"] == [port, *elsewhere["ports"]]
+    assert label("--port", str(port))["ports"] == label()["ports"] == [port]
+
+
+def test_new_links_reach_a_running_page(label, command, project):
+    old = command("-p", project.path).people[0]
+    output = label("--new-links")["output"]
+    assert "running already" in output
+    assert old.get("state").status_code == 403
+    assert old.http.get(re.search(r"http://\S+", output)[0]).is_success
+
+
 def test_kills_lose_no_acknowledged_answer(command, make, truth):
     project = make([f"ticket number {i}" for i in range(3000)])
     running = command("-p", project.path)
@@ -72,7 +116,7 @@ def test_kills_lose_no_acknowledged_answer(command, make, truth):
         killer.start()
         with suppress(httpx.TransportError):
             for id_ in range(len(acknowledged), len(project)):
-                person.answer(id_, truth(id_)).raise_for_status()
+                assert not person.answer(id_, truth(id_), at=1e9 + id_)  # the same on a second try
                 acknowledged[id_] = truth(id_)
         killer.join()
         assert acknowledged.items() <= project.labels().to_dict().items()

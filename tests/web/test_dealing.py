@@ -1,14 +1,11 @@
 """Who gets which rows, and when."""
 
-import threading
 import time
 
-import numpy as np
 import pandas as pd
 import pytest
 
 from fewlabels import Project
-from fewlabels.encoders import embedding
 from fewlabels.web.pacing import BATCH, FIRST_HAND, LEAST_IN_HAND, MOST_IN_HAND, Pace
 
 
@@ -21,7 +18,7 @@ def test_a_team_labels_every_row_once(serve, make, tickets, truth):
         reply = person.turn(active=True)
         seen[person].update(reply["queue"])
         for id_ in reply["queue"]:
-            assert person.answer(id_, truth(id_)).is_success
+            assert not person.answer(id_, truth(id_))
         if not reply["exhausted"]:
             people.append(person)
     assert sorted(int(id_) for ids in seen.values() for id_ in ids) == list(range(40))
@@ -41,15 +38,21 @@ def test_overlap_gives_rows_to_two_people(serve, make):
 def test_an_action_sent_twice_counts_once(serve, project):
     ana = serve(project)
     first, second = ana.rows()[:2]
-    assert [ana.answer(id_, "bug").json()["stored"] for id_ in (first, second, second)] == [True, True, False]
-    assert [ana.turn(action="undo", id=second)["stored"] for _ in range(2)] == [True, False]
+    now = time.time()
+    for id_, at in ((first, now), (second, now + 0.001), (second, now + 0.001)):
+        assert not ana.answer(id_, "bug", at=at)
+    assert len(project.history()) == 2
+    for _ in range(2):
+        assert not ana.act("undo", second, at=now + 0.001)
+    ana.answer(second, "bug", at=now + 0.001)  # from a second tab, which found it unsent
     assert project.labels().to_dict() == {int(first): "bug"}
     assert ana.rows()[0] == second
 
 
 def test_an_answer_given_before_a_rename_follows_it(serve, project):
     ana = serve(project)
-    ana.post("rename_class", key='"bug"', name="defect")
+    ana.post("edit_class", key=ana.key("bug"), name="defect")
+    ana.post("add_class", name="bug")
     ana.answer(1, "bug")
     assert project.labels().to_dict() == {1: "defect"}
 
@@ -72,26 +75,6 @@ def test_the_command_line_works_beside_the_page(serve, project):
     assert ana.rows() == on_page[1:]
 
 
-def test_labelling_starts_before_every_text_is_embedded(serve, make, monkeypatch):
-    finish, done = threading.Event(), []
-
-    def embed(texts, _model):
-        if len(done) >= 2000 and len(texts) > 3:
-            finish.wait()
-        done.extend(texts)
-        return np.random.default_rng(len(done)).normal(size=(len(texts), 384)).astype(np.float32) / 384**0.5
-
-    monkeypatch.setattr(embedding, "embed", embed)
-    project = make([f"this is text number {i}" for i in range(3000)], encoder=None, prepare=False)
-    with project.preparing_in_background():
-        try:
-            ana = serve(project)
-            assert ana.answer(ana.rows()[0], "bug").is_success
-            assert ana.get("preparation").json() == {"embedded": 2000, "rows": 3000}
-        finally:
-            finish.set()
-
-
 def test_the_page_says_why_no_rows_come(serve, make, until):
     from sklearn.linear_model import LogisticRegression
 
@@ -108,13 +91,13 @@ def test_ids_and_classes_keep_their_form(serve, make, id_):
     assert set(ana.rows()) == {str(id_), str(other)}
     keys = [each["key"] for each in ana.get("state").json()["classes"]]
     for key, name in zip(keys, project.classes, strict=True):
-        ana.turn(action="answer", id=str(id_), label=[key])
+        ana.act("answer", id_, label=[key])
         assert repr(project.labels().to_dict()) == repr({id_: name})
 
 
 def test_a_card_hides_labels_and_guesses_that_came_with_the_row(serve, make, tickets):
     ana = serve(make(tickets.assign(label="bug", label_source="model", confidence=0.9, plan="team")))
-    card = ana.get("card", id=0).json()
+    card = ana.get("card", id=0).json()["card"]
     assert (card["texts"], card["fields"]) == ([["text", tickets.text[0]]], [["plan", "team"]])
 
 

@@ -12,6 +12,8 @@ from fewlabels.web import addresses
 from fewlabels.web.app import MAX_REQUEST_BYTES
 from fewlabels.web.links import FILE_NAME, issue_links
 
+SKIP = {"action": "skip", "ids": ["0"], "at": 1e9}
+
 
 def test_every_request_needs_a_token(serve, project, client):
     ana = serve(project)
@@ -25,7 +27,7 @@ def test_every_request_needs_a_token(serve, project, client):
     ):
         assert client.get(ana.site + path).status_code == 403
     assert client.get(f"{ana.site}/wrong/api/state?token={ana.token}").status_code == 403
-    assert client.post(f"{ana.site}/wrong/api/turn", json={"action": "skip", "id": "0"}).status_code == 403
+    assert client.post(f"{ana.site}/wrong/api/turn", json={"actions": [SKIP]}).status_code == 403
     assert project.history().empty
     page = client.get(ana.link)
     assert page.status_code == 200
@@ -41,7 +43,7 @@ def test_other_hosts_and_origins_are_refused_even_with_the_token(serve, project)
         {"Origin": "http://127.0.0.1:1"},
         {"Origin": "null"},
     ):
-        assert ana.post("turn", headers, action="skip", id="0").status_code == 403
+        assert ana.post("turn", headers, actions=[SKIP]).status_code == 403
     assert project.history().empty
     assert ana.get("state", {"Origin": ana.site}).status_code == 200
     assert ana.get("state", {"Host": "localhost:9000", "Origin": "http://localhost:9000"}).status_code == 200
@@ -64,26 +66,17 @@ def test_shared_links_use_the_office_network(monkeypatch):
     assert {"172.17.0.1", "localhost"} <= site.hosts
 
 
-def test_a_taken_port_is_an_error_only_when_asked_for(monkeypatch):
-    with addresses.listen(addresses.LOOPBACK, 0) as taken:
-        port = taken.getsockname()[1]
-        with pytest.raises(InputError, match="--port"):
-            addresses.listen(addresses.LOOPBACK, port)
-        monkeypatch.setattr(addresses, "USUAL_PORT", port)
-        with addresses.listen(addresses.LOOPBACK, None) as other:
-            assert other.getsockname()[1] != port
-
-
 def test_only_the_owner_exports_or_changes_classes(serve, make):
     project = make(classes=None, labels={0: "billing", 1: "bug"})  # any label could start a class here
     ana, bo = serve(project, "bo")
     assert bo.get("export", format="csv").status_code == 403
     assert bo.post("add_class", name="spam").status_code == 403
-    assert bo.post("rename_class", key='"bug"', name="spam").status_code == 403
-    assert bo.answer(5, "spam").status_code == 400
+    for call in ("edit_class", "merge_class", "remove_class", "set_goal", "cancel_check", "release"):
+        assert bo.post(call, key=0, into=1, name="spam", person="ana").status_code == 403
+    assert bo.act("answer", 5, label="spam")
     assert project.classes == ["billing", "bug"]
     assert ana.post("add_class", name="spam").is_success
-    assert bo.answer(5, "spam").is_success
+    assert not bo.answer(5, "spam")
     assert len(ana.get("export", format="csv").text.splitlines()) == len(project) + 1
 
 
@@ -124,15 +117,18 @@ def test_only_pictures_that_a_row_names_are_served(serve, make, tmp_path, client
 def test_bad_requests_are_refused_and_store_nothing(serve, project, client):
     ana = serve(project)
     url = f"{ana.site}/{ana.token}/api/turn"
-    for body in (b"", b"[]", b"\xff", b"[" * 100_000, b'{"action": "skip", "id": "\\ud800"}'):
+    for body in (b"", b"[]", b"\xff", b"[" * 100_000, b'{"have": ["\\ud800"]}'):
         assert client.post(url, content=body).status_code == 400
-    for values in (
-        {"action": "burn", "id": "0"},
-        {"action": "skip", "id": 0},
-        {"action": "skip", "id": "no such row"},
-        *({"action": "answer", "id": "0", "label": label} for label in ([], ["null"], ["bug"], [1], '"bug"')),
-        {"action": "answer", "id": "0", "label": ['"bug"', '"other"']},
-    ):
-        assert ana.post("turn", **values).status_code == 400
-    assert ana.post("turn", action="skip", id="0", padding="x" * MAX_REQUEST_BYTES).status_code == 413
+    labels = (None, "", [], [None], [-1], [99], [True], ["bug"], [0, 1], {})
+    actions = [
+        7,
+        SKIP | {"action": "burn"},
+        SKIP | {"ids": [0]},
+        SKIP | {"ids": ["no such row"]},
+        *(SKIP | {"at": at} for at in (None, "now", -1, 1e300)),
+        *(SKIP | {"action": "answer", "label": label} for label in labels),
+    ]
+    assert all(ana.turn(actions=actions)["refusals"])
+    assert ana.post("turn", actions=[SKIP], padding="x" * MAX_REQUEST_BYTES).status_code == 413
     assert project.history().empty
+    assert ana.turn(actions=[actions[1], SKIP])["refusals"][1] is None

@@ -21,20 +21,34 @@ class Site:
     hosts: frozenset[str]
     """A request to any other name is refused, or a web page could point its own name at this machine."""
 
+    def link(self, token: str) -> str:
+        return f"{self.url}/?token={token}"
 
-def listen(host: str, port: int | None) -> socket.socket:
-    """With no `port`: the usual one, so that links outlast a restart, or any other if that is taken."""
+
+def listen(host: str, port: int) -> socket.socket:
+    """A listening socket. Port 0 takes any that is free."""
+    listener = listen_if_free(host, port)
+    if not listener:
+        raise InputError(f"port {port} is in use: stop the program that has it, or choose another --port")
+    return listener
+
+
+def listen_if_free(host: str, port: int) -> socket.socket | None:
     try:
-        listener = socket.create_server((host, USUAL_PORT if port is None else port), family=_family(host))
+        listener = socket.create_server((host, port), family=_family(host))
     except OSError as error:
-        if port is None and error.errno == errno.EADDRINUSE:
-            return listen(host, 0)
+        if error.errno == errno.EADDRINUSE:
+            return None
         raise InputError(
             f"cannot listen there ({error.strerror}): choose another --port or --host"
         ) from error
     # asyncio leaves this off on a socket that it is handed, and each reply would then wait 40 ms.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
+
+
+def port_of(listener: socket.socket) -> int:
+    return listener.getsockname()[1]
 
 
 def site_of(host: str, port: int, public_url: str | None = None) -> Site:

@@ -3,34 +3,51 @@
 import hashlib
 import shutil
 import tempfile
-from dataclasses import asdict
+import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from starlette.background import BackgroundTask
 from starlette.exceptions import HTTPException
-from starlette.responses import FileResponse
+from starlette.responses import FileResponse, Response
 from starlette.routing import Route
 
 from fewlabels.errors import InputError
 from fewlabels.project import Project
 from fewlabels.web import listings
 from fewlabels.web.assessor import Assessor
-from fewlabels.web.calls import Call, endpoint
-from fewlabels.web.cards import IMAGE_TYPES, CardMaker
+from fewlabels.web.calls import Call, routes_for
+from fewlabels.web.cards import CardMaker
+from fewlabels.web.classes import ClassApi
 from fewlabels.web.prefetcher import Prefetcher
-from fewlabels.web.wire import class_key, keys_of, label_of
+from fewlabels.web.settings import PageSettings
+from fewlabels.web.turns import Turns
+from fewlabels.web.wire import LabelWriter, plain
 from fewlabels.web.worker import Runner
 
 CHECK_ROWS = 100
-EXPORT_FORMATS = ("xlsx", "csv")
+
+
+def _save_model(project: Project, path: Path) -> None:
+    project.model().save(path)
+
+
+# By format: how the file's name ends, and the job that writes it.
+DOWNLOADS: dict[str, tuple[str, Callable[[Project, Path], object]]] = {
+    "xlsx": ("-labelled.xlsx", Project.export),
+    "csv": ("-labelled.csv", Project.export),
+    "report": ("-report.html", Project.report),
+    "model": (".model", _save_model),
+}
 
 
 class Api:
-    def __init__(self, project: Project, runner: Runner, images: Path | None, idle_seconds: float) -> None:
+    def __init__(self, project: Project, runner: Runner, settings: PageSettings, idle_seconds: float) -> None:
         self._project = project
         self._runner = runner
-        self._maker = CardMaker(project, images)
+        self._page_id = settings.id
+        self._maker = CardMaker(project, Path(settings.images) if settings.images else None)
         self._assessor = Assessor(project, runner)
         self._name = project.path.stem if project.path else "project"
         self.prefetcher = Prefetcher(project, runner, self._maker, self._assessor.keep_up, idle_seconds)
@@ -41,114 +58,107 @@ class Api:
             self.preparation,
             self.assessment,
             self.card,
-            self.guess,
+            self.hints,
             self.image,
             self.export,
         )
-        posts = (self.turn, self.review, self.add_class, self.rename_class, self.check)
-        return [
-            Route(f"/{handler.__name__}", endpoint(handler), methods=[method])
-            for method, handlers in (("GET", reads), ("POST", posts))
-            for handler in handlers
-        ]
-
-    def turn(self, call: Call) -> dict[str, Any]:
-        """Store one `action`, if there is one, and reply with the person's rows. Safe to send twice.
-
-        Cards come only for the rows that the page does not `have`.
-        """
-        action = call.get("action", str, "")
-        stored = bool(action) and self._act(action, call)
-        hand = self.prefetcher.hand(call.person, active=bool(action) or call.get("active", bool, False))
-        have = set(map(str, call.get("have", list, [])))
-        return {
-            "stored": stored,
-            "queue": [card.id for card in hand.cards],
-            "cards": [vars(card) for card in hand.cards if card.id not in have],
-            "exhausted": hand.exhausted,
-            "problem": hand.problem,
-        }
+        posts = (self.guesses, self.review, self.check, self.cancel_check, self.release, self.set_goal)
+        turns = Turns(self._project, self.prefetcher, self._maker)
+        return routes_for(reads=reads, posts=(turns.turn, *posts)) + ClassApi(self._project).routes()
 
     def state(self, call: Call) -> dict[str, Any]:
         """All that costs no fit."""
-        status, descriptions = self._project.status(), self._project.descriptions
+        project = self._project
+        if not all(each.declared for each in project.class_list):
+            project.fix_classes()  # or they would move, or vanish with their last answer
+        status = project.status()
+        if self._assessor.is_outdated(status):
+            self.prefetcher.wake()
         return {
             "project": self._name,
             # Names a browser's unsent answers, so that they go only to this project, under this name.
-            "seat": hashlib.sha256(repr((self._project.path, call.person)).encode()).hexdigest()[:16],
+            "seat": hashlib.sha256(repr((self._page_id, call.person.casefold())).encode()).hexdigest()[:16],
+            "now": time.time(),
             "person": call.person,
             "isOwner": call.link.is_owner,
-            "multiLabel": self._project.multi_label,
+            "task": project.task.name,
             "rows": status.rows,
             "labelled": status.labelled,
             "imported": status.imported,
             "skipped": status.skipped,
             "classes": [
                 {
-                    "key": class_key(name),
-                    "name": str(name),
-                    "description": descriptions.get(name, ""),
-                    "count": n,
+                    "key": each.number,
+                    "name": str(each.name),
+                    "description": each.description,
+                    "count": status.classes.get(each.name, 0),
                 }
-                for name, n in status.classes.items()
+                for each in project.class_list
             ],
             "people": list(status.people.items()),
+            "holders": list(status.pending_by.items()),
             "conflicts": len(status.conflicts),
-            "agreement": status.agreement and asdict(status.agreement),
-            "advice": self._assessor.latest and self._assessor.latest["advice"],
-        }
+            "agreement": plain(status.agreement),
+            "check": plain(status.check),
+            "goalSpec": project.goal,
+            "hasHints": bool(project.hint_sources),
+        } | self._assessor.verdict(status)
 
     def preparation(self, _call: Call) -> dict[str, int]:
-        return {"embedded": self._runner.run(Project.prepared), "rows": len(self._project)}
+        return self._runner.run(_preparation)
 
     def assessment(self, _call: Call) -> dict[str, Any]:
-        return self._assessor.current()
+        return self._assessor.current().progress
 
     def card(self, call: Call) -> dict[str, Any]:
-        return vars(self._maker.cards([call.get("id", str)])[0])
+        """With the label that stands now, which a list on the page may no longer show."""
+        ids = [call.get("id", str)]
+        write, standing = LabelWriter(self._project), self._project.standing(ids).to_dict("records")
+        return {
+            "card": vars(self._maker.cards(ids)[0]),
+            "standing": plain(standing[0] | {"label": write(standing[0]["label"])}) if standing else None,
+        }
 
-    def guess(self, call: Call) -> dict[str, Any]:
-        guess = self._runner.run(Project.guess, [call.get("id", str)])
-        return {"label": keys_of(guess["label"].tolist()[0]), "confidence": guess["confidence"].tolist()[0]}
+    def guesses(self, call: Call) -> dict[str, Any]:
+        """By id. The rows of a random sample get none, so that nothing sways their answers."""
+        ids = self._unmeasured(call.ids())
+        guesses = self._runner.run(Project.guess, ids).to_dict("records") if ids else []
+        write = LabelWriter(self._project)
+        return {id_: plain(it | {"label": write(it["label"])}) for id_, it in zip(ids, guesses, strict=True)}
 
-    def image(self, call: Call) -> FileResponse:
-        path = self._maker.image(call.get("id", str), call.get("column", str))
-        if not path:
-            raise HTTPException(404, "That cell names no picture in the --images folder.")
-        headers = {"Cache-Control": "private, max-age=600"}  # the page fetches the next rows' pictures early
-        return FileResponse(path, headers=headers, media_type=IMAGE_TYPES[path.suffix.lower()])
+    def hints(self, call: Call) -> list[tuple[str, Any]]:
+        """Each source that has a hint for the row, with that hint."""
+        hints, write = (
+            self._project.hints(self._unmeasured([call.get("id", str)])),
+            LabelWriter(self._project),
+        )
+        return [(str(source), write(hint)) for source in hints for hint in hints[source].dropna().tolist()]
+
+    def image(self, call: Call) -> Response:
+        reply = self._maker.image(call.get("id", str), call.get("column", str), small="small" in call.values)
+        if not reply:
+            raise HTTPException(404, "That cell names no picture.")
+        reply.headers["Cache-Control"] = "private, max-age=600"  # the page fetches the next rows' early
+        return reply
 
     def review(self, call: Call) -> dict[str, Any]:
-        entries, total = self._page(call, max(0, call.get("start", int, 0)))
-        cards = self._maker.cards([entry["id"] for entry in entries], preview=True)
-        entries = [entry | {"card": vars(card)} for entry, card in zip(entries, cards, strict=True)]
-        return {"entries": entries, "total": total}
+        page = self._page(call, set(call.ids("shown")))
+        cards = self._maker.cards([entry["id"] for entry in page.entries], preview=True)
+        entries = [entry | {"card": vars(card)} for entry, card in zip(page.entries, cards, strict=True)]
+        return {"entries": entries, "total": page.total, "more": page.more}
 
     def export(self, call: Call) -> FileResponse:
         call.require_owner()
-        if (suffix := call.get("format", str)) not in EXPORT_FORMATS:
-            raise InputError(f"the page exports {' or '.join(EXPORT_FORMATS)}: use `fewlabels export`")
-        path = Path(tempfile.mkdtemp(prefix="fewlabels-")) / f"{self._name}-labelled.{suffix}"
+        if (kind := call.get("format", str)) not in DOWNLOADS:
+            raise InputError(f"the page gives {', '.join(DOWNLOADS)}: for more, use `fewlabels export`")
+        ending, job = DOWNLOADS[kind]
+        path = Path(tempfile.mkdtemp(prefix="fewlabels-")) / f"{self._name}{ending}"
         try:
-            self._runner.run(Project.export, path)
+            self._runner.run(job, path)
         except BaseException:
             shutil.rmtree(path.parent)
             raise
         return FileResponse(path, filename=path.name, background=BackgroundTask(shutil.rmtree, path.parent))
-
-    def add_class(self, call: Call) -> dict[str, Any]:
-        """Or describe one that is there already."""
-        call.require_owner()
-        typed = call.get("name", str).strip()
-        name = next((name for name in self._project.classes if str(name) == typed), typed)
-        self._project.add_class(name, call.get("description", str, "").strip())
-        return {"key": class_key(name)}
-
-    def rename_class(self, call: Call) -> dict[str, Any]:
-        call.require_owner()
-        name = call.get("name", str).strip()
-        self._project.rename_class(label_of([call.get("key", str)], multi_label=False), name)
-        return {"key": class_key(name)}
 
     def check(self, call: Call) -> dict[str, int]:
         """Add random rows to the person's hand, to measure the model."""
@@ -157,35 +167,44 @@ class Api:
         )
         return {"rows": len(batch)}
 
-    def _act(self, action: str, call: Call) -> bool:
-        """Whether it changed anything. Either way it is on disk."""
-        project, id_ = self._project, call.get("id", str)
-        match action:
-            case "answer":
-                label = label_of(call.get("label", list), project.multi_label)
-                changed = project.tell({id_: label}, call.person, origin="page", new_classes=False)
-            case "skip":
-                changed = project.skip([id_], call.person, origin="page")
-            case "unskip":
-                return bool(project.unskip([id_], call.person))
-            case "undo":
-                return bool(project.undo(call.person, row=id_))
-            case _:
-                raise InputError(f"there is no action {action[:40]!r}: reload the page")
-        self.prefetcher.note_answer(call.person)
-        return bool(changed)
+    def cancel_check(self, call: Call) -> None:
+        call.require_owner()
+        self._project.cancel_check()
 
-    def _page(self, call: Call, start: int) -> listings.Page:
+    def release(self, call: Call) -> dict[str, int]:
+        """Return someone's unanswered rows to the pool. A colleague may release only their own."""
+        if (person := call.get("person", str)).casefold() != call.person.casefold():
+            call.require_owner()
+        self.prefetcher.rest(person)
+        return {"rows": len(self._project.release(person))}
+
+    def set_goal(self, call: Call) -> None:
+        call.require_owner()
+        goal = call.values.get("goal")
+        if not isinstance(goal, str | dict | None):
+            raise InputError("that is no goal: reload the page")
+        self._runner.run(Project.set_goal, goal)
+
+    def _unmeasured(self, ids: list[str]) -> list[str]:
+        measuring = set(map(str, self._project.measuring(ids)))
+        return [id_ for id_ in ids if id_ not in measuring]
+
+    def _page(self, call: Call, shown: set[str]) -> listings.Page:
         match call.get("list", str):
             case "history":
-                return self._runner.run(
-                    listings.history, start, call.get("by", str, ""), call.get("class", str, "")
-                )
+                wanted = call.values.get("class", "")
+                return self._runner.run(listings.history, shown, call.get("by", str, ""), wanted)
             case "search":
-                return self._runner.run(listings.search, start, call.get("query", str))
+                return self._runner.run(listings.search, shown, call.get("query", str))
             case "conflicts":
-                return listings.conflicts(self._project, start)
+                return listings.conflicts(self._project, shown)
             case "doubted":
-                return listings.page_of(self._assessor.current()["doubted"], start)
+                return listings.page_of(self._assessor.current().doubted, shown)
+            case "overruled":
+                return self._runner.run(listings.overruled, shown)
             case other:
                 raise InputError(f"there is no list {other[:40]!r}: reload the page")
+
+
+def _preparation(project: Project) -> dict[str, int]:
+    return {"embedded": project.prepared(), "rows": len(project), "needed": project.rows_to_start}

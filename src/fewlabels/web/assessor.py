@@ -1,59 +1,107 @@
-"""The model's accuracy and the advice on stopping, worked out as labels grow and kept for everyone."""
+"""Every figure that needs a fit, worked out as labels grow and kept for everyone."""
 
 import threading
-from dataclasses import asdict
+from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
+from fewlabels.errors import InputError
 from fewlabels.project import Project, Status
-from fewlabels.web.wire import keys_of
+from fewlabels.web.wire import LabelWriter, plain
 from fewlabels.web.worker import Runner
 
 # Unasked, the model is judged again once the labels have grown by both of these. That draws the curve.
 LEAST_NEW_LABELS, LEAST_GROWTH = 10, 0.1
 
 
+@dataclass(frozen=True)
+class Figures:
+    progress: dict[str, Any]
+    """What the progress view shows."""
+    doubted: list[dict[str, Any]]
+    labelled: int
+    revision: object
+    setting: object
+    """The rows, classes, goal and check under which the figures were found."""
+
+
 class Assessor:
     def __init__(self, project: Project, runner: Runner) -> None:
-        self.latest: dict[str, Any] | None = None
         self._project = project
         self._runner = runner
-        self._judged: object = None
+        self._latest: Figures | None = None
         self._lock = threading.Lock()
 
-    def current(self) -> dict[str, Any]:
+    def current(self) -> Figures:
         """Reflects every answer so far."""
         with self._lock:
-            counts = _counts(self._project.status())
-            if self.latest is None or counts != self._judged:
-                self.latest, self._judged = self._runner.run(_assess), counts
-            return self.latest
+            latest, setting = self._latest, _setting(self._project, self._project.status())
+            if not latest or (latest.revision, latest.setting) != (self._project.revision, setting):
+                self._latest = latest = self._runner.run(_assess)
+            return latest
 
     def keep_up(self) -> None:
-        before = self.latest["labelled"] if self.latest else 0
-        if self._project.status().labelled - before >= max(LEAST_NEW_LABELS, LEAST_GROWTH * before):
+        status = self._project.status()
+        if self.is_outdated(status) or (not self._latest and status.labelled >= LEAST_NEW_LABELS):
             self.current()
 
+    def is_outdated(self, status: Status) -> bool:
+        """Whether there are figures, and so much has changed that they should be found again unasked."""
+        if not (latest := self._latest):
+            return False
+        goal = latest.progress["goal"]
+        if latest.setting != _setting(self._project, status) or status.labelled < latest.labelled:
+            return True
+        if goal and goal["met"]:  # a promise is withdrawn as soon as it no longer holds
+            return latest.revision != self._project.revision
+        growth = 0 if goal else LEAST_GROWTH * latest.labelled
+        return status.labelled - latest.labelled >= max(LEAST_NEW_LABELS, growth)
 
-def _counts(status: Status) -> object:
-    """Any new or changed answer changes these."""
-    return status.rows, status.labelled, status.classes
+    def verdict(self, status: Status) -> dict[str, Any]:
+        """The latest advice and goal, with no fit. Both are None if they were for other rows or goals."""
+        latest = self._latest
+        if not latest or latest.setting != _setting(self._project, status):
+            return {"advice": None, "goal": None}
+        goal = latest.progress["goal"]
+        return {"advice": latest.progress["advice"], "goal": goal and goal | {"curve": None}}
 
 
-def _assess(project: Project) -> dict[str, Any]:
-    status = project.status()
-    return {
-        "labelled": status.labelled,
-        "accuracy": status.accuracy and asdict(status.accuracy),
+def _setting(project: Project, status: Status) -> object:
+    return status.rows, len(status.classes), project.goal, status.check is None
+
+
+def _assess(project: Project) -> Figures:
+    revision = project.revision  # first, so that an answer which comes meanwhile makes these figures old
+    status, write = project.status(), LabelWriter(project)
+    progress = {
+        "accuracy": status.accuracy,
         "largestShare": status.largest_share,
-        "advice": asdict(status.advice),
+        "error": status.error,
+        "r2": status.r2,
+        "perClass": [plain(each) | {"name": str(each.name)} for each in status.per_class],
+        "advice": status.advice,
+        "goal": status.goal,
+        "hints": status.hints,
+        "shares": _shares(project),
         "curve": project.accuracy_history().to_dict("records"),
-        "doubted": [
-            {
-                "id": str(each.id),
-                "label": keys_of(each.label),
-                "suggestion": keys_of(each.suggestion),
-                "probability": each.probability,
-            }
-            for each in status.doubted
-        ],
     }
+    doubted = [
+        {
+            "id": str(each.id),
+            "label": write(each.label),
+            "suggestion": write(each.suggestion),
+            "probability": plain(each.probability),
+        }
+        for each in status.doubted
+    ]
+    return Figures(plain(progress), doubted, status.labelled, revision, _setting(project, status))
+
+
+def _shares(project: Project) -> list[dict[str, Any]]:
+    with suppress(InputError):  # there is no random sample yet
+        rows = project.shares().itertuples()
+        return [
+            {"name": str(name), "estimate": share, "low": low, "high": high}
+            for name, share, low, high in rows
+        ]
+    return []

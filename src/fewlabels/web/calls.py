@@ -1,14 +1,16 @@
 """From an HTTP request to a plain function's arguments, and from its result or error to a reply."""
 
 import json
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
 
 from fewlabels.errors import InputError
 from fewlabels.web.links import Link
@@ -31,21 +33,45 @@ class Call:
             raise InputError(f"the request needs {name}, of type {kind.__name__}: reload the page")
         return value
 
+    def ids(self, name: str = "ids") -> list[str]:
+        ids = self.get(name, list, [])
+        if not all(isinstance(id_, str) for id_ in ids):
+            raise InputError(f"the request needs {name} as text: reload the page")
+        return ids
+
     def require_owner(self) -> None:
         if not self.link.is_owner:
             raise HTTPException(403, "Only the owner's link can do that.")
 
 
-def endpoint(handler: Callable[[Call], Any]) -> Callable[[Request], Awaitable[Response]]:
+Handler: TypeAlias = Callable[[Call], Any]
+
+
+def routes_for(*, reads: Iterable[Handler] = (), posts: Iterable[Handler] = ()) -> list[Route]:
+    """Each handler answers under its own name."""
+    return [
+        Route(f"/{handler.__name__}", _endpoint(handler), methods=[method])
+        for method, handlers in (("GET", reads), ("POST", posts))
+        for handler in handlers
+    ]
+
+
+@contextmanager
+def errors_as_replies() -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise HTTPException(400, str(error)) from error
+    except OSError as error:  # such as a full disk: the page keeps the answer and tries again
+        raise HTTPException(503, error.strerror or str(error)) from error
+
+
+def _endpoint(handler: Handler) -> Callable[[Request], Awaitable[Response]]:
     """The handler runs in a thread. It returns a response, or data to send as JSON."""
 
     def reply(call: Call) -> Response:
-        try:
+        with errors_as_replies():
             result = handler(call)
-        except InputError as error:
-            raise HTTPException(400, str(error)) from error
-        except OSError as error:  # such as a full disk: the page keeps the answer and tries again
-            raise HTTPException(503, error.strerror or str(error)) from error
         return result if isinstance(result, Response) else JSONResponse(result)
 
     async def respond(request: Request) -> Response:

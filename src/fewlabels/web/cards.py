@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import pandas as pd
+from starlette.responses import FileResponse, Response
 
 from fewlabels.files.cells import as_text
 from fewlabels.files.own_columns import columns_to_show
+from fewlabels.files.pictures import thumbnail
 from fewlabels.project import Project
 
 # No SVG, which can hold a script.
@@ -21,6 +23,7 @@ IMAGE_TYPES = {
     ".png": "image/png",
     ".webp": "image/webp",
 }
+PICTURE_PIXELS, SMALL_PICTURE_PIXELS = 1400, 360
 LONGEST_CELL = 300_000
 LONGEST_PREVIEW = 300
 PREVIEW_FIELDS = 8
@@ -32,6 +35,7 @@ class Card:
     """Each part is a list of (column, cell)."""
 
     id: str
+    title: str
     texts: list[tuple[str, str]] = field(default_factory=list)
     fields: list[tuple[str, str]] = field(default_factory=list)
     images: list[tuple[str, str]] = field(default_factory=list)
@@ -41,26 +45,39 @@ class CardMaker:
     def __init__(self, project: Project, images: Path | None) -> None:
         self._project = project
         self._images = images and images.resolve()
-        self._roles = {name: role for name, role, _ in project.columns}
 
     def cards(self, ids: Sequence[Any], *, preview: bool = False) -> list[Card]:
-        rows = self._project.rows(ids)
-        cards = [Card(str(id_)) for id_ in rows.index]
-        for name in columns_to_show(rows.columns, self._roles):
+        rows, pictures = self._project.rows(ids), self._picture_columns()
+        roles = {name: role for name, role, _ in self._project.columns}
+        cards = [Card(str(id_), f"Row {id_}") for id_ in rows.index]
+        for name in columns_to_show(rows.columns, roles):
             for card, cell in zip(cards, _cells(rows[name]), strict=True):
-                if self._image_named(cell):
+                if name in pictures and cell.strip():
+                    # A picture's folder may be a label or a hint, which would sway the answer.
+                    card.images.append((name, file := PureWindowsPath(cell).name))
+                    card.title = file if cell == card.id else card.title
+                elif self._image_named(cell):
                     card.images.append((name, cell))
-                elif self._roles.get(name) != "text" and len(cell) <= LONGEST_FIELD:
+                elif roles.get(name) != "text" and len(cell) <= LONGEST_FIELD:
                     if not preview or len(card.fields) < PREVIEW_FIELDS:
                         card.fields.append((name, cell))
                 elif cell.strip():
                     card.texts.append((name, _cut(cell, LONGEST_PREVIEW if preview else LONGEST_CELL)))
         return cards
 
-    def image(self, id_: str, column: str) -> Path | None:
+    def image(self, id_: str, column: str, *, small: bool) -> Response | None:
         """Files are found through a row's cell, never by a name in a request."""
+        if column in self._picture_columns():
+            (path,) = self._project.picture_paths([id_])[column]
+            # Encoded anew, so that the page shows what the model sees, and never sends any other file.
+            size = SMALL_PICTURE_PIXELS if small else PICTURE_PIXELS
+            return Response(thumbnail(path, size), media_type="image/jpeg") if path else None
         row = self._project.rows([id_])
-        return self._image_named(_cells(row[column])[0]) if column in row else None
+        path = self._image_named(_cells(row[column])[0]) if column in row else None
+        return FileResponse(path, media_type=IMAGE_TYPES[path.suffix.lower()]) if path else None
+
+    def _picture_columns(self) -> list[str]:
+        return [name for name, role, _ in self._project.columns if role == "picture"]
 
     def _image_named(self, cell: str) -> Path | None:
         name = cell.strip().replace("\\", "/")

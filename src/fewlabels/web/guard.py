@@ -2,7 +2,7 @@
 
 import re
 import secrets
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from urllib.parse import urlsplit
 
 from starlette.datastructures import MutableHeaders
@@ -10,6 +10,7 @@ from starlette.requests import HTTPConnection
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from fewlabels.errors import InputError
 from fewlabels.web.addresses import Site
 from fewlabels.web.links import Link
 
@@ -30,7 +31,8 @@ class Guard:
     No cookie is used: a browser would send it to every other port of this machine too.
     """
 
-    def __init__(self, app: ASGIApp, site: Site, links: Sequence[Link]) -> None:
+    def __init__(self, app: ASGIApp, site: Site, links: Callable[[], Sequence[Link]]) -> None:
+        """`links` gives those that are valid at the moment."""
         self._app = app
         self._site = site
         self._links = links
@@ -46,8 +48,11 @@ class Guard:
         if scope["type"] == "lifespan":
             return await self._app(scope, receive, send)
         request = HTTPConnection(scope)
-        request.state.link = self._link_of(request)
-        refusal = self._refusal(request)
+        try:
+            request.state.link = self._link_of(request)
+            refusal = self._refusal(request)
+        except InputError:
+            refusal = "The project's links are damaged. Its owner can make others with --new-links."
         app = PlainTextResponse(refusal, 403) if refusal else self._app
         return await app(scope, receive, send_with_headers)
 
@@ -56,7 +61,7 @@ class Guard:
             "token", ""
         )
         matches = (
-            link for link in self._links if secrets.compare_digest(link.token.encode(), token.encode())
+            link for link in self._links() if secrets.compare_digest(link.token.encode(), token.encode())
         )
         return next(matches, None)
 
@@ -68,5 +73,5 @@ class Guard:
         if origin not in (None, f"http://{host}", f"{public.scheme}://{public.netloc}"):
             return "This page takes no requests from other sites."
         if request.state.link is None:
-            return "This link is not valid. Use the whole link that `fewlabels label` printed."
+            return "This link is not valid, or no longer. Ask the project's owner for your whole link."
         return None

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fewlabels.errors import InputError
-from fewlabels.project.store.files import replacing
+from fewlabels.files.drafts import replacing
 
 FILE_NAME = "links.json"
 
@@ -19,23 +19,39 @@ class Link:
     is_owner: bool
 
 
+def new_token() -> str:
+    return secrets.token_urlsafe(18)
+
+
 def issue_links(folder: Path, owner: str, team: Sequence[str], *, anew: bool = False) -> list[Link]:
-    """The owner's link, then the team's. A token belongs to a name in a role, so no link gains rights."""
-    path = folder / FILE_NAME
-    issued = {} if anew else _read(path)
+    """The owner's link, then the team's. Every other link is withdrawn for good.
+
+    A token belongs to a name in a role, so no link gains rights.
+    """
+    issued = [] if anew else read_links(folder)
+    tokens = {(link.person.casefold(), link.is_owner): link.token for link in issued}
     roles = [(owner, True), *((person, False) for person in dict.fromkeys(team) if person != owner)]
-    if missing := [role for role in roles if role not in issued]:
-        issued |= {role: secrets.token_urlsafe(18) for role in missing}
-        with replacing(path) as draft:
+    links = [
+        Link(person, tokens.get((person.casefold(), is_owner)) or new_token(), is_owner)
+        for person, is_owner in roles
+    ]
+    if links != issued:
+        with replacing(folder / FILE_NAME) as draft:
             draft.touch(mode=0o600)
-            draft.write_text(json.dumps([[*role, token] for role, token in issued.items()]), encoding="utf-8")
-    return [Link(person, issued[person, is_owner], is_owner) for person, is_owner in roles]
+            records = [[link.person, link.is_owner, link.token] for link in links]
+            draft.write_text(json.dumps(records), encoding="utf-8")
+    return links
 
 
-def _read(path: Path) -> dict[tuple[str, bool], str]:
-    if not path.exists():
-        return {}
+def read_links(folder: Path) -> list[Link]:
+    """The links that are valid now. A running page reads them for each request, so it follows any change."""
+    path = folder / FILE_NAME
     try:
-        return {(person, is_owner): token for person, is_owner, token in json.loads(path.read_bytes())}
+        return [
+            Link(str(person), str(token), bool(is_owner))
+            for person, is_owner, token in json.loads(path.read_bytes())
+        ]
+    except FileNotFoundError:
+        return []
     except (ValueError, TypeError) as error:
-        raise InputError(f"{path} is damaged: run this again with --new-links") from error
+        raise InputError(f"{path} is damaged: run `fewlabels label` with --new-links") from error

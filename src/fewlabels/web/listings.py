@@ -1,77 +1,131 @@
-"""The lists of the review view. Each is a page of entries, which name their rows by id, and a total."""
+"""The lists of the review view. Each gives the next entries whose rows the page does not show yet.
 
-from typing import Any, TypeAlias
+A list changes as its rows are corrected, so a place in it would not say where to go on.
+"""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+import pandas as pd
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from fewlabels.files.cells import as_text
 from fewlabels.project import Project
-from fewlabels.web.wire import keys_of
+from fewlabels.web.wire import LabelWriter, class_named, plain
 
 PAGE_ROWS = 30
 MOST_WORDS = 20
 
-Page: TypeAlias = tuple[list[dict[str, Any]], int]
+
+@dataclass(frozen=True)
+class Page:
+    entries: list[dict[str, Any]]
+    total: int
+    more: bool
 
 
-def page_of(entries: list[dict[str, Any]], start: int) -> Page:
-    return entries[start : start + PAGE_ROWS], len(entries)
+def page_of(entries: list[dict[str, Any]], shown: Collection[str]) -> Page:
+    places, more = _next_places([entry["id"] for entry in entries], shown)
+    return Page([entries[place] for place in places], len(entries), more)
 
 
-def history(project: Project, start: int, person: str, wanted: str) -> Page:
-    """The answer or skip that stands for each row, newest first. `wanted` is a class's key, or `skip`."""
+def history(project: Project, shown: Collection[str], person: str, wanted: int | str) -> Page:
+    """The answer or skip that stands for each row, newest first. `wanted` is a class's number, or `skip`."""
     told = project.history()
     told = told[~told["undone"]]
     last = told.drop_duplicates("id", keep="last")
     skips = last[(last["event"] == "skip") & ~last["id"].isin(told["id"][told["stands"]])]
-    shown = told[told["stands"] | told.index.isin(skips.index)].iloc[::-1]
+    listed = told[told["stands"] | told.index.isin(skips.index)].iloc[::-1]
     if person:
-        shown = shown[shown["by"] == person]
+        listed = listed[listed["by"] == person]
+    write = LabelWriter(project)
     if wanted == "skip":
-        shown = shown[shown["event"] == "skip"]
-    elif wanted:
-        shown = shown.loc[[wanted in keys_of(label) for label in shown["label"]]]
+        listed = listed[listed["event"] == "skip"]
+    elif wanted != "":
+        name = class_named(project, wanted)
+        listed = listed.loc[[name in (it if isinstance(it, list) else [it]) for it in listed["label"]]]
+    places, more = _next_places(listed["id"], shown)
     entries = [
         {
             "id": str(entry.id),
-            "label": keys_of(entry.label) if entry.stands else None,
+            "label": write(entry.label) if entry.stands else None,
             "skipped": not entry.stands,
             "by": entry.by,
             "time": entry.time.isoformat(),
+            "ruling": bool(entry.ruling),
+            "origin": entry.origin,
         }
-        for entry in shown.iloc[start : start + PAGE_ROWS].itertuples()
+        for entry in listed.iloc[places].itertuples()
     ]
-    return entries, len(shown)
+    return Page(entries, len(listed), more)
 
 
-def search(project: Project, start: int, query: str) -> Page:
-    """Rows that hold every word, in any column and any letter case; and first the row with that id."""
+def search(project: Project, shown: Collection[str], query: str) -> Page:
+    """Rows that hold every word in some column, whatever its case and accents; first the row with that id."""
     rows = project.rows()
-    columns = [as_text(cells) for _, cells in rows.items() if cells.dtype.kind != "f"]
+    columns = [_unaccented(as_text(cells)) for _, cells in rows.items() if cells.dtype.kind != "f"]
     matches = np.arange(len(rows))
-    for word in query.split()[:MOST_WORDS]:
+    for word in _unaccented(pa.array(query.split()[:MOST_WORDS], pa.string())).to_pylist():
         found = np.zeros(len(matches), dtype=bool)
         for cells in columns:
             found |= pc.match_substring(cells, word, ignore_case=True).to_numpy(zero_copy_only=False)
         matches, columns = matches[found], [cells.filter(found) for cells in columns]
     named = np.flatnonzero(rows.index.astype(str) == query.strip())
-    matches = np.concatenate([named, np.setdiff1d(matches, named, assume_unique=True)])
-    labels = project.labels()
+    ids = rows.index[np.concatenate([named, np.setdiff1d(matches, named, assume_unique=True)])]
+    places, more = _next_places(ids, shown)
+    labels, write = project.labels(), LabelWriter(project)
     entries = [
-        {"id": str(id_), "label": keys_of(labels[id_]) if id_ in labels.index else None}
-        for id_ in rows.index[matches[start : start + PAGE_ROWS]]
+        {"id": str(id_), "label": write(labels[id_]) if id_ in labels.index else None} for id_ in ids[places]
     ]
-    return entries, len(matches)
+    return Page(entries, len(ids), more)
 
 
-def conflicts(project: Project, start: int) -> Page:
+def conflicts(project: Project, shown: Collection[str]) -> Page:
+    write = LabelWriter(project)
     entries = [
         {
             "id": str(each.id),
-            "label": keys_of(each.label),
-            "answers": [[person, keys_of(label)] for person, label in each.answers.items()],
+            "label": write(each.label),
+            "answers": [[person, write(label)] for person, label in each.answers.items()],
         }
         for each in project.status().conflicts
     ]
-    return page_of(entries, start)
+    return page_of(entries, shown)
+
+
+def overruled(project: Project, shown: Collection[str]) -> Page:
+    """The rows whose hint the model overrules. Not those of a random sample, whose guesses stay hidden."""
+    rows = project.overruled()
+    hidden = project.measuring([id_ for by in project.status().pending_by for id_ in project.pending(by)])
+    rows = rows[(rows["label_source"] == "model") & ~rows.index.isin(list(hidden))]
+    ids, write = rows.index.unique(), LabelWriter(project)
+    places, more = _next_places(ids, shown)
+    entries = []
+    for id_ in ids[places]:
+        own = rows.loc[[id_]].to_dict("records")
+        entries.append(
+            {
+                "id": str(id_),
+                "label": None,
+                "suggestion": write(own[0]["label"]),
+                "probability": plain(own[0].get("confidence")),
+                "hints": [[each["source"], write(each["hint"])] for each in own],
+            }
+        )
+    return Page(entries, len(ids), more)
+
+
+def _next_places(ids: Sequence[Any] | pd.Index | pd.Series, shown: Collection[str]) -> tuple[list[int], bool]:
+    """The places of the next page's rows, and whether more follow."""
+    head = pd.Index(ids)[: len(shown) + PAGE_ROWS + 1]
+    places = np.flatnonzero(~head.astype(str).isin(shown)).tolist()
+    return places[:PAGE_ROWS], len(places) > PAGE_ROWS
+
+
+def _unaccented(cells: pa.Array) -> pa.Array:
+    if pc.all(pc.string_is_ascii(cells)).as_py():
+        return cells
+    return pc.replace_substring_regex(pc.utf8_normalize(cells, "NFKD"), r"\p{Mn}", "")

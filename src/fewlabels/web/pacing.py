@@ -9,12 +9,13 @@ BATCH = 5
 LEAST_IN_HAND = 2
 FIRST_HAND = 20  # lasts until a person's pace, and the model's, are known
 MOST_IN_HAND = 400
+GRID_PAGE = 20
 SAFETY = 2.5
 WINDOW = 8
 
 
 class Pace:
-    """One person's last few answers, as seconds on any clock."""
+    """When one person gave their last few answers, which after an outage is not when those arrived."""
 
     def __init__(self) -> None:
         self._times: deque[float] = deque(maxlen=WINDOW)
@@ -31,7 +32,7 @@ class Pace:
         if not self.is_known:
             return LEAST_IN_HAND
         # The median gap, so that neither a coffee break nor a double click counts.
-        gap = median_high(later - earlier for earlier, later in pairwise(list(self._times)))
+        gap = median_high(later - earlier for earlier, later in pairwise(sorted(self._times)))
         answers_meanwhile = deal_seconds / max(gap, 0.05)
         return min(LEAST_IN_HAND + math.floor(SAFETY * answers_meanwhile), MOST_IN_HAND // 2)
 
@@ -40,3 +41,8 @@ class Pace:
         reserve = self.reserve(deal_seconds)
         full = reserve + max(BATCH, reserve // 2) if self.is_known else FIRST_HAND
         return max(0, full - in_hand)
+
+
+def grid_hand(n_classes: int) -> int:
+    """So many rows that one guess is likely to fill a page of the grid."""
+    return min(GRID_PAGE * max(n_classes, 3) // 2 + GRID_PAGE, MOST_IN_HAND // 2)

@@ -16,7 +16,7 @@ from typing import Any
 from fewlabels.errors import InputError
 from fewlabels.project import Project
 from fewlabels.web.cards import Card, CardMaker
-from fewlabels.web.pacing import Pace
+from fewlabels.web.pacing import GRID_PAGE, Pace, grid_hand
 from fewlabels.web.worker import Runner
 
 IDLE_SECONDS = 30 * 60
@@ -32,16 +32,21 @@ logger = logging.getLogger(__name__)
 class _Seat:
     pace: Pace = field(default_factory=Pace)
     active_until: float = -math.inf
+    grid_rows: int = 0
+    """How many rows to hold while this person uses the grid."""
     ran_dry_at: float = -math.inf
     """When a deal last brought this person nothing, or -inf if the last one brought rows."""
 
 
 @dataclass(frozen=True)
-class Hand:
+class Queue:
     cards: list[Card]
     exhausted: bool
     """Whether the pool has no more for this person."""
+    filling: bool
+    """Whether more rows are on their way."""
     problem: str | None
+    """Why no rows can be chosen, if so."""
 
 
 class Prefetcher:
@@ -61,7 +66,7 @@ class Prefetcher:
         self._when_free = when_free
         self._seats: dict[str, _Seat] = defaultdict(_Seat)
         self._cards: dict[Any, Card] = {}
-        self._durations: deque[float] = deque([FIRST_GUESS_SECONDS], maxlen=8)
+        self._durations: deque[float] = deque([FIRST_GUESS_SECONDS] * 2, maxlen=8)
         self._problem: str | None = None
         self._wake = threading.Event()
         self._stopped = threading.Event()
@@ -73,21 +78,32 @@ class Prefetcher:
         self._stopped.set()
         self._wake.set()
 
-    def note_answer(self, person: str) -> None:
-        self._seats[person].pace.note_answer(time.monotonic())
+    def wake(self) -> None:
+        """Run `when_free` soon, even if nobody needs rows."""
+        self._wake.set()
 
-    def hand(self, person: str, *, active: bool) -> Hand:
+    def note_answer(self, person: str, given_at: float) -> None:
+        self._seats[person].pace.note_answer(given_at)
+
+    def rest(self, person: str) -> None:
+        """Deal no more to this person until they are next active."""
+        self._seats[person].active_until = -math.inf
+
+    def queue(self, person: str, *, active: bool, grid: bool) -> Queue:
         """The rows that this person holds now. If they are `active`, more are dealt in good time."""
         seat = self._seats[person]
         ids = self._held_by(person)
         if active:
             seat.active_until = time.monotonic() + ACTIVE_SECONDS
+            seat.grid_rows = grid_hand(len(self._project.class_list)) if grid else 0
             if self._is_short(seat, len(ids)):
                 self._wake.set()
         # Rows that were dealt a moment ago are still being read, and nobody needs to wait for those.
         cards = self._cards
         ready = [cards[id_] for id_ in takewhile(cards.__contains__, ids)] or self._read(ids)
-        return Hand(ready, not ids and seat.ran_dry_at > -math.inf, self._problem)
+        is_dry = seat.ran_dry_at > -math.inf
+        filling = len(ready) < len(ids) or (active and not is_dry and self._is_short(seat, len(ids)))
+        return Queue(ready, is_dry and not ids, filling, self._problem)
 
     def _work(self) -> None:
         self._attempt(lambda: self._runner.run(len))  # starts the embedding before anyone asks
@@ -108,15 +124,14 @@ class Prefetcher:
     def _deal(self) -> None:
         """One fit serves everyone, so all hands are filled whenever one is short."""
         started, is_first = time.monotonic(), not self._cards
-        if not (wanted := self._wanted()):
-            return
-        for person, n in self._runner.run(_deal_rows, wanted, self.idle_seconds).items():
-            self._seats[person].ran_dry_at = -math.inf if n else time.monotonic()
-        held = [id_ for person in list(self._seats) for id_ in self._held_by(person)]
-        self._cards = dict(zip(held, self._read(held), strict=True))
+        if wanted := self._wanted():
+            for person, n in self._runner.run(_deal_rows, wanted, self.idle_seconds).items():
+                self._seats[person].ran_dry_at = -math.inf if n else time.monotonic()
+            held = [id_ for person in list(self._seats) for id_ in self._held_by(person)]
+            self._cards = dict(zip(held, self._read(held), strict=True))
         if not self._wanted():
             self._when_free()
-        if not is_first:  # that one also waited for the texts to be embedded
+        if wanted and not is_first:  # that one also waited for the texts to be embedded
             self._durations.append(time.monotonic() - started)
 
     def _wanted(self) -> dict[str, int]:
@@ -129,16 +144,21 @@ class Prefetcher:
         # Someone who has only just begun may be as quick as anyone, and could not wait for the deal after.
         quickest = max((seat.pace for seat in seats.values()), key=lambda pace: pace.reserve(seconds))
         paces = {person: seat.pace if seat.pace.is_known else quickest for person, seat in seats.items()}
-        room = {person: pace.top_up(in_hand[person], seconds) for person, pace in paces.items()}
+        room = {
+            person: max(pace.top_up(in_hand[person], seconds), seats[person].grid_rows - in_hand[person])
+            for person, pace in paces.items()
+        }
         return {person: n for person, n in room.items() if n}
 
     @property
     def _deal_seconds(self) -> float:
-        return max(self._durations)
+        """The slowest of late but one, since a stall or a laptop's sleep says nothing of the next."""
+        return sorted(self._durations)[-2]
 
     def _is_short(self, seat: _Seat, in_hand: int) -> bool:
         worth_asking = time.monotonic() - seat.ran_dry_at > RETRY_SECONDS
-        return worth_asking and in_hand <= seat.pace.reserve(self._deal_seconds)
+        reserve = max(seat.pace.reserve(self._deal_seconds), seat.grid_rows - GRID_PAGE // 2)
+        return worth_asking and in_hand <= reserve
 
     def _held_by(self, person: str) -> list[Any]:
         return self._project.pending(person, lapsing_only=True)

@@ -1,28 +1,62 @@
-"""Running the page until it is told to stop."""
+"""Running the start screen until a project is chosen, and a project's page until it is told to stop."""
 
 import signal
 import socket
-from collections.abc import Sequence
-from contextlib import closing, suppress
+from collections.abc import Callable
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
+from typing import Any
 
 import uvicorn
 from starlette.applications import Starlette
 
 from fewlabels.project import Project
-from fewlabels.web.addresses import Site
-from fewlabels.web.app import make_app
-from fewlabels.web.links import Link
+from fewlabels.web import addresses
+from fewlabels.web.app import make_app, make_start_app
+from fewlabels.web.launch import Launch, PageOptions, prepare
+from fewlabels.web.links import Link, new_token
+from fewlabels.web.start import StartApi
 from fewlabels.web.worker import Worker
 
 
-def serve(
-    project: Project, listener: socket.socket, site: Site, links: Sequence[Link], images: Path | None
-) -> None:
+def serve(launch: Launch) -> None:
+    project = launch.project
     assert project.path
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # leave as tidily as after Ctrl+C
-    with project, closing(Worker(project.path)) as worker, suppress(KeyboardInterrupt):
-        server_for(make_app(project, worker, site, links, images)).run([listener])
+    with project, closing(Worker(project.path)) as worker:
+        app = make_app(project, worker, launch.site, launch.settings, launch.idle_seconds)
+        _run(server_for(app), launch.listeners)
+
+
+def serve_start_screen(
+    options: PageOptions, choices: dict[str, Any], held: ExitStack, announce: Callable[[str], None]
+) -> Launch | None:
+    """The launch of the project that the user makes or opens, or None after Ctrl+C.
+
+    Args:
+        options: What the command line says of the page.
+        choices: Arguments of `Project.create` with which the form starts.
+        held: As for `launch.prepare`.
+        announce: Gets the start screen's link, which is the only one and lasts for this run.
+    """
+    host, link, launches = options.listen_host, Link("", new_token(), True), []
+
+    def launch(project: Project) -> str:
+        with ExitStack() as attempt:
+            launches.append(ready := prepare(project, options, attempt, listener))
+            held.push(attempt.pop_all())
+        server.should_exit = True
+        return ready.site.link(ready.links[0].token)
+
+    usual = addresses.listen_if_free(host, addresses.USUAL_PORT) if options.port is None else None
+    with (
+        usual or addresses.listen(host, options.port or 0) as listener,
+        closing(StartApi(Path.cwd(), choices, launch)) as api,
+    ):
+        site = addresses.site_of(host, addresses.port_of(listener), options.url)
+        server = server_for(make_start_app(api, site, link))
+        announce(site.link(link.token))
+        _run(server, [listener])
+    return launches[0] if launches else None
 
 
 def server_for(app: Starlette) -> uvicorn.Server:
@@ -36,3 +70,9 @@ def server_for(app: Starlette) -> uvicorn.Server:
         ws="none",
     )
     return uvicorn.Server(config)
+
+
+def _run(server: uvicorn.Server, listeners: list[socket.socket]) -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # leave as tidily as after Ctrl+C
+    with suppress(KeyboardInterrupt):
+        server.run(listeners)

@@ -1,27 +1,62 @@
-"""Ids and labels as the browser holds them: as text, since JavaScript rounds long numbers and has one 1."""
+"""Labels and figures as the browser holds them.
 
-import json
-from typing import Any
+An id is text, since JavaScript rounds long numbers. A label is a list of class numbers, which outlast a
+rename, or else a number as text.
+"""
+
+import math
+import re
+from dataclasses import fields, is_dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
 
 from fewlabels.errors import InputError
+from fewlabels.project import Project
+
+WireLabel: TypeAlias = list[int] | str
 
 
-def class_key(name: Any) -> str:
-    return json.dumps(name)
+class LabelWriter:
+    """Turns labels into their form in the browser, by the project's classes of the moment."""
+
+    def __init__(self, project: Project) -> None:
+        self._numbers = {each.name: each.number for each in project.class_list}
+
+    def __call__(self, label: Any) -> WireLabel:
+        names = label if isinstance(label, list) else [label]
+        if all(name in self._numbers for name in names):
+            return [self._numbers[name] for name in names]
+        return ", ".join(map(str, names))
 
 
-def keys_of(label: Any) -> list[str]:
-    """Any label is a list in the browser, whether or not a row may have several classes."""
-    return [class_key(name) for name in (label if isinstance(label, list) else [label])]
+def read_label(project: Project, label: Any) -> Any:
+    """The label to tell the project. Its task refuses one of the wrong kind."""
+    if isinstance(label, str) and label.strip():
+        return label
+    if not isinstance(label, list):
+        raise InputError("that answer holds no label: reload the page")
+    return [class_named(project, number) for number in label]
 
 
-def label_of(keys: list[Any], multi_label: bool) -> Any:
-    try:
-        names = [json.loads(key) for key in keys]
-    except (TypeError, ValueError, RecursionError) as error:
-        raise InputError("that answer names no class: reload the page") from error
-    if (not multi_label and len(names) != 1) or not all(
-        isinstance(name, str | int | float) for name in names
-    ):
-        raise InputError("that answer does not fit this project: reload the page")
-    return names if multi_label else names[0]
+def class_named(project: Project, number: Any) -> Any:
+    if type(number) is not int or number < 0:
+        raise InputError("that names no class: reload the page")
+    return project.class_name(number)
+
+
+def plain(value: Any) -> Any:
+    """Dataclasses and NumPy's values as JSON's, with null for what is not finite and names in camel case."""
+    if is_dataclass(value):
+        return {_camel(each.name): plain(getattr(value, each.name)) for each in fields(value)}
+    if isinstance(value, dict):
+        return {str(key): plain(item) for key, item in value.items()}
+    if isinstance(value, np.ndarray | np.generic):
+        return plain(value.tolist())
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def _camel(name: str) -> str:
+    return re.sub(r"_(\w)", lambda found: found[1].upper(), name)

@@ -1,31 +1,41 @@
 // The dialog for giving or changing the answer to one row, from the review view.
 
+import { answerField } from "./answer-field.js";
 import { cardElement } from "./card.js";
-import { button, h, openDialog } from "./dom.js";
-import { Picker } from "./picker.js";
+import { button, h, muted, openDialog } from "./dom.js";
+import { projectChanged, wordsOf } from "./project.js";
 import { get } from "./server.js";
 
-/** `send` gets the action, if one is chosen. */
-export async function editAnswer({ id, label, skipped }, send) {
-  const card = await get("card", { id });
+/** `send` gets the action, if one is chosen. A correction of the label that stands is a ruling. */
+export async function editAnswer({ id, skipped }, send) {
+  const { card, standing } = await get("card", { id });
+  if (document.querySelector("dialog[open]")) return;
   const finish = (action) => {
     dialog.close();
-    send({ ...action, id });
+    send(action);
   };
-  const picker = new Picker((label) => finish({ action: "answer", label }));
+  const field = answerField((label) => finish({ action: standing ? "settle" : "answer", label }));
   const onkeydown = (event) => {
     const isPlain = !event.ctrlKey && !event.metaKey && !event.altKey && !event.isComposing;
-    if (isPlain && picker.handleKey(event)) event.preventDefault();
+    if (isPlain && field.handleKey(event)) event.preventDefault();
   };
   const unskip = skipped && button({ onclick: () => finish({ action: "unskip" }) }, "Return it to the pool");
   const body = h(
     "div",
     { class: "editing", tabindex: -1 },
     cardElement(card),
-    h("div", {}, picker.element, unskip),
+    h("div", {}, field.element, standing && muted(standingWords(standing)), unskip),
   );
-  const dialog = openDialog(`Row ${id}`, { class: "answer-editor", onkeydown }, body);
-  picker.reset(label ?? []);
+  const dialog = openDialog(card.title, { class: "answer-editor", onkeydown }, body);
+  const open = new AbortController();
+  dialog.addEventListener("close", () => open.abort());
+  projectChanged.listen(() => field.update(), open.signal);
+  field.reset(standing?.label);
   body.focus({ preventScroll: true });
-  picker.focus();
+  field.focus();
+}
+
+function standingWords({ label, by, ruling }) {
+  const source = by === null ? "It came as" : `${by} ${ruling ? "settled it as" : "answered"}`;
+  return `${source} ${wordsOf(label)}. What you choose here settles it.`;
 }

@@ -4,12 +4,13 @@ import { h } from "./dom.js";
 import { address } from "./server.js";
 
 const LONGEST_HEADING = 140;
+const SMALL = { small: 1 };
 
 export function cardElement(card) {
   const isBare = !card.images.length && !card.texts.length && !card.fields.length;
   return h(
     "article",
-    { class: "card", "aria-label": `Row ${card.id}`, "data-row": card.id },
+    { class: "card", "aria-label": card.title, "data-row": card.id },
     card.images.length > 0 &&
       h(
         "div",
@@ -18,7 +19,7 @@ export function cardElement(card) {
       ),
     card.texts.map((text, place) => passage(card, text, place)),
     card.fields.length > 0 && h("dl", { class: "fields" }, card.fields.map(field)),
-    isBare && h("p", { class: "muted" }, `Row ${card.id} has nothing to show.`),
+    isBare && h("p", { class: "muted" }, `${card.title} has nothing to show.`),
   );
 }
 
@@ -26,12 +27,12 @@ export function cardElement(card) {
 export function cardPreview(card) {
   const words = card.texts.length
     ? card.texts.map(([, text]) => text).join(" — ")
-    : [...card.images, ...card.fields].map(([name, cell]) => `${name}: ${cell}`).join("  ·  ");
+    : card.fields.map(([name, cell]) => `${name}: ${cell}`).join("  ·  ");
   return h(
     "span",
     { class: "preview" },
-    card.images.length > 0 && h("img", { src: pictureOf(card, card.images[0]), alt: "", loading: "lazy" }),
-    h("span", { dir: "auto" }, words),
+    card.images.slice(0, 1).map((image) => h("img", { src: pictureOf(card, image, SMALL), alt: image[1] })),
+    words && h("span", { dir: "auto" }, words),
   );
 }
 
@@ -40,13 +41,15 @@ export function fetchPictures(card) {
   for (const image of card.images) new Image().src = pictureOf(card, image);
 }
 
-function pictureOf(card, [column]) {
-  return address("image", { id: card.id, column });
+function pictureOf(card, [column], size) {
+  return address("image", { id: card.id, column, ...size });
 }
 
 function figure(card, image) {
   const [, file] = image;
-  return h("figure", {}, h("img", { src: pictureOf(card, image), alt: file }), h("figcaption", {}, file));
+  const caption = h("figcaption", {}, file !== card.title && file);
+  const onerror = () => (caption.textContent = `${file} cannot be shown: it may be missing or damaged.`);
+  return h("figure", {}, h("img", { src: pictureOf(card, image), alt: file, onerror }), caption);
 }
 
 function passage(card, [name, text], place) {

@@ -1,63 +1,157 @@
-// The owner's dialog for adding, renaming and describing classes.
+// The owner's dialog for adding, renaming, describing, merging and removing classes.
 
-import { fill, h, openDialog } from "./dom.js";
-import { project, refreshProject } from "./project.js";
+import { button, fill, h, muted, openDialog, select } from "./dom.js";
+import { counted } from "./format.js";
+import { project, projectChanged, refreshProject } from "./project.js";
 import { post } from "./server.js";
 
-export function editClasses() {
-  const message = h("p", { class: "message", role: "status" });
-  const existing = h("div", { class: "class-forms" });
+const FIELDS = ["name", "description"];
 
-  const attempt = async (change) => {
-    try {
-      message.textContent = await change();
-      message.classList.remove("error");
-      await refreshProject();
-    } catch (error) {
-      message.textContent = error.message;
-      message.classList.add("error");
+/** By class key. They outlast the dialog, and so does whatever was typed into them and not saved. */
+const forms = new Map();
+let addForm;
+
+export function editClasses() {
+  const list = h("div", { class: "class-forms" });
+  const follow = () => {
+    for (const [key, form] of forms) {
+      if (project.classes.some((each) => each.key === key)) continue;
+      form.element.remove();
+      forms.delete(key);
+    }
+    for (const each of project.classes) {
+      if (!forms.has(each.key)) forms.set(each.key, new EditForm());
+      const form = forms.get(each.key);
+      form.follow(each);
+      if (form.element.parentNode !== list) list.append(form.element);
     }
   };
-  const editForm = (each) => {
-    let { key, name: oldName } = each;
-    return classForm(each, "Save", (name, description) =>
-      attempt(async () => {
-        if (name !== oldName) ({ key } = await post("rename_class", { key, name }));
-        oldName = name;
-        await post("add_class", { name, description });
-        return `Saved ${name}. Its answers follow.`;
-      }),
-    );
-  };
-  const listClasses = () => fill(existing, project.classes.map(editForm));
-  const addForm = classForm(null, "Add", async (name, description) => {
-    await attempt(async () => {
-      await post("add_class", { name, description });
-      addForm.reset();
-      addForm.elements.name.focus();
-      return `Added ${name}.`;
-    });
-    listClasses();
-  });
-
-  listClasses();
-  openDialog("Classes", { class: "class-editor" }, addForm, message, existing);
-  addForm.elements.name.focus();
+  addForm ??= new AddForm();
+  const open = new AbortController();
+  const dialog = openDialog("Classes", { class: "class-editor" }, addForm.element, list);
+  dialog.addEventListener("close", () => open.abort());
+  projectChanged.listen(follow, open.signal);
+  follow();
+  addForm.inputs.name.focus();
 }
 
-function classForm(each, verb, save) {
-  const input = (name, label, attributes) =>
-    h("input", { name, value: each?.[name], "aria-label": label, autocomplete: "off", ...attributes });
-  const name = input("name", each ? `Name of ${each.name}` : "New class", {
-    placeholder: "New class",
-    required: true,
-  });
-  const description = input("description", `Description of ${each?.name ?? "the new class"}`, {
-    placeholder: "What belongs in it",
-  });
-  const onsubmit = (event) => {
-    event.preventDefault();
-    save(name.value.trim(), description.value.trim());
+class ClassForm {
+  inputs = {
+    name: h("input", { name: "name", autocomplete: "off", required: true }),
+    description: h("input", { name: "description", autocomplete: "off", placeholder: "What belongs in it" }),
   };
-  return h("form", { onsubmit }, name, description, h("button", { class: each ? "" : "primary" }, verb));
+  #message = h("p", { class: "message", role: "status" });
+
+  constructor(...buttons) {
+    const onsubmit = (event) => {
+      event.preventDefault();
+      this.submit(Object.fromEntries(FIELDS.map((field) => [field, this.inputs[field].value.trim()])));
+    };
+    const controls = [Object.values(this.inputs), h("span", { class: "buttons" }, buttons)];
+    this.element = h("form", { onsubmit }, controls, this.#message);
+  }
+
+  say(words, kind = "") {
+    this.#message.textContent = words;
+    this.#message.className = `message ${kind}`;
+    if (kind === "error") this.#message.scrollIntoView({ block: "nearest" });
+  }
+
+  /** Whether it worked. If not, the reason is shown here. */
+  async attempt(name, values) {
+    try {
+      await post(name, values);
+      await refreshProject();
+      return true;
+    } catch (error) {
+      this.say(error.message, "error");
+      return false;
+    }
+  }
+}
+
+class AddForm extends ClassForm {
+  constructor() {
+    super(h("button", { class: "primary" }, "Add"));
+    this.inputs.name.placeholder = "New class";
+    this.inputs.name.setAttribute("aria-label", "New class");
+    this.inputs.description.setAttribute("aria-label", "Description of the new class");
+  }
+
+  async submit(values) {
+    // Cleared at once, so that the next class can be typed while this one is on its way.
+    this.element.reset();
+    this.inputs.name.focus();
+    if (await this.attempt("add_class", values)) return this.say(`Added ${values.name}.`);
+    for (const field of FIELDS) this.inputs[field].value ||= values[field];
+  }
+}
+
+class EditForm extends ClassForm {
+  #saved = { name: "", description: "" };
+  #ending = h("div", { class: "ending" });
+
+  constructor() {
+    const more = button({ class: "quiet" }, "Merge or remove");
+    super(h("button", {}, "Save"), more);
+    more.addEventListener("click", () =>
+      this.#ending.firstChild ? fill(this.#ending) : this.#offerEnding(),
+    );
+    this.element.addEventListener("input", ({ target }) => {
+      if (target.matches("input")) this.say(this.#edited().length ? "Not saved yet." : "", "muted");
+    });
+    this.element.lastChild.before(this.#ending);
+  }
+
+  /** Show what the project has, except in a field that is being edited. */
+  follow(each) {
+    const edited = this.#edited();
+    for (const field of FIELDS) {
+      const input = this.inputs[field];
+      if (!edited.includes(field) && input.value.trim() !== each[field]) input.value = each[field];
+    }
+    this.inputs.name.setAttribute("aria-label", `Name of ${each.name}`);
+    this.inputs.description.setAttribute("aria-label", `Description of ${each.name}`);
+    this.#saved = each;
+  }
+
+  async submit(values) {
+    const changes = Object.fromEntries(this.#edited().map((field) => [field, values[field]]));
+    if (await this.attempt("edit_class", { key: this.#saved.key, ...changes })) {
+      this.say("name" in changes ? "Saved. Its answers follow the new name." : "Saved.");
+    }
+  }
+
+  #edited() {
+    return FIELDS.filter((field) => this.inputs[field].value.trim() !== this.#saved[field].trim());
+  }
+
+  #offerEnding() {
+    const { key, name, count } = this.#saved;
+    const others = project.classes.filter((each) => each.key !== key).map((each) => [each.key, each.name]);
+    const into = select({ "aria-label": `Merge ${name} into` }, [["", "Merge into…"], ...others]);
+    const end = async (call, values, words) => {
+      if (await this.attempt(call, { key, ...values })) addForm.say(words);
+    };
+    const mergeWords = () => `Merged ${name} into ${into.selectedOptions[0].text}.`;
+    const onMerge = () => end("merge_class", { into: Number(into.value) }, mergeWords());
+    const merge = button({ disabled: true, onclick: onMerge }, "Merge");
+    into.addEventListener("change", () => (merge.disabled = !into.value));
+    const onRemove = () => end("remove_class", {}, `Removed ${name}.`);
+    fill(
+      this.#ending,
+      muted(
+        `${name} has ${counted(count, "row")}. Merging gives them the other class; after removing, they are ` +
+          "asked again. Neither can be undone.",
+      ),
+      h(
+        "p",
+        { class: "buttons" },
+        into,
+        merge,
+        button({ class: "danger", onclick: onRemove }, `Remove ${name}`),
+      ),
+    );
+    this.#ending.scrollIntoView({ block: "nearest" });
+  }
 }

@@ -20,6 +20,28 @@ export function button(attributes, ...children) {
   return h("button", { type: "button", onmousedown, ...attributes }, ...children);
 }
 
+/** A button that shows that it is at work, and passes the reason to `onFailure` if the work fails. */
+export function slowButton(text, work, onFailure, attributes) {
+  const onclick = async () => {
+    if (element.hasAttribute("aria-busy")) return;
+    element.setAttribute("aria-busy", "true");
+    await work().catch((error) => onFailure(error.message));
+    element.removeAttribute("aria-busy");
+  };
+  const element = button({ onclick, ...attributes }, text);
+  return element;
+}
+
+/** `options` are pairs of a value and its words. */
+export function select(attributes, options, chosen) {
+  const option = ([value, text]) => h("option", { value: String(value), selected: value === chosen }, text);
+  return h("select", attributes, options.map(option));
+}
+
+export const muted = (...text) => h("p", { class: "muted" }, ...text);
+
+export const panel = (title, ...rest) => h("section", { class: "panel" }, h("h2", {}, title), ...rest);
+
 export function keycap(key) {
   return h("kbd", { "aria-hidden": "true" }, key);
 }

@@ -30,21 +30,26 @@ export function startHeader(hand) {
   const showSaving = () => {
     const state = hand.trouble ? "unsent" : hand.unsent ? "saving" : "saved";
     const words = {
-      unsent: hand.unsent ? `${hand.unsent} unsaved` : "Offline",
+      unsent: hand.unsent ? `${hand.unsent} unsaved` : hand.isLockedOut ? "No access" : "Offline",
       saving: "Saving",
       saved: "Saved",
     };
     byId("saved").dataset.state = state;
     byId("saved").textContent = words[state];
-    showTrouble(hand.trouble ? explain(hand.trouble, hand.unsent) : "");
+    showTrouble(hand.trouble ? explain(hand) : "");
   };
   projectChanged.listen(showProject);
   hand.changed.listen(showSaving);
+  hand.refused.listen(toast);
   showProject();
   addEventListener("beforeunload", (event) => hand.unsent && event.preventDefault());
 }
 
-function explain(error, unsent) {
+function explain({ trouble: error, unsent, isLockedOut }) {
+  if (isLockedOut) {
+    const lost = `${counted(unsent, "answer")} could not be saved, and will be only if you open a new link here.`;
+    return `This link no longer works. ${unsent ? lost : ""}`;
+  }
   const cause = error.message.replace(/\.$/, "");
   const lead = error.status === 503 ? `fewlabels cannot save: ${cause}` : cause;
   const kept = unsent ? ` This browser keeps ${counted(unsent, "answer")} until then.` : "";

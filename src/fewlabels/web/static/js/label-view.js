@@ -1,60 +1,59 @@
-// The label view: one row, the classes, and skip, undo and the model's guess.
+// The label view: one row, the field for its answer, and undo, skip, the model's guess and the hints.
 
+import { answerField } from "./answer-field.js";
+import { answer, canUndo, lastAnswer, undo } from "./answered.js";
+import { Assistance } from "./assistance.js";
 import { cardElement, fetchPictures } from "./card.js";
 import { editClasses } from "./class-editor.js";
 import { button, fill, h, keycap } from "./dom.js";
-import { percent } from "./format.js";
 import { toast } from "./header.js";
-import { Picker } from "./picker.js";
-import { namesOf, project, projectChanged, refreshSoon } from "./project.js";
-import { get } from "./server.js";
+import { noticeElement } from "./notice.js";
+import { project, projectChanged } from "./project.js";
 import { sleep } from "./signal.js";
 import { reasonFor, waitingElement } from "./waiting.js";
 
 // A row stays until its answer is on disk, unless that takes longer than this. Then the header says so.
-const LONGEST_HOLD_MS = 150;
+const LONGEST_HOLD_MS = { chosen: 150, typed: 3000 }; // the server may refuse what was typed
+// An answer that comes this soon after a row changed by itself was meant for the row before.
+const REACTION_MS = 500;
 const PICTURES_AHEAD = 2;
-
-/** What undo takes back, the latest last. It outlasts a visit to another view. */
-const answered = [];
 
 export class LabelView {
   #hand;
+  #rows;
   #card = null;
   #showing = "";
   #holding = false;
-  #picker = new Picker((label) => this.#answer({ action: "answer", label }, namesOf(label).join(", ")));
+  #deafUntil = 0;
+  #field = answerField((label) => this.#answer("answer", label));
+  #assistance = new Assistance(this.#field);
   #stage = h("div", { class: "stage", "aria-live": "polite" });
   #rowName = h("span");
   #lastAnswer = h("span", { class: "last" });
-  #guess = h("p", { class: "guess", role: "status" });
-  #advice = h("p", { class: "advice" });
   #commands = [
     { name: "Undo", keys: ["u", "ArrowLeft"], caps: ["U", "←"], run: () => this.#undo() },
-    {
-      name: "Skip",
-      keys: ["s", "ArrowRight"],
-      caps: ["S", "→"],
-      run: () => this.#answer({ action: "skip" }, "skipped"),
-    },
-    { name: "Guess", keys: ["g", "?"], caps: ["G", "?"], run: () => this.#showGuess() },
+    { name: "Skip", keys: ["s", "ArrowRight"], caps: ["S", "→"], run: () => this.#answer("skip") },
+    { name: "Guess", keys: ["g", "?"], caps: ["G", "?"], run: () => this.#assistance.showGuess() },
+    { name: "Hint", keys: ["t", "!"], caps: ["T", "!"], run: () => this.#assistance.showHints() },
   ].map((command) => ({ ...command, element: button({ onclick: command.run }) }));
+  #row = h("div", {}, h("p", { class: "row-line" }, this.#rowName, this.#lastAnswer), this.#stage);
+  #editsClasses = project.isOwner && project.task !== "number";
 
   element = h(
     "div",
     { class: "labelling" },
-    h("div", {}, this.#advice, h("p", { class: "row-line" }, this.#rowName, this.#lastAnswer), this.#stage),
+    this.#row,
     h(
       "section",
       { class: "answering", "aria-label": "Answer" },
       h(
         "div",
         { class: "row-line" },
-        project.multiLabel ? "Choose all that apply" : "Choose one",
-        project.isOwner && button({ class: "link", onclick: editClasses }, "Edit classes"),
+        this.#field.prompt,
+        this.#editsClasses && button({ class: "link", onclick: editClasses }, "Edit classes"),
       ),
-      this.#picker.element,
-      this.#guess,
+      this.#field.element,
+      this.#assistance.elements,
       h(
         "div",
         { class: "commands" },
@@ -63,12 +62,15 @@ export class LabelView {
     ),
   );
 
-  constructor(hand) {
+  /** `rows` gives the cards to be shown, where those are not all that are in the hand. */
+  constructor(hand, { rows = () => hand.cards }) {
     this.#hand = hand;
+    this.#rows = rows;
   }
 
   start(until) {
-    this.#hand.changed.listen(() => this.#showRow(), until);
+    this.#row.prepend(noticeElement(until));
+    this.#hand.changed.listen(() => this.showRow({ byItself: true }), until);
     projectChanged.listen(() => this.#showProject(), until);
     addEventListener("keydown", (event) => this.#handleKey(event), { signal: until });
     for (const type of ["keydown", "pointerdown"]) {
@@ -76,98 +78,85 @@ export class LabelView {
     }
     this.#hand.noteActivity();
     this.#showProject();
-    this.#showRow();
-    if (project.isOwner && !project.classes.length) editClasses();
+    this.showRow();
+    if (this.#editsClasses && !project.classes.length) editClasses();
+  }
+
+  showRow({ byItself = false } = {}) {
+    if (this.#holding) return;
+    // Someone who waits at "No rows are left" gets any that are added or released.
+    if (this.#hand.exhausted && !document.hidden) this.#hand.noteActivity();
+    const [card, ...coming] = this.#rows();
+    const isMeasuring = this.#hand.measuring.has(card?.id);
+    const usable = { Undo: canUndo() && !this.#hand.isLockedOut, Skip: card };
+    for (const { name, element } of this.#commands) {
+      element.disabled = !(name in usable ? usable[name] : card && !isMeasuring);
+    }
+    fill(this.#lastAnswer, lastAnswer());
+    fill(this.#rowName, card?.title, isMeasuring && h("span", { class: "chip" }, "random sample"));
+    const showing = card ? `row ${card.id}` : reasonFor(this.#hand);
+    if (showing === this.#showing) return;
+    if (byItself && this.#card) this.#deafUntil = performance.now() + REACTION_MS;
+    this.#showing = showing;
+    this.#card = card ?? null;
+    fill(this.#stage, card ? cardElement(card) : waitingElement(showing, this.#hand));
+    this.#assistance.reset(card);
+    this.#field.element.classList.toggle("idle", !card);
+    this.#field.reset();
+    this.#field.focus();
+    coming.slice(0, PICTURES_AHEAD).forEach(fetchPictures);
+    scrollTo(0, 0);
   }
 
   #handleKey(event) {
-    if (document.querySelector("dialog[open]") || event.isComposing || event.altKey) return;
+    const isBusy = this.element.hidden || document.querySelector("dialog[open]");
+    if (isBusy || event.defaultPrevented || event.isComposing || event.altKey) return;
     const command = this.#commandFor(event);
-    if (command && !event.repeat) command.run();
+    if (command && !event.repeat) command.element.click();
     const isPlain = !event.ctrlKey && !event.metaKey;
-    if (command || (isPlain && this.#card && !this.#holding && this.#picker.handleKey(event))) {
+    if (command || (isPlain && this.#card && !this.#holding && this.#field.handleKey(event))) {
       event.preventDefault();
     }
   }
 
   #commandFor({ key, ctrlKey, metaKey }) {
-    if (this.#picker.isTyping) return undefined;
+    if (this.#field.isTyping) return undefined;
     if (ctrlKey || metaKey) return key === "z" ? this.#commands[0] : undefined;
     return this.#commands.find(
-      ({ keys: [letter, other] }) =>
-        key === other || (key.toLowerCase() === letter && !this.#picker.typesAhead),
+      ({ keys: [letter, other], element }) =>
+        !element.hidden && (key === other || (key.toLowerCase() === letter && !this.#field.typesAhead)),
     );
   }
 
-  async #answer(action, words) {
-    if (!this.#card || this.#holding) return;
-    const entry = { card: this.#card, label: action.label, words };
-    answered.push(entry);
+  async #answer(action, label) {
+    const card = this.#card;
+    if (!card || this.#holding) return;
+    if (performance.now() < this.#deafUntil) return this.#field.reset();
     this.#holding = true;
-    const stored = this.#hand.send({ ...action, id: entry.card.id }).then((refusal) => {
-      if (refusal) {
-        toast(refusal.message);
-        if (answered.includes(entry)) answered.splice(answered.indexOf(entry), 1);
-      }
-      refreshSoon();
+    const stored = answer(this.#hand, action, [card], label).then((refusal) => {
+      if (refusal && this.#holding && card === this.#card) this.#field.showRefusal(refusal);
+      else if (refusal) toast(refusal);
     });
-    if (!this.#hand.trouble) await Promise.race([stored, sleep(LONGEST_HOLD_MS)]);
+    const longest = typeof label === "string" ? LONGEST_HOLD_MS.typed : LONGEST_HOLD_MS.chosen;
+    if (!this.#hand.trouble) await Promise.race([stored, sleep(longest)]);
     this.#holding = false;
-    this.#showRow();
+    this.showRow();
   }
 
   #undo() {
-    if (this.#holding || !answered.length) return;
-    const { card, label } = answered.pop();
-    this.#hand.undo(card).then(refreshSoon);
-    if (project.multiLabel) this.#picker.reset(label); // to mend one class of several
-  }
-
-  async #showGuess() {
-    const card = this.#card;
-    if (!card) return;
-    this.#guess.textContent = "Asking the model…";
-    try {
-      const { label, confidence } = await get("guess", { id: card.id });
-      if (card !== this.#card) return;
-      fill(
-        this.#guess,
-        "The model guesses ",
-        h("strong", {}, namesOf(label).join(", ")),
-        ` (${percent(confidence)})`,
-      );
-      this.#picker.showGuess(label);
-    } catch (error) {
-      if (card === this.#card) this.#guess.textContent = error.message;
-    }
-  }
-
-  #showRow() {
     if (this.#holding) return;
-    const [card, ...coming] = this.#hand.cards;
-    const last = answered.at(-1);
-    fill(this.#lastAnswer, last && ["Last answer: ", h("strong", {}, last.words)]);
-    this.#commands.forEach(({ name, element }) => (element.disabled = name === "Undo" ? !last : !card));
-    const showing = card ? `row ${card.id}` : reasonFor(this.#hand);
-    if (showing === this.#showing) return;
-    this.#showing = showing;
-    this.#card = card ?? null;
-    fill(this.#stage, card ? cardElement(card) : waitingElement(showing, this.#hand));
-    this.#rowName.textContent = card ? `Row ${card.id}` : "";
-    this.#guess.textContent = "";
-    this.#picker.element.classList.toggle("idle", !card);
-    this.#picker.reset();
-    this.#picker.focus();
-    coming.slice(0, PICTURES_AHEAD).forEach(fetchPictures);
-    scrollTo(0, 0);
+    this.#holding = true;
+    const label = undo(this.#hand);
+    this.#holding = false;
+    this.showRow();
+    if (project.task === "multi") this.#field.reset(label); // to mend one class of several
   }
 
   #showProject() {
-    this.#picker.update();
+    this.#field.update();
     for (const { name, caps, element } of this.#commands) {
-      fill(element, name, keycap(caps[Number(this.#picker.typesAhead)]));
+      fill(element, name, keycap(caps[Number(this.#field.typesAhead)]));
+      element.hidden = name === "Hint" && !project.hasHints;
     }
-    const link = h("a", { href: "#progress" }, "See the progress");
-    fill(this.#advice, project.advice?.stop ? [`${project.advice.text} `, link] : null);
   }
 }

@@ -1,17 +1,28 @@
 // Which key picks a class, and which classes match what was typed.
 
 import { folded } from "./format.js";
+import { browserStore } from "./storage.js";
 
-// No g, s or u: those are guess, skip and undo.
+// No g, s, t or u: those are guess, skip, hint and undo.
 const KEYS = [..."1234567890abcdefhijk"];
 
-/** One key for each class, or null where there are too many. A class named 7 gets the key 7. */
+let given = null;
+
+/**
+ * One key for each class, or null where there are too many. A class keeps its key in this browser, whatever
+ * happens to the others. A class named 7 gets the key 7, if that is free.
+ */
 export function keysFor(classes) {
   if (classes.length > KEYS.length) return null;
-  const names = classes.map((each) => each.name);
-  const ownDigit = (name, place) => /^\d$/.test(name) && names.indexOf(name) === place;
-  const free = KEYS.filter((key) => !names.includes(key) || !/\d/.test(key));
-  return names.map((name, place) => (ownDigit(name, place) ? name : free.shift()));
+  const before = new Map(given ?? browserStore.get("keys", []));
+  const keys = new Map(classes.map(({ key }) => [key, before.get(key)]));
+  const isFree = (key) => ![...keys.values()].includes(key);
+  for (const { key, name } of classes) {
+    if (!keys.get(key) && /^\d$/.test(name) && isFree(name)) keys.set(key, name);
+  }
+  for (const { key } of classes) if (!keys.get(key)) keys.set(key, KEYS.find(isFree));
+  browserStore.set("keys", (given = [...keys]));
+  return [...keys.values()];
 }
 
 /** Best first: the name itself, its start, its words' starts, anywhere in it, and last the description. */

@@ -1,36 +1,23 @@
 // Actions that the server has not yet acknowledged, in order. They outlast a reload and a closed browser.
 
-export class Outbox {
-  #prefix;
-  #clock = 0;
-  entries = [];
+import { timestamp } from "./clock.js";
+import { browserStore } from "./storage.js";
 
-  /** Each action has its own key in the browser's storage, so that two tabs never overwrite each other's. */
-  constructor(seat) {
-    this.#prefix = `fewlabels:${seat}:`;
-    withStorage((storage) => {
-      const keys = Object.keys(storage).filter((key) => key.startsWith(this.#prefix));
-      this.entries = keys.sort().map((key) => ({ key, action: JSON.parse(storage.getItem(key)) }));
-    });
-  }
+export class Outbox {
+  /** Each action is stored under a name of its own, so that two tabs never overwrite each other's. */
+  entries = browserStore
+    .namesStartingWith("unsent:")
+    .sort()
+    .map((name) => ({ name, action: browserStore.get(name) }))
+    .filter(({ action }) => action);
 
   add(action, done) {
-    this.#clock = Math.max(this.#clock + 1, Date.now());
-    const key = `${this.#prefix}${this.#clock}`;
-    this.entries.push({ key, action, done });
-    withStorage((storage) => storage.setItem(key, JSON.stringify(action)));
+    const name = `unsent:${timestamp().toFixed(3)}:${Math.random()}`;
+    this.entries.push({ name, action, done });
+    browserStore.set(name, action);
   }
 
-  removeFirst() {
-    const { key } = this.entries.shift();
-    withStorage((storage) => storage.removeItem(key));
-  }
-}
-
-function withStorage(use) {
-  try {
-    use(localStorage);
-  } catch {
-    // Storage is full or forbidden. The actions are still in memory, and leaving the page asks first.
+  removeFirst(count) {
+    for (const { name } of this.entries.splice(0, count)) browserStore.remove(name);
   }
 }

@@ -1,6 +1,7 @@
 // Choosing a label: one key for each class, or type-ahead when there are many.
 
 import { button, fill, h, keycap } from "./dom.js";
+import { toast } from "./header.js";
 import { keysFor, matching } from "./matching.js";
 import { project } from "./project.js";
 
@@ -8,6 +9,7 @@ let pickers = 0;
 
 export class Picker {
   #id = `picker-${++pickers}`;
+  #several = project.task === "multi";
   #onLabel;
   #keys = [];
   #listed = [];
@@ -26,15 +28,16 @@ export class Picker {
     spellcheck: "false",
     oninput: () => this.#list(),
   });
-  #options = h("div", { id: this.#id, class: "options", "aria-label": "Classes" });
+  #options = h("div", { id: this.#id, class: "options", tabindex: -1, "aria-label": "Classes" });
   #summary = h("div", { class: "chosen" });
   #confirm = button({ class: "primary confirm", onclick: () => this.#onLabel([...this.#chosen]) });
+  prompt = this.#several ? "Choose all that apply" : "Choose one";
   element = h(
     "div",
     { class: "picker" },
     this.#filter,
     this.#options,
-    project.multiLabel && [this.#summary, this.#confirm],
+    this.#several && [this.#summary, this.#confirm],
   );
 
   /** `onLabel` gets a list of class keys. */
@@ -53,7 +56,7 @@ export class Picker {
 
   /** Follow the project's classes. */
   update() {
-    const classes = JSON.stringify(project.classes.map(({ key, description }) => [key, description]));
+    const classes = JSON.stringify(project.classes.map(({ count, ...shown }) => shown));
     if (classes === this.#drawn) return;
     this.#drawn = classes;
     this.#keys = keysFor(project.classes);
@@ -61,7 +64,13 @@ export class Picker {
     this.#filter.placeholder = `Type to find one of ${project.classes.length} classes`;
     this.#options.setAttribute("role", this.typesAhead ? "listbox" : "group");
     this.element.classList.toggle("many", project.classes.length > 7);
+    // Only what is ticked on the screen is saved, and the highlight stays on its class.
+    const isThere = (key) => project.classes.some((each) => each.key === key);
+    this.#chosen = new Set([...this.#chosen].filter(isThere));
+    const highlighted = this.#listed[this.#cursor]?.key;
     this.#list();
+    this.#cursor = this.#listed.findIndex(({ key }) => key === highlighted);
+    this.#mark();
   }
 
   /** For a new row, with the label that it has. */
@@ -71,10 +80,14 @@ export class Picker {
     this.#clearFilter();
   }
 
+  /** It may come late, so it only marks its classes, and moves nothing. */
   showGuess(label) {
     this.#guessed = label;
-    if (this.typesAhead && label.length) this.#cursor = this.#listed.findIndex(({ key }) => key === label[0]);
     this.#mark();
+  }
+
+  showRefusal(reason) {
+    toast(reason);
   }
 
   /** Not on a phone, where the keyboard would cover the row. */
@@ -88,26 +101,28 @@ export class Picker {
     return this.typesAhead ? this.#steer(event) : this.#pickByKey(event);
   }
 
-  #enter({ target, repeat }) {
-    const isOption = this.#options.contains(target) && project.multiLabel;
-    if (target.closest("a, button") && !isOption) return false;
-    if (repeat) return true;
+  #enter({ target }) {
+    if (target.closest("a, button")) return false;
     if (this.#cursor >= 0) this.#pick(this.#listed[this.#cursor]);
-    else if (project.multiLabel && !this.isTyping) this.#confirm.click();
+    else if (this.#several && !this.isTyping) this.#confirm.click();
     return true;
   }
 
-  #pickByKey({ key, code, repeat }) {
+  #pickByKey({ key, code, repeat, target }) {
     // On a French keyboard the digits' keys give other characters.
     const place = this.#keys.indexOf(code.match(/^Digit(\d)$/)?.[1] ?? key.toLowerCase());
-    if (place >= 0 && !repeat) this.#pick(this.#listed[place]);
-    return place >= 0;
+    if (place < 0) return false;
+    if (this.#options.contains(target)) this.#options.focus(); // or Enter would press that class's button
+    if (!repeat) this.#pick(this.#listed[place]);
+    return true;
   }
 
   #steer({ key, target }) {
     const step = { ArrowDown: 1, ArrowUp: -1 }[key];
     if (step && target === this.#filter) {
-      this.#cursor = Math.min(Math.max(this.#cursor + step, -1), this.#listed.length - 1);
+      const guess = this.#listed.findIndex((each) => each.key === this.#guessed[0]);
+      const next = this.#cursor < 0 && step > 0 && guess >= 0 ? guess : this.#cursor + step;
+      this.#cursor = Math.min(Math.max(next, -1), this.#listed.length - 1);
       this.#mark();
       return true;
     }
@@ -120,12 +135,12 @@ export class Picker {
   }
 
   #pick({ key }) {
-    if (!project.multiLabel) this.#chosen = new Set([key]);
+    if (!this.#several) this.#chosen = new Set([key]);
     else if (!this.#chosen.delete(key)) this.#chosen.add(key);
-    if (project.multiLabel && this.isTyping) return this.#clearFilter();
+    if (this.#several && this.isTyping) return this.#clearFilter();
     this.#cursor = -1;
     this.#mark();
-    if (!project.multiLabel) this.#onLabel([key]);
+    if (!this.#several) this.#onLabel([key]);
   }
 
   #clearFilter() {

@@ -1,45 +1,80 @@
-// The progress view: how good the model is, whether to go on, who labelled what, and the export.
+// The progress view: the goal, how good the model is, whether to go on, who did what, and the downloads.
 
-import { accuracyChart } from "./chart.js";
-import { button, fill, h } from "./dom.js";
-import { counted, number, percent } from "./format.js";
-import { toast } from "./header.js";
+import { fill, h, muted, panel } from "./dom.js";
+import * as figures from "./figures.js";
+import { counted, number } from "./format.js";
+import { checkControls, exportPanel, goalButton, people } from "./progress-actions.js";
 import { project, projectChanged } from "./project.js";
-import { download, get, post } from "./server.js";
+import { get } from "./server.js";
 import { sleep } from "./signal.js";
 
 const REST_MS = 5000; // between assessments, which take turns with choosing rows
 
-const muted = (...text) => h("p", { class: "muted" }, ...text);
-const panel = (title, ...children) => h("section", { class: "panel" }, h("h2", {}, title), ...children);
+/** A part that is drawn again only when its facts change, so that no button is replaced under a click. */
+class Part {
+  #facts;
+  body = h("div", { class: "part" });
+
+  constructor(title) {
+    this.element = title ? panel(title, this.body) : this.body;
+    this.element.hidden = true;
+  }
+
+  /** It is hidden where `draw` gives nothing. */
+  show(facts, draw) {
+    if (JSON.stringify(facts) === this.#facts) return;
+    this.#facts = JSON.stringify(facts);
+    this.element.hidden = !fill(this.body, draw()).firstChild;
+  }
+}
 
 export class ProgressView {
+  #hand;
   #assessment = null;
-  #accuracy = h("div", {}, muted("Judging the model…"), h("progress"));
-  #advice = h("div");
+  #failure = null;
   #preparation = muted();
-  #classes = h("div");
-  #people = h("div");
+  #goal = new Part("Goal");
+  #quality = new Part(`${project.task === "number" ? "Typical error" : "Accuracy"} on the unanswered rows`);
+  #shares = new Part(project.task === "number" ? "Mean" : "Shares");
+  #hints = new Part("Hints");
+  #labels = new Part(project.task === "number" ? "Answers" : "Classes");
+  #enough = new Part();
+  #controls = new Part();
+  #people = new Part("People");
   element = h(
     "div",
     { class: "progress" },
-    h("div", {}, panel("Accuracy on the unanswered rows", this.#accuracy), panel("Classes", this.#classes)),
     h(
       "div",
       {},
-      panel("Is it enough?", this.#advice, this.#preparation, checkButton()),
-      panel("People", this.#people),
+      [this.#goal, this.#quality, this.#shares, this.#hints, this.#labels].map((part) => part.element),
+    ),
+    h(
+      "div",
+      {},
+      panel("Is it enough?", this.#enough.element, this.#preparation, this.#controls.element),
+      this.#people.element,
       project.isOwner && exportPanel(),
     ),
   );
 
+  constructor(hand) {
+    this.#hand = hand;
+  }
+
   async start(until) {
-    projectChanged.listen(() => this.#showCounts(), until);
-    addEventListener("resize", () => this.#assessment && this.#showAssessment(), { signal: until });
-    this.#showCounts();
+    let [goal, wake] = [project.goalSpec, () => {}];
+    const follow = () => {
+      if (goal !== (goal = project.goalSpec)) wake();
+      this.#show();
+    };
+    projectChanged.listen(follow, until);
+    addEventListener("resize", () => this.#show(), { signal: until });
+    this.#show();
     while (!until.aborted) {
+      const woken = new Promise((resolve) => (wake = resolve));
       if (!document.hidden) await this.#assess();
-      await sleep(REST_MS);
+      await Promise.race([woken, sleep(REST_MS)]);
     }
   }
 
@@ -48,116 +83,43 @@ export class ProgressView {
       const { embedded, rows } = await get("preparation");
       fill(
         this.#preparation,
-        embedded < rows && `${number(embedded)} of ${number(rows)} texts are read so far.`,
+        embedded < rows && `${number(embedded)} of ${number(rows)} rows are read so far.`,
       );
       this.#assessment = await get("assessment");
-      this.#showAssessment();
     } catch (error) {
-      if (!this.#assessment) fill(this.#accuracy, muted(error.message));
+      this.#failure = error.message;
     }
+    this.#show();
   }
 
-  #showAssessment() {
-    const { accuracy, advice, largestShare, curve } = this.#assessment;
-    fill(
-      this.#advice,
-      h("p", { class: advice.stop ? "verdict stop" : "verdict" }, advice.stop ? "Yes" : "Not yet"),
-      h("p", {}, advice.text),
-    );
-    if (!accuracy) {
-      fill(
-        this.#accuracy,
-        h("p", { class: "verdict" }, "No figure yet"),
-        muted("There are too few labels to tell."),
-      );
-      return;
-    }
-    fill(
-      this.#accuracy,
-      h(
-        "p",
-        { class: "headline" },
-        h("strong", {}, percent(accuracy.estimate)),
-        h("span", {}, `${percent(accuracy.low)} to ${percent(accuracy.high)}`),
-        h("span", { class: `chip ${accuracy.kind}` }, accuracy.kind),
-      ),
-      largestShare !== null &&
-        muted(`Always guessing the largest class would score ${percent(largestShare)}.`),
-      curve.length > 1 && accuracyChart(curve, this.#accuracy.clientWidth),
-    );
-  }
+  #show() {
+    const { agreement, check, classes, conflicts, goalSpec, holders, labelled, rows, skipped } = project;
+    const counts = [labelled, rows, skipped];
+    const assessment = this.#assessment;
+    const { goal, hints = [], perClass, shares = [] } = assessment ?? {};
+    this.#quality.element.hidden = false;
+    const width = this.#quality.body.clientWidth;
+    const waiting = () =>
+      this.#failure ? muted(this.#failure) : [muted("Judging the model…"), h("progress")];
 
-  #showCounts() {
-    const { agreement, classes, conflicts, imported, labelled, people, rows, skipped } = project;
-    const sizes = classes.map(({ name, count }) => [name, count]).sort((a, b) => b[1] - a[1]);
-    fill(
-      this.#classes,
+    this.#goal.show([goal, labelled, width], () => goal && figures.goalProgress(goal, width));
+    this.#quality.show([assessment ?? this.#failure, counts, width], () =>
+      assessment ? figures.quality(assessment, width) : waiting(),
+    );
+    this.#shares.show(shares, () => shares.length > 0 && figures.shareTable(shares));
+    this.#hints.show(hints, () => hints.length > 0 && figures.hintTable(hints));
+    this.#labels.show([classes, perClass, counts], () => [
       muted(
         `${number(labelled)} of ${counted(rows, "row")} labelled`,
         skipped > 0 && `, ${number(skipped)} skipped`,
       ),
-      bars(sizes),
-    );
-    fill(
-      this.#people,
-      labelled ? bars(imported ? [...people, ["(imported)", imported]] : people) : muted("No answers yet."),
-      agreement &&
-        muted(
-          `They agree on ${percent(agreement.share)} of the ${counted(agreement.rows, "row")} that two answered. `,
-          conflicts > 0 && h("a", { href: "#review/conflicts" }, counted(conflicts, "conflict")),
-        ),
-    );
+      classes.length > 0 && figures.classTable({ perClass }),
+    ]);
+    this.#enough.show([assessment, check, counts], () => assessment && figures.enough(assessment));
+    this.#controls.show([check, goalSpec, figures.isFinished()], () => [
+      !figures.isFinished() && checkControls(this.#hand),
+      project.isOwner && h("p", { class: "buttons" }, goalButton()),
+    ]);
+    this.#people.show([project.people, holders, agreement, conflicts, project.imported], people);
   }
-}
-
-function bars(counts) {
-  const max = Math.max(1, ...counts.map(([, count]) => count));
-  const bar = ([name, count]) =>
-    h(
-      "li",
-      {},
-      h("span", { title: name, dir: "auto" }, name),
-      h("progress", { max, value: count, "aria-hidden": "true" }),
-      h("span", {}, number(count)),
-    );
-  return h("ul", { class: "bars" }, counts.map(bar));
-}
-
-/** It shows that it is at work, and says why if it fails. */
-function slowButton(text, work, attributes) {
-  const onclick = async () => {
-    if (element.ariaBusy) return;
-    element.ariaBusy = "true";
-    await work().catch((error) => toast(error.message));
-    element.ariaBusy = null;
-  };
-  const element = button({ onclick, ...attributes }, text);
-  return element;
-}
-
-function checkButton() {
-  const check = async () => {
-    const { rows } = await post("check", {});
-    toast(`${counted(rows, "random row")} will follow those in your hand. Their answers measure the model.`);
-    location.hash = "label";
-  };
-  return slowButton("Check with 100 random rows", check);
-}
-
-function exportPanel() {
-  const save = (format) => async () => {
-    const href = URL.createObjectURL(await download("export", { format }));
-    h("a", { href, download: `${project.project}-labelled.${format}` }).click();
-    setTimeout(() => URL.revokeObjectURL(href), 60_000);
-  };
-  return panel(
-    "Export",
-    muted("Every row with its label: a person's where there is one, and otherwise the model's."),
-    h(
-      "p",
-      { class: "buttons" },
-      slowButton("Download Excel", save("xlsx"), { class: "primary" }),
-      slowButton("Download CSV", save("csv")),
-    ),
-  );
 }

@@ -1,5 +1,7 @@
 // What is known of the project: its classes, counts and advice. Others change these, so they are polled.
 
+import { setClock } from "./clock.js";
+import { figure } from "./format.js";
 import { get } from "./server.js";
 import { Signal, sleep } from "./signal.js";
 
@@ -15,8 +17,9 @@ let isStale = false;
 let wake = () => {};
 
 export async function refreshProject() {
-  const mine = ++asked;
-  const state = await get("state");
+  const [mine, sent] = [++asked, Date.now()];
+  const { now, ...state } = await get("state");
+  setClock(now, sent);
   const text = JSON.stringify(state);
   if (mine !== asked || text === last) return;
   last = text;
@@ -39,8 +42,14 @@ export async function followProject() {
   }
 }
 
-/** The names in a label, which is a list of class keys. */
+/** A label is a list of class keys, or else text: a number, or a hint that names no class. */
 export function namesOf(label) {
-  const name = (key) => project.classes.find((each) => each.key === key)?.name ?? String(JSON.parse(key));
+  if (typeof label === "string") return [label.replace(/^(-?\d+)\.0$/, "$1")];
+  const name = (key) => project.classes.find((each) => each.key === key)?.name ?? "(a former class)";
   return label.length ? label.map(name) : ["none of these"];
 }
+
+export const wordsOf = (label) => namesOf(label).join(", ");
+
+/** A model's label, whose last digits mean nothing. */
+export const guessWords = (label) => (typeof label === "string" ? figure(Number(label)) : wordsOf(label));

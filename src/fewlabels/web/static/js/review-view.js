@@ -1,12 +1,10 @@
-// The review view: history, search, doubted answers and conflicts. Any row in them can be answered again.
+// The review view: history, search, doubted answers, conflicts and overruled hints. Any row can be answered.
 
-import { editAnswer } from "./answer-editor.js";
-import { cardPreview } from "./card.js";
-import { button, fill, h } from "./dom.js";
-import { counted, moment, percent } from "./format.js";
-import { toast } from "./header.js";
-import { namesOf, project, refreshSoon } from "./project.js";
-import { get, post } from "./server.js";
+import { entryElement } from "./review-entry.js";
+import { button, fill, h, select } from "./dom.js";
+import { counted } from "./format.js";
+import { project } from "./project.js";
+import { post } from "./server.js";
 
 const TYPING_MS = 250;
 const LISTS = {
@@ -15,12 +13,17 @@ const LISTS = {
   doubted: {
     title: "Doubted",
     empty: "The model doubts no answer.",
-    about: "The model would answer these differently.",
+    about: "The least likely answers come first. Correct each, or say that it is right.",
   },
   conflicts: {
     title: "Conflicts",
-    empty: "Nobody disagrees.",
-    about: "People disagree on these. The latest answer stands.",
+    empty: "There is no open conflict.",
+    about: "People disagree on these. Until you settle one, the majority stands, or else the latest answer.",
+  },
+  overruled: {
+    title: "Overruled",
+    empty: "The model overrules no hint.",
+    about: "The export gives these the model's label, not their hint, until someone answers them.",
   },
 };
 
@@ -29,24 +32,21 @@ export class ReviewView {
   #list;
   #filters = {};
   #loads = 0;
+  #shown = []; // ids
   #total = h("p", { class: "muted", role: "status" });
   #entries = h("ul", { class: "entries", onkeydown: moveFocus });
-  #more = button({ hidden: true, onclick: () => this.#load(this.#entries.children.length) }, "Show more");
+  #more = button({ hidden: true, onclick: () => this.#load(this.#shown) }, "Show more");
 
-  constructor(hand, list) {
+  constructor(hand, { detail }) {
     this.#hand = hand;
-    this.#list = Object.hasOwn(LISTS, list) ? list : "history";
-    const tab = ([name, { title }]) =>
-      h("a", { href: `#review/${name}`, "aria-current": name === this.#list && "page" }, title);
+    const names = Object.keys(LISTS).filter((name) => name !== "overruled" || project.hasHints);
+    this.#list = names.includes(detail) ? detail : "history";
+    const tab = (name) =>
+      h("a", { href: `#review/${name}`, "aria-current": name === this.#list && "page" }, LISTS[name].title);
     this.element = h(
       "div",
       { class: "review" },
-      h(
-        "div",
-        { class: "toolbar" },
-        h("nav", { "aria-label": "Lists" }, Object.entries(LISTS).map(tab)),
-        this.#controls(),
-      ),
+      h("div", { class: "toolbar" }, h("nav", { "aria-label": "Lists" }, names.map(tab)), this.#controls()),
       this.#total,
       this.#entries,
       this.#more,
@@ -55,31 +55,29 @@ export class ReviewView {
 
   start() {
     (this.element.querySelector("input") ?? this.element.querySelector("[aria-current]")).focus();
-    this.#load(0);
+    this.#load([]);
   }
 
   #controls() {
-    const filter = (name) => (event) => {
-      this.#filters[name] = event.target.value;
-      this.#load(0);
+    const filter = (name, value) => {
+      this.#filters[name] = value;
+      this.#load([]);
     };
-    const select = (name, label, options) =>
-      h(
-        "select",
-        { "aria-label": label, onchange: filter(name) },
-        options.map(([value, text]) => h("option", { value }, text)),
-      );
+    const menu = (name, label, options) => {
+      const onchange = ({ target }) => filter(name, options[target.selectedIndex][0]);
+      return select({ "aria-label": label, onchange }, options);
+    };
     if (this.#list === "history") {
       const classes = project.classes.map(({ key, name }) => [key, name]);
       return [
-        select("class", "Class", [["", "Any class"], ...classes, ["skip", "(skipped)"]]),
-        select("by", "Person", [["", "Anyone"], ...project.people.map(([name]) => [name, name])]),
+        menu("class", "Class", [["", "Any label"], ...classes, ["skip", "(skipped)"]]),
+        menu("by", "Person", [["", "Anyone"], ...project.people.map(([name]) => [name, name])]),
       ];
     }
     let timer;
-    const oninput = (event) => {
+    const oninput = ({ target }) => {
       clearTimeout(timer);
-      timer = setTimeout(() => filter("query")(event), TYPING_MS);
+      timer = setTimeout(() => filter("query", target.value), TYPING_MS);
     };
     const placeholder = "Words, or a row's id";
     return (
@@ -87,7 +85,8 @@ export class ReviewView {
     );
   }
 
-  async #load(start) {
+  /** The rows that come after those that are `shown`. */
+  async #load(shown) {
     const mine = ++this.#loads;
     const { empty, about = "" } = LISTS[this.#list];
     if (this.#list === "search" && !this.#filters.query?.trim()) {
@@ -99,60 +98,19 @@ export class ReviewView {
     }
     this.#total.textContent = "Looking…";
     try {
-      const { entries, total } = await post("review", { list: this.#list, start, ...this.#filters });
+      const { entries, total, more } = await post("review", { list: this.#list, shown, ...this.#filters });
       if (mine !== this.#loads) return;
-      fill(
-        this.#entries,
-        start ? [...this.#entries.children] : [],
-        entries.map((entry) => this.#item(entry)),
-      );
+      const canConfirm = this.#list === "doubted";
+      if (!shown.length) fill(this.#entries);
+      this.#entries.append(...entries.map((entry) => entryElement(entry, this.#hand, canConfirm)));
+      this.#shown = [...shown, ...entries.map(({ id }) => id)];
       this.#total.textContent = total ? `${counted(total, "row")}. ${about}` : empty;
-      this.#more.hidden = this.#entries.children.length >= total;
-      if (start) this.#entries.children[start]?.firstChild.focus();
+      this.#more.hidden = !more;
+      if (shown.length) this.#entries.children[shown.length]?.firstChild.focus();
     } catch (error) {
       if (mine === this.#loads) this.#total.textContent = error.message;
     }
   }
-
-  /** An edited row stays where it is, so that the list does not move under the reader. */
-  #item(entry) {
-    const send = async (action) => {
-      const before = entry;
-      const { id, card } = entry;
-      show({ id, card, label: action.label ?? null, by: action.label && project.person });
-      const refusal = await this.#hand.send(action);
-      if (refusal) {
-        toast(refusal.message);
-        show(before);
-      }
-      refreshSoon();
-    };
-    const onclick = () => editAnswer(entry, send).catch((error) => toast(error.message));
-    const element = h("button", { type: "button", class: "entry", onclick });
-    const show = (newEntry) => {
-      entry = newEntry;
-      fill(element, cardPreview(entry.card), h("span", { class: "chips" }, chips(entry)), remarks(entry));
-    };
-    show(entry);
-    return h("li", {}, element);
-  }
-}
-
-function chips({ label, skipped }) {
-  if (!label) return h("span", { class: "chip blank" }, skipped ? "skipped" : "no label");
-  return namesOf(label).map((name) => h("span", { class: "chip" }, name));
-}
-
-function remarks({ id, by, time, suggestion, probability, answers = [] }) {
-  const words = (label) => namesOf(label).join(", ");
-  const parts = [
-    `Row ${id}`,
-    by === null ? "imported" : by,
-    time && moment(time),
-    suggestion && `the model suggests ${words(suggestion)} (${percent(probability)})`,
-    ...answers.map(([person, label]) => `${person}: ${words(label)}`),
-  ];
-  return h("span", { class: "remarks" }, parts.filter(Boolean).join(" · "));
 }
 
 function moveFocus(event) {

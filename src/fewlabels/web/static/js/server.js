@@ -26,6 +26,11 @@ export async function post(name, values, signal) {
   return request(address(name), options, (response) => response.json());
 }
 
+export async function upload(file) {
+  const options = { method: "POST", body: file };
+  return request(address("upload", { name: file.name }), options, (response) => response.json());
+}
+
 export async function download(name, query) {
   return request(address(name, query), {}, (response) => response.blob());
 }

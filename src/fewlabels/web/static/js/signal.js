@@ -5,11 +5,11 @@ export class Signal {
 
   /** Until `until`, an AbortSignal, is aborted. */
   listen(listener, until) {
-    this.#target.addEventListener("change", () => listener(), { signal: until });
+    this.#target.addEventListener("change", (event) => listener(event.detail), { signal: until });
   }
 
-  send() {
-    this.#target.dispatchEvent(new Event("change"));
+  send(detail) {
+    this.#target.dispatchEvent(new CustomEvent("change", { detail }));
   }
 }
 

@@ -2,13 +2,11 @@
 
 import { button, h } from "./dom.js";
 import { number } from "./format.js";
-import { project } from "./project.js";
 import { get } from "./server.js";
 import { sleep } from "./signal.js";
 
-const ROWS_TO_START = 2000;
-
 export function reasonFor(hand) {
+  if (hand.isLockedOut) return "locked out";
   if (hand.trouble) return "offline";
   if (hand.problem) return "problem";
   if (hand.exhausted) return "exhausted";
@@ -19,6 +17,8 @@ export function waitingElement(reason, hand) {
   const message = (title, ...rest) => h("div", { class: "card waiting" }, h("h2", {}, title), ...rest);
   const detail = (text) => h("p", { class: "muted" }, text);
   switch (reason) {
+    case "locked out":
+      return message("This link no longer works", detail("Ask the project's owner for a new one."));
     case "offline":
       return message(
         "Waiting for fewlabels",
@@ -39,7 +39,10 @@ export function waitingElement(reason, hand) {
         button({ class: "primary", onclick: () => hand.noteActivity() }, "Go on"),
       );
     default: {
-      const [text, bar] = [detail("They are the ones that teach the model most."), h("progress")];
+      const [text, bar] = [
+        detail("They are the ones that teach the model most."),
+        h("progress", { "aria-label": "Progress" }),
+      ];
       followEmbedding(text, bar).catch(() => {}); // the banner shows a lost connection
       return message("Choosing rows", text, bar);
     }
@@ -47,13 +50,15 @@ export function waitingElement(reason, hand) {
 }
 
 async function followEmbedding(text, bar) {
-  const needed = Math.min(ROWS_TO_START, project.rows);
-  await sleep(500);
+  const usual = text.textContent;
+  await sleep(300);
   while (bar.isConnected) {
-    const { embedded } = await get("preparation");
-    if (embedded >= needed) return bar.removeAttribute("value");
-    text.textContent = `Reading the texts: labelling starts after ${number(needed)} of them.`;
+    const { embedded, needed } = await get("preparation");
+    if (embedded >= needed) break;
+    text.textContent = `Reading the rows: ${number(embedded)} of the ${number(needed)} that are needed to start.`;
     if (embedded) bar.value = embedded / needed;
     await sleep(500);
   }
+  text.textContent = usual;
+  bar.removeAttribute("value");
 }

@@ -1,0 +1,156 @@
+"""The start screen's requests: choose a file or a project, see how the file is read, and begin."""
+
+import threading
+from collections.abc import Callable
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+from starlette.requests import Request
+from starlette.responses import JSONResponse
+from starlette.routing import Route
+
+from fewlabels import encoders, inputs
+from fewlabels.errors import InputError
+from fewlabels.files import AmbiguousInput
+from fewlabels.files.cells import as_text
+from fewlabels.inputs.columns.roles import FOLDER_NAMES, OLD_ANSWERS
+from fewlabels.project import Project
+from fewlabels.web.calls import Call, errors_as_replies, routes_for
+from fewlabels.web.start_folder import StartFolder
+from fewlabels.web.wire import plain
+
+MAX_UPLOAD_BYTES = 1_000_000_000
+MOST_CLASSES = 200  # offered for the goal of finding one
+PREVIEW_ROWS, PREVIEW_COLUMNS, PREVIEW_CHARACTERS = 5, 200, 160
+
+# The arguments of `Project.create` that the form may set, by their type in a request.
+_FORM: dict[str, Any] = {
+    **dict.fromkeys(("id_column", "label_column", "features", "encoder", "picture_folder"), str),
+    **dict.fromkeys(("separator", "label_separator", "encoding", "decimal", "date_order"), str),
+    **dict.fromkeys(("classes", "use", "ignore", "hint_column", "hint_confidence"), list),
+    **dict.fromkeys(("roles", "label_map"), dict),
+    **dict.fromkeys(("multi_label", "regression"), bool),
+    "goal": dict | str,
+    "sheet": str | int,
+    "header_row": int,
+}
+_DATA_OPTIONS = {each.name for each in fields(inputs.DataOptions)}
+# The library's own notes on these name the options of a command.
+_OFFER = "Set its role to labels if they are right, or to hints if some may be wrong."
+_NOTES = {
+    OLD_ANSWERS: "{} looks like earlier answers. " + _OFFER,
+    FOLDER_NAMES: "{} holds the subfolders, which may be classes. " + _OFFER,
+}
+
+
+class StartApi:
+    def __init__(self, folder: Path, given: dict[str, Any], launch: Callable[[Project], str]) -> None:
+        """The start screen of one folder.
+
+        Args:
+            folder: Its files and projects are offered, and new ones go there.
+            given: Arguments of `Project.create` from the command line. The form starts with those it has.
+            launch: Makes a project's page ready, and returns the owner's link.
+        """
+        self._folder = StartFolder(folder)
+        self._in_form = {name: it for name, it in given.items() if isinstance(plain(it), _FORM.get(name, ()))}
+        self._fixed = {name: value for name, value in given.items() if name not in self._in_form}
+        self._launch = launch
+        self._link: str | None = None
+        self._lock = threading.Lock()
+
+    def routes(self) -> list[Route]:
+        upload = Route("/upload", self.upload, methods=["POST"], max_body_size=MAX_UPLOAD_BYTES)
+        return [upload, *routes_for(reads=[self.start], posts=[self.preview, self.create, self.open])]
+
+    def close(self) -> None:
+        self._folder.discard_unused_uploads()
+
+    def start(self, _call: Call) -> dict[str, Any]:
+        return {
+            "folder": str(self._folder.path),
+            "projects": [_described(path) for path in self._folder.projects()],
+            "files": [_described(path) for path in self._folder.data_files()],
+            "choices": plain(self._in_form),
+            "encoders": list(encoders.NAMES.items()),
+            "uploadLimit": MAX_UPLOAD_BYTES,
+        }
+
+    async def upload(self, request: Request) -> JSONResponse:
+        with errors_as_replies():
+            path = await self._folder.receive(request.query_params.get("name", ""), request.stream())
+        return JSONResponse({"name": path.name})
+
+    def preview(self, call: Call) -> dict[str, Any]:
+        """The first rows as they are read, or the question that must be answered first."""
+        data, choices = self._folder.data_file(call.get("file", str)), self._choices(call)
+        try:
+            dataset = inputs.load(data, **{name: choices[name] for name in _DATA_OPTIONS & choices.keys()})
+            plan = encoders.Featurizer.fit(dataset, choices.get("encoder")).plan()
+            return _preview(dataset) | {"encoding": plan}
+        except AmbiguousInput as question:
+            return _asked(question)
+
+    def create(self, call: Call) -> dict[str, Any]:
+        data, choices = self._folder.data_file(call.get("file", str)), self._choices(call)
+
+        def make() -> Project:
+            project = Project.create(data, self._folder.new_project_path(data), prepare=False, **choices)
+            self._folder.keep(data)
+            return project
+
+        try:
+            return self._begin(make)
+        except AmbiguousInput as question:
+            return _asked(question)
+
+    def open(self, call: Call) -> dict[str, Any]:
+        return self._begin(lambda: Project.open(self._folder.project(call.get("project", str))))
+
+    def _begin(self, get_project: Callable[[], Project]) -> dict[str, Any]:
+        """Only the first request counts, so a second click or tab makes no second project."""
+        with self._lock:
+            self._link = self._link or self._launch(get_project())
+            return {"link": self._link}
+
+    def _choices(self, call: Call) -> dict[str, Any]:
+        form = Call(call.link, call.get("choices", dict, {}))
+        if wrong := [name for name, it in form.values.items() if not isinstance(it, _FORM.get(name, ()))]:
+            raise InputError(f"the form cannot set {wrong[0][:40]!r} so: reload the page")
+        pairs = form.get("classes", list, [])
+        if not all(isinstance(pair, list) and list(map(type, pair)) == [str, str] for pair in pairs):
+            raise InputError("each class needs a name and a description: reload the page")
+        return self._fixed | form.values | {"classes": dict(pairs) or None}
+
+
+def _preview(dataset: inputs.Dataset) -> dict[str, Any]:
+    def cells(name: str) -> list[str]:
+        if dataset.table is None or name not in dataset.table:
+            return []
+        texts = as_text(dataset.table[name].head(PREVIEW_ROWS)).to_pylist()
+        return [text[:PREVIEW_CHARACTERS] for text in texts]
+
+    reworded = {
+        it.note: _NOTES[it.reason].format(f"“{it.name}”") for it in dataset.columns if it.reason in _NOTES
+    }
+    return {
+        "rows": len(dataset),
+        "labelled": len(dataset.labels),
+        "classes": sorted(set(map(str, dataset.labels.values())))[:MOST_CLASSES],
+        "columns": [
+            {"name": each.name, "role": each.role, "reason": each.reason, "cells": cells(each.name)}
+            for each in dataset.columns[:PREVIEW_COLUMNS]
+        ],
+        "moreColumns": max(0, len(dataset.columns) - PREVIEW_COLUMNS),
+        "notes": [reworded.get(note, note) for note in dataset.notes],
+    }
+
+
+def _asked(question: AmbiguousInput) -> dict[str, Any]:
+    return {"question": question.question, "answers": plain(question.choices)}
+
+
+def _described(path: Path) -> dict[str, Any]:
+    about = path.stat()
+    return {"name": path.name, "bytes": None if path.is_dir() else about.st_size, "changed": about.st_mtime}

@@ -1,0 +1,135 @@
+// The progress view's figures, each from the latest assessment.
+
+import { estimateChart, foundChart } from "./chart.js";
+import { h, muted } from "./dom.js";
+import { counted, figure, finePercent, number, percent, span } from "./format.js";
+import { labelsLeft } from "./notice.js";
+import { project } from "./project.js";
+
+const MOST_CONFUSIONS = 3;
+
+export const isFinished = () => project.labelled + project.skipped >= project.rows;
+
+export function quality({ accuracy, error, r2, largestShare, curve }, width) {
+  if (project.labelled === project.rows) {
+    return [verdict("Nothing to guess"), muted("Every row has a person's answer.")];
+  }
+  if (!accuracy && !error) return [verdict("No figure yet"), muted("There are too few labels to tell.")];
+  const twoPlaces = (value) => value.toFixed(2);
+  return [
+    accuracy ? headline(accuracy, percent) : headline(error, figure),
+    r2 &&
+      muted(
+        `R², the share of the variance that is explained, is ${twoPlaces(r2.estimate)} (${span(r2, twoPlaces)}).`,
+      ),
+    accuracy &&
+      largestShare &&
+      muted(`Always guessing the largest class would score ${percent(largestShare)}.`),
+    curve.length > 1 && estimateChart(curve, width, accuracy ? percent : twoPlaces),
+  ];
+}
+
+/** A goal's promise is the answer where there is one, and otherwise the model's own advice. */
+export function enough({ advice, goal }) {
+  if (project.labelled === project.rows) return [verdict("Done", true), h("p", {}, "Every row is answered.")];
+  if (isFinished()) return [verdict("Done", true), h("p", {}, "Every row is answered or skipped.")];
+  if (project.check) return [verdict("Finish the check first")];
+  if (goal) return [verdict(goal.met ? "Yes" : "Not yet", goal.met), h("p", {}, goalState(goal))];
+  return [verdict(advice.stop ? "Yes" : "Not yet", advice.stop), h("p", {}, advice.text)];
+}
+
+export function goalProgress(goal, width) {
+  const { met, labelsLeft: left } = goal;
+  const total = project.labelled + left;
+  return [
+    h("p", { class: met ? "goal-text done" : "goal-text" }, goal.text),
+    !met && left !== null && h("progress", { max: total, value: project.labelled, "aria-label": "Labels" }),
+    goal.curve?.length > 0 && foundChart(goal.curve, width),
+  ];
+}
+
+export function classTable({ perClass = [] }) {
+  const measured = new Map(perClass.map((each) => [each.name, each]));
+  const most = Math.max(1, ...project.classes.map(({ count }) => count));
+  const row = ({ name, count }) => [
+    name,
+    h("span", { class: "bar" }, bar(count, most), number(count)),
+    ...(measured.size ? ["precision", "recall"].map((key) => interval(measured.get(name)?.[key])) : []),
+  ];
+  const sorted = [...project.classes].sort((a, b) => b.count - a.count);
+  const heads = ["Class", "Labels", ...(measured.size ? ["Precision", "Recall"] : [])];
+  return [
+    table(heads, sorted.map(row)),
+    measured.size > 0 &&
+      muted(
+        "Precision is how often a guess of the class is right. Recall is how many of its rows are found.",
+      ),
+  ];
+}
+
+export function shareTable(shares) {
+  const format = project.task === "number" ? figure : finePercent;
+  const row = (each) => [each.name, format(each.estimate), span(each, format)];
+  return [
+    table(["", "Estimate", "95% interval"], shares.map(row)),
+    muted("Of all rows, from a random sample."),
+  ];
+}
+
+export function hintTable(sources) {
+  const confused = ([hint, label, count]) => `${hint} for ${label} (${number(count)})`;
+  const row = ({ source, rows, accuracy, error, confusions }) => [
+    source,
+    number(rows),
+    error ? interval(error, figure) : interval(accuracy),
+    confusions.slice(0, MOST_CONFUSIONS).map(confused).join(", ") || "—",
+  ];
+  const measures = project.task === "number" ? ["Typical error"] : ["Right", "Most often says by mistake"];
+  const heads = ["Source", "Rows", ...measures];
+  return [
+    table(
+      heads,
+      sources.map((source) => row(source).slice(0, heads.length)),
+    ),
+    h("p", {}, h("a", { href: "#review/overruled" }, "See the rows where a hint is overruled")),
+  ];
+}
+
+export function table(heads, rows) {
+  const line = ([name, ...cells]) =>
+    h(
+      "tr",
+      {},
+      h("th", { scope: "row", dir: "auto" }, name),
+      cells.map((cell) => h("td", {}, cell)),
+    );
+  const head = (text) => h("th", { scope: "col" }, text);
+  const body = h("tbody", {}, rows.map(line));
+  return h("table", { class: "figures" }, h("thead", {}, h("tr", {}, heads.map(head))), body);
+}
+
+function goalState(goal) {
+  return goal.met ? "The goal is met." : `The goal is not met yet. ${labelsLeft(goal)}`;
+}
+
+function verdict(words, done) {
+  return h("p", { class: done ? "verdict done" : "verdict" }, words);
+}
+
+function headline(measure, format) {
+  return h(
+    "p",
+    { class: "headline" },
+    h("strong", {}, format(measure.estimate)),
+    h("span", {}, span(measure, format)),
+    h("span", { class: `chip ${measure.kind}` }, measure.kind),
+  );
+}
+
+function interval(measure, format = percent) {
+  return measure ? [format(measure.estimate), " ", h("small", {}, span(measure, format))] : "—";
+}
+
+function bar(value, max) {
+  return h("progress", { max, value, "aria-hidden": "true" });
+}

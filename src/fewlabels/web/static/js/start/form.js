@@ -1,0 +1,175 @@
+// The start screen's second step: how the file is read, what the answers are, the goal, and Begin.
+
+import { button, fill, h, muted, panel, select, slowButton } from "../dom.js";
+import { counted, number } from "../format.js";
+import { GoalFields } from "../goal-fields.js";
+import { post } from "../server.js";
+import { AnswerFields } from "./answers.js";
+import { columnTable } from "./columns.js";
+import { leaveFor } from "./leave.js";
+
+const READING = {
+  sheet: "Sheet",
+  header_row: "Row of column names",
+  separator: "Separator",
+  encoding: "Encoding",
+};
+
+export class ProjectForm {
+  #file;
+  #choices; // arguments of Project.create, but for those that the fields below hold
+  #preview = null;
+  #previews = 0;
+  #answers;
+  #goal;
+  #size = muted();
+  #rows = h("div", { class: "part" }, muted("Reading the file…"), h("progress"));
+  #question = h("div", { class: "part question", role: "alert" });
+  #reading = Object.entries(READING).map(([name, words]) => this.#readingField(name, words));
+  #encoding = h("div", { class: "part" });
+  #message = h("p", { class: "message error", role: "alert" });
+  #working = h("p", { class: "working muted", hidden: true }, h("progress"), "Making the project…");
+  #begin = slowButton(
+    "Begin labelling",
+    () => this.#create(),
+    (reason) => this.#fail(reason),
+    { class: "primary" },
+  );
+
+  constructor(file, { choices, encoders }, onBack) {
+    this.#file = file;
+    this.#choices = choices;
+    this.#goal = new GoalFields(choices.goal);
+    this.#answers = new AnswerFields(choices, {
+      onTask: () => this.#read(this.#choices),
+      onClasses: () => this.#showGoal(),
+    });
+    const back = button({ class: "link", onclick: onBack }, "Choose another file");
+    const more = h(
+      "details",
+      {},
+      h("summary", {}, "More options"),
+      h("div", { class: "labelled-fields" }, this.#reading, this.#encoderField(encoders)),
+    );
+    this.element = h(
+      "div",
+      { class: "start" },
+      h("header", {}, h("h2", { class: "title", dir: "auto" }, file), this.#size, back),
+      panel("1. Is this read right?", this.#question, this.#rows, more),
+      h(
+        "div",
+        { class: "pair" },
+        panel("2. What does each row get?", this.#answers.element),
+        panel("3. When are you done?", this.#goal.element),
+      ),
+      h("footer", {}, h("div", {}, this.#encoding, this.#message, this.#working), this.#begin),
+    );
+    this.#showGoal();
+    this.#read(choices);
+  }
+
+  get #request() {
+    return {
+      file: this.#file,
+      choices: { ...this.#choices, ...this.#answers.value, goal: this.#goal.value },
+    };
+  }
+
+  /** Read the file with these choices. If they do not work, the last that did are shown and stand. */
+  async #read(choices) {
+    const [mine, before] = [++this.#previews, this.#choices];
+    this.#choices = choices;
+    this.#begin.disabled = true;
+    this.#rows.classList.add("stale");
+    const reply = await post("preview", this.#request).catch((error) => ({ error }));
+    if (mine !== this.#previews) return;
+    this.#rows.classList.remove("stale");
+    fill(this.#message);
+    if (reply.question) return this.#ask(reply);
+    fill(this.#question, reply.error && h("p", { class: "message error" }, reply.error.message));
+    if (!reply.error) this.#preview = reply;
+    else if (this.#preview) this.#choices = before;
+    this.#showPreview();
+  }
+
+  #ask({ question, answers }) {
+    const option = ([words, settled]) => {
+      const merged = ([name, value]) => [
+        name,
+        isMapping(value) ? { ...this.#choices[name], ...value } : value,
+      ];
+      const choices = { ...this.#choices, ...Object.fromEntries(Object.entries(settled).map(merged)) };
+      const onclick = () => {
+        if (settled.multi_label) this.#answers.allowSeveral();
+        this.#read(choices);
+      };
+      return button({ onclick, dir: "auto" }, words);
+    };
+    this.#preview = null;
+    this.#showPreview();
+    fill(this.#question, h("strong", {}, question), h("p", { class: "buttons" }, answers.map(option)));
+    this.#question.scrollIntoView({ block: "nearest" });
+  }
+
+  #showPreview() {
+    const { rows, labelled, columns, moreColumns, notes = [], encoding = [] } = this.#preview ?? {};
+    const scrolled = this.#rows.querySelector(".columns")?.scrollLeft ?? 0;
+    const table = columns && columnTable(columns, this.#choices, (choices) => this.#read(choices));
+    fill(this.#size, rows && counted(rows, "row"), labelled > 0 && `, ${number(labelled)} labelled already`);
+    fill(
+      this.#rows,
+      table,
+      moreColumns > 0 && muted(`${counted(moreColumns, "more column")} are not shown.`),
+      notes.map((note) => muted(note)),
+    );
+    table?.scrollTo(scrolled, 0);
+    fill(
+      this.#encoding,
+      encoding.map((sentence) => muted(sentence)),
+    );
+    for (const { control } of this.#reading) control.value = this.#choices[control.name] ?? "";
+    this.#begin.disabled = !this.#preview;
+    this.#showGoal();
+  }
+
+  #showGoal() {
+    const { classes, regression } = this.#answers.value;
+    const names = new Set([...classes.map(([name]) => name), ...(this.#preview?.classes ?? [])]);
+    this.#goal.setClasses(regression ? null : [...names]);
+  }
+
+  async #create() {
+    fill(this.#message);
+    this.#working.hidden = false;
+    const reply = await post("create", this.#request);
+    if (reply.link) return leaveFor(reply.link);
+    this.#working.hidden = true;
+    this.#ask(reply);
+  }
+
+  #fail(reason) {
+    this.#working.hidden = true;
+    this.#message.textContent = reason;
+  }
+
+  #readingField(name, words) {
+    const isNumber = name === "header_row";
+    const onchange = ({ target: { value } }) =>
+      this.#read({ ...this.#choices, [name]: value === "" ? undefined : isNumber ? Number(value) : value });
+    const type = isNumber ? "number" : "text";
+    return h("label", {}, words, h("input", { name, type, min: 0, placeholder: "Automatic", onchange }));
+  }
+
+  #encoderField(encoders) {
+    const { encoder = "" } = this.#choices;
+    const options = new Map([
+      ["", "Automatic"],
+      ...encoders.map(([name, about]) => [name, `${name}: ${about}`]),
+    ]);
+    if (!options.has(encoder)) options.set(encoder, encoder);
+    const onchange = ({ target }) => this.#read({ ...this.#choices, encoder: target.value || undefined });
+    return h("label", { class: "wide" }, "Encoder", select({ onchange }, [...options], encoder));
+  }
+}
+
+const isMapping = (value) => value?.constructor === Object;

@@ -1,0 +1,108 @@
+"""The page's one frequent request: store a person's actions, and reply with the rows that they hold."""
+
+import time
+from typing import Any
+
+from fewlabels.errors import InputError
+from fewlabels.project import Project
+from fewlabels.web.calls import Call
+from fewlabels.web.cards import CardMaker
+from fewlabels.web.links import read_links
+from fewlabels.web.prefetcher import Prefetcher
+from fewlabels.web.wire import read_label
+
+
+class Turns:
+    def __init__(self, project: Project, prefetcher: Prefetcher, maker: CardMaker) -> None:
+        self._maker = maker
+        self._project = project
+        self._prefetcher = prefetcher
+
+    def turn(self, call: Call) -> dict[str, Any]:
+        """Safe to send twice. Cards come only for the rows that the page does not `have`.
+
+        `refusals` has an entry for each action: null once it is on disk, or else why it was not stored.
+        """
+        have, actions = set(call.ids("have")), call.get("actions", list, [])
+        refusals = [self._refusal(call, action) for action in actions]
+        active, grid = call.get("active", bool, False), call.get("grid", bool, False)
+        queue = self._prefetcher.queue(call.person, active=active, grid=grid)
+        ids = [card.id for card in queue.cards]
+        # A row that Undo brought back is shown even if it has gone to someone else since.
+        undone = call.ids("undone")
+        unread = [id_ for id_ in undone if id_ not in have and id_ not in ids]
+        cards = [card for card in queue.cards if card.id not in have]
+        cards += self._maker.cards(unread) if unread else []
+        return {
+            "refusals": refusals,
+            "queue": ids,
+            "measuring": list(map(str, self._project.measuring([*ids, *undone]))),
+            "cards": [vars(card) for card in cards],
+            "exhausted": queue.exhausted,
+            "filling": queue.filling,
+            "problem": queue.problem,
+            "now": time.time(),
+        }
+
+    def _refusal(self, call: Call, action: Any) -> str | None:
+        try:
+            self._act(Call(call.link, action if isinstance(action, dict) else {}))
+        except InputError as error:
+            return str(error)
+        return None
+
+    def _act(self, call: Call) -> None:
+        project, person, ids = self._project, call.person, call.ids()
+        match call.get("action", str):
+            case "answer":
+                self._tell(call, "page")
+                self._prefetcher.note_answer(person, _time(call))
+            case "grid":
+                if len(project.measuring(ids)):
+                    raise InputError("rows of a random sample are answered one by one: leave the grid")
+                self._tell(call, "grid")
+            case "settle":
+                self._require_unsettled(call)
+                project.settle(self._answers(call), person, origin="page", given_at=_time(call))
+            case "skip":
+                project.skip(ids, person, origin="page", given_at=_time(call))
+                self._prefetcher.note_answer(person, _time(call))
+            case "undo":
+                for id_ in ids:
+                    project.undo(
+                        person, row=id_, given_at=_time(call), idle_seconds=self._prefetcher.idle_seconds
+                    )
+            case "unskip":
+                project.unskip(ids, person)
+            case "confirm":
+                project.confirm(ids, person)
+            case "release":
+                project.release(person, lapsing_only=True)
+            case other:
+                raise InputError(f"there is no action {other[:40]!r}: reload the page")
+
+    def _tell(self, call: Call, origin: str) -> None:
+        answers = self._answers(call)
+        self._project.tell(answers, call.person, origin=origin, new_classes=False, given_at=_time(call))
+
+    def _answers(self, call: Call) -> dict[str, Any]:
+        return dict.fromkeys(call.ids(), read_label(self._project, call.values.get("label")))
+
+    def _require_unsettled(self, call: Call) -> None:
+        """The owner has the last word: a colleague's correction does not replace the owner's."""
+        if call.link.is_owner:
+            return
+        assert self._project.path
+        owners = {link.person.casefold() for link in read_links(self._project.path) if link.is_owner}
+        standing = self._project.standing(call.ids())
+        for by in standing["by"][standing["ruling"]]:
+            if by.casefold() in owners:
+                raise InputError(f"{by} has settled this row: ask them to change it")
+
+
+def _time(call: Call) -> float:
+    """When the answer was given, on the server's clock. With its row and person, that names the answer."""
+    at = call.values.get("at")
+    if not isinstance(at, int | float) or not 0 < at < 2**40:
+        raise InputError("the request does not say when it was made: reload the page")
+    return float(at)

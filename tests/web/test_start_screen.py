@@ -1,0 +1,113 @@
+"""The start screen, through `fewlabels label` in a folder with no project."""
+
+from contextlib import closing
+from http.client import HTTPConnection
+
+import pandas as pd
+import pytest
+from playwright.sync_api import expect
+
+from fewlabels import Project
+from fewlabels.web.app import MAX_REQUEST_BYTES
+from fewlabels.web.start import MAX_UPLOAD_BYTES
+
+DROP = """([name, text]) => {
+    const data = new DataTransfer();
+    data.items.add(new File([text], name));
+    return data;
+}"""
+
+
+@pytest.fixture
+def start(command):
+    return lambda *words: command("--encoder", "words", *words)
+
+
+def set_role(page, column, role):
+    with page.expect_response("**/preview?"):
+        page.get_by_label(f"Role of {column}", exact=True).select_option(role)
+    expect(page.locator(".stale")).to_have_count(0)
+
+
+def test_a_dropped_file_becomes_a_project_with_the_roles_chosen(start, visit, tickets, truth, tmp_path):
+    labels = list(map(truth, tickets.index))
+    rows = tickets.assign(key=[f"T{i}" for i in tickets.index], old=pd.Series(labels[:9]), gpt=labels, p=0.9)
+    (tmp_path / "März.csv").write_text("another file\nof the same name\n", encoding="utf-8")
+    running = start("--by", "ana")
+    page = visit(running.people[0])
+    dropped = page.evaluate_handle(DROP, ["März.csv", rows.to_csv(sep=";", index=False)])
+    page.dispatch_event(".drop-zone", "drop", {"dataTransfer": dropped})
+    expect(page.locator("td").first).to_have_text(tickets.text[0])
+    for column, role in {"key": "id", "old": "label", "gpt": "hint", "p": "confidence"}.items():
+        set_role(page, column, role)
+    expect(page.get_by_text("240 rows, 9 labelled already")).to_be_visible()
+    page.get_by_label("Role of gpt").select_option("id")  # its values repeat
+    expect(page.locator(".question .error")).to_contain_text("gpt")
+    expect(page.get_by_label("Role of gpt")).to_have_value("hint")
+
+    page.get_by_label("Classes", exact=True).fill("billing: invoices: all of them\nbug\nother")
+    page.get_by_label("Goal").select_option("find")
+    page.get_by_label("Class to find").select_option("bug")
+    page.button("Begin").dblclick()
+    row = page.press("2")
+    page.saved()
+    project = Project.open(*tmp_path.glob("*.fewlabels"))
+    assert project.descriptions == {"billing": "invoices: all of them", "bug": "", "other": ""}
+    assert (len(project.labels()), project.labels()[row], project.status().people) == (10, "bug", {"ana": 1})
+    assert project.hint_sources == ["gpt"]
+    assert project.goal.startswith("find:label=bug")
+    assert (tmp_path / "März.csv").read_text(encoding="utf-8").startswith("another file")
+    assert running.people[0].get("start").status_code == 403
+    assert page.url.startswith(running.read_links().people[0].link)
+
+
+def test_an_ambiguous_workbook_asks_its_question(start, visit, tickets, tmp_path):
+    with pd.ExcelWriter(tmp_path / "book.xlsx") as book:
+        tickets[:30].to_excel(book, sheet_name="Spring", index=False)
+        tickets[30:70].to_excel(book, sheet_name="Autumn", index=False)
+    page = visit(start().people[0])
+    page.button("book.xlsx").click()
+    page.wait_for_selector(".question button")
+    expect(page.button("Begin")).to_be_disabled()
+    page.pause()
+    page.button("Autumn").click()
+    expect(page.locator("td").first).to_have_text(tickets.text[30])
+    page.get_by_label("A number").check()
+    page.button("Begin").click()
+    expect(page.get_by_label("Number", exact=True)).to_be_focused()
+    assert len(Project.open(tmp_path / "book.fewlabels")) == 40
+
+
+def test_a_project_opens_on_its_own_port_with_its_own_links(command, project, visit):
+    earlier = command("-p", project.path, "--by", "bo,cy")
+    earlier.kill()
+    running = command("--start", port=None)
+    (screen,) = running.people
+    page = visit(screen, also=earlier.people[0])
+    page.button("tickets.fewlabels").click()
+    page.wait_for_selector("article")
+    assert page.url == earlier.people[0].link
+    assert earlier.people[1].get("state").json()["person"] == "bo"
+
+
+def test_only_the_upload_may_be_large_and_it_stays_in_the_folder(start, client, tmp_path):
+    running = start()
+    owner, before = running.people[0], set(tmp_path.parent.iterdir())
+    upload, large = f"{owner.site}/{owner.token}/api/upload", b"text\n" + b"a row\n" * MAX_REQUEST_BYTES
+    assert client.post(f"{owner.site}/wrong/api/upload?name=a.csv", content=b"a").status_code == 403
+    for _ in range(2):
+        assert client.post(upload, params={"name": "../.a.csv"}, content=large).json() == {"name": "a.csv"}
+    assert client.post(upload, params={"name": ".."}, content=b"a").status_code == 400
+    assert owner.post("preview", file="a.csv", padding="x" * MAX_REQUEST_BYTES).status_code == 413
+    assert owner.post("preview", file=f"../{tmp_path.name}/a.csv").status_code == 400
+    assert owner.post("create", file="a.csv", choices={"path": "elsewhere"}).status_code == 400
+
+    connection = HTTPConnection(owner.site.removeprefix("http://"))
+    with closing(connection):
+        headers = {"Content-Length": str(MAX_UPLOAD_BYTES + 1)}
+        connection.request("POST", f"/{owner.token}/api/upload?name=b.csv", headers=headers)
+        assert connection.getresponse().status == 413
+
+    running.process.terminate()
+    running.process.wait()
+    assert (list(tmp_path.iterdir()), set(tmp_path.parent.iterdir())) == ([], before)

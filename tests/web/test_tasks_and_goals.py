@@ -1,0 +1,152 @@
+"""In Chromium: numbers, pictures, the grid, hints and goals."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+from playwright.sync_api import expect
+
+from fewlabels import Project, load_model
+
+
+def tiles(page):
+    page.wait_for_selector(".tile")
+    return [int(id_) for id_ in page.locator(".tile").evaluate_all("all => all.map(it => it.dataset.row)")]
+
+
+@pytest.fixture
+def measurements(make):
+    rows = pd.DataFrame(
+        np.random.default_rng(0).uniform(1, 9, (200, 2)).round(2), columns=["width", "height"]
+    )
+    return make(rows, None, regression=True), rows["width"] * 3 + rows["height"]
+
+
+def test_a_number_is_typed_as_people_type_it(serve, measurements, visit):
+    project, _ = measurements
+    page = visit(serve(project))
+    expected = {page.press(*"3,5", "Enter"): 3.5, page.press(*"-12%", "Enter"): -12}
+    row = page.row
+    page.keyboard.type("1,234\n")
+    expect(page.locator(".number .error")).to_contain_text("two ways")
+    expect(page.get_by_label("Number", exact=True)).to_have_value("1,234")
+    assert page.press("Backspace", "Enter") == row
+    page.press("ArrowLeft")
+    page.saved()
+    assert (page.row, project.labels().to_dict()) == (row, expected)
+
+
+def test_figures_and_a_slipped_decimal_point_for_numbers(serve, measurements, visit):
+    project, truth = measurements
+    project.tell(truth[:60].to_dict() | {7: truth[7] * 10}, "bo")
+    page = visit(serve(project), "#review/doubted")
+    expect(page.locator(".entry").first).to_contain_text("Row 7 · the model suggests")
+    page.locator(".entry").first.click()
+    page.wait_for_selector("dialog article")
+    page.keyboard.type(f"{truth[7]}\n")
+    page.saved()
+    assert project.labels()[7] == truth[7]
+    page.go("Progress")
+    status = project.status()
+    expect(page.get_by_text("R², the share")).to_contain_text(f"{status.r2.estimate:.2f}")
+    assert float(page.locator(".headline strong").inner_text()) == pytest.approx(
+        status.error.estimate, rel=0.01
+    )
+
+
+def test_a_folder_of_pictures_is_shown_upright_and_without_its_subfolders(command, dinov2, visit, tmp_path):
+    (tmp_path / "photos/secret").mkdir(parents=True)
+    (tmp_path / "photos/hidden").mkdir()
+    turned = Image.Exif()
+    turned[0x0112] = 6
+    Image.new("RGB", (60, 20), "red").save(tmp_path / "photos/secret/a.jpg", exif=turned)
+    Image.new("CMYK", (20, 60)).save(tmp_path / "photos/hidden/b.tiff")
+    page = visit(command("photos", "--classes", "cat,dog").people[0])
+    for _ in range(2):
+        expect(page.locator("article img")).to_have_js_property("naturalHeight", 60)
+        assert not {"secret", "hidden"} & set(page.locator("main").inner_text().replace("/", " ").split())
+        page.press("1")
+    page.saved()
+    assert set(Project.open(tmp_path / "photos.fewlabels").labels().index) == {
+        "secret/a.jpg",
+        "hidden/b.tiff",
+    }
+
+
+def test_the_grid_confirms_a_page_and_asks_the_wrong_rows_one_by_one(serve, project, visit, truth):
+    project.tell({id_: truth(id_) for id_ in range(12)}, "bo")
+    page = visit(serve(project), "#grid")
+    undone = tiles(page)
+    page.pause()
+    page.keyboard.press("Enter")
+    expect(page.locator(".last:visible")).to_contain_text(f"{len(undone)} rows")
+    page.keyboard.press("u")
+    expect(page.locator(f".tile[data-row='{undone[0]}']")).to_be_visible()
+    page.saved()
+    assert len(project.labels()) == 12
+
+    wrong, *right = tiles(page)
+    page.locator(".tile").first.click()
+    page.pause()
+    page.button(f"Confirm {len(right)} as {truth(wrong)}").dblclick()
+    assert page.press(str((wrong + 1) % 3 + 1)) == wrong
+    page.saved()
+    told = project.history().query("by == 'ana' and not undone").set_index("id")
+    assert told["origin"].to_dict() == dict.fromkeys(right, "grid") | {wrong: "page"}
+    assert told["label"].to_dict() == {id_: truth(id_) for id_ in right} | {wrong: truth(wrong + 1)}
+
+
+def test_a_random_sample_never_reaches_the_grid(serve, project, visit, truth):
+    project.tell({id_: truth(id_) for id_ in range(12)}, "bo")
+    sample = project.check(3, "ana", idle_seconds=600).ids
+    ana = serve(project)
+    assert "random sample" in ana.answer(sample[0], "bug", action="grid")
+    page = visit(ana, "#grid")
+    assert {page.press("1") for _ in sample} == set(sample)
+    assert tiles(page)
+
+
+def test_hints_are_hidden_until_asked_for_and_then_judged(serve, make, tickets, visit, truth):
+    project = make(
+        tickets.assign(gpt=["bug" if i % 6 == 0 else truth(i) for i in tickets.index]), hint_column="gpt"
+    )
+    project.tell({id_: truth(id_) for id_ in range(60)}, "bo")
+    page = visit(serve(project))
+    hint = project.hints([page.row])["gpt"].item()
+    assert "gpt" not in page.content()
+    page.keyboard.press("t")
+    expect(page.locator(".hint")).to_have_text(f"gpt: {hint}")
+    page.press("s")
+    assert "gpt" not in page.content()
+
+    page.go("Progress")
+    expect(page.locator("tr", has_text="gpt")).to_contain_text("bug for billing")
+    page.go("See the rows where a hint is overruled")
+    expect(page.locator(".entry").first).to_contain_text("gpt hints bug")
+    by_model = (project.overruled()["label_source"] == "model").sum()
+    expect(page.get_by_text(f"{by_model} rows.")).to_be_visible()
+
+
+def test_a_goal_is_set_followed_and_reported(serve, project, visit, truth, tickets):
+    project.tell({id_: truth(id_) for id_ in range(12)}, "bo")
+    page = visit(serve(project), "#progress")
+    page.button("Set a goal").click()
+    page.get_by_label("Goal", exact=True).and_(page.locator("select")).select_option("find")
+    page.get_by_label("Class to find").select_option("bug")
+    page.get_by_label("Target").fill("80")
+    page.button("Save").click()
+    expect(page.get_by_text("The goal is not met yet")).to_be_visible()
+    while not (goal := project.status().goal).met:
+        project.tell({id_: truth(id_) for id_ in project.ask(30, "bo").ids}, "bo")
+    expect(page.locator(".goal-text")).to_have_text(goal.text)
+    expect(page.get_by_role("img", name="found in")).to_be_visible()
+
+    def download(words):
+        with page.expect_download() as downloaded:
+            page.button(words).click()
+        return downloaded.value.path()
+
+    assert "bo" in download("Download report").read_text(encoding="utf-8")
+    assert load_model(download("Download model")).predict(tickets[:3]).tolist() == list(map(truth, range(3)))
+    page.go("Label")
+    expect(page.locator(".notice")).to_contain_text("The goal is met")

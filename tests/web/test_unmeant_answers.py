@@ -1,0 +1,196 @@
+"""In Chromium: nothing is stored that was not meant, and nothing that was meant is lost."""
+
+import time
+
+from playwright.sync_api import expect
+
+from fewlabels.web.pacing import BATCH, FIRST_HAND
+
+
+def told(project):
+    return project.history()[["id", "label"]].to_numpy().tolist()
+
+
+def keys(page):
+    return dict(map(str.split, page.locator(".option").all_inner_texts()))
+
+
+def centre(locator):
+    box = locator.bounding_box()
+    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+
+
+def test_a_double_click_a_double_tap_and_a_held_enter_answer_once(serve, project, visit):
+    page = visit(serve(project), has_touch=True)
+    bug, expected = page.button("bug"), []
+
+    def answers_once(gesture):
+        expected.append([row := page.row, "bug"])
+        gesture(row)
+        page.leaves(row)
+        page.pause()
+        page.saved()
+        assert told(project) == expected
+
+    def double_click(row):
+        page.mouse.click(*centre(bug))
+        page.leaves(row)  # the worst case: the next row is there already
+        page.mouse.down(click_count=2)
+        page.mouse.up(click_count=2)
+
+    def double_tap(_row):
+        # With their times given, the taps are a fifth of a second apart however busy the machine is.
+        session, now, (x, y) = page.context.new_cdp_session(page.page), time.time(), centre(bug)
+        for at in (now, now + 0.2):
+            for kind, points in (("touchStart", [{"x": x, "y": y}]), ("touchEnd", [])):
+                session.send(
+                    "Input.dispatchTouchEvent", {"type": kind, "touchPoints": points, "timestamp": at}
+                )
+            page.wait_for_timeout(200)
+
+    def hold_enter(_row):
+        bug.focus()
+        for _ in range(15):
+            page.keyboard.down("Enter")
+            page.wait_for_timeout(30)
+        page.keyboard.up("Enter")
+
+    for gesture in (double_click, double_tap, hold_enter):
+        answers_once(gesture)
+
+
+def test_a_double_click_in_review_only_opens_the_editor(serve, project, visit):
+    project.tell(dict.fromkeys(range(8), "other"), "bo")
+    page = visit(serve(project), "#review")
+    page.locator(".entry").first.click()
+    point = centre(page.locator("dialog").get_by_role("button", name="bug"))
+    page.keyboard.press("Escape")
+    page.pause()
+    page.mouse.click(*point)
+    page.wait_for_selector("dialog article")
+    page.mouse.down(click_count=2)
+    page.mouse.up(click_count=2)
+    page.pause()
+    expect(page.locator("dialog")).to_be_visible()
+    assert len(project.history()) == 8
+
+
+def test_keys_stay_whatever_happens_to_the_classes(serve, make, visit):
+    project = make(classes=None, labels={0: "billing", 1: "bug", 2: "other"})
+    page = visit(serve(project))
+    page.wait_for_selector(".option")
+    assert keys(page) == {"1": "billing", "2": "bug", "3": "other"}
+    project.describe_class("other", "")
+    project.rename_class("billing", "payment")
+    project.add_class("1")
+    project.merge_classes("bug", into="other")
+    for _ in range(2):
+        expect(page.locator(".option .name")).to_have_text(["payment", "other", "1"])
+        assert {name: key for key, name in keys(page).items()}.items() > {("payment", "1"), ("other", "3")}
+        page.reload()
+
+
+def test_a_late_guess_leaves_the_highlight_alone(serve, make, visit, truth):
+    classes = ["billing", "bug", "other", *(f"b{i}" for i in range(20))]
+    project = make(classes=classes, labels={i: truth(i) for i in range(30)})
+    page, held = visit(serve(project)), []
+    page.route("**/guesses?", lambda route: held.append(route))
+    row = page.row
+    with page.expect_request("**/guesses?"):
+        page.keyboard.press("?")
+    page.keyboard.type("b7")
+    held[0].continue_()
+    expect(page.get_by_text("The model guesses")).to_be_visible()
+    page.press("Enter")
+    page.saved()
+    assert project.labels()[row] == "b7"
+
+
+def test_undo_leaves_a_correction_alone(serve, project, visit):
+    page = visit(serve(project))
+    first, second = page.press("1"), page.press("1")
+    page.saved()
+    page.go("Review")
+    page.locator(".entry", has_text=f"Row {second} ").press("Enter")
+    page.wait_for_selector("dialog article")
+    page.keyboard.press("2")
+    page.go("Label")
+    expect(page.locator(".last")).to_have_text(f"Last: Row {first}, billing")
+    page.press("u")
+    page.saved()
+    assert (page.row, project.labels().to_dict()) == (first, {second: "bug"})
+
+
+def test_undo_takes_back_this_tabs_answer_also_after_a_reload(serve, project, visit):
+    ana = serve(project)
+    one = visit(ana)
+    mine = one.press("1")
+    one.saved()
+    other = visit(ana, beside=one)
+    theirs = other.press("2")
+    other.saved()
+    one.reload()
+    expect(one.locator(".last")).to_have_text(f"Last: Row {mine}, billing")
+    one.press("u")
+    for _ in range(2):
+        one.saved()
+        assert (one.row, project.labels().to_dict()) == (mine, {theirs: "bug"})
+        one.reload()
+
+
+def test_undo_after_a_lapse_shows_its_row(command, project, visit, until):
+    page = visit(command("-p", project.path, "--lapse", 0.05).people[0])
+    row = page.press("1")
+    page.saved()
+    page.go("Review")
+    held = set(project.pending())
+    until(lambda: not held & set(project.pending()))
+    page.go("Label")
+    page.button("Undo").click()
+    expect(page.locator("main article")).to_have_attribute("data-row", str(row))
+    page.saved()
+    assert project.labels().empty
+    page.press("2")
+    page.saved()
+    assert project.labels().to_dict() == {row: "bug"}
+
+
+def test_an_answer_that_arrives_late_does_not_beat_a_newer_one(serve, project, visit):
+    ana = serve(project)
+    stuck = visit(ana)
+    stuck.clock.set_system_time(time.time() + 3600)  # this browser's clock is an hour fast
+    stuck.reload()
+    row = stuck.row
+    stuck.context.set_offline(True)
+    stuck.press("1")
+    other = visit(ana)
+    assert other.press("2") == row
+    other.saved()
+    stuck.context.set_offline(False)
+    stuck.saved()
+    assert project.labels().to_dict() == {row: "bug"}
+
+
+def test_an_outage_does_not_make_a_person_seem_fast(serve, project):
+    ana = serve(project)
+    now, label = time.time(), [ana.key("bug")]
+    actions = [
+        {"action": "answer", "ids": [id_], "label": label, "at": now - 10 * (FIRST_HAND - place)}
+        for place, id_ in enumerate(ana.rows())
+    ]
+    ana.turn(actions=actions, active=True)
+    assert BATCH < len(ana.rows()) <= 8
+
+
+def test_with_several_classes_what_is_ticked_is_what_is_saved(serve, make, visit):
+    project = make(multi_label=True)
+    page = visit(serve(project))
+    row = page.row
+    page.keyboard.press("2")
+    project.rename_class("bug", "defect")
+    expect(page.button("defect")).to_have_attribute("aria-pressed", "true")
+    page.button("other").press("Enter")
+    expect(page.button("other")).to_have_attribute("aria-pressed", "true")
+    assert page.press("1", "Enter") == row
+    page.saved()
+    assert told(project) == [[row, ["billing", "defect", "other"]]]
