@@ -1,35 +1,50 @@
-"""Embedding texts, beside sentence-transformers with the same model and cores."""
+"""Embedding, beside sentence-transformers and transformers with the same models and cores."""
 
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
+from benchmarks.labels.peer_encoders import embed_pictures, embed_texts
+from benchmarks.labels.sets import read_set
 from benchmarks.speed.measuring import RATIO_HEADER, Clock, ratio
 from fewlabels.encoders import Featurizer
+from fewlabels.encoders import embedding as recent
 from fewlabels.inputs import load
 
-TEXTS_BY_SET = {"banking77": 2000, "sms_spam": 1000, "newsgroups4": 200}
+TEXTS_BY_SET = {"banking77": 500, "sms_spam": 250, "newsgroups4": 40}
+PICTURES = 32
 
 
 def embedding(clock: Clock, data: Path) -> Iterator[tuple]:
-    from sentence_transformers import SentenceTransformer
-
-    peer = SentenceTransformer("sentence-transformers/all-MiniLM-L6-v2", device="cpu").encode
-    for work in _embed, peer:
-        work(["Load the model before the clock starts."])
-    yield *RATIO_HEADER, "least cosine"
+    yield RATIO_HEADER
+    recent.CACHE_BYTES = 0  # so that a second try earns nothing
     for name, count in TEXTS_BY_SET.items():
-        # Distinct texts, timed once, so that our cache earns nothing.
-        distinct = pd.read_csv(data / "text" / f"{name}.csv.gz")["text"].str.strip().drop_duplicates()
-        texts = distinct.sample(count, random_state=0).tolist()
-        ours, theirs = (clock.seconds(partial(work, texts), tries=1) for work in (_embed, peer))
-        cosines = (_embed(texts[:20]) * peer(texts[:20])).sum(axis=1)
-        yield *ratio(f"{count:,} of {name}", ours, "sentence-transformers", theirs), f"{cosines.min():.6f}"
+        rows = read_set(data, name)[0].drop_duplicates().sample(count, random_state=0)
+        case, both = f"{count} of {name}", _ours(clock, rows, "english")
+        for peer, seconds in zip(("minilm", "e5"), both, strict=True):
+            yield ratio(f"{case}, {peer}", seconds, "sentence-transformers", _theirs(clock, rows, peer))
+        yield ratio(f"{case}, english", sum(both), "--encoder minilm", *_ours(clock, rows, "minilm"))
+    rows = read_set(data, "sib_deu")[0].head(200)
+    ours, theirs = *_ours(clock, rows, "multilingual"), _theirs(clock, rows, "multilingual")
+    yield ratio("200 of sib_deu, multilingual", ours, "sentence-transformers", theirs)
+    rows = read_set(data, "signs")[0].head(PICTURES)
+    yield ratio(
+        f"{PICTURES} of signs", *_ours(clock, rows, None), "transformers", _theirs(clock, rows, "dinov2")
+    )
 
 
-def _embed(texts: list[str]) -> np.ndarray:
-    dataset = load(texts)
-    return Featurizer.fit(dataset).transform(dataset.table, ["embedding"])["embedding"]
+def _ours(clock: Clock, rows: pd.DataFrame, name: str | None) -> list[float]:
+    """The seconds of each pretrained model, once it is loaded."""
+    featurizer = Featurizer.fit(load(rows), name)
+    featurizer.load_models()
+    return [
+        clock.seconds(partial(each.transform, rows), tries=2) for each in featurizer.encoders if each.cost
+    ]
+
+
+def _theirs(clock: Clock, rows: pd.DataFrame, name: str) -> float:
+    embed, cells = embed_pictures if name == "dinov2" else embed_texts, rows.iloc[:, 0].tolist()
+    embed(cells[:2], name)
+    return clock.seconds(partial(embed, cells, name), tries=1)

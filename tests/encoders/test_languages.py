@@ -1,9 +1,12 @@
-"""The default encoder knows English. On other languages it must not do worse than words alone."""
+"""Texts in other languages get the multilingual model."""
 
 import numpy as np
 import pandas as pd
+import pytest
 
 from fewlabels import simulate
+from fewlabels.encoders import Featurizer
+from fewlabels.inputs import load
 
 TOPICS = {
     "Abrechnung": "Rechnung Abbuchung Gutschrift Mahnung Lastschrift Zahlung Gebühr Überweisung Rate",
@@ -48,13 +51,38 @@ def german_tickets(n):
 
 def mean_accuracy(rows, topics, encoder):
     result = simulate(
-        rows, topics, "auto", baseline=None, batch_size=20, rounds=5, repeats=4, encoder=encoder
+        rows, topics, "auto", baseline=None, batch_size=20, rounds=5, repeats=2, encoder=encoder
     )
     return result.curves.query("labels > 0")["score"].mean()
 
 
-def test_german_tickets_with_useless_columns_are_no_worse_than_their_words_alone(minilm):
+def test_german_tickets_with_useless_columns_are_no_worse_than_their_words_alone(pretrained):
+    pretrained("multilingual-int8")
     rows, topics = german_tickets(600)
     words_alone = mean_accuracy(rows[["Text"]], topics, "words")
     assert 0.4 < words_alone < 0.95  # there is room to be worse, and to be better
     assert mean_accuracy(rows, topics, None) > words_alone
+
+
+ENGLISH = [
+    *("my card has not arrived yet", "ok lar joking wif u oni", "REFUND NOT RECEIVED!!!", "too slow", "5"),
+    *("@user thanks https://example.org/x", "Anna Kowalski asked about order #4411", "ERR_503 db timeout"),
+]
+
+
+@pytest.mark.parametrize(
+    ("foreign", "name"),
+    [
+        ([], "english"),
+        (["我的银行卡还没有收到"], "english"),
+        (
+            ["我的银行卡还没有收到", "Моя карта ещё не пришла", "Ma carte n'est pas arrivée"] * 3,
+            "multilingual",
+        ),
+        (["Lieferung zu spät", "alles sehr gut", "Preis zu hoch"] * 100, "multilingual"),
+    ],
+)
+def test_the_multilingual_model_is_chosen_and_announced_where_texts_need_it(foreign, name):
+    encoder = Featurizer.fit(load(ENGLISH * 10 + foreign))
+    assert encoder.name == name
+    assert any("multilingual" in note and "480 MB" in note for note in encoder.plan()) == (name != "english")

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fewlabels.encoders import Featurizer, embedding
-from fewlabels.encoders.texts import passages
+from fewlabels.encoders.texts import ending, opening, passages
 from fewlabels.inputs import load
 from fewlabels.pool.rows import SENTENCE_PARTS
 
@@ -35,6 +35,7 @@ def test_like_meanings_lie_together_and_near_their_class_names(minilm):
     texts = ["I lost my card", "", "my bank card has gone missing", "what a lovely sunset", "long " * 900]
     parts = embedded(texts)
     assert set(parts) == set(SENTENCE_PARTS)
+    assert not parts.pop("attitude")[1].any()
     for vectors in parts.values():
         np.testing.assert_allclose(np.linalg.norm(vectors, axis=1), [1, 0, 1, 1, 1], atol=1e-6)
         assert vectors[0] @ vectors[2] > vectors[0] @ vectors[3]
@@ -52,14 +53,38 @@ def test_a_text_gets_the_very_same_vector_in_any_company(name, pretrained):
     np.testing.assert_array_equal(model(texts), np.concatenate([model([text]) for text in texts]))
 
 
-def test_the_end_of_a_long_text_counts(minilm):
-    lost, missing, sunset = embedded(
-        [
-            FILLER + end
-            for end in ("I lost my card.", "My bank card has gone missing.", "What a lovely sunset.")
-        ]
-    )["embedding"]
-    assert np.linalg.norm(lost - missing) < 0.8 * np.linalg.norm(lost - sunset)
+def test_a_sentence_counts_wherever_it_stands_in_a_long_text(minilm):
+    sentences = [
+        "I have lost my bank card somewhere on the way home from work today.",
+        "My credit card went missing yesterday, and I cannot find it anywhere.",
+        "What a lovely sunset there was over the mountains and the lake today.",
+    ]
+    for part, before, after in [
+        ("opening", "", FILLER),
+        ("embedding", FILLER, FILLER),
+        ("ending", FILLER, ""),
+    ]:
+        lost, missing, sunset = embedded([f"{before}{each} {after}" for each in sentences])[part]
+        assert np.linalg.norm(lost - missing) < 0.8 * np.linalg.norm(lost - sunset)
+
+
+def test_the_ends_of_a_text_reach_past_a_greeting():
+    ask = "Please close my account, since I am moving abroad next month."
+    assert opening(f"Hi,\n{ask} {FILLER}") == f"Hi,\n{ask}"
+    assert ending(f"{FILLER}{ask}\nThanks!") == f"{ask}\nThanks!"
+    assert opening("Short.") == ending("Short.") == "Short."
+
+
+def test_attitude_sees_past_the_topic(minilm):
+    texts = [
+        "The hotel was superb",
+        "What a brilliant goal",
+        "The hotel was dreadful",
+        "What a pathetic goal",
+    ]
+    attitudes = embedded(texts)["attitude"]
+    distances = np.linalg.norm(attitudes[:, None] - attitudes, axis=2) + np.diag([np.inf] * 4)
+    assert distances.argmin(axis=1).tolist() == [1, 0, 3, 2]
 
 
 @settings(derandomize=True, max_examples=60, deadline=None)
@@ -104,7 +129,7 @@ def test_words_need_no_model(seen):
 )
 def test_e5_models_get_their_prefix(name, text, seen):
     embedded(["hello"], name)
-    assert seen[-1] == text
+    assert seen[1] == text
 
 
 def test_an_encoder_of_format_1_still_gets_whole_texts_with_no_prefix(seen):

@@ -257,7 +257,7 @@ def _from_format_1(
     """The same features as then: whole texts, with no prefix, cached in pieces of the same size."""
     encoders: list[dict[str, Any]] = [{"kind": "table", "fields": fields}] if fields else []
     if embedding_width:
-        state = {"model": name, "widths": {"embedding": embedding_width}, "seconds_per_row": 0.001}
+        state = {"model": name, "layers": ["embedding"], "width": embedding_width, "seconds_per_row": 0.001}
         encoders.append({"kind": "sentences", "text_columns": text_columns, **state})
     if words:
         encoders.append({"kind": "words", "text_columns": text_columns, **words})

@@ -27,8 +27,8 @@ class BuiltIn:
 BUILT_IN = {
     "minilm": BuiltIn(hub.MINILM_ONNX, (6,), lambda checkpoint, _: OnnxMiniLM(checkpoint)),
     "minilm-int8": BuiltIn(hub.MINILM, (6,), Bert),
-    "e5-int8": BuiltIn(hub.E5, (9, 11), Bert),
-    "multilingual-int8": BuiltIn(hub.MULTILINGUAL, (10, 12), Bert),
+    "e5-int8": BuiltIn(hub.E5, (10, 11), Bert),
+    "multilingual-int8": BuiltIn(hub.MULTILINGUAL, (11, 12), Bert),
     "dinov2-int8": BuiltIn(hub.DINOV2, (11, 12), Dinov2),
 }
 

@@ -9,9 +9,11 @@ import pyarrow.compute as pc
 
 from fewlabels.files.cells import as_text
 
+_SENTENCE_END = r"[.!?]\s|\n|。|！|？|।"
+_FEWEST_END_BYTES, _MOST_END_CHARACTERS = 60, 300
 # Where a long text is cut, best first: after a sentence, after a word, anywhere between two characters.
 _BREAKS = (
-    re.compile(rb"[.!?]\s|\n|" + "。|！|？|।".encode()),
+    re.compile(_SENTENCE_END.encode()),
     re.compile(rb"\s"),
     re.compile(rb"(?=[^\x80-\xbf])"),
 )
@@ -42,6 +44,20 @@ def passages(text: str, most_bytes: int) -> list[str]:
         pieces.append(data[start:end])
         start = end
     return [passage for piece in [*pieces, data[start:]] if (passage := piece.decode().strip())]
+
+
+def opening(text: str) -> str:
+    """The first sentence, with the next ones if it is as short as a greeting."""
+    head = text[:_MOST_END_CHARACTERS]
+    starts = (head[: mark.end()] for mark in re.finditer(_SENTENCE_END, head))
+    return next((each for each in starts if len(each.encode()) >= _FEWEST_END_BYTES), head).strip()
+
+
+def ending(text: str) -> str:
+    """The last sentence, with those before it if it is as short as a farewell."""
+    tail = text[-_MOST_END_CHARACTERS:]
+    ends = [tail[mark.end() :] for mark in re.finditer(_SENTENCE_END, tail)]
+    return next((each for each in reversed(ends) if len(each.encode()) >= _FEWEST_END_BYTES), tail).strip()
 
 
 def foreign_share(texts: pa.Array) -> float:

@@ -19,7 +19,17 @@ Matrix: TypeAlias = Any
 """A 2-D float array or a SciPy CSR matrix."""
 
 Part: TypeAlias = Literal[
-    "vectors", "columns", "words", "embedding", "tone", "wording", "picture", "picture_layout"
+    "vectors",
+    "columns",
+    "words",
+    "embedding",
+    "tone",
+    "wording",
+    "attitude",
+    "opening",
+    "ending",
+    "picture",
+    "picture_layout",
 ]
 """The kinds of features that a row can have.
 
@@ -29,13 +39,15 @@ words: the TF-IDF of the row's text. Sparse.
 embedding: the text's sentence embedding, which knows its topic and can be compared with class names.
 tone: a second model's sentence embedding, which also knows sentiment and stance.
 wording: a middle layer of a sentence model, which knows how a text is put, such as the kind of a question.
+attitude: a few numbers for sentiment, emotion and courtesy.
+opening, ending: the sentence embeddings of a long text's first and last sentence.
 picture: the embedding of a whole picture.
 picture_layout: what lies where in the picture.
 
-All but the first two have unit length, or are zeros for a blank cell. The last five are dense.
+Words and embeddings have unit length. The parts after the words are dense, and zeros for a blank cell.
 """
 
-SENTENCE_PARTS: tuple[Part, ...] = ("embedding", "tone", "wording")
+SENTENCE_PARTS: tuple[Part, ...] = ("embedding", "tone", "wording", "attitude", "opening", "ending")
 PICTURE_PARTS: tuple[Part, ...] = ("picture", "picture_layout")
 
 

@@ -8,7 +8,8 @@ import pandas as pd
 
 from fewlabels.encoders import Featurizer
 from fewlabels.errors import InputError
-from fewlabels.project.model_cache import ModelCache
+from fewlabels.project.model_cache import ENCODER_VERSION, ModelCache
+from fewlabels.project.store.settings import ENCODER
 from fewlabels.project.store.workspace import Workspace
 
 
@@ -40,4 +41,6 @@ def set_picture_folder(workspace: Workspace, models: ModelCache, folder: Path) -
 
 def _store(workspace: Workspace, featurizer: Featurizer) -> None:
     # The stored encoder is long, so others learn of a change from this short mark.
-    workspace.store.set(encoder=featurizer.to_json(), encoder_version=secrets.token_hex(4))
+    with workspace.store.writing() as db:
+        ENCODER.set(db, featurizer.to_json())
+        ENCODER_VERSION.set(db, secrets.token_hex(4))

@@ -20,7 +20,7 @@ from fewlabels.inputs import as_given
 from fewlabels.pool import Ints, Part, Pool, Source, Stacked
 from fewlabels.project.feature_cache import SegmentCache, early_rows
 from fewlabels.project.store.contents import Contents
-from fewlabels.project.store.database import set_settings, setting
+from fewlabels.project.store.settings import NOTES
 from fewlabels.project.store.vectors import read_vectors
 from fewlabels.project.store.workspace import Workspace
 
@@ -177,8 +177,8 @@ class Features:
         if errors:
             named = "; ".join(map(str, errors[:_NAMED_PICTURES]))
             note = f"Skipped {len(errors):,} of the pictures, whose rows are kept: {named}."
-            with self._store.writing() as db:
-                set_settings(db, notes=[*dict.fromkeys([*setting(db, "notes"), note])])
+            with self._store.writing(revises=False) as db:
+                NOTES.set(db, list(dict.fromkeys([*NOTES.get(db), note])))
 
     def _early_rows(self, n_ready: int, at_least: int) -> EncodedRows:
         # A new pool costs the learner its views, so it is made only when the rows have doubled.

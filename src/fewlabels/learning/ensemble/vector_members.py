@@ -4,14 +4,15 @@ from collections.abc import Collection
 
 from fewlabels.learning.ensemble.member import Member, kernel_member
 from fewlabels.learning.kernels import rbf
-from fewlabels.learning.views.vectors import PART_VIEWS
+from fewlabels.learning.views.vectors import PART_VIEWS, SMOOTHED_VIEWS
 
-_OF_PARTS = [kernel_member(view, rbf, gamma=0.5, ridge=0.05) for view in PART_VIEWS.values()]
+_GAMMAS = {"attitude": 0.1}  # its few directions act almost linearly
+_OF_PARTS = [
+    kernel_member(view, rbf, gamma=_GAMMAS.get(part, 0.5), ridge=0.05) for part, view in PART_VIEWS.items()
+]
 VECTOR_MEMBERS = [
     *_OF_PARTS,
-    kernel_member("embedding", rbf, gamma=0.5, ridge=0.05),
-    kernel_member("smoothed_pca", rbf, gamma=0.5, ridge=0.05),
-    kernel_member("smoothed_lsa", rbf, gamma=0.5, ridge=0.05),
+    *(kernel_member(view, rbf, gamma=0.5, ridge=0.05) for view in ("embedding", *SMOOTHED_VIEWS)),
     kernel_member("terms", rbf, gamma=0.1, ridge=0.01),
 ]
 

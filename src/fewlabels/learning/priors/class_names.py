@@ -32,7 +32,8 @@ def name_priors(embeddings: Floats | None) -> tuple[ClassNames, ...]:
 class NameGuess:
     def __init__(self, names: Floats, sample: ViewMatrices, labelled: ViewMatrices, targets: Bools) -> None:
         self._names = names.astype(np.float32).T
-        nearness, smoothed = sample["sentence"] @ self._names, sample["smoothed_pca"]
+        self._smoothed = "embedding smoothed" if "embedding smoothed" in sample else "smoothed_pca"
+        nearness, smoothed = sample["sentence"] @ self._names, sample[self._smoothed]
         # Some names lie near every text. Only nearness beyond the usual counts.
         self._usual = nearness.mean(axis=0)
         moments = smoothed.T @ smoothed + 1e-4 * len(smoothed) * np.eye(smoothed.shape[1], dtype=np.float32)
@@ -49,7 +50,7 @@ class NameGuess:
     def _guess(self, seen: ViewMatrices) -> Floats:
         """By the row's own nearness to each name, and by that of its surroundings, which is less noisy."""
         own = seen["sentence"] @ self._names - self._usual
-        around = seen["smoothed_pca"] @ self._from_smoothed
+        around = seen[self._smoothed] @ self._from_smoothed
         return softmax(INVERSE_TEMPERATURE * (OWN_SHARE * own + (1 - OWN_SHARE) * around), axis=1)
 
     def _trust(self, guesses: Floats, targets: Bools) -> float:

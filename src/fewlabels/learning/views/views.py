@@ -8,10 +8,16 @@ import numpy as np
 from scipy import sparse
 
 from fewlabels.learning.views.clusters import Clusters
-from fewlabels.learning.views.graph import Diffused, Smoothed
+from fewlabels.learning.views.graph import Diffused
 from fewlabels.learning.views.projections import unit_length
 from fewlabels.learning.views.table import TableViews
-from fewlabels.learning.views.vectors import EmbeddingViews, JointViews, SparseViews
+from fewlabels.learning.views.vectors import (
+    SMOOTHED_VIEWS,
+    EmbeddingViews,
+    JointViews,
+    SmoothedDirections,
+    SparseViews,
+)
 from fewlabels.pool import Bools, Floats, Ints, Matrix, Part, Pool, Rows, dense
 from fewlabels.pool.rows import PICTURE_PARTS, SENTENCE_PARTS
 from fewlabels.pool.sources import stack
@@ -37,9 +43,9 @@ class Views:
         self._origin = sample.origin
         self._projections = _fit_projections(sample.parts, rng)
         self.sample = self._project(sample)
-        self._structures: dict[str, tuple[str, Smoothed | Diffused | Clusters]] = {
-            name: (base, Smoothed(self.sample[base]))
-            for name, base in {"smoothed_pca": "embedding_pca", "smoothed_lsa": "embedding_lsa"}.items()
+        self._structures: dict[str, tuple[str, SmoothedDirections | Diffused | Clusters]] = {
+            name: (base, SmoothedDirections(self.sample[base]))
+            for name, base in SMOOTHED_VIEWS.items()
             if base in self.sample
         }
         if "values" in self.sample:
