@@ -94,12 +94,20 @@ def test_badge_counts_pending_rows_as_centres():
 @some_seeds
 def test_bait_adds_twice_the_batch_and_prunes_it_by_the_fisher_criterion(form, seed):
     rows, probabilities = example(seed, n_classes=2)
-    scaled = rows / np.sqrt((rows**2).sum(axis=1).mean())
-    information = np.array([p * q * np.outer(x, x) for x, (p, q) in zip(scaled, probabilities, strict=True)])
+    # The softmax layer's whole Fisher matrix, weighted as in the authors' code.
+    information = np.array(
+        [
+            np.kron(np.diag(p) - np.outer(p, p), np.outer(x, x))
+            for x, p in zip(rows, probabilities, strict=True)
+        ]
+    )
+    taken = LABELLED + PENDING
+    share = len(taken) / (len(taken) + 5)
 
     def merit(chosen):
-        known = 0.01 * np.eye(5) + information[LABELLED + PENDING + chosen].sum(axis=0)
-        return -np.trace(np.linalg.solve(known, information[OPEN].sum(axis=0)))
+        known = np.eye(10) + share * information[taken].mean(axis=0)
+        known += (1 - share) * information[chosen].sum(axis=0)
+        return -np.trace(np.linalg.solve(known, information.mean(axis=0)))
 
     expected = greedily(merit, 10)
     while len(expected) > 5:
@@ -158,10 +166,19 @@ def test_typiclust_asks_the_densest_row_of_the_largest_clusters_without_a_label(
 
     def most_typical(cluster):
         members = np.flatnonzero(clusters == cluster)
-        return members[np.sort(cdist(rows[members], rows[members]), axis=1)[:, 1:6].mean(axis=1).argmin()]
+        distances = cdist(rows[members], rows[members], "sqeuclidean")
+        return members[np.sort(distances, axis=1)[:, 1:6].mean(axis=1).argmin()]
 
     batch = batch_of("typiclust:neighbours=5", form(rows), None, 3, labelled=[0], pending=[70])
     assert batch.ids == [most_typical(cluster) for cluster in (2, 4, 1)]
+
+
+def test_typiclust_leaves_out_clusters_of_five_rows_or_fewer_while_it_can():
+    rows, clusters = far_apart_clusters([30, 5, 6, 20])
+    batch = batch_of("typiclust", rows, None, 3, labelled=[0], pending=[])
+    assert (clusters[batch.ids].tolist(), batch.notes) == ([3, 2, 0], [])
+    tiny = batch_of("typiclust", far_apart_clusters([3, 3, 3])[0], None, 3, labelled=[], pending=[])
+    assert "fewer than 6 rows" in tiny.notes[0]
 
 
 def test_typiclust_goes_round_the_clusters_when_it_may_make_no_more(monkeypatch):

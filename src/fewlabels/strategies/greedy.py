@@ -14,11 +14,13 @@ def greedy_design(
     squared_norms: Floats,
     n: int,
     ridge: float,
+    n_candidates: int | None = None,
 ) -> tuple[Ints, Floats]:
     """Greedily maximise T(S) = tr[(λI + SᵀKS)⁻¹ SᵀK²S] (Yu, Bi and Tresp 2006): the indices and their gains.
 
     K is seen only through its products, its columns, its diagonal and its columns' squared norms. The
-    deflated kernel K − UᵀU is kept as the factor U, so a step costs one product.
+    deflated kernel K − UᵀU is kept as the factor U, so a step costs one product. With `n_candidates`, only
+    that many first rows may be chosen.
     """
     diagonal, squared_norms = diagonal.astype(np.float64), squared_norms.astype(np.float64)
     factor = np.zeros((n, len(diagonal)))
@@ -26,7 +28,7 @@ def greedy_design(
     for step in range(n):
         ratios = np.maximum(squared_norms, 0) / (np.maximum(diagonal, 0) + ridge)
         ratios[chosen[:step]] = -np.inf
-        best = int(ratios.argmax())
+        best = int(ratios[:n_candidates].argmax())
         chosen[step], gains[step] = best, ratios[best]
         earlier = factor[:step]
         u = (column(best) - earlier[:, best] @ earlier) / np.sqrt(max(diagonal[best], 0) + ridge)
@@ -36,7 +38,9 @@ def greedy_design(
     return chosen, gains
 
 
-def greedy_design_dense(kernel: Floats, n: int, ridge: float) -> tuple[Ints, Floats]:
+def greedy_design_dense(
+    kernel: Floats, n: int, ridge: float, n_candidates: int | None = None
+) -> tuple[Ints, Floats]:
     """`greedy_design` for a symmetric kernel held in memory."""
     return greedy_design(
         lambda vector: kernel @ vector.astype(kernel.dtype),
@@ -45,6 +49,7 @@ def greedy_design_dense(kernel: Floats, n: int, ridge: float) -> tuple[Ints, Flo
         np.einsum("ij,ij->i", kernel, kernel),
         n,
         ridge,
+        n_candidates,
     )
 
 

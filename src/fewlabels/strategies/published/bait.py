@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 from scipy.linalg import solve
 
+from fewlabels.learning.kernel_matrix import effective_ridge
 from fewlabels.learning.kernels import inner_products, squared_norms
 from fewlabels.pool import Floats, Ints
 from fewlabels.strategies.auto import cold_start
@@ -21,13 +22,14 @@ CHUNK = 200
 
 @dataclass(frozen=True)
 class Bait:
-    """Minimise tr[(λI + Σ I(s))⁻¹ Σ I(x)], over the taken and chosen rows s and the candidates x.
+    """Minimise tr[(λI + (Σ I(t) + n Σ I(s)) / (L + n))⁻¹ Σ I(x)], as the authors' code does.
 
-    I(x) = p(1 − p) xxᵀ, with p the probability of the likeliest class. That is a logistic model's exact
-    Fisher information for two classes, and for more that of the question "is the guess right?".
+    t are the L taken rows, s the n chosen ones, and x the taken rows and the candidates. I(x) is
+    2p(1 − p) xxᵀ, with p the probability of the likeliest class. That is a softmax layer's exact Fisher
+    information for two classes, and for more that of the question "is the guess right?".
     """
 
-    ridge: float = 0.01
+    ridge: float = 1.0
 
     def __post_init__(self) -> None:
         require_positive(ridge=self.ridge)
@@ -44,14 +46,14 @@ class Bait:
         p = context.probabilities(rows)
         if p.shape[1] > 2:
             context.note("with more than two classes, bait uses a two-class form of the Fisher information")
-        scales = np.sqrt((p * (1 - p)).max(axis=1).clip(0) / (squared_norms(points).mean() or 1))
-        points = sparse.diags(scales) @ points
+        points = sparse.diags(np.sqrt(2 * (p * (1 - p)).max(axis=1).clip(0))) @ points
         # The criterion in kernel form: the transductive design on the covariance given the taken rows.
-        full = inner_products(points, points)
-        known = full[size:, size:] + self.ridge * np.eye(len(rows) - size)
-        kernel = full[:size, :size] - full[:size, size:] @ solve(known, full[size:, :size], assume_a="pos")
-        chosen, gains = greedy_design_dense(kernel, min(2 * n, size), self.ridge)
-        kept = prune(kernel, chosen, n, self.ridge)
+        kernel, n_taken = inner_products(points, points), len(rows) - size
+        ridge = effective_ridge(self.ridge * (n_taken + n), len(rows) * kernel.diagonal())
+        known = kernel[size:, size:] + ridge * np.eye(n_taken)
+        kernel -= kernel[:, size:] @ solve(known, kernel[size:], assume_a="pos")
+        chosen, gains = greedy_design_dense(kernel, min(2 * n, size), ridge / n, n_candidates=size)
+        kept = prune(kernel, chosen, n, ridge / n)
         return Picks(candidates[chosen[kept]], gains[kept])
 
 

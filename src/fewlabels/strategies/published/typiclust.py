@@ -14,6 +14,7 @@ from fewlabels.strategies.spreading import DISTANCES_AT_ONCE, features_of, taken
 
 SHORTLIST = 10_000
 MOST_CLUSTERS = 500
+SMALLEST_CLUSTER = 6
 MOST_COLUMNS = 16_384
 
 
@@ -31,16 +32,19 @@ class TypiClust:
         rows, size = np.concatenate([candidates, taken(context, SHORTLIST)]), len(candidates)
         (points,) = features_of(context, rows, centred=True)
         clusters = _cluster(context, points, len(rows) - size + n)
+        sizes = np.bincount(clusters)
+        n_labels = np.bincount(clusters[size:], minlength=len(sizes))
+        own = clusters[:size]
         typicality, turn = np.zeros(size), np.zeros(size)
-        for cluster in np.unique(clusters[:size]):
-            members = np.flatnonzero(clusters == cluster)
-            free = members[members < size]
-            typicality[free] = _typicality(points[members], int(self.neighbours))[: len(free)]
-            # A cluster's turn comes round again for each label that it has or gets.
-            turn[free[np.argsort(-typicality[free], kind="stable")]] = (
-                np.arange(len(free)) + len(members) - len(free)
-            )
-        chosen = np.lexsort((-np.bincount(clusters)[clusters[:size]], turn))[:n]
+        for cluster in np.unique(own):
+            free = np.flatnonzero(own == cluster)
+            typicality[free] = _typicality(points[free], int(self.neighbours))
+            turn[free[np.argsort(-typicality[free], kind="stable")]] = np.arange(len(free))
+        # Round after round, by fewest labels and then by size. Small clusters only fill what is left.
+        is_small = sizes[own] < SMALLEST_CLUSTER
+        chosen = np.lexsort((own, -sizes[own], n_labels[own], turn, is_small))[:n]
+        if is_small[chosen].any():
+            context.note(f"filled the batch from clusters of fewer than {SMALLEST_CLUSTER} rows")
         return Picks(candidates[chosen], typicality[chosen])
 
 
@@ -60,10 +64,10 @@ def _cluster(context: Context, points: Matrix, count: int) -> Ints:
 
 
 def _typicality(points: Matrix, neighbours: int) -> Floats:
-    """One over the mean distance to the nearest neighbours in the cluster."""
+    """One over the mean squared distance to the nearest neighbours, which are at most half of the rows."""
     size = points.shape[0]
-    count, sums = min(neighbours, size - 1), np.empty(size)
+    count, sums = min(neighbours, size // 2), np.empty(size)
     for block in np.array_split(np.arange(size), size * size // DISTANCES_AT_ONCE + 1):
         nearest = np.partition(squared_distances(points[block], points), count, axis=1)[:, : count + 1]
-        sums[block] = np.sqrt(nearest).sum(axis=1)
-    return 1 / (sums / max(count, 1) + 1e-7)
+        sums[block] = nearest.sum(axis=1)
+    return 1 / (sums / max(count, 1) + 1e-5)
