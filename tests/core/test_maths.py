@@ -8,13 +8,15 @@ from scipy import sparse
 from scipy.optimize import approx_fprime
 from scipy.spatial.distance import cdist
 from scipy.stats import multivariate_normal
+from sklearn.gaussian_process.kernels import Matern
 from sklearn.linear_model import Ridge
 
-from fewlabels.learning.ensemble import relevance, ridge, self_training
+from fewlabels.learning.ensemble import gaussian_process, ridge, self_training
 from fewlabels.learning.kernels import laplace, matern, rbf
 from fewlabels.learning.screen import RIDGE, _ridge_weights
 from fewlabels.learning.views.graph import nearest
 from fewlabels.learning.views.projections import RandomizedSVD
+from fewlabels.pool import dense
 from fewlabels.strategies.greedy import greedy_coverage, greedy_design_dense
 from fewlabels.tasks import SINGLE_LABEL
 
@@ -31,7 +33,7 @@ def test_kernels(rng, kind):
     left, right = kind(left), kind(right)
     assert rbf(left, right, 0.3) == pytest.approx(np.exp(-0.3 * distances**2))
     assert laplace(left, right, 0.3) == pytest.approx(np.exp(-0.3 * distances))
-    assert matern(left, right) == pytest.approx((1 + 3**0.5 * distances) * np.exp(-(3**0.5) * distances))
+    assert matern(left, right) == pytest.approx(Matern(nu=2.5)(dense(left), dense(right)))
 
 
 @pytest.mark.parametrize("n_classes", [2, 5, 40])
@@ -79,17 +81,26 @@ def test_an_indefinite_kernel_still_gives_an_inverse():
     assert np.linalg.eigvalsh(inverse).min() > 0
 
 
-def test_the_evidence_gradient_agrees_with_finite_differences(rng):
-    rows, targets = rng.normal(size=(25, 4)), np.eye(3)[rng.integers(3, size=25)]
-    numeric = approx_fprime(
-        np.zeros(4), lambda x: relevance.evidence_loss(rows * np.exp(x / 2), targets)[0], 1e-6
-    )
-    assert relevance.evidence_loss(rows, targets)[1] == pytest.approx(numeric, abs=1e-3)
+def test_the_evidence_is_the_normal_density_and_its_gradient_agrees_with_finite_differences(rng):
+    rows, targets = rng.normal(size=(25, 4)), rng.normal(size=(25, 1))
+    evidence, logs = gaussian_process.Evidence(rows, targets), rng.normal(size=(2, 7)) / 2
+
+    def by_density(logs):
+        gram = Matern(np.exp(-(logs[0] + logs[3:]) / 2), nu=2.5)(rows) + ridge.INTERCEPT_VARIANCE
+        gram += np.exp(logs[1]) * rows @ rows.T + np.exp(logs[2]) * np.eye(25)
+        centred = targets[:, 0] - targets.mean()
+        amplitude = centred @ np.linalg.solve(gram, centred) / 25
+        return -multivariate_normal(cov=amplitude * gram).logpdf(centred)
+
+    losses = [evidence.loss(each)[0] for each in logs]
+    assert np.diff(losses) == pytest.approx(np.diff([by_density(each) for each in logs]), abs=1e-3)
+    assert evidence.loss(logs[0])[1] == pytest.approx(approx_fprime(logs[0], by_density, 1e-6), abs=2e-3)
 
 
 def test_the_column_that_decides_gets_the_largest_scale(rng):
     rows = rng.normal(size=(80, 12)) / 12**0.5
-    scales = relevance.column_scales(rows, np.eye(2)[(rows[:, 7] > 0).astype(int)])
+    targets = np.eye(2)[(rows[:, 7] > 0).astype(int)]
+    scales = gaussian_process.fit_kernel(rows, targets, gaussian_process.FOR_CLASSES)[0].scales
     assert scales[7] > 3 * np.delete(scales, 7).max()
 
 

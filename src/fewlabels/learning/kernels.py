@@ -48,9 +48,23 @@ def laplace(left: Matrix, right: Matrix, gamma: float = 1.0) -> Floats:
 
 
 def matern(left: Matrix, right: Matrix) -> Floats:
-    """Matérn 3/2."""
-    distances = np.sqrt(3 * squared_distances(left, right))
-    return (1 + distances) * np.exp(-distances)
+    """Matérn 5/2."""
+    values = squared_distances(left, right)
+    values *= 5
+    distances = np.sqrt(values)
+    values /= 3
+    values += distances
+    values += 1
+    values *= np.exp(np.negative(distances, out=distances), out=distances)
+    return values
+
+
+@dataclass(frozen=True)
+class Linear:
+    """The inner product as plain data, so that a model that holds it can be stored."""
+
+    def __call__(self, left: Matrix, right: Matrix) -> Floats:
+        return inner_products(left, right)
 
 
 @dataclass(frozen=True)

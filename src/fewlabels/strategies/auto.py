@@ -12,11 +12,35 @@ from fewlabels.strategies.weighting import RANDOM_ROWS, Design
 
 SHORTLIST, LONG_SHORTLIST = 600, 1_500
 CHUNK = 250
+RANDOM_SHARE, RANDOM_FROM = 0.1, 100  # of a batch, from that many labels on
 MOST_KNOWN, MOST_SCORED = 1_000, 20_000
 
 
 def auto(context: Context, n: int) -> Picks:
-    """The rows whose answers would most lower the weighted variance of a Gaussian process over the pool."""
+    """The rows whose answers would most lower a Gaussian process's weighted variance, and a few at random."""
+    random_rows = _random_rows(context, n)
+    if len(random_rows) == n:
+        return Picks(random_rows, np.zeros(n))
+    picks = _designed(context.with_pending(random_rows), n - len(random_rows))
+    return Picks(np.concatenate([picks.positions, random_rows]), np.pad(picks.scores, (0, len(random_rows))))
+
+
+def cold_start(context: Context, n: int) -> Picks:
+    """A spread-out batch, for any strategy that cannot work until two answers differ."""
+    return _designed(context, n)
+
+
+def _random_rows(context: Context, n: int) -> Ints:
+    """Uncertain rows never test what the model is sure of. Random ones find pockets with no label."""
+    size = context.rng.binomial(n, RANDOM_SHARE) if len(context.labels) >= RANDOM_FROM else 0
+    if not size:
+        return np.empty(0, np.intp)
+    rows = context.sample(size)
+    known = np.concatenate([context.skipped, context.labelled, context.pending])
+    return rows[_copies(context.map_rows(fingerprints, rows), context.map_rows(fingerprints, known)) > 0]
+
+
+def _designed(context: Context, n: int) -> Picks:
     answered = np.concatenate([context.skipped, context.rng.permutation(context.labelled)])
     weighting, least = context.labels.task.weighting(), ROWS_PER_PICK * n
     wide = (
@@ -53,28 +77,24 @@ def auto(context: Context, n: int) -> Picks:
     return Picks(np.concatenate([first, picks.positions]), np.minimum.accumulate(gains))
 
 
-def cold_start(context: Context, n: int) -> Picks:
-    """A spread-out batch, for any strategy that cannot work until two answers differ."""
-    return auto(context, n)
-
-
 def _without_copies(context: Context, positions: Ints, known: Ints, n: int) -> tuple[Ints, Floats]:
     """One row of each unknown set of equal rows, and each set's size. Copies fill up to n."""
     known_marks = context.map_rows(fingerprints, known)
-
-    def distinct(marks: np.ndarray) -> Floats:
-        _, first, counts = np.unique(marks, return_index=True, return_counts=True)
-        copies = np.zeros(len(marks))
-        copies[first] = counts
-        return copies * ~np.isin(marks, known_marks)
-
-    copies = distinct(context.map_rows(fingerprints, positions))
+    copies = _copies(context.map_rows(fingerprints, positions), known_marks)
     if np.count_nonzero(copies) < n and len(positions) < context.n_open:
         positions = context.candidates
-        copies = distinct(context.pool.map_blocks(fingerprints, np.concatenate)[positions])
+        copies = _copies(context.pool.map_blocks(fingerprints, np.concatenate)[positions], known_marks)
     n_kept = max(min(np.count_nonzero(copies), ROWS_PER_PICK * n + MOST_SCORED), n)
     kept = np.argsort(copies == 0, kind="stable")[:n_kept]
     return positions[kept], np.maximum(copies[kept], 1e-12)
+
+
+def _copies(marks: np.ndarray, known_marks: np.ndarray) -> Floats:
+    """For the first row of each unknown fingerprint, how many rows have it. For the others, 0."""
+    _, first, counts = np.unique(marks, return_index=True, return_counts=True)
+    copies = np.zeros(len(marks))
+    copies[first] = counts
+    return copies * ~np.isin(marks, known_marks)
 
 
 def _weighted_sample(context: Context, weights: Floats, n: int) -> tuple[Ints, Floats]:

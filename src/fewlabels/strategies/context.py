@@ -3,14 +3,16 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
 import numpy as np
 
 from fewlabels.learning import Labels, Learner, Model
-from fewlabels.learning.screen import LinearScreen
 from fewlabels.pool import Bools, Floats, Ints, Matrix, Pool, Rows
 from fewlabels.pool.blocks import BLOCK_ROWS
+
+if TYPE_CHECKING:
+    from fewlabels.learning.ensemble import Ensemble
 
 SCREENED = 1_500  # the fewest uncertain rows that a pass over a large pool keeps
 FRESH = 500  # random rows added to them
@@ -72,8 +74,8 @@ class Context:
 
     @property
     def has_model(self) -> bool:
-        """False until two answers differ, unless the user gave probabilities."""
-        return self.given_model is not None or self.labels.informative
+        """False until two answers differ, unless the user gave probabilities or hints."""
+        return self.given_model is not None or self.labels.informative or self.learner.hinted
 
     @property
     def has_users_model(self) -> bool:
@@ -144,8 +146,8 @@ class Context:
             return self.candidates
         if self.model.screened:
             self.note(f"a linear pass over all {len(self.pool):,} rows chose which to score in full")
-            screen = LinearScreen.fit(self.pool, self.learner.views, self.labels, self.rng)
-            uncertain = self._highest_open(screen.uncertainty, size, linear=True)
+            screen = cast("Ensemble", self.model).screen(self.pool, self.labels, self.rng)
+            uncertain = self._highest_open(screen, size, linear=True)
         else:
             uncertain = self.least_certain(size)
         # The sample is scored already, and random rows show what a linear model cannot see.

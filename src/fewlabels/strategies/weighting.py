@@ -50,7 +50,8 @@ class ByMargin:
     def design(self, context: Context, positions: Ints, n: int) -> Design:
         scores = context.map_rows(context.model.scores, positions)
         # An early model's uncertainty means little, so it counts for more as the labels grow.
-        power = SHARPEST if context.given_model else min(len(context.labels) / LABELS_PER_POWER, SHARPEST)
+        is_trained = context.given_model or context.learner.hinted
+        power = SHARPEST if is_trained else min(len(context.labels) / LABELS_PER_POWER, SHARPEST)
         weights = np.clip(1 - context.labels.class_task.margins(scores), 1e-3, 1) ** power
         return Design(weights, Covariance(context.learner.views), likely_examples(context.labels, scores, n))
 

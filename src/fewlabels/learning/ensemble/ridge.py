@@ -1,6 +1,6 @@
 """Kernel ridge regression, the least-squares SVM, with its leave-one-out predictions in closed form."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 
 import numpy as np
@@ -31,14 +31,22 @@ class KernelRidge:
     held_out: Floats
     """For each row of the basis, what would be predicted had that row been left out."""
 
-    def __init__(self, kernel: KernelFunction, ridge: float, rows: Matrix, targets: Floats) -> None:
+    def __init__(
+        self,
+        kernel: KernelFunction,
+        ridge: float,
+        rows: Matrix,
+        targets: Floats,
+        factors: Sequence[float] = (),
+    ) -> None:
+        """The ridge is multiplied by the best of `factors`, which are `RIDGE_FACTORS` by default."""
         self._kernel = kernel
         self._basis = rows[: basis_size(len(targets))]
         gram = self._columns(self._basis).astype(np.float64)
         if len(gram) < len(targets):
             weights, errors = self._on_landmarks(gram, ridge, rows, targets)
         else:
-            fits = (_exact(gram, ridge * factor, targets) for factor in RIDGE_FACTORS)
+            fits = (_exact(gram, ridge * factor, targets) for factor in factors or RIDGE_FACTORS)
             weights, errors = min(fits, key=lambda fit: float(np.square(fit[1]).sum()))
         self._weights = weights.astype(np.float32)
         self.held_out = targets[: len(gram)] - errors

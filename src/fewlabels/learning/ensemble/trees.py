@@ -1,43 +1,84 @@
-"""Extremely randomised trees, for classes that sharp thresholds on a few columns decide."""
+"""Extremely randomised regression trees (Geurts, Ernst and Wehenkel 2006), grown together level by level.
+
+They are plain arrays, so a model that holds them can be stored, and no command waits for scikit-learn.
+"""
 
 import numpy as np
 
 from fewlabels.learning.ensemble.ridge import basis_size
-from fewlabels.pool import Floats
+from fewlabels.pool import Floats, Ints
 
 FOLDS, REPEATS = 5, 8
-# A tree stores every output at every node, so rows × outputs is capped.
-MOST_VALUES = 200_000
+MOST_ROWS = 5_000  # that one tree learns from
+MOST_COLUMNS = 64  # that one level tries
+_PATHS_AT_ONCE = 40_000
 
 
 class Trees:
-    """Each tree leaves one fold out, to give left-out predictions. A bootstrap would leave out more."""
+    """Each tree leaves one fold out, to give left-out predictions. The targets are one column."""
 
     held_out: Floats
 
     def __init__(self, rows: Floats, targets: Floats) -> None:
-        from sklearn import config_context
-        from sklearn.tree import ExtraTreeRegressor
-
-        rng = np.random.RandomState(len(rows))
-        rows, (n_rows, n_outputs) = np.ascontiguousarray(rows), targets.shape
-        self._trees = []
-        totals = np.zeros((n_rows, n_outputs))
-        with config_context(skip_parameter_validation=True):
-            for _ in range(REPEATS):
-                order = rng.permutation(n_rows)
-                for fold in range(FOLDS):
-                    left_out = order[fold::FOLDS]
-                    kept = np.delete(order, slice(fold, None, FOLDS)) if n_rows > 1 else order
-                    kept = kept[: MOST_VALUES // n_outputs]
-                    tree = ExtraTreeRegressor(random_state=rng).fit(
-                        rows[kept], targets[kept], check_input=False
-                    )
-                    self._trees.append(tree.tree_)
-                    totals[left_out] += tree.tree_.predict(rows[left_out]).reshape(-1, n_outputs)
-        self.held_out = totals[: basis_size(n_rows)] / REPEATS
+        rng, n_rows = np.random.default_rng(len(rows)), len(rows)
+        folds = np.concatenate(
+            [rng.permutation(n_rows) % FOLDS == np.arange(FOLDS)[:, None] for _ in range(REPEATS)]
+        )
+        samples = [rng.permutation(np.flatnonzero(~fold | (n_rows == 1)))[:MOST_ROWS] for fold in folds]
+        self._columns, self._thresholds, self._children, self._values = _grow(
+            rows.astype(np.float32), targets[:, 0], samples, rng
+        )
+        size = basis_size(n_rows)
+        self.held_out = (self._each_tree(rows[:size]) * folds[:, :size]).sum(axis=0)[:, None] / REPEATS
 
     def predict(self, rows: Floats) -> Floats:
-        rows = np.ascontiguousarray(rows, np.float32)
-        totals = sum(tree.predict(rows) for tree in self._trees)
-        return np.reshape(totals / len(self._trees), (len(rows), -1)).astype(np.float32)
+        blocks = np.array_split(rows, len(rows) * FOLDS * REPEATS // _PATHS_AT_ONCE + 1)
+        return np.concatenate([self._each_tree(block).mean(axis=0) for block in blocks])[:, None]
+
+    def _each_tree(self, rows: Floats) -> Floats:
+        """Trees × rows. A leaf is its own left child, so paths that have ended can wait there."""
+        n_trees, cells = FOLDS * REPEATS, rows.astype(np.float32).ravel()
+        nodes = np.repeat(np.arange(n_trees), len(rows))
+        starts = np.tile(np.arange(len(rows)) * rows.shape[1], n_trees)
+        paths, values = np.arange(len(nodes)), np.empty(len(nodes))
+        while len(paths):
+            for _ in range(4):
+                goes_right = cells.take(starts + self._columns.take(nodes)) > self._thresholds.take(nodes)
+                nodes = self._children.take(nodes) + goes_right
+            values[paths] = self._values.take(nodes)
+            going = np.flatnonzero(self._children.take(nodes) != nodes)
+            nodes, starts, paths = nodes.take(going), starts.take(going), paths.take(going)
+        return values.reshape(n_trees, len(rows))
+
+
+def _grow(
+    rows: Floats, values: Floats, samples: list[Ints], rng: np.random.Generator
+) -> tuple[Ints, Floats, Ints, Floats]:
+    """Each node's column, threshold, left child and mean. The first nodes are the roots."""
+    members, sizes = np.concatenate(samples), np.array([len(sample) for sample in samples])
+    levels, n_nodes = [], 0
+    while len(sizes):
+        starts, owners = sizes.cumsum() - sizes, np.repeat(np.arange(len(sizes)), sizes)
+        means = np.add.reduceat(values[members], starts) / sizes
+        errors = (values[members] - means[owners]).astype(np.float32)
+        tried = rng.permutation(rows.shape[1])[:MOST_COLUMNS]
+        cells = rows[:, tried].T.take(members, axis=1)
+        low, high = (extreme.reduceat(cells, starts, axis=1) for extreme in (np.minimum, np.maximum))
+        cuts = low + (high - low) * rng.random(low.shape, np.float32)
+        right = cells > np.repeat(cuts, sizes, axis=1)
+        counts = np.add.reduceat(right, starts, axis=1, dtype=np.float32)
+        sums = np.add.reduceat(right * errors, starts, axis=1)
+        pairs = counts * (sizes - counts)
+        # The jitter settles ties at random, as between all columns in a node of two rows.
+        gains = sums**2 / np.maximum(pairs, 1) * (pairs > 0) * (1 + 1e-4 * rng.random(low.shape))
+        best, nodes = gains.argmax(axis=0), np.arange(len(sizes))
+        splits = gains[best, nodes] > 1e-12
+        lefts = 2 * splits.cumsum() - 2
+        children = n_nodes + np.where(splits, len(sizes) + lefts, nodes)
+        levels.append((tried[best], np.where(splits, cuts[best, nodes], np.inf), children, means))
+        n_nodes += len(sizes)
+        kept = np.flatnonzero(splits[owners])
+        below = lefts[owners[kept]] + right[best[owners[kept]], kept]
+        members, sizes = members[kept[np.argsort(below, kind="stable")]], np.bincount(below)
+    columns, thresholds, children, means = map(np.concatenate, zip(*levels, strict=True))
+    return columns, thresholds, children, means

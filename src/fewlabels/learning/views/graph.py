@@ -12,6 +12,7 @@ NEIGHBOURS = 8  # a row of the sample counts itself
 SMOOTHING_STEPS = 6
 KEPT = 0.2  # the row's own share at each step of smoothing
 DIFFUSION_STEPS, DIFFUSION_WIDTH = 20, 64
+MOST_DIFFUSED, LANDMARKS, NEAREST_LANDMARKS = 4_000, 512, 3
 _GROUP = 16
 _ROWS_AT_ONCE = 128
 
@@ -25,10 +26,7 @@ class Graph:
 
     def links(self, rows: Floats) -> sparse.csr_matrix:
         """The matrix that averages each row's neighbours in the sample."""
-        k = min(NEIGHBOURS, 1 + len(self._sample) // 20)
-        found = nearest(rows, self._sample, k)
-        entries = np.full(found.size, 1 / k, np.float32), found.ravel(), np.arange(0, found.size + 1, k)
-        return sparse.csr_matrix(entries, (len(rows), len(self._sample)))
+        return _averaging(rows, self._sample, NEIGHBOURS)
 
 
 class Smoothed:
@@ -51,18 +49,30 @@ class Smoothed:
 
 
 class Diffused:
-    """Each row's place in the graph alone. Diffused noise gives a diffusion map with no eigensolver."""
+    """Each row's place in the graph alone. Diffused noise gives a diffusion map with no eigensolver.
+
+    A row takes the place of its nearest landmarks, which are far quicker to search than the sample is.
+    """
 
     def __init__(self, sample: Floats, rng: np.random.Generator) -> None:
-        self._graph = Graph(sample)
-        noise = rng.standard_normal((len(sample), DIFFUSION_WIDTH), dtype=np.float32)
+        some = sample[rng.permutation(len(sample))[:MOST_DIFFUSED]]
+        walk, noise = Graph(some).walk, rng.standard_normal((len(some), DIFFUSION_WIDTH), dtype=np.float32)
         for _ in range(DIFFUSION_STEPS):
-            noise = self._graph.walk @ noise
-        self._noise = noise - noise.mean(axis=0)
-        self.sample = unit_length(self._graph.sample_links @ self._noise)
+            noise = walk @ noise
+        self._landmarks = some[:LANDMARKS]
+        self._places = unit_length(noise - noise.mean(axis=0))[:LANDMARKS]
+        self.sample = self(sample)
 
     def __call__(self, rows: Floats) -> Floats:
-        return unit_length(self._graph.links(rows) @ self._noise)
+        return unit_length(_averaging(rows, self._landmarks, NEAREST_LANDMARKS) @ self._places)
+
+
+def _averaging(rows: Floats, points: Floats, most: int) -> sparse.csr_matrix:
+    """The matrix that averages each row's nearest points."""
+    k = min(most, 1 + len(points) // 20)
+    found = nearest(rows, points, k)
+    entries = np.full(found.size, 1 / k, np.float32), found.ravel(), np.arange(0, found.size + 1, k)
+    return sparse.csr_matrix(entries, (len(rows), len(points)))
 
 
 def nearest(rows: Floats, points: Floats, k: int) -> Ints:

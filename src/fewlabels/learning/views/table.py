@@ -30,6 +30,7 @@ class TableViews:
         self._scale_values = UnitSpread(values * self._weights)
         self._scale_ranks = UnitSpread(ranks * self._weights)
         self._scale_columns = UnitSpread((values + ranks) * self._weights**SOFTENING)
+        self._scale_scores = UnitSpread(self._barely_clipped(values))
         self._reduce = RandomizedSVD(self._scale_values(values * self._weights), GRAPH_WIDTH, rng)
 
     def __call__(self, rows: Matrix) -> dict[str, Matrix]:
@@ -38,7 +39,15 @@ class TableViews:
             "values": self._reduce(self._scale_values(values * self._weights)),
             "ranks": self._scale_ranks(ranks * self._weights),
             "columns": self._scale_columns((values + ranks) * self._weights**SOFTENING),
+            "standard scores": self._scale_scores(self._barely_clipped(values)),
         }
+
+    def _barely_clipped(self, values: Floats) -> Floats:
+        """For numbers, which often follow a column in a straight line far into its tail."""
+        return (
+            np.where(self._is_flag, values, 6 * np.arcsinh(np.sinh(values / 2) / 3))
+            * self._weights**SOFTENING
+        )
 
     def _standardised(self, rows: Floats) -> tuple[Floats, Floats]:
         """Each column as softly clipped standard scores, and as ranks of unit variance. Flags stay flags."""
