@@ -62,7 +62,9 @@ class Chunks:
             groups = range(0, len(results), _MERGED_AT_ONCE)
             results = [delayed(merge)(results[i : i + _MERGED_AT_ONCE]) for i in groups]
         # A model of some tens of megabytes is meant to travel, and the user can do nothing about it.
-        with config.set({"distributed.admin.large-graph-warning-threshold": "200 MB"}):
+        # Were `distributed` first imported inside the block, leaving it would remove all of its settings.
+        quiet = {"distributed.admin.large-graph-warning-threshold": "200 MB"}
+        with config.set(quiet if "distributed" in sys.modules else {}):
             return results[0].compute()
 
 
