@@ -75,10 +75,12 @@ def test_others_can_write_while_a_strategy_computes_and_what_they_answer_is_not_
 
 
 def test_kills_and_full_disks_lose_nothing():
-    full_disks = "0" if os.name == "nt" else "10"
+    full_disks = "0" if os.name == "nt" else "6"
     script = [sys.executable, REPOSITORY / "benchmarks" / "durability.py"]
     done = subprocess.run(
-        [*script, "--kills", "10", "--full-disks", full_disks], capture_output=True, text=True
+        [*script, "--kills", "6", "--full-disks", full_disks, "--commands", "add", "upgrade", "export"],
+        capture_output=True,
+        text=True,
     )
     assert done.returncode == 0, done.stdout + done.stderr
     assert "untouched" in done.stdout

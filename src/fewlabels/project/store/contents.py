@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
@@ -24,6 +25,8 @@ class Segment:
     first_id: int | None
     """Where the ids count up from here. Other ids are kept in a file."""
     has_table: bool
+    layout: str | None = None
+    """A digest of its columns and their types. Format 1 has none."""
 
 
 def write_part(blobs: BlobStore, number: int, ids: pd.Index, table: pd.DataFrame | None) -> dict[str, Any]:
@@ -34,7 +37,13 @@ def write_part(blobs: BlobStore, number: int, ids: pd.Index, table: pd.DataFrame
     has_table = table is not None and len(table.columns) > 0
     if has_table:
         blobs.put_table(f"rows/{number}", table)
-    return asdict(Segment(len(ids), int(ids[0]) if counted else None, has_table))
+    return asdict(Segment(len(ids), int(ids[0]) if counted else None, has_table, _layout(ids, table)))
+
+
+def _layout(ids: pd.Index, table: pd.DataFrame | None) -> str:
+    columns = [(None, ids), *(() if table is None else table.items())]
+    types = [(name, str(cells.dtype), pd.api.types.infer_dtype(cells)) for name, cells in columns]
+    return hashlib.sha256(repr(types).encode(errors="replace")).hexdigest()[:16]
 
 
 class Contents:
@@ -70,8 +79,10 @@ class Contents:
     ) -> pd.DataFrame:
         positions = np.asarray(positions, dtype=np.intp)
         owners = np.searchsorted(self.starts, positions, side="right") - 1
-        # Every part is read, even for no rows, so that the columns and their types never depend on the rows.
-        pieces = [read(n, positions[owners == n] - self.starts[n]) for n in range(len(self.parts))]
+        # One part of each layout is read, even for no rows, so that the columns never depend on the rows.
+        samples = {part.layout or n: n for n, part in reversed(list(enumerate(self.parts)))}
+        needed = sorted({*np.unique(owners).tolist(), *samples.values()})
+        pieces = [read(n, positions[owners == n] - self.starts[n]) for n in needed]
         if len(pieces) == 1:
             return pieces[0]
         # Left to itself, pandas would round long integers to floats where a part lacks the column.
