@@ -246,3 +246,23 @@ def test_cells_come_back_as_they_were_given(make, tickets):
     )
     project = make(data, ignore=["mixed"])
     pd.testing.assert_frame_equal(project.rows([9, 2, 3, 0]), data.iloc[[9, 2, 3, 0]])
+
+
+def test_a_file_that_was_appended_before_is_refused_even_when_sorted(tmp_path):
+    rows = pd.DataFrame({"x": np.random.default_rng(0).normal(size=60).round(3), "kind": list("abc") * 20})
+    rows[:30].to_csv(tmp_path / "first.csv", index=False)
+    rows[30:].to_csv(tmp_path / "more.csv", index=False)
+    rows[30:].sort_values("x").to_csv(tmp_path / "sorted.csv", index=False, sep=";")
+    project = Project.create(tmp_path / "first.csv")
+    project.append(tmp_path / "more.csv")
+    for name in ("first.csv", "more.csv", "sorted.csv"):
+        with pytest.raises(InputError, match="in the project already"):
+            project.append(tmp_path / name)
+    assert len(project) == 60
+    assert len(project.append(tmp_path / "more.csv", again=True)) == 30
+
+
+def test_labels_that_no_answer_supports_come_with_a_warning():
+    project = Project.create(np.eye(3), classes=["a", "b"])
+    with pytest.warns(UserWarning, match="nobody has checked"):
+        project.export()

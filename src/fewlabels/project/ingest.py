@@ -167,6 +167,7 @@ def append(workspace: Workspace, models: ModelCache, intake: Intake, again: bool
         records = write_rows(workspace.blobs, len(contents.parts), dataset, ids, encoder)
         with workspace.store.writing() as db:
             record_rows(db, intake, len(contents), records)
+            _record_answer_columns(db, dataset)
     return ids
 
 
@@ -252,6 +253,15 @@ def record_rows(
     settings.VECTORS.set(db, settings.VECTORS.get(db) + records["vectors"])
     settings.SOURCES.set(db, settings.SOURCES.get(db) + _source_records(intake.sources))
     settings.NOTES.set(db, [*dataset.notes, *notes, *label_notes])
+
+
+def _record_answer_columns(db: Database, dataset: inputs.Dataset) -> None:
+    """Later rows may bring a column of labels or hints that the first lacked. No labeller should see it."""
+    columns = {name: [name, role, reason] for name, role, reason in settings.COLUMNS.get(db)}
+    for each in dataset.columns:
+        if each.role in ("label", "hint") and columns.get(each.name, [None, "left out"])[1] == "left out":
+            columns[each.name] = [each.name, each.role, each.reason]
+    settings.COLUMNS.set(db, list(columns.values()))
 
 
 def _source_records(sources: Any) -> list[dict[str, str]]:
