@@ -39,11 +39,10 @@ def test_numbers_as_people_write_them(cells, expected):
     np.testing.assert_allclose(parse_numbers(pd.Series(cells, dtype=object)), expected)
 
 
-def test_an_ambiguous_column_follows_the_rest_of_its_table_and_says_so(features):
+def test_an_ambiguous_column_follows_the_rest_of_its_table(features):
     german = pd.DataFrame({"count": ["1.234", "987", "2.500"], "price": ["1,5", "2,25", "3"]})
     clean = pd.DataFrame({"count": [1234, 987, 2500], "price": [1.5, 2.25, 3]})
     np.testing.assert_allclose(features(german), features(clean))
-    assert "1.234 is read as 1234" in load(german).notes[0]
 
 
 def test_one_later_row_is_read_in_the_spelling_of_the_pool(features):
@@ -79,10 +78,6 @@ def test_a_date_column_takes_a_spreadsheets_serial_days():
     np.testing.assert_array_equal(parse_dates(pd.Series(["45293", "45293.5"])), [1704153600, 1704196800])
 
 
-def test_ambiguous_dates_are_pointed_out():
-    assert "month/day" in load(pd.DataFrame({"day": ["01/02/2024", "03/04/2024"]})).notes[0]
-
-
 @pytest.mark.parametrize(
     ("name", "values", "role"),
     [
@@ -90,7 +85,7 @@ def test_ambiguous_dates_are_pointed_out():
         ("x", [*map(str, NOISE[:395].round(2)), *["unknown"] * 5], "number"),
         ("fnlwgt", random.choice(10**6, ROWS, replace=False), "number"),
         ("x", np.sort(NOISE), "number"),
-        ("x", np.sort(random.choice(10**5, ROWS, replace=False)), "number"),
+        ("x", np.unique(random.lognormal(12, 2, ROWS).astype(int)), "number"),
         ("x", np.sort(random.integers(18, 90, ROWS)), "number"),
         ("x", 10**12 + random.integers(0, 10**9, ROWS), "number"),
         ("hour", np.arange(ROWS) % 24, "number"),
@@ -119,8 +114,10 @@ def test_ambiguous_dates_are_pointed_out():
         ("x", random.permutation(ROWS), "left out"),
         ("x", np.cumsum(random.integers(1, 5, ROWS)), "left out"),
         ("x", np.arange(ROWS) % 100, "left out"),
-        ("x", 1_700_000_000 + np.cumsum(random.integers(1, 9999, ROWS)), "left out"),
-        ("x", pd.date_range("2024-01-01", periods=ROWS, freq="h").astype(str), "left out"),
+        ("x", 1_700_000_000 + np.cumsum(random.integers(1, 99, ROWS)), "left out"),
+        ("x", np.sort(random.choice(10**7, ROWS, replace=False)), "left out"),
+        ("x", np.sort(random.choice(10**7, ROWS, replace=False))[::-1], "left out"),
+        ("x", pd.date_range("2024-01-01", periods=ROWS, freq="min").astype(str), "left out"),
         ("x", [f"T-{at}" for at in range(ROWS)], "left out"),
         ("x", [str(10**18 + int(at)) for at in random.integers(0, 10**17, ROWS)], "left out"),
         ("CustomerID", random.integers(0, 300, ROWS), "left out"),

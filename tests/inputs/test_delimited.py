@@ -131,7 +131,7 @@ def test_short_rows_are_padded_and_long_ones_refused(saved):
 def test_what_is_skipped_or_assumed_is_said(tickets, saved):
     notes = load(saved("Tickets\n" + as_csv(tickets) + "Total,1,2,,,\n")).notes
     assert ["title" in notes[0], "total" in notes[1]] == [True, True]
-    assert "--header-row" in load(saved(as_csv(tickets, header=False))).notes[0]
+    assert "header_row" in load(saved(as_csv(tickets, header=False))).notes[0]
     assert load(saved(as_csv(tickets))).notes == []
 
 
@@ -192,8 +192,8 @@ def test_the_guard_is_taken_off_our_own_files_only(saved):
         (",,\n,,\n", {}, "no rows"),
         (gzip.compress(b"a,b\n1,2\n" * 100)[:-12], {}, "damaged"),
         (b"\x89PNG\r\n\x1a\n" + bytes(range(256)), {}, "not text"),
-        ("a,é\n", {"encoding": "ascii"}, "--encoding"),
-        ("a,b\n", {"encoding": "klingon"}, "--encoding"),
+        ("a,é\n", {"encoding": "ascii"}, "name its encoding"),
+        ("a,b\n", {"encoding": "klingon"}, "name its encoding"),
         ("a,b\n1,2\n", {"header_row": 9}, "past the end"),
         ("a,b\n1,2\n", {"separator": "ab"}, "cannot separate"),
     ],

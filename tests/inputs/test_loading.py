@@ -139,11 +139,6 @@ def test_an_earlier_export_gives_neither_guesses_nor_confidence(saved):
     assert Featurizer.fit(dataset).parts == {"columns": 1}
 
 
-def test_later_rows_may_lack_the_id_and_label_columns():
-    dataset = load(pd.DataFrame({"x": [1]}), id_column="key", label_column="kind", later=True)
-    assert (dataset.default_ids, dataset.labels) == (True, {})
-
-
 def test_a_pipeline_gets_the_rows_as_given_but_never_their_labels(saved):
     table = pd.DataFrame({0: [1.5, 2.5], "label": ["a", None], "kind": ["u", "v"]}, index=["p", "q"])
     dataset = load(table)

@@ -1,5 +1,6 @@
 """Numbers, dates and categories as the "columns" part. Each field is plain data, fitted once on a sample."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
@@ -13,14 +14,16 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from fewlabels.files.cells import as_text, fold
-from fewlabels.inputs.columns.dates import parse_dates
+from fewlabels.inputs.columns.dates import measure, parse_dates
 from fewlabels.inputs.columns.numbers import DecimalMark, parse_numbers
-from fewlabels.inputs.columns.roles import Column
+from fewlabels.inputs.columns.roles import Column, parse
 
 MOST_LEVELS = 64
+_CODE_WIDTH = 64
+_CODE_BITS = 3
+_MOST_CODED = 10_000
 _RARELY_MISSING = 0.01
 _FURTHEST_DEVIATION = 1e6
-_DAY = 86_400
 _TURNED_ROWS = 1000  # few enough to stay in the processor's cache while they change order
 _BLOCK_VALUES = 8_000_000
 _BLOCK_ROWS = (5000, 50_000)
@@ -38,6 +41,8 @@ class Number:
     mean: float
     deviation: float
     marks_missing: bool
+    unit: str | None = None
+    """None in format 1, which takes it from the cells."""
 
     @property
     def width(self) -> int:
@@ -45,13 +50,13 @@ class Number:
 
     def parse(self, cells: pd.Series) -> NDArray[Any]:
         return (
-            parse_numbers(cells, self.decimal)
+            parse_numbers(cells, self.decimal, self.unit)
             if self.measure == "value"
             else parse_dates(cells, self.day_first)
         )
 
     def write(self, parsed: NDArray[Any], out: NDArray[np.float32]) -> None:
-        values = _measure(parsed, self.measure)
+        values = measure(parsed, self.measure)
         missing = np.isnan(values)
         scores = out[:, 0]
         with np.errstate(over="ignore"):
@@ -64,22 +69,31 @@ class Number:
 
 @dataclass(frozen=True)
 class Category:
-    """A 0/1 column for each level. Missing is the level "", and a rare or new value has none."""
+    """A 0/1 column for each common level. Missing is the level "", and a new value has none."""
 
     column: str
     levels: list[str]
+    coded: Sequence[str] = ()
+    """Rarer levels, each of which sets a few of 64 shared columns: feature hashing, as in a Bloom filter."""
 
     @property
     def width(self) -> int:
-        return len(self.levels)
+        return len(self.levels) + (_CODE_WIDTH if self.coded else 0)
 
     def parse(self, cells: pd.Series) -> NDArray[Any]:
         coded = as_text(cells).dictionary_encode()
-        known = pc.index_in(fold(coded.dictionary), pa.array(self.levels)).fill_null(-1).to_numpy()
-        return known.astype(np.int16)[coded.indices.to_numpy()]
+        known = pc.index_in(fold(coded.dictionary), pa.array([*self.levels, *self.coded], pa.string()))
+        return known.fill_null(-1).to_numpy().astype(np.int16)[coded.indices.to_numpy()]
 
     def write(self, parsed: NDArray[Any], out: NDArray[np.float32]) -> None:
-        np.equal.outer(np.arange(self.width, dtype=np.int16), parsed, out=out.T, casting="unsafe")
+        common = len(self.levels)
+        np.equal.outer(np.arange(common, dtype=np.int16), parsed, out=out.T[:common], casting="unsafe")
+        if self.coded:
+            rows = np.flatnonzero(parsed >= common)
+            present, which = np.unique(parsed[rows], return_inverse=True)
+            codes = np.array([_code(self.coded[level - common]) for level in present], np.intp)
+            out[:, common:] = 0
+            out[rows[:, None], common + codes.reshape(-1, _CODE_BITS)[which]] = 1
 
 
 Field: TypeAlias = Number | Category
@@ -87,25 +101,37 @@ Field: TypeAlias = Number | Category
 
 def fit_fields(column: Column, sample: pd.Series) -> list[Field]:
     if column.role == "category":
-        counts = fold(as_text(sample)).to_pandas().value_counts().sort_index()
-        return [
-            Category(
-                column.name, sorted(counts.sort_values(ascending=False, kind="stable").index[:MOST_LEVELS])
-            )
-        ]
+        return [_fit_category(column.name, sample)]
     fields: list[Field] = []
-    is_date = column.role == "date"
-    parsed = parse_dates(sample, column.day_first) if is_date else parse_numbers(sample, column.decimal)
-    for measure in ("time", "weekday", "hour") if is_date else ("value",):
-        values = _measure(parsed, measure)
+    parsed = parse(column, sample)
+    names = column.measures if column.role == "date" else ["value"]
+    for name in names:
+        values = measure(parsed, name)
         known = values[~np.isnan(values)]
         mean, deviation = _moments(known)
-        is_main = measure in ("time", "value")
+        is_main = name == names[0]
         marks_missing = is_main and (len(known) <= (1 - _RARELY_MISSING) * len(values) or not deviation)
         if is_main or deviation:
-            spelling = (column.decimal, column.day_first)
-            fields.append(Number(column.name, measure, *spelling, mean, deviation or 1.0, marks_missing))
+            spelling = (column.decimal, bool(column.day_first))
+            fields.append(
+                Number(column.name, name, *spelling, mean, deviation or 1.0, marks_missing, column.unit)
+            )
     return fields
+
+
+def _fit_category(name: str, sample: pd.Series) -> Category:
+    counts = fold(as_text(sample)).to_pandas().value_counts().sort_index()
+    counts = counts.sort_values(ascending=False, kind="stable")
+    common, others = counts.index[:MOST_LEVELS].tolist(), counts.iloc[MOST_LEVELS:_MOST_CODED]
+    rare = others.index[others > 1].tolist()  # a value that one row has says nothing of any other
+    if len(rare) <= _CODE_WIDTH:
+        return Category(name, sorted(common + rare))
+    return Category(name, sorted(common), sorted(rare))
+
+
+def _code(level: str) -> list[int]:
+    digest = hashlib.sha256(level.encode()).digest()
+    return list(dict.fromkeys(byte % _CODE_WIDTH for byte in digest))[:_CODE_BITS]
 
 
 def field_from(plain: dict[str, Any]) -> Field:
@@ -130,12 +156,6 @@ def encode(fields: Sequence[Field], table: pd.DataFrame) -> NDArray[np.float32]:
         for at in range(0, len(rows), _TURNED_ROWS):
             rows[at : at + _TURNED_ROWS] = block[at : at + _TURNED_ROWS]
     return result
-
-
-def _measure(parsed: NDArray[np.float64], measure: str) -> NDArray[np.float64]:
-    if measure == "weekday":
-        return (np.floor(parsed / _DAY) + 3) % 7  # 1970 began on a Thursday
-    return parsed % _DAY if measure == "hour" else parsed
 
 
 def _moments(values: NDArray[np.float64]) -> tuple[float, float]:

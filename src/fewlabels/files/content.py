@@ -10,7 +10,7 @@ from pathlib import Path
 
 import chardet
 
-from fewlabels.errors import InputError
+from fewlabels.errors import InputError, option
 from fewlabels.files import limits
 
 _GZIP_MARK = b"\x1f\x8b"
@@ -63,12 +63,12 @@ def read_as_utf8(path: Path, encoding: str | None) -> bytes:
     era = chardet.EncodingEra.MODERN_WEB
     encoding = encoding or chardet.detect(content, encoding_era=era, max_bytes=len(content))["encoding"]
     if encoding is None:
-        raise InputError(f"{path.name} is not text: save it as CSV or xlsx, or name its --encoding")
+        raise InputError(f"{path.name} is not text: save it as CSV or xlsx, or name its {option('encoding')}")
     try:
         return content.decode(encoding).encode().removeprefix(codecs.BOM_UTF8).replace(b"\0", b"")
     except (UnicodeError, LookupError) as error:
         raise InputError(
-            f"{path.name} cannot be read as {encoding} ({error}): name its --encoding"
+            f"{path.name} cannot be read as {encoding} ({error}): name its {option('encoding')}"
         ) from error
 
 

@@ -10,22 +10,25 @@ from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
-from fewlabels.errors import InputError
+from fewlabels.errors import InputError, option
 from fewlabels.files import dialect, limits
-from fewlabels.files.content import read_as_utf8, suffix_of
+from fewlabels.files.content import suffix_of
 from fewlabels.files.grid import grid_of, to_table
 from fewlabels.files.header import Cells, Header, find_header
 from fewlabels.files.options import ReadOptions
 from fewlabels.files.own_columns import is_our_file, remove_guard
 
+_WRAPPED = r'^="([^"]*)"$'
 _BLOCK_BYTES = 1 << 22
 _DECLARATION = re.compile(rb'(?i)"?sep=([,;\t|])"?[,;\t|]*\r?\n')
 
 
-def read_delimited(path: Path, options: ReadOptions) -> pd.DataFrame:
-    content, separator = read_as_utf8(path, options.encoding), options.separator
+def read_delimited(content: bytes, path: Path, options: ReadOptions) -> pd.DataFrame:
+    """`content` is the file's text as UTF-8."""
+    separator = options.separator
     if content.startswith(b"```"):  # pasted with its Markdown fence
         content = content.partition(b"\n")[2].rstrip().removesuffix(b"```")
     if declared := _DECLARATION.match(content):
@@ -35,13 +38,22 @@ def read_delimited(path: Path, options: ReadOptions) -> pd.DataFrame:
     if separator is None and suffix_of(path) in (".txt", ".tsv") and dialect.is_tabbed(content):
         separator = "\t"
     if separator is None and suffix_of(path) == ".txt":
-        return _read_texts(content, options.header_row)
-    table = to_table(*_parse(content, separator or dialect.find_separator(content), options.header_row, path))
+        start = options.data_row - 1 if options.data_row else options.header_row or 0
+        rows: list[Cells] = [[line] if line.strip() else [] for line in _lines(content)]
+        return _from_rows(rows, Header(["text"], start), options, path)
+    table = _parse(content, separator or dialect.find_separator(content), options, path)
+    if b'="' in content:
+        table = _without_formula_wrappers(table)
     return remove_guard(table) if is_our_file(table.columns) else table
 
 
-def _read_texts(content: bytes, header_row: int | None) -> pd.DataFrame:
-    return pd.DataFrame({"text": [line for line in _lines(content)[header_row or 0 :] if line.strip()]})
+def _without_formula_wrappers(table: pd.DataFrame) -> pd.DataFrame:
+    """Some exports write `="007"`, so that a spreadsheet shows 007 and not 7."""
+    table = table.rename(columns=lambda name: re.sub(_WRAPPED, r"\1", name))
+    for name, cells in table.items():
+        if cells.str.startswith('="').any():
+            table[name] = cells.str.replace(_WRAPPED, r"\1", regex=True)
+    return table
 
 
 def _lines(content: bytes) -> list[str]:
@@ -49,40 +61,64 @@ def _lines(content: bytes) -> list[str]:
     return [line.decode() for line in content.splitlines()]
 
 
-def _parse(content: bytes, separator: str, header_row: int | None, path: Path) -> tuple[pa.Table, Header]:
-    """The rows of data as columns of text, and their header."""
+def _parse(content: bytes, separator: str, options: ReadOptions, path: Path) -> pd.DataFrame:
     by_line = dialect.quotes_are_text(content, separator)
     padded = dialect.is_padded(content, separator)
     try:
         rows = _parse_by_line(content, separator, path) if by_line else None
-        header = find_header(rows or dialect.split_rows(content, separator, padded), header_row)
+        header = find_header(rows or dialect.split_rows(content, separator, padded), options)
         is_plain = not (by_line or padded or separator == dialect.NO_SEPARATOR)
-        if is_plain and (grid := _parse_rectangle(content, separator, header)) is not None:
-            return grid, header
+        if is_plain and (table := _parse_rectangle(content, separator, header, options, path)) is not None:
+            return table
         rows = rows or list(dialect.split_rows(content, separator, padded))
     except csv.Error as error:
         raise limits.CELL_BYTES.error(path.name) from error
     _refuse_overflow(rows, header, separator, path)
-    # A lone "" is how programs write an empty text in a file of one column.
-    body = [row for row in rows[header.start :] if row == [""] or "".join(row).strip()]
-    return grid_of(body, path.name), header
+    return _from_rows(rows, header, options, path)
 
 
-def _parse_rectangle(content: bytes, separator: str, header: Header) -> pa.Table | None:
+def _from_rows(rows: list[Cells], header: Header, options: ReadOptions, path: Path) -> pd.DataFrame:
+    rows = rows[header.start :]
+    while rows and _is_blank_line(rows[-1]):
+        rows.pop()
+    # Only in a file of one column is a blank line a row with an empty cell.
+    keeps_blanks = options.all_rows and max(len(header.names), _usual_width(rows)) == 1
+    body = rows if keeps_blanks else [row for row in rows if not _is_blank_line(row)]
+    return to_table(grid_of(body, path.name), header, options, path.name, len(rows) - len(body))
+
+
+def _is_blank_line(row: Cells) -> bool:
+    """A lone "" is not one: it is how programs write an empty text in a file of one column."""
+    return not row or (len(row) == 1 and row[0].isspace())
+
+
+def _parse_rectangle(
+    content: bytes, separator: str, header: Header, options: ReadOptions, path: Path
+) -> pd.DataFrame | None:
     """The fast way, where every row of data is as long as the header."""
     reader = dialect.split_rows(content, separator)
     skipped_lines = max((reader.line_num for _ in islice(reader, header.start)), default=0)
-    names = [str(place) for place in range(len(header.names or next(reader, ())) or 1)]
-    with suppress(pa.ArrowInvalid):
-        return pyarrow.csv.read_csv(
+    names = [str(place) for place in range(len(header.names or next(reader, ())))]
+    if len(names) < 2:
+        return None
+    has_quotes = b'"' in content
+    try:
+        body = pyarrow.csv.read_csv(
             pa.BufferReader(content),
             pyarrow.csv.ReadOptions(column_names=names, skip_rows=skipped_lines, block_size=_BLOCK_BYTES),
-            pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=b'"' in content),
+            pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=has_quotes),
             pyarrow.csv.ConvertOptions(
                 column_types=dict.fromkeys(names, pa.large_string()), check_utf8=False
             ),
         )
-    return None
+    except pa.ArrowInvalid:
+        return None
+    # Arrow skips blank lines. They are the lines that neither a row nor a break within a cell accounts for.
+    last_breaks = len(content[-1000:]) - len(content[-1000:].rstrip(b"\r\n"))
+    spare = content.count(b"\n", 0, len(content) - last_breaks) + 1 - skipped_lines - len(body)
+    if spare > 0 and has_quotes:
+        spare -= sum(pc.sum(pc.count_substring(cells, "\n")).as_py() or 0 for cells in body.columns)
+    return to_table(body, header, options, path.name, max(0, spare))
 
 
 def _parse_by_line(content: bytes, separator: str, path: Path) -> list[Cells]:
@@ -117,5 +153,5 @@ def _refuse_overflow(rows: Sequence[Cells], header: Header, separator: str, path
         if len(row) > width and "".join(row[width:]).strip():
             raise InputError(
                 f"row {number} of {path.name} has {len(row)} cells, not {width}: put quotation marks around "
-                f"text that holds {separator!r}, or give --separator or --header-row"
+                f"text that holds {separator!r}, or give {option('separator')} or {option('header_row')}"
             )

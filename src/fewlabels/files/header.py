@@ -1,4 +1,4 @@
-"""Which rows of a sheet are its header, and which are titles or units around it."""
+"""Which rows of a sheet are its header, which may take several, and which are titles or units around it."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -7,15 +7,20 @@ from itertools import chain, islice, pairwise, repeat, zip_longest
 from statistics import median
 from typing import TypeAlias
 
-from fewlabels.errors import InputError
+from fewlabels.errors import InputError, option
 from fewlabels.files import limits
 from fewlabels.files.cells import MISSING_MARKS
+from fewlabels.files.names import NAME_JOINER, listed, words_of
+from fewlabels.files.options import AmbiguousInput, ReadOptions
 
 Cells: TypeAlias = Sequence[str]
 
 _HEAD_ROWS = 300
 _HEAD_CELLS = 60_000
 _TITLE_ROWS = 30
+_HEADER_ROWS = 4
+# What Qualtrics and SurveyMonkey write below a question.
+_SURVEY_MARK = re.compile(r'\{"ImportId".*|Open-Ended Response')
 _USUAL_NAMES = {"id", "row_id", "row_key", "label", "text", "body", "subject"}
 FIGURE = re.compile(r"[-+($€£]*\.?\d[\d.,:/ T+\-eEZ]{0,40}[%)€]?")
 
@@ -29,31 +34,50 @@ class Header:
     notes: tuple[str, ...] = ()
 
 
-def find_header(sheet: Iterable[Cells], header_row: int | None) -> Header:
-    """Only the top of the sheet is read. `header_row` is the user's word, from 1, or 0 for none."""
-    if header_row is not None:
-        head = list(islice(sheet, header_row))
-        if header_row > len(head):
-            raise InputError(f"--header-row {header_row} is past the end of the table: give a smaller number")
-        return Header(head[header_row - 1] if header_row else (), header_row)
-    if not (filled := _head(sheet)):
-        return Header((), 0)
+def find_header(sheet: Iterable[Cells], options: ReadOptions) -> Header:
+    """Only the top of the sheet is read."""
+    filled = _head(sheet, max(0, (options.header_row or 0) - 1))
     places, rows = list(filled), list(filled.values())
-    top = _count_rows_set_apart(rows, places) or _count_short_rows(rows)
-    names, start, notes = rows[top], places[top] + 1, []
-    if top:
-        notes.append(
-            f"What stands above row {start} is skipped as a title. If it is not one, give --header-row."
+    if options.header_row and not rows:
+        raise InputError(
+            f"{option('header_row')} {options.header_row} is past the end of the table: give a smaller number"
         )
-    if header_score(names, rows[top + 1 :]) < 0:
-        notes.append(
-            "The first row looks like data, so the columns are numbered. If it is not, give --header-row."
-        )
-        return Header((), places[top], tuple(notes))
-    if len(rows) > top + 3 and _holds_units(rows[top + 1], rows[top + 2 :]):
-        notes.append("The row below the header is skipped as units. If it is data, give --header-row.")
-        start = places[top + 1] + 1
-    return Header(names, start, tuple(notes))
+    if options.header_row == 0 or not rows:
+        return Header((), (options.data_row or 1) - 1)
+    if options.header_row and places[0] >= options.header_row:
+        return Header((), options.header_row)
+    top, notes = 0, []
+    if options.header_row is None:
+        top = _count_rows_set_apart(rows, places) or _count_short_rows(rows)
+        if top and places[top] == places[top - 1] + 1 and _spans(rows[top - 1], rows[top]):
+            top -= 1
+        remedy = f"If it is not, give {option('header_row')}."
+        if top:
+            notes.append(f"What stands above row {places[top] + 1} is skipped as a title. {remedy}")
+        is_named = options.data_row is not None or any(map(_is_survey, rows[top : top + _HEADER_ROWS]))
+        if not is_named and header_score(rows[top], rows[top + 1 :]) < 0:
+            notes.append(f"The first row looks like data, so the columns are numbered. {remedy}")
+            return Header((), places[top], tuple(notes))
+    if options.data_row is not None:
+        if options.data_row <= places[top] + 1:
+            raise InputError(
+                f"{option('data_row')} must come after the header, which is row {places[top] + 1}"
+            )
+        named = [row for at, row in filled.items() if places[top] <= at < options.data_row - 1]
+        return Header(_joined_names(named), options.data_row - 1, tuple(notes))
+    end = top + 1
+    remedy = f"If it is data, give {option('data_row')} {places[top] + 2}."
+    if (
+        options.header_row is None
+        and len(rows) > end + 2
+        and _holds_units(rows[end], rows[end + 1 :], rows[top])
+    ):
+        notes.append(f"The row below the header is skipped as units. {remedy}")
+        return Header(rows[top], places[end] + 1, tuple(notes))
+    while end < min(len(rows), top + _HEADER_ROWS) and _continues_header(rows[top:], end - top, places[end]):
+        notes.append(f"Row {places[end] + 1} is read as part of the header. {remedy}")
+        end += 1
+    return Header(_joined_names(rows[top:end]), places[end - 1] + 1, tuple(notes))
 
 
 def header_score(row: Cells, body: Sequence[Cells]) -> int:
@@ -64,10 +88,10 @@ def header_score(row: Cells, body: Sequence[Cells]) -> int:
     return sum(map(_vote, row, columns))
 
 
-def _head(sheet: Iterable[Cells]) -> dict[int, Cells]:
-    """The first rows that are not empty, by their place."""
+def _head(sheet: Iterable[Cells], start: int) -> dict[int, Cells]:
+    """The first rows from `start` on that are not empty, by their place."""
     head: dict[int, Cells] = {}
-    for at, row in enumerate(sheet):
+    for at, row in islice(enumerate(sheet), start, None):
         if "".join(row).strip():
             limits.COLUMNS.check(len(row), f"row {at + 1}")
             head[at] = [cell.strip() for cell in row]
@@ -105,11 +129,81 @@ def _count_short_rows(rows: Sequence[Cells]) -> int:
     return len(rows) - 1 if len(rows) == 2 and counts[0] == 1 < counts[1] else 0
 
 
-def _holds_units(row: Cells, body: Sequence[Cells]) -> bool:
-    """No digit, and words only above columns of figures."""
+def _spans(upper: Cells, lower: Cells) -> bool:
+    """Whether `upper` is the top of the header and no title: `lower` cannot name the columns by itself."""
+    if sum(map(bool, upper)) < 2 or any(map(FIGURE.fullmatch, upper)):
+        return False
+    names = list(filter(None, lower))
+    fills_gap = any(above and not cell for above, cell in zip(upper[1:], lower[1:], strict=False))
+    return fills_gap or len(set(names)) < len(names) or _is_survey(lower)
+
+
+def _is_survey(row: Cells) -> bool:
+    return any(map(_SURVEY_MARK.fullmatch, row))
+
+
+def _continues_header(rows: Sequence[Cells], at: int, place: int) -> bool:
+    """Whether `rows[at]` is more of the header `rows[0]`. It is data if any cell is like those below it.
+
+    A word above figures, the column's name again, or a question below a code such as Q3 is a strong sign of
+    a header. A value that its category never has, or a cell in a column with no name, is a weak one.
+    """
+    row = rows[at]
+    if any(map(_is_survey, rows[at:_HEADER_ROWS])):
+        return True
+    body = rows[max(at + 1, min(_HEADER_ROWS, len(rows) - 3)) :]
+    strong = weak = 0
+    for name, cell, below in zip(chain(rows[0], repeat("")), row, _columns(body), strict=False):
+        values = [each for each in below if each.casefold() not in MISSING_MARKS]
+        if cell.casefold() in (*MISSING_MARKS, "-") or len(values) < 3:
+            continue
+        if (cell in values and len(set(values)) > 1) or (FIGURE.fullmatch(cell) and _are_figures(values)):
+            return False
+        is_question = cell.endswith("?") and not any(each.endswith("?") for each in values)
+        strong += (
+            (all(map(FIGURE.fullmatch, values)) and not re.match(r"\W*\d", cell))
+            or _is_same_name(cell, name)
+            or (is_question and re.fullmatch(r"[A-Za-z]{1,2}\d\w*", name) is not None)
+        )
+        is_new_level = cell not in values and len(set(values)) < len(values) / 4 and not _are_figures(values)
+        weak += is_new_level or not name
+    if (strong == 1 and not weak) or (not strong and weak > 2):
+        raise AmbiguousInput(
+            f"row {place + 1} ({listed(filter(None, row), 3)}) is unlike the rows below it: give "
+            f"{option('data_row')} {place + 2} if it is part of the header, or {place + 1} if it is data",
+            f"Is row {place + 1} ({listed(filter(None, row), 3)}) part of the header?",
+            [("It is part of the header", {"data_row": place + 2}), ("It is data", {"data_row": place + 1})],
+        )
+    return strong > 0
+
+
+def _is_same_name(one: str, other: str) -> bool:
+    return "".join(words_of(one)) == "".join(words_of(other)) != ""
+
+
+def _joined_names(rows: Sequence[Cells]) -> Cells:
+    """`Q3` above `Why?` gives `Q3: Why?`. A name also stands over the blank cells to its right."""
+    if len(rows) == 1:
+        return rows[0]
+    names, spanning = [], ""
+    for first, *others in zip_longest(*rows, fillvalue=""):
+        spanning = first or spanning
+        parts = [spanning] if spanning and (first or any(others)) else []
+        for cell in others:
+            says_nothing = not cell or cell == "Response" or _SURVEY_MARK.fullmatch(cell)
+            if not says_nothing and not any(_is_same_name(cell, part) for part in parts):
+                parts.append(" ".join(cell.split()))
+        names.append(NAME_JOINER.join(parts))
+    return names
+
+
+def _holds_units(row: Cells, body: Sequence[Cells], names: Cells) -> bool:
+    """No digit, and words only between a column's name and its figures."""
     above = [(cell, below) for cell, below in zip(row, _columns(body), strict=False) if cell]
     return (
         any(cell.casefold() not in (*MISSING_MARKS, "-") for cell, _ in above)
+        and all(name for name, cell in zip(names, row, strict=False) if cell)
+        and not any(map(_is_same_name, names, row))
         and not re.search(r"\b\d", " ".join(row))
         and all(_are_figures(below) and cell not in below for cell, below in above)
     )

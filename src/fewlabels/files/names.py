@@ -6,6 +6,8 @@ from difflib import get_close_matches
 
 from fewlabels.errors import InputError
 
+NAME_JOINER = ": "
+
 
 def unique_names(names: Iterable[object]) -> list[str]:
     """Names as text. An empty one is called by its place, and a repeated one is numbered."""
@@ -30,11 +32,17 @@ def words_of(name: str) -> list[str]:
 
 
 def match_name(wanted: object, names: Iterable[str]) -> str | None:
-    """The name itself, or else the only one that differs from it in case and spacing."""
+    """The name itself, or else the only one that differs from it in case and spacing.
+
+    A name that was joined from several header rows, such as `Q3: Why?`, is also matched by `Q3`.
+    """
     names = list(names)
-    if str(wanted) in names:
-        return str(wanted)
-    alike = [name for name in names if words_of(name) == words_of(str(wanted))]
+    if (wanted := str(wanted)) in names:
+        return wanted
+    words, stem = words_of(wanted), wanted.partition(NAME_JOINER)[0]
+    alike = [name for name in names if words_of(name) == words] or [
+        name for name in names if name == stem or words_of(name.partition(NAME_JOINER)[0]) == words
+    ]
     return alike[0] if len(alike) == 1 else None
 
 

@@ -36,6 +36,10 @@ class ReadOptions:
     """A sheet's name, or its place from 1."""
     header_row: int | None = None
     """The row that holds the column names, from 1. With 0 there is none."""
+    data_row: int | None = None
+    """The first row of data, from 1. Any rows between the header and it add to the column names."""
+    all_rows: bool | None = None
+    """Whether empty rows, and last rows that look like a total or a footer, are rows of data."""
     separator: str | None = None
     encoding: str | None = None
     label_separator: str | None = None
@@ -54,10 +58,16 @@ class ReadOptions:
         return replace(self, **{name: value for name, value in arguments.items() if value is not None})
 
     def __post_init__(self) -> None:
-        if self.header_row is not None and not str(self.header_row).isdecimal():
-            raise InputError(f"{option('header_row')} counts from 1: give 0 for a file with no header")
-        if self.header_row is not None:
-            object.__setattr__(self, "header_row", int(self.header_row))
+        for name, least, remedy in (
+            ("header_row", 0, "0 for no header"),
+            ("data_row", 1, "1 for the top row"),
+        ):
+            if (row := getattr(self, name)) is not None:
+                if not str(row).isdecimal() or int(row) < least:
+                    raise InputError(
+                        f"{option(name)} counts rows from 1: give a whole number, such as {remedy}"
+                    )
+                object.__setattr__(self, name, int(row))
         if self.separator is not None:
             separator = _SEPARATOR_NAMES.get(self.separator, self.separator)
             if len(separator) != 1 or not separator.isascii() or separator.isalnum() or separator in '"\r\n':

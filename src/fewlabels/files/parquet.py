@@ -1,10 +1,12 @@
 """A Parquet file or a folder of them: the cells in memory, and a column of embeddings left on disk."""
 
+import json
 import re
 from collections.abc import Iterator
 from pathlib import Path
 from threading import Lock
 from typing import Any
+from urllib.parse import unquote
 
 import numpy as np
 import pandas as pd
@@ -19,6 +21,9 @@ from fewlabels.files.names import unique_names
 
 _BATCH_VALUES = 1 << 19
 _BUFFER_BYTES = 1 << 20
+_INDEXES = ("__index_level_", "__null_dask_index__")
+_NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
+_PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,14}")
 
 
 def parquet_files(path: Path) -> list[Path]:
@@ -35,17 +40,9 @@ def parquet_files(path: Path) -> list[Path]:
     return sorted(files, key=lambda file: re.sub(r"\d+", lambda digits: digits[0].zfill(20), file.as_posix()))
 
 
-def _required_files(path: Path) -> list[Path]:
-    if not (files := parquet_files(path)):
-        raise InputError(
-            f"the folder {path} holds no pictures and no .parquet files: give the path of a file"
-        )
-    return files
-
-
 def embedding_columns(path: Path) -> list[str]:
     with reading(path, pa.ArrowException):
-        schema = pq.read_schema(_required_files(path)[0])
+        schema = pq.read_schema(parquet_files(path)[0])
     return [
         field.name
         for field in schema
@@ -55,22 +52,56 @@ def embedding_columns(path: Path) -> list[str]:
 
 
 def read_parquet(path: Path, without: tuple[str, ...] = ()) -> pd.DataFrame:
+    """The cells, with the columns that a folder's partitions stand for, such as `year=2024/`."""
     with reading(path, pa.ArrowException):
-        pieces = [_read_cells(file, without) for file in _required_files(path)]
-        rows = sum(piece.num_rows for piece in pieces)
-        table = pa.concat_tables(pieces, promote_options="permissive")
-        columns = [cells.to_pandas(integer_object_nulls=True) for cells in table.columns]
+        files = parquet_files(path)
+        pieces = [_read_cells(file, without) for file in files]
+        table = from_arrow(pa.concat_tables(pieces, promote_options="permissive"), sum(map(len, pieces)))
+    partitions = pd.DataFrame([_partition(file.relative_to(path)) for file in files], dtype=object)
+    for name, values in partitions.items():
+        known = values.dropna()
+        typed = values.astype("Int64") if all(map(_PLAIN_INTEGER.fullmatch, known)) else values
+        if name not in table:
+            table[name] = typed.repeat([len(piece) for piece in pieces]).reset_index(drop=True)
+    return table
+
+
+def from_arrow(table: pa.Table, rows: int) -> pd.DataFrame:
+    """Whole numbers beside nulls stay whole, since a float would round a long id."""
+    columns = [cells.to_pandas(integer_object_nulls=True) for cells in table.columns]
     named = dict(zip(unique_names(table.column_names), columns, strict=True))
     return pd.DataFrame(named, index=pd.RangeIndex(rows), copy=False)
+
+
+def pandas_index(path: Path) -> pd.Index | None:
+    """The index of the DataFrames that were saved, if every file has one."""
+    indexes = []
+    with reading(path, pa.ArrowException, ValueError):
+        for file in parquet_files(path):
+            if not (pq.read_schema(file).pandas_metadata or {}).get("index_columns"):
+                return None
+            with pq.ParquetFile(file) as parquet:
+                indexes.append(parquet.read([], use_pandas_metadata=True).to_pandas().index)
+    return indexes[0].append(indexes[1:])
+
+
+def dataset_features(path: Path) -> dict[str, Any]:
+    """The types that Hugging Face `datasets` has stored for each column, if it wrote the file."""
+    with reading(path, pa.ArrowException, ValueError):
+        stored = (pq.read_schema(parquet_files(path)[0]).metadata or {}).get(b"huggingface", b"{}")
+        return json.loads(stored).get("info", {}).get("features", {})
+
+
+def _partition(file: Path) -> dict[str, str | None]:
+    pairs = (map(unquote, folder.split("=", 1)) for folder in file.parent.parts if "=" in folder)
+    return {name: None if value == _NULL_PARTITION else value for name, value in pairs}
 
 
 def _read_cells(file: Path, without: tuple[str, ...]) -> pa.Table:
     with pq.ParquetFile(file) as parquet:
         names = parquet.schema_arrow.names
         limits.COLUMNS.check(len(names), file.name)
-        return parquet.read(
-            [name for name in names if name not in without and not name.startswith("__index_level_")]
-        )
+        return parquet.read([name for name in names if name not in without and not name.startswith(_INDEXES)])
 
 
 class ParquetVectors:

@@ -8,20 +8,21 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fewlabels.errors import InputError
-from fewlabels.files import limits
-from fewlabels.files.content import reading, suffix_of
+from fewlabels.files import limits, references
+from fewlabels.files.content import read_as_utf8, reading, suffix_of
 from fewlabels.files.delimited import read_delimited
 from fewlabels.files.options import DEFAULT_OPTIONS, ReadOptions
-from fewlabels.files.parquet import read_parquet
+from fewlabels.files.parquet import parquet_files, read_parquet
 from fewlabels.files.records import read_records
 from fewlabels.files.workbook import read_workbook
 
 _JSON = (".jsonl", ".ndjson", ".json")
 _OTHER_SPREADSHEETS = (".xls", ".xlsb", ".ods", ".numbers")
+_OTHER_REFERENCES = (".bib", ".bibtex", ".enw", ".enl")
 
 
 def is_parquet(path: Path) -> bool:
-    return path.is_dir() or suffix_of(path) in (".parquet", ".pq")
+    return bool(parquet_files(path)) if path.is_dir() else suffix_of(path) in (".parquet", ".pq")
 
 
 def has_typed_cells(path: Path) -> bool:
@@ -29,7 +30,10 @@ def has_typed_cells(path: Path) -> bool:
 
 
 def read_table(path: str | os.PathLike[str], options: ReadOptions = DEFAULT_OPTIONS) -> pd.DataFrame:
-    """Text files and workbooks give each cell as text, as it was typed. Parquet and JSON keep their types."""
+    """Text files and workbooks give each cell as text, as it was typed. Parquet and JSON keep their types.
+
+    `attrs["notes"]` says what was skipped, and `attrs["decimal"]` is the decimal mark if the format fixes it.
+    """
     path = Path(path)
     with reading(path, UnicodeError):
         table = _read(path, options)
@@ -44,10 +48,38 @@ def _read(path: Path, options: ReadOptions) -> pd.DataFrame:
     suffix = suffix_of(path)
     if is_parquet(path):
         return read_parquet(path)
+    if path.is_dir():
+        return _read_folder_of_references(path, options)
     if suffix in (".xlsx", ".xlsm"):
         return read_workbook(path, options)
     if suffix in _JSON:
         return read_records(path, options)
-    if suffix in _OTHER_SPREADSHEETS:
-        raise InputError(f"{suffix} files are not read: save {path.name} as xlsx or CSV")
-    return read_delimited(path, options)
+    if suffix in _OTHER_SPREADSHEETS + _OTHER_REFERENCES:
+        better = "xlsx or CSV" if suffix in _OTHER_SPREADSHEETS else "RIS"
+        raise InputError(f"{suffix} files are not read: save {path.name} as {better}")
+    content = read_as_utf8(path, options.encoding)
+    if suffix in references.SUFFIXES or references.holds_references(content):
+        return references.read_references([content.decode()], path.name)
+    table = read_delimited(content, path, options)
+    if references.is_web_of_science_table(table):
+        return references.from_web_of_science_table(table, path.name)
+    return table
+
+
+def _read_folder_of_references(folder: Path, options: ReadOptions) -> pd.DataFrame:
+    """Databases export a search in several files, and a review searches several databases."""
+    texts, skipped = [], []
+    for file in sorted(filter(Path.is_file, folder.glob("[!.]*"))):
+        is_text = suffix_of(file) in (*references.SUFFIXES, ".txt")
+        content = read_as_utf8(file, options.encoding) if is_text else b""
+        if references.holds_references(content):
+            texts.append(content.decode())
+        else:
+            skipped.append(f"{file.name} is skipped, because it is not a file of tagged references.")
+    if not texts:
+        raise InputError(
+            f"the folder {folder} holds no pictures, references or .parquet files: give the path of a file"
+        )
+    table = references.read_references(texts, folder.name)
+    table.attrs["notes"] = skipped[:10]
+    return table

@@ -1,30 +1,64 @@
 """Spreadsheets, with their cells as text."""
 
+import re
 from datetime import datetime
 from pathlib import Path
+from xml.etree.ElementTree import ParseError
 
 import pandas as pd
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from fewlabels.errors import InputError
+from fewlabels.errors import InputError, option
 from fewlabels.files.content import reading
-from fewlabels.files.grid import grid_of, to_table
+from fewlabels.files.grid import UNCALCULATED, grid_of, to_table
 from fewlabels.files.header import find_header
 from fewlabels.files.names import listed, match_name
-from fewlabels.files.options import ReadOptions
-from fewlabels.files.workbook_size import check_workbook_size
+from fewlabels.files.options import AmbiguousInput, ReadOptions
+from fewlabels.files.workbook_xml import check_workbook_size, special_cells
 
 _SIDE_SHEET_SHARE = 0.25
+_GROUPED = re.compile(r"\D{0,4}\d{1,3}[.,]\d{3}\D{0,8}$")
 
 
 def read_workbook(path: Path, options: ReadOptions) -> pd.DataFrame:
     check_workbook_size(path)
     with reading(path, CalamineError), path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
         sheet = _find_sheet(book, path) if options.sheet is None else _named_sheet(book, options.sheet)
-        rows = [[_as_typed(cell) for cell in row] for row in sheet.to_python(skip_empty_area=False)]
-    header = find_header(rows, options.header_row)
-    body = [row for row in rows[header.start :] if "".join(row).strip()]
-    return to_table(grid_of(body, path.name), header)
+        cells = sheet.to_python(skip_empty_area=False)
+    with reading(path, ParseError, ValueError):
+        padded, uncalculated = special_cells(path, sheet.name)
+    rows = [[_as_typed(cell) for cell in row] for row in cells]
+    for (row, column), code in padded.items():
+        if row < len(rows) and column < len(rows[row]) and not isinstance(cells[row][column], str):
+            rows[row][column] = _padded(rows[row][column], code)
+    for row, column in uncalculated:
+        rows += [[] for _ in range(row + 1 - len(rows))]
+        rows[row] += [""] * (column + 1 - len(rows[row]))
+        rows[row][column] = UNCALCULATED
+    header = find_header(rows, options)
+    body = rows[header.start :]
+    filled = [row for row in body if "".join(row).strip()]
+    grid = grid_of(body if options.all_rows else filled, path.name)
+    table = to_table(grid, header, options, path.name, len(body) - len(filled))
+    if uncalculated and (names := [name for name, column in table.items() if (column == UNCALCULATED).any()]):
+        raise InputError(
+            f"{path.name} has formulas that were never calculated, in {listed(names)}: "
+            "open it in a spreadsheet program, and save it again"
+        )
+    # Numbers that the sheet holds as numbers are written with a point here. Only text can read both ways.
+    if not any(isinstance(cell, str) and _GROUPED.match(cell) for row in cells for cell in row):
+        table.attrs["decimal"] = "."
+    return table
+
+
+def _padded(digits: str, code: str) -> str:
+    """A whole number as a format such as `00000` or `"T-"000` shows it."""
+    if not digits.isdecimal():
+        return digits
+    first, *others = re.sub(r'\\(.)|"([^"]*)"', r"\1\2", code).split("0")
+    digits = digits.zfill(len(others))
+    spare = len(digits) - len(others)
+    return first + digits[:spare] + "".join(map(str.__add__, digits[spare:], others))
 
 
 def _sheet(book: CalamineWorkbook, name: str) -> CalamineSheet:
@@ -47,7 +81,7 @@ def _find_sheet(book: CalamineWorkbook, path: Path) -> CalamineSheet:
         if sheet.visible == SheetVisibleEnum.Visible and sheet.typ == SheetTypeEnum.WorkSheet
     ]
     if not sheets:
-        raise InputError(f"{path.name} shows no sheet of cells: choose one with --sheet")
+        raise InputError(f"{path.name} shows no sheet of cells: choose one with {option('sheet')}")
     largest = max(sheet.height * sheet.width for sheet in sheets)
     batches = [sheet for sheet in sheets if any("row_key" in row for row in sheet.to_python(nrows=10))]
     tables = batches or [
@@ -55,7 +89,11 @@ def _find_sheet(book: CalamineWorkbook, path: Path) -> CalamineSheet:
     ]
     if len(tables) > 1 and largest:
         names = listed(sheet.name for sheet in tables)
-        raise InputError(f"{path.name} has several sheets with data ({names}): choose one with --sheet")
+        raise AmbiguousInput(
+            f"{path.name} has several sheets with data ({names}): choose one with {option('sheet')}",
+            "Which sheet holds the rows?",
+            [(f"{sheet.name} ({sheet.height:,} rows)", {"sheet": sheet.name}) for sheet in tables],
+        )
     return tables[0]
 
 

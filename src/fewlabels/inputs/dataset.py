@@ -11,6 +11,7 @@ from scipy import sparse
 
 from fewlabels.errors import InputError
 from fewlabels.files.names import unique_names
+from fewlabels.inputs.columns.leakage import KnownLabels
 from fewlabels.inputs.columns.roles import Column, read_columns
 from fewlabels.inputs.given import as_given
 from fewlabels.inputs.options import FEATURE_ROLES, DataOptions
@@ -33,7 +34,11 @@ class Dataset:
     """The column that the vectors come from, if any."""
     labels: dict[int, Any] = field(default_factory=dict)
     """By position, as the cells hold them. `read_labels` makes answers of them."""
+    given_labels: dict[int, Any] = field(default_factory=dict)
+    """The labels that the caller passes beside the data. They serve to find columns that give them away."""
     label_column: str | None = None
+    declared_classes: dict[str, list[str]] = field(default_factory=dict)
+    """The classes that the source declares for a column, in order, as a `ClassLabel` does."""
     hint_cells: dict[str, pd.DataFrame] = field(default_factory=dict)
     """For each source, the columns `hint` (as typed) and `confidence`, by position. Blanks are left out."""
     picture_folders: dict[str, Path] = field(default_factory=dict)
@@ -48,6 +53,8 @@ class Dataset:
     """The source's own names for its rows, which are the ids unless a column is named."""
     numbers_as_text: bool = False
     """Whether the format has only text cells, as CSV has."""
+    decimal: str | None = None
+    """The decimal mark, where the format leaves no doubt of it."""
     open_width: bool = False
     """Whether the format leaves out trailing columns of zeros, as svmlight does."""
     unread_columns: tuple[str, ...] = ()
@@ -73,12 +80,23 @@ class Dataset:
     def label_separator(self) -> str | None:
         return self.options.label_separator
 
-    def settle(self, column: Column) -> "Dataset":
-        return replace(self, settled=self.settled | {column.name: column})
+    @property
+    def class_names(self) -> list[str]:
+        """The classes that the source declares for the labels, including any that no row has yet."""
+        return self.declared_classes.get(self.label_column or "", [])
+
+    @property
+    def spelling(self) -> DataOptions:
+        """The options, with what the format itself tells."""
+        return self.options.updated({"decimal": self.decimal})
+
+    def settle(self, *columns: Column) -> "Dataset":
+        return replace(self, settled=self.settled | {column.name: column for column in columns})
 
     @cached_property
     def columns(self) -> list[Column]:
-        columns = [] if self.table is None else read_columns(self.table, self.settled, self.options)
+        labels = KnownLabels(self.labels | self.given_labels, len(self))
+        columns = [] if self.table is None else read_columns(self.table, self.settled, self.spelling, labels)
         if self.vectors is not None:
             columns.append(
                 Column(self.vectors_column or "features", "vectors", f"{self.vectors.shape[1]:,} numbers")
@@ -113,7 +131,7 @@ class Dataset:
             if name != self.label_column
         }
         columns = self.columns if self.numbers_as_text else []
-        numbers = {column.name: column.decimal for column in columns if column.role == "number"}
+        numbers = {each.name: [each.decimal, each.unit] for each in columns if each.role == "number"}
         return {"texts": isinstance(self.original, list), "names": names, "numbers": numbers}
 
     def given(self, positions: Ints) -> Any:

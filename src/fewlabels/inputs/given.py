@@ -12,8 +12,9 @@ def as_given(table: pd.DataFrame, form: dict[str, Any]) -> pd.DataFrame | list[s
     """`form` is `Dataset.given_form`. Numbers that a file held as text are parsed, as pandas would have."""
     if form["texts"]:
         return table.iloc[:, 0].tolist()
+    # Each spelling is a decimal mark and a unit, or in format 1 just the mark.
     columns = {
-        name: parse_numbers(table[name], form["numbers"][name]) if name in form["numbers"] else table[name]
+        name: parse_numbers(table[name], *form["numbers"][name]) if name in form["numbers"] else table[name]
         for name in form["names"]
         if name in table
     }

@@ -6,8 +6,10 @@ from typing import Any
 import pandas as pd
 
 from fewlabels.errors import InputError
+from fewlabels.files.cells import as_text
 from fewlabels.files.names import listed, match_name
 from fewlabels.files.options import DEFAULT_OPTIONS
+from fewlabels.inputs.columns.changes import conform
 from fewlabels.inputs.columns.roles import Column
 from fewlabels.inputs.dataset import Dataset
 from fewlabels.inputs.options import FEATURE_ROLES, DataOptions
@@ -25,7 +27,7 @@ def read_later(data: Any, options: DataOptions, first: Schema) -> Dataset:
     an encoding that was right for one file would silently misread another.
     """
     layout = {each.name: getattr(first.options, each.name) for each in fields(DEFAULT_OPTIONS)}
-    layout["features"] = first.options.features
+    layout |= {"features": first.options.features, "all_rows": None}
     layout = {name: value for name, value in layout.items() if getattr(options, name) is None}
     try:
         return _named_like(read_source(data, options), first)
@@ -71,6 +73,10 @@ def inherited(dataset: Dataset, first: Schema) -> Dataset:
         for key in ("id_column", "label_column")
         if getattr(new, key) is None and getattr(old, key) in names
     }
+    if new.all_rows and new.id_column is None and "id_column" in kept:
+        ids = as_text(dataset.cells[old.id_column]).to_pandas().str.strip()
+        if not ids.is_unique or (ids == "").any():  # a total or an empty row has no id, and needs none
+            del kept["id_column"]
     if not new.hint_column:
         pairs = zip(old.hint_column, old.hint_confidence or [None] * len(old.hint_column), strict=True)
         hints = {hint: each if each in names else None for hint, each in pairs if hint in names}
@@ -87,18 +93,15 @@ def conformed(dataset: Dataset, first: Schema) -> Dataset:
     ids = dataset.ids
     if first.text_ids and dataset.numbers_as_text and not dataset.default_ids:
         ids = ids.astype(str)
-    respelt: dict[str, pd.Series] = {}
+    respelt, notes = conform(table, first.columns, dataset.spelling)
     for name, folder in dataset.picture_folders.items():
-        respelt[name] = rebased(table[name], folder, first.picture_folders.get(name, folder))
-        if (
-            dataset.path
-            and folder == dataset.path.resolve()
-            and folder.is_relative_to(first.picture_folders.get(name, folder))
-        ):
+        first_folder = first.picture_folders.get(name, folder)
+        respelt[name] = rebased(table[name], folder, first_folder)
+        if dataset.path and folder == dataset.path.resolve() and folder.is_relative_to(first_folder):
             ids = pd.Index(respelt[name]).rename(None)
     settled = {name: Column(name, "left out", "not among the first rows' features") for name in table.columns}
-    settled |= {column.name: column for column in first.columns if column.role in FEATURE_ROLES}
     settled |= {name: each for name, each in dataset.settled.items() if each.role in ("id", "label", "hint")}
+    settled |= {each.name: replace(each, remark="") for each in first.columns if each.role in FEATURE_ROLES}
     return replace(
         dataset,
         ids=ids,
@@ -106,4 +109,6 @@ def conformed(dataset: Dataset, first: Schema) -> Dataset:
         as_typed=table,
         settled=settled,
         picture_folders=dataset.picture_folders | dict(first.picture_folders),
+        reading_notes=(*dataset.reading_notes, *notes),
+        lost_pictures=None,
     )

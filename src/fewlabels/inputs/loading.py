@@ -8,14 +8,15 @@ import numpy as np
 import pandas as pd
 
 from fewlabels.errors import InputError, option
-from fewlabels.files.cells import as_text, filled_sample
+from fewlabels.files.cells import as_text, filled_sample, fold
 from fewlabels.files.names import match_name, require_name
 from fewlabels.files.options import ReadOptions
-from fewlabels.files.own_columns import is_our_file
+from fewlabels.files.own_columns import guessed_rows, is_our_file
 from fewlabels.inputs.columns.numbers import parse_numbers
 from fewlabels.inputs.columns.roles import Column
 from fewlabels.inputs.dataset import Dataset
 from fewlabels.inputs.ids import make_ids
+from fewlabels.inputs.labels import match_labels
 from fewlabels.inputs.later_rows import conformed, inherited, read_later
 from fewlabels.inputs.options import DataOptions
 from fewlabels.inputs.pictures import are_picture_paths, find_folder, pictures_not_found
@@ -23,6 +24,7 @@ from fewlabels.inputs.schema import Schema
 from fewlabels.inputs.sources import read_source
 from fewlabels.tasks.spelling import is_blank
 
+_REFUSALS = ("reject", "ignore")
 _EXPORTED_HINT = "hint_"
 _EXPORTED_CONFIDENCE = "_confidence"
 
@@ -32,7 +34,7 @@ def load(
     options: ReadOptions | None = None,
     *,
     like: Schema | None = None,
-    later: bool = False,
+    labels: Any = None,
     **arguments: Any,
 ) -> Dataset:
     """Read and check `data`.
@@ -42,6 +44,7 @@ def load(
         options: How to read it.
         like: For new rows, the `schema` of the first ones. The new rows get their columns' names and roles,
             may lack their id, label and hint columns, and are refused if a column has changed its meaning.
+        labels: Labels that the caller holds beside the data. A column that gives them away is left out.
         **arguments: Fields of `DataOptions`, which take the place of those in `options`.
 
     Raises:
@@ -49,17 +52,12 @@ def load(
     """
     options = DataOptions(**vars(options or DataOptions())).updated(arguments)
     dataset = read_source(data, options) if like is None else read_later(data, options, like)
-    if later:
-        names = [] if dataset.table is None else dataset.table.columns
-        absent: dict[str, Any] = {
-            key: None for key in ("id_column", "label_column") if not match_name(getattr(options, key), names)
-        }
-        dataset = replace(dataset, options=replace(options, **absent))
     if like is not None:
         dataset = inherited(dataset, like)
     dataset = _with_column_names(dataset)
     if dataset.table is not None:
         dataset = _with_choices(_with_pictures(_with_hints(_with_labels(_with_ids(dataset))), like))
+        dataset = replace(dataset, given_labels=match_labels(labels, dataset.ids))
     return dataset if like is None else conformed(dataset, like)
 
 
@@ -101,7 +99,9 @@ def _with_ids(dataset: Dataset) -> Dataset:
         return replace(dataset, ids=ids, default_ids=False).settle(Column(name, "id", "the rows' ids"))
     if dataset.index is None or dataset.index.equals(dataset.ids):
         return dataset
-    return replace(dataset, ids=make_ids(dataset.index, "the index"), default_ids=False)
+    saved = [name for name in dataset.index.names if dataset.path and name in dataset.cells]
+    dataset = replace(dataset, ids=make_ids(dataset.index, "the index"), default_ids=False)
+    return dataset.settle(*(Column(name, "id", "the saved table's index") for name in saved))
 
 
 def _with_labels(dataset: Dataset) -> Dataset:
@@ -111,14 +111,36 @@ def _with_labels(dataset: Dataset) -> Dataset:
     if name is None or name in (*dataset.settled, *options.hint_column, *options.roles):
         return dataset
     cells = table[name]
-    if name == usual and (source := match_name("label_source", table.columns)):
-        cells = cells[table[source].astype(str).str.strip().str.lower() != "model"]
+    if name == usual:
+        cells = cells[~guessed_rows(table)]
     cells = cells[cells.notna() & ~cells.isin([""])]
+    if (verdicts := _verdicts(table)) is not None and verdicts.name != name:
+        refused = cells.index[verdicts[cells.index].isin(_REFUSALS)]
+        cells = cells.drop(refused)
+        dataset = dataset.settle(Column(verdicts.name, "left out", "whether each label was accepted"))
+        if len(refused):
+            note = (
+                f"{len(refused):,} labels are left out, because they were rejected or ignored. To learn "
+                f"accept and reject themselves, give {option('label_column')} {verdicts.name!r}."
+            )
+            dataset = replace(dataset, reading_notes=(*dataset.reading_notes, note))
     labels = {
         at: cell for at, cell in zip(cells.index.tolist(), cells.tolist(), strict=True) if not is_blank(cell)
     }
     dataset = replace(dataset, labels=labels, label_column=name)
     return dataset.settle(Column(name, "label", "the labels known so far"))
+
+
+def _verdicts(table: pd.DataFrame) -> pd.Series | None:
+    """Prodigy puts a label to a person as a question, and stores their reply as `answer`."""
+    name = match_name("answer", table.columns)
+    if name is None or not {each.strip().lower() for each in filled_sample(table[name])} <= {
+        "accept",
+        *_REFUSALS,
+    }:
+        return None
+    verdicts = fold(as_text(table[name])).to_pandas().rename(name)
+    return verdicts if (verdicts != "").any() else None
 
 
 def _with_hints(dataset: Dataset) -> Dataset:

@@ -38,6 +38,10 @@ class DataOptions(ReadOptions):
     picture_folder: str | PathLike[str] | None = None
     """The folder from which the paths of pictures start."""
 
+    @property
+    def day_first(self) -> bool | None:
+        return None if self.date_order is None else self.date_order == "dmy"
+
     def __post_init__(self) -> None:
         super().__post_init__()
         if not isinstance(self.roles, Mapping):

@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from fewlabels.inputs.columns.profile import Summary
 from fewlabels.inputs.columns.roles import Column, read_columns
 from fewlabels.inputs.options import FEATURE_ROLES, DataOptions
 
@@ -20,10 +21,10 @@ class Schema:
     """Whether the ids are text. A file cannot say whether 100 is a number, but after "099" it is not."""
 
     def to_plain(self) -> dict[str, Any]:
-        """What `json.dumps` takes. It holds no row, but does hold quantiles of each column of numbers."""
+        """What `json.dumps` takes. It holds no row, but does hold quantiles and common values."""
         return {
             "options": vars(replace(self.options, picture_folder=None)),
-            "columns": [asdict(column) for column in self.columns],
+            "columns": [asdict(replace(column, remark="")) for column in self.columns],
             "picture_folders": {name: str(folder) for name, folder in self.picture_folders.items()},
             "text_ids": self.text_ids,
         }
@@ -32,7 +33,10 @@ class Schema:
     def from_plain(cls, plain: Mapping[str, Any]) -> "Schema":
         return cls(
             DataOptions.of(plain["options"]),
-            [Column(**column) for column in plain["columns"]],
+            [
+                Column(**column | {"summary": column["summary"] and Summary(**column["summary"])})
+                for column in plain["columns"]
+            ],
             {name: Path(folder) for name, folder in plain["picture_folders"].items()},
             plain["text_ids"],
         )
@@ -53,5 +57,9 @@ class Schema:
         roles = {name: column.role for name, column in stored.items() if column.role in FEATURE_ROLES}
         # Such projects took the point and month/day wherever the cells read both ways.
         reading = DataOptions(roles=roles, decimal=".", date_order="mdy")
-        read = {column.name: column for column in read_columns(table[list(roles)], {}, reading)}
+        # They also strip whatever unit most cells have, and read 2.5k beside 900 as missing.
+        read = {
+            column.name: replace(column, is_adaptive=True)
+            for column in read_columns(table[list(roles)], {}, reading)
+        }
         return cls(options, list((stored | read).values()), text_ids=text_ids)

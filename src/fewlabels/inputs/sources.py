@@ -6,18 +6,27 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from fewlabels.errors import InputError, option
-from fewlabels.files import limits
+from fewlabels.files import limits, references
 from fewlabels.files.matrices import is_matrix_file, read_matrix
 from fewlabels.files.names import listed, match_name, unique_names
 from fewlabels.files.options import AmbiguousInput
-from fewlabels.files.parquet import ParquetVectors, embedding_columns, parquet_files, read_parquet
+from fewlabels.files.parquet import (
+    ParquetVectors,
+    dataset_features,
+    embedding_columns,
+    from_arrow,
+    pandas_index,
+    parquet_files,
+    read_parquet,
+)
 from fewlabels.files.pictures import list_pictures
 from fewlabels.files.tables import has_typed_cells, is_parquet, read_table
-from fewlabels.inputs.columns.roles import FOLDER_NAMES, Column
+from fewlabels.inputs.columns.roles import FOLDER_NAMES, RECORD, Column
 from fewlabels.inputs.dataset import Dataset
 from fewlabels.inputs.options import DataOptions
 from fewlabels.inputs.pictures import FOLDER_COLUMN, PICTURE_COLUMN, table_of_pictures
@@ -43,8 +52,12 @@ def _from_memory(data: Any) -> Dataset:
         return _from_table(data.to_frame())
     if sparse.issparse(data) or is_dask_array(data):
         return _from_matrix(data)
-    if (frame := _as_pandas(data)) is not None:
-        return _from_memory(frame)
+    if (dataset := _from_other_library(data)) is not None:
+        return dataset
+    if isinstance(data, Mapping) and any(hasattr(split, "features") for split in data.values()):
+        raise InputError(
+            f"the data has the splits {listed(data)}: pass one, as in data[{next(iter(data))!r}]"
+        )
     if isinstance(data, Mapping) or not (isinstance(data, Sequence) or hasattr(data, "__array__")):
         raise InputError(
             f"data cannot be a {type(data).__name__}: pass a path, a DataFrame, a list or an array"
@@ -64,9 +77,44 @@ def _from_memory(data: Any) -> Dataset:
     return _from_matrix(array)
 
 
-def _as_pandas(data: Any) -> pd.DataFrame | pd.Series | None:
-    """Another library's table or column, or None."""
-    return data.to_pandas() if hasattr(data, "to_pandas") else None
+def _from_other_library(data: Any) -> Dataset | None:
+    """A table or column of Dask, polars, Arrow or Hugging Face `datasets`. None of them is imported."""
+    if hasattr(data, "npartitions") and hasattr(data, "compute"):
+        frame = data.compute()
+        # Each partition that Dask reads from a file counts its rows from 0.
+        return _from_memory(frame if frame.index.is_unique else frame.reset_index(drop=True))
+    if hasattr(data, "collect_schema") and hasattr(data, "collect"):
+        data = data.collect()
+    if hasattr(data, "features") and hasattr(data, "with_format"):
+        if not hasattr(data, "__len__"):
+            raise InputError("a streamed data set has no fixed rows: load it without streaming")
+        return _from_hugging_face(
+            from_arrow(data.with_format("arrow")[:], len(data)), data.features.to_dict()
+        )
+    if hasattr(data, "to_arrow") and hasattr(data, "columns"):
+        return _from_table(from_arrow(data.to_arrow(), len(data)))
+    return _from_memory(data.to_pandas()) if hasattr(data, "to_pandas") else None
+
+
+def _from_hugging_face(table: pd.DataFrame, features: Mapping[str, Any]) -> Dataset:
+    """A `ClassLabel` gives its names for its numbers, and -1 is no label. An `Image` gives its path."""
+    declared = {}
+    for name, feature in features.items():
+        inner = feature[0] if isinstance(feature, list) else feature.get("feature", feature)
+        if name in table and isinstance(inner, dict) and inner.get("_type") == "ClassLabel":
+            declared[name] = inner["names"]
+            table[name] = pd.Series(
+                [_class_names(cell, inner["names"]) for cell in table[name]], dtype=object
+            )
+        elif name in table and isinstance(feature, dict) and feature.get("_type") == "Image":
+            table[name] = [cell and (cell["path"] or "unsaved.png") for cell in table[name]]
+    return replace(_from_table(table), declared_classes=declared)
+
+
+def _class_names(cell: Any, names: list[str]) -> Any:
+    if isinstance(cell, np.ndarray):
+        return [_class_names(each, names) for each in cell]
+    return names[int(cell)] if pd.notna(cell) and 0 <= cell < len(names) else None
 
 
 def _from_path(path: Path, options: DataOptions) -> Dataset:
@@ -76,17 +124,40 @@ def _from_path(path: Path, options: DataOptions) -> Dataset:
         return dataset if answers is None else replace(dataset, labels=dict(enumerate(map(list, answers))))
     if path.is_dir() and not parquet_files(path) and (pictures := list_pictures(path)):
         return _from_pictures(path, pictures)
-    if is_parquet(path) and (names := embedding_columns(path)):
-        dataset = _from_table(read_parquet(path, without=tuple(names)))
-        dataset = replace(dataset, original=None, unread_columns=tuple(names))
-        if (name := _embedding_column(names, options)) is None:
-            return dataset
-        return replace(dataset, vectors=ParquetVectors(path, name), vectors_path=path, vectors_column=name)
+    if is_parquet(path):
+        return _from_parquet(path, options)
     table = read_table(path, options)
-    notes = tuple(table.attrs.pop("notes", ()))
+    notes, decimal = tuple(table.attrs.pop("notes", ())), table.attrs.pop("decimal", None)
     return replace(
-        _from_table(table), original=None, numbers_as_text=not has_typed_cells(path), reading_notes=notes
+        _from_table(table),
+        original=None,
+        numbers_as_text=not has_typed_cells(path),
+        reading_notes=notes,
+        defaults=_reference_columns(table.columns),
+        decimal=decimal,
     )
+
+
+def _reference_columns(names: Sequence[str]) -> dict[str, Column]:
+    """References are screened by their titles and abstracts."""
+    if not {references.RECORD_COLUMN, *references.TEXT_COLUMNS} <= set(names):
+        return {}
+    details = [Column(name, "left out", "a detail of the reference") for name in references.DETAIL_COLUMNS]
+    texts = [Column(name, "text", "free text") for name in references.TEXT_COLUMNS]
+    record = Column(references.RECORD_COLUMN, "left out", RECORD)
+    return {column.name: column for column in (*details, *texts, record) if column.name in names}
+
+
+def _from_parquet(path: Path, options: DataOptions) -> Dataset:
+    names = embedding_columns(path)
+    table = read_parquet(path, without=tuple(names)) if names else read_table(path)
+    index = pandas_index(path)
+    is_ids = index is not None and index.is_unique and not index.to_flat_index().hasnans
+    dataset = _from_hugging_face(table, dataset_features(path))
+    dataset = replace(dataset, original=None, unread_columns=tuple(names), index=index if is_ids else None)
+    if (name := _embedding_column(names, options)) is None:
+        return dataset
+    return replace(dataset, vectors=ParquetVectors(path, name), vectors_path=path, vectors_column=name)
 
 
 def _from_pictures(folder: Path, paths: list[str]) -> Dataset:
@@ -98,7 +169,7 @@ def _from_pictures(folder: Path, paths: list[str]) -> Dataset:
     return replace(
         _from_table(table),
         original=None,
-        index=pd.Index(table[PICTURE_COLUMN]),
+        index=pd.Index(table[PICTURE_COLUMN]).rename(None),
         reading_notes=tuple(notes),
         picture_folders={PICTURE_COLUMN: folder.resolve()},
         defaults={column.name: column for column in defaults if column.name in table},

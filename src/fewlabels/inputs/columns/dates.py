@@ -10,9 +10,16 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 from pandas.tseries.api import guess_datetime_format
 
+from fewlabels.errors import option
 from fewlabels.files.cells import as_text, cast_or_raise
+from fewlabels.files.options import AmbiguousInput
+
+MEASURES = ("time", "weekday", "hour")
+DAY = 86_400
 
 _GUESSES = 30
+_STRAY_SHARE = 0.05
+_UNIX_YEARS = (0.9e9, 2.2e9)
 _SERIAL_DAY_OF_1970 = 25_569
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DAY = r"\d{1,2}(?:st|nd|rd|th|\.)?"
@@ -32,23 +39,80 @@ def looks_like_date(cells: pa.Array) -> pa.Array:
     return pc.match_substring_regex(cells, _SPELLING)
 
 
+def looks_like_serial_day(cells: pa.Array) -> pa.Array:
+    """A spreadsheet that has lost a date's format shows the days since 1899, such as 45322."""
+    return pc.match_substring_regex(cells, r"^[2-6]\d{4}([.,]\d+)?$")
+
+
+def is_unix_time(values: NDArray[np.float64]) -> bool:
+    return bool(np.isfinite(_from_unix_time(values[[values.argmin(), values.argmax()]])).all())
+
+
 def shown_day_first(cells: pa.Array) -> bool | None:
-    """Whether the day comes before the month, or None where no cell tells, as 01/02/2024 does not."""
+    """Whether the day comes before the month. None where no cell tells, or where the cells disagree."""
     pairs = pc.extract_regex(cells, _LEADING_PAIR).drop_null()
     if not len(pairs):
         return None
     first, second = (
         pc.sum(pc.greater(pairs.field(at).cast(pa.int8()), 12)).as_py() for at in ("first", "second")
     )
-    if first != second:
-        return first > second
+    if first or second:
+        return first > second if min(first, second) < _STRAY_SHARE * (first + second) else None
     return True if pairs.field("mark")[0].as_py() == "." else None
 
 
-def is_ambiguous(cells: pa.Array) -> bool:
-    return shown_day_first(cells) is None and bool(
-        pc.any(pc.match_substring_regex(cells, _LEADING_PAIR)).as_py()
+def day_order(name: str, column: pd.Series, otherwise: bool | None) -> bool | None:
+    """Whether the day comes first, as the cells show or else `otherwise`. None where no cell depends on it.
+
+    Raises:
+        AmbiguousInput: Some cell reads both ways, and nothing tells which is meant.
+    """
+    cells = as_text(column if column.dtype.kind == "O" else column.iloc[:0]).unique()
+    if (shown := shown_day_first(cells)) is not None or not len(
+        doubtful := cells.filter(reads_both_ways(cells))
+    ):
+        return shown
+    if otherwise is not None:
+        return otherwise
+    cell = doubtful[0].as_py().strip()
+    days = {
+        order: f"{pd.Timestamp(parse_dates(pd.Series([cell]), order == 'dmy')[0], unit='s'):%d %B}".lstrip(
+            "0"
+        )
+        for order in ("dmy", "mdy")
+    }
+    raise AmbiguousInput(
+        f"in {name!r}, {cell} may be {days['dmy']} or {days['mdy']}: give {option('date_order')} 'dmy' for "
+        f"the first, or {option('date_order')} 'mdy' for the second",
+        f"In {name!r}, which day is {cell}?",
+        [(day, {"date_order": order}) for order, day in days.items()],
     )
+
+
+def reads_both_ways(cells: pa.Array) -> NDArray[np.bool_]:
+    pairs = pc.extract_regex(pc.if_else(looks_like_date(cells), cells, ""), _LEADING_PAIR)
+    first, second = (
+        pc.if_else(pairs.is_valid(), pairs.field(at), "0").cast(pa.int8()).to_numpy()
+        for at in ("first", "second")
+    )
+    return (first != second) & (np.minimum(first, second) > 0) & (np.maximum(first, second) <= 12)
+
+
+def repeated_cycles(seconds: NDArray[np.float64]) -> tuple[str, ...]:
+    """The measures, other than the time itself, whose whole range the dates run through more than once."""
+    known = seconds[~np.isnan(seconds)]
+    periods = {"weekday": 7 * DAY, "hour": DAY}
+    return tuple(
+        name
+        for name, period in periods.items()
+        if np.ptp(known) >= 1.8 * period and np.ptp(measure(known, name))
+    )
+
+
+def measure(seconds: NDArray[np.float64], name: str) -> NDArray[np.float64]:
+    if name == "weekday":
+        return (np.floor(seconds / DAY) + 3) % 7  # 1970 began on a Thursday
+    return seconds % DAY if name == "hour" else seconds
 
 
 def parse_dates(column: pd.Series, day_first: bool = False) -> NDArray[np.float64]:
@@ -62,18 +126,36 @@ def parse_dates(column: pd.Series, day_first: bool = False) -> NDArray[np.float6
             return cast_or_raise(filled, iso).cast(pa.int64()).to_numpy(zero_copy_only=False) / 1e6
     coded = cells.dictionary_encode()
     is_date = looks_like_date(coded.dictionary).to_numpy(zero_copy_only=False)
-    seconds = _from_serial_days(coded.dictionary)
+    seconds = _from_numbers(coded.dictionary)
     if is_date.any():
         seconds[is_date] = _parse_spellings(coded.dictionary.filter(is_date), day_first)
     return seconds[coded.indices.to_numpy()]
 
 
-def _from_serial_days(cells: pa.Array) -> NDArray[np.float64]:
-    """A spreadsheet that has lost a date's format shows the days since 1899, such as 45322."""
-    days = pc.if_else(pc.match_substring_regex(cells, r"^[2-6]\d{4}(\.\d+)?$"), cells, None).cast(
-        pa.float64()
+def _from_numbers(cells: pa.Array) -> NDArray[np.float64]:
+    """Dates that are written as a spreadsheet's serial days, as Unix time, or as 20240131."""
+    is_number = pc.match_substring_regex(cells, r"^\d{5,19}([.,]\d+)?$")
+    if not pc.any(is_number).as_py():
+        return np.full(len(cells), np.nan)
+    digits = pc.if_else(is_number, pc.replace_substring(cells, ",", "."), None)
+    values = digits.cast(pa.float64()).to_numpy(zero_copy_only=False)
+    is_compact = pc.match_substring_regex(cells, r"^(19|20)\d{6}$")
+    compact = pd.to_datetime(
+        pc.if_else(is_compact, cells, None).to_pandas(), format="%Y%m%d", errors="coerce"
     )
-    return np.round((days.to_numpy(zero_copy_only=False) - _SERIAL_DAY_OF_1970) * 86_400)
+    return np.select(
+        [np.asarray(looks_like_serial_day(cells)), np.asarray(is_compact)],
+        [np.round((values - _SERIAL_DAY_OF_1970) * DAY), _seconds(compact)],
+        _from_unix_time(values),
+    )
+
+
+def _from_unix_time(values: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Seconds, from a count of seconds or of their thousandths, millionths or billionths."""
+    first, last = _UNIX_YEARS
+    units = (1, 1e3, 1e6, 1e9)
+    fits = [(first * unit <= values) & (values <= last * unit) for unit in units]
+    return np.select(fits, [values / unit for unit in units], np.nan)
 
 
 def _parse_spellings(cells: pa.Array, day_first: bool) -> NDArray[np.float64]:

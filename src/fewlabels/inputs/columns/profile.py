@@ -1,7 +1,11 @@
 """What a sample of one column shows."""
 
-from dataclasses import dataclass
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -10,7 +14,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from fewlabels.files.cells import MISSING_MARKS, SPACELESS_SCRIPTS, as_text, fold
-from fewlabels.files.names import words_of
+from fewlabels.files.names import NAME_JOINER, words_of
 from fewlabels.inputs.columns import dates, numbers
 
 SAMPLE_ROWS = 10_000
@@ -18,6 +22,15 @@ _GLANCE_CELLS = 500
 _TYPED_SHARE = 0.9
 _FEW_VALUES = 12
 _UNFILLED = pa.array([*MISSING_MARKS, "-", "--", "–", "—", "."])
+_TIME_NAMES = {
+    *("timestamp", "ts", "date", "datetime", "epoch", "created", "updated", "opened", "closed", "resolved"),
+    *("received", "submitted", "due", "dob", "datum", "fecha", "erstellt"),
+}
+_QUESTION = re.compile(r".*[?？]\s*(:.*)?|[QF]\d+\w*(:.*)?|(\S+ ){4}.*", re.DOTALL)
+_PROPER_NAME = r"^\s*(?:\p{Lu}[\pL'’.-]*,? (?:(?:van|von|de|der|da|di|la) )*){1,3}\p{Lu}[\pL'’.-]*\s*$"
+_QUANTILES = 21
+_LEVELS = 20
+_Shown = TypeVar("_Shown")
 
 
 def sample_positions(rows: int, size: int = SAMPLE_ROWS, seed: int = 0) -> NDArray[np.intp]:
@@ -27,6 +40,25 @@ def sample_positions(rows: int, size: int = SAMPLE_ROWS, seed: int = 0) -> NDArr
         if rows <= size
         else np.sort(np.random.default_rng(seed).choice(rows, size, replace=False))
     )
+
+
+def take(column: pd.Series, positions: NDArray[np.intp]) -> pd.Series:
+    """Arrow filters a column where it lies, but joins all its chunks before it takes rows by position."""
+    if isinstance(column.dtype, np.dtype):
+        return column.iloc[positions]
+    wanted = np.zeros(len(column), bool)
+    wanted[positions] = True
+    return column[wanted]
+
+
+def agreed(shown: Iterable[_Shown | None]) -> _Shown | None:
+    """The spelling of those columns that show one, if they all show the same."""
+    spellings = {each for each in shown if each is not None}
+    return spellings.pop() if len(spellings) == 1 else None
+
+
+def is_filled(cells: pa.Array) -> pa.Array:
+    return pc.invert(pc.is_in(pc.ascii_lower(pc.ascii_trim_whitespace(cells)), _UNFILLED))
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,10 +71,7 @@ class Profile:
     def of(cls, name: str, column: pd.Series, positions: NDArray[np.intp]) -> "Profile":
         if len(positions) == len(column):
             return cls(name, column, column)
-        # Arrow filters a column where it lies, but joins all its chunks before it takes rows by position.
-        in_sample = np.zeros(len(column), bool)
-        in_sample[positions] = True
-        sample = column[in_sample]
+        sample = take(column, positions)
         if len(_comparable(sample).unique()) == 1:
             # A nearly constant column can hold its few other values outside the sample.
             codes = _comparable(column).dictionary_encode().indices.to_numpy()
@@ -52,7 +81,17 @@ class Profile:
 
     @cached_property
     def name_words(self) -> list[str]:
-        return words_of(self.name) or [""]
+        return words_of(self.name.partition(NAME_JOINER)[0]) or [""]
+
+    @property
+    def is_question(self) -> bool:
+        return _QUESTION.fullmatch(self.name[:300]) is not None
+
+    @property
+    def has_time_name(self) -> bool:
+        return bool(_TIME_NAMES & set(self.name_words)) or self.name_words[-1].endswith(
+            ("datum", "timestamp")
+        )
 
     @cached_property
     def folded(self) -> pa.Array:
@@ -65,7 +104,12 @@ class Profile:
 
     @cached_property
     def distinct(self) -> int:
-        return len(self.filled.unique())
+        return len(self.counts)
+
+    @cached_property
+    def counts(self) -> NDArray[np.int64]:
+        """How often each value occurs."""
+        return pc.value_counts(self.filled).field("counts").to_numpy()
 
     @cached_property
     def blank_share(self) -> float:
@@ -75,7 +119,7 @@ class Profile:
     def glance(self) -> pa.Array:
         """A few filled cells from all over the column, as they were typed."""
         cells = as_text(self.sample)
-        cells = cells.filter(pc.invert(pc.is_in(pc.ascii_lower(pc.ascii_trim_whitespace(cells)), _UNFILLED)))
+        cells = cells.filter(is_filled(cells))
         return pc.utf8_slice_codeunits(cells[:: max(1, len(cells) // _GLANCE_CELLS)], 0, 200)
 
     @cached_property
@@ -85,18 +129,81 @@ class Profile:
         return float(np.maximum(spaced, spaceless / 2).mean()) if len(spaced) else 0.0
 
     @cached_property
+    def is_wordy(self) -> bool:
+        """Whether the values are words, and not codes such as A-17."""
+        values = self.filled.unique()[:_GLANCE_CELLS]
+        return (
+            bool(len(values))
+            and pc.mean(pc.match_substring_regex(values, r"^[^\d_@]*\pL\pL[^\d_@]*$")).as_py() > 0.7
+        )
+
+    @cached_property
+    def holds_names(self) -> bool:
+        """Whether the cells are two to four words with capitals, as the names of people and places are."""
+        cells = self.glance
+        is_name = pc.and_not(pc.match_substring_regex(cells, _PROPER_NAME), pc.utf8_is_upper(cells))
+        return bool(len(cells)) and pc.mean(is_name).as_py() > 0.8
+
+    @property
+    def share_with_common_words(self) -> float:
+        """The share of the values that have a word in common with another value."""
+        values = [set(value.split()) for value in self.filled.unique()[:_GLANCE_CELLS].to_pylist()]
+        uses = Counter(word for words in values for word in words if len(word) > 1)
+        return float(np.mean([any(uses[word] > 1 for word in words) for words in values]))
+
+    @cached_property
     def is_number(self) -> bool:
         if self.sample.dtype.kind in "iufm":
             return True
         if self.sample.dtype.kind in "bM" or isinstance(self.sample.dtype, pd.CategoricalDtype):
             return False
-        return self._is_mostly(np.isfinite(numbers.parse_numbers(self.glance.to_pandas())))
+        return self._is_mostly(np.isfinite(numbers.parse_numbers(self.glance.to_pandas(), ".", self.unit)))
+
+    @cached_property
+    def unit(self) -> str:
+        if (
+            self.sample.dtype.kind != "O"
+            or not pc.any(pc.match_substring_regex(self.glance[:50], r"^\W*\d")).as_py()
+        ):
+            return ""
+        return numbers.shown_unit(self.glance)
+
+    @cached_property
+    def values(self) -> NDArray[np.float64]:
+        """The sample as numbers."""
+        return numbers.parse_numbers(self.sample, self.decimal_mark or ".", self.unit)
 
     @cached_property
     def is_date(self) -> bool:
-        return self.sample.dtype.kind == "M" or self._is_mostly(
-            np.asarray(dates.looks_like_date(self.glance))
+        if self.sample.dtype.kind == "M":
+            return True
+        # A spreadsheet turns only the dates that it understands into serial days.
+        spelt = np.asarray(dates.looks_like_date(self.glance))
+        return bool(spelt.any()) and self._is_mostly(
+            spelt | np.asarray(dates.looks_like_serial_day(self.glance))
         )
+
+    @cached_property
+    def counts_time(self) -> str | None:
+        """How the column's numbers stand for dates, if its name or their order suggests that they do."""
+        known = self.values[~np.isnan(self.values)]
+        if known.min() < 10_000:
+            return None
+        is_named = self.has_time_name or self.name_words[-1] in ("time", "day", "at", "on", "when")
+        if dates.is_unix_time(known):
+            is_sorted = len(known) >= _FEW_VALUES and abs(np.sign(np.diff(known)).mean()) > 0.9
+            return "dates, as Unix time" if is_named or is_sorted else None
+        if not is_named or np.isnan(self.seconds).sum() > len(self.sample) - len(known):
+            return None
+        return "dates, as a spreadsheet's serial days" if known.max() < 1e5 else "dates, as yyyymmdd"
+
+    @cached_property
+    def day_first(self) -> bool | None:
+        return dates.shown_day_first(self.filled.unique()) if self.sample.dtype.kind == "O" else None
+
+    @cached_property
+    def seconds(self) -> NDArray[np.float64]:
+        return dates.parse_dates(self.sample, bool(self.day_first))
 
     @cached_property
     def decimal_mark(self) -> numbers.DecimalMark | None:
@@ -109,6 +216,55 @@ class Profile:
         return bool(
             fits.any() and (fits.all() or (fits.mean() >= _TYPED_SHARE and self.distinct > _FEW_VALUES))
         )
+
+
+@dataclass(frozen=True)
+class Summary:
+    """What a column's cells are like, in a few numbers."""
+
+    rows: int
+    blank: float
+    """The share of blanks and marks such as NA."""
+    missing: float
+    """The share of those and of cells that cannot be read."""
+    misspelt: float = 0
+    """The share of cells that have a digit but cannot be read."""
+    quantiles: Sequence[float] = ()
+    is_whole: bool = False
+    levels: Sequence[str] = ()
+    """A category's commonest values."""
+    example: str = ""
+    """A cell that cannot be read, preferably one with a digit."""
+
+    @classmethod
+    def of_values(cls, cells: pd.Series, values: NDArray[np.float64]) -> "Summary":
+        """Of a column of numbers or dates, which were parsed as `values`."""
+        rows, is_missing = len(cells), np.isnan(values)
+        known = np.sort(values[~is_missing])
+        places = np.linspace(0, len(known) - 1, _QUANTILES).round().astype(int)
+        quantiles = known[places].tolist() if len(known) else []
+        missing, is_whole = float(is_missing.mean()), bool((known == known.round()).all())
+        summary = cls(rows, missing, missing, quantiles=quantiles, is_whole=is_whole)
+        if len(known) == rows:
+            return summary
+        unread = as_text(cells[is_missing])
+        unread = unread.filter(is_filled(unread))
+        misspelt = unread.filter(pc.match_substring_regex(unread, r"\d"))
+        example = next((each[0].as_py()[:60] for each in (misspelt, unread) if len(each)), "")
+        return replace(
+            summary,
+            blank=summary.missing - len(unread) / rows,
+            misspelt=len(misspelt) / rows,
+            example=example,
+        )
+
+    @classmethod
+    def of_words(cls, profile: Profile, with_levels: bool) -> "Summary":
+        if not with_levels:
+            blank = 1 - pc.mean(is_filled(as_text(profile.sample))).as_py()
+            return cls(len(profile.sample), blank, blank)
+        levels = profile.filled.to_pandas().value_counts().index[:_LEVELS].tolist()
+        return cls(len(profile.sample), profile.blank_share, profile.blank_share, levels=levels)
 
 
 def _comparable(column: pd.Series) -> pa.Array:

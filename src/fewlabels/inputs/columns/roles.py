@@ -1,19 +1,16 @@
 """Decide how each column is read, and say why."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, cast
 
 import numpy as np
 import pandas as pd
-import pyarrow.compute as pc
 
-from fewlabels.errors import option
-from fewlabels.files.cells import as_text
+from fewlabels.errors import InputError, option
 from fewlabels.files.own_columns import is_own
-from fewlabels.inputs.columns import dates, leakage
-from fewlabels.inputs.columns.numbers import DecimalMark, parse_numbers
-from fewlabels.inputs.columns.profile import Profile, sample_positions
+from fewlabels.inputs.columns import dates, leakage, numbers
+from fewlabels.inputs.columns.profile import Profile, Summary, agreed, sample_positions
 from fewlabels.inputs.options import FEATURE_ROLES, DataOptions
 
 Role: TypeAlias = Literal[
@@ -21,17 +18,19 @@ Role: TypeAlias = Literal[
 ]
 
 FOLDER_NAMES = "names of folders"
-OLD_ANSWERS = "looks like earlier answers"
+RECORD = "the whole record, for writing RIS"
 
 _OURS = "a column that fewlabels writes"
 _EMPTY = "empty"
 _CONSTANT = "the same in every row"
+_TIME_STAMP = "a time stamp that follows the order of the rows"
 
 _TEXT_NAMES = {
     *("text", "body", "subject", "title", "message", "comment", "comments", "description", "content"),
     *("summary", "abstract", "review", "sentence", "question", "query", "utterance", "tweet", "headline"),
 }
 _SENTENCE_WORDS = 6
+_FEW_VALUES = 12
 _MANY_VALUES = 100
 
 
@@ -40,10 +39,18 @@ class Column:
     name: str
     role: Role
     reason: str
-    decimal: DecimalMark = "."
-    day_first: bool = False
-    doubt: str = ""
-    """What had to be assumed, and how the user can settle it."""
+    decimal: numbers.DecimalMark = "."
+    unit: str = ""
+    """What follows most of the numbers, such as kg."""
+    day_first: bool | None = None
+    """None where the dates have no order to choose, as 2024-01-31 has none."""
+    measures: Sequence[str] = dates.MEASURES
+    """Which parts of a date are features."""
+    summary: Summary | None = None
+    """What a feature's cells are like, so that later rows can be compared with them."""
+    is_adaptive: bool = False
+    """Whether the encoder takes the unit and the decimal mark from the cells at hand, as in format 1."""
+    remark: str = ""
 
     @property
     def note(self) -> str:
@@ -52,115 +59,191 @@ class Column:
             f"{option(each)} {self.name!r}" for each in ("label_column", "hint_column", "use")
         )
         offer = f"Start from them with {label} if they are right, or with {hint} if some may be wrong"
-        if self.reason == OLD_ANSWERS:
-            return f"{self.name!r} {OLD_ANSWERS} and is left out. {offer}. To keep it, give {use}."
-        if self.reason == FOLDER_NAMES:
-            return f"The names of the subfolders may be labels. {offer}."
-        return self.doubt and f"In {self.name!r}, {self.doubt} if that is wrong."
+        name, keep = repr(self.name), f"To keep it, give {use}."
+        return {
+            leakage.OLD_ANSWERS: f"{name} {self.reason} and is left out. {offer}. {keep}",
+            leakage.FOLLOWS_LABELS: f"{name} is left out, since it is {self.reason}. {keep}",
+            FOLDER_NAMES: f"The names of the subfolders may be labels. {offer}.",
+        }.get(self.reason, self.remark)
 
 
-def read_columns(table: pd.DataFrame, settled: Mapping[str, Column], options: DataOptions) -> list[Column]:
-    """A role for each column that is not `settled`. Those in `use` are features whatever they look like."""
+def read_columns(
+    table: pd.DataFrame,
+    settled: Mapping[str, Column],
+    options: DataOptions,
+    labels: leakage.KnownLabels | None = None,
+) -> list[Column]:
+    """A role for each column that is not `settled`.
+
+    Raises:
+        AmbiguousInput: The numbers or dates of a feature read both ways.
+    """
     positions = sample_positions(len(table))
-    profiles = [Profile.of(name, table[name], positions) for name in table.columns if name not in settled]
-    marks = {profile.decimal_mark for profile in profiles} - {None}
-    typed = [_read_type(profile, "," if marks == {","} else ".") for profile in profiles]
-    typed = [
-        replace(column, role=options.roles[column.name], reason="as asked")  # type: ignore[arg-type]
-        if column.name in options.roles
-        else column
-        for column in typed
-    ]
-    use = {*options.use, *options.roles}
-    beside_text = any(column.role == "text" for column in typed)
+    profiles = {
+        name: Profile.of(name, table[name], positions) for name in table.columns if name not in settled
+    }
+    typed = _read_types(list(profiles.values()), options.roles)
+    beside_text = any(column.role == "text" for column in [*typed, *settled.values()])
     columns = dict(settled)
-    for profile, column in zip(profiles, typed, strict=True):
-        reason = None if column.name in use else _why_left_out(profile, column, beside_text)
-        columns[column.name] = Column(column.name, "left out", reason) if reason else column
+    for column in typed:
+        if column.name in options.use or column.name in options.roles:
+            columns[column.name] = column
+        elif is_own(column.name, beside=table.columns):
+            columns[column.name] = Column(column.name, "left out", _OURS)
+        else:
+            columns[column.name] = _screened(profiles[column.name], column, beside_text, labels)
     if not any(column.role in FEATURE_ROLES for column in columns.values()):
-        spare = [
-            column for column in typed if columns[column.name].reason not in (_OURS, OLD_ANSWERS, _EMPTY)
-        ]
+        unusable = (_OURS, leakage.OLD_ANSWERS, _EMPTY)
+        spare = [column for column in typed if columns[column.name].reason not in unusable]
         columns |= {column.name: column for column in _last_resort(spare)}
+    decimal = options.decimal or agreed(profile.decimal_mark for profile in profiles.values())
+    shown = agreed(profiles[column.name].day_first for column in typed if column.role == "date")
+    day_first = options.day_first if options.date_order else shown
+    for name, profile in profiles.items():
+        if columns[name].role in FEATURE_ROLES:
+            columns[name] = _described(
+                profile, columns[name], cast("numbers.DecimalMark | None", decimal), day_first
+            )
     return [columns[name] for name in table.columns]
 
 
-def _why_left_out(profile: Profile, column: Column, beside_text: bool) -> str | None:
-    if is_own(column.name):
-        return _OURS
-    if column.role == "left out":
-        return None
-    if leakage.holds_answers(profile, column.role, beside_text):
-        return OLD_ANSWERS
-    return leakage.why_identifier(profile, column.role)
-
-
-def _last_resort(spare: list[Column]) -> list[Column]:
-    """With nothing else, what looked like ids are the data: single words before counters, then constants."""
-    reason = "nothing else is left"
-    return (
-        [
-            replace(column, role="text", reason=reason)
-            for column in spare
-            if column.role in ("category", "text")
-        ]
-        or [replace(column, reason=reason) for column in spare if column.role != "left out"]
-        or [replace(column, role="category", reason=reason) for column in spare]
+def _read_types(profiles: list[Profile], stated: Mapping[str, str]) -> list[Column]:
+    columns = [
+        Column(each.name, cast("Role", stated[each.name]), "as asked")
+        if each.name in stated
+        else _read_type(each)
+        for each in profiles
+    ]
+    # Whether phrases are text also depends on what else the table has to learn from.
+    useful = [pair for pair in zip(profiles, columns, strict=True) if pair[1].role != "left out"]
+    has_prose = any(
+        column.role == "text" and not (profile.holds_names or leakage.names_people(profile))
+        for profile, column in useful
     )
+    is_alone = (
+        len(useful) <= _FEW_VALUES
+        and sum(not leakage.why_identifier(profile, column.role) for profile, column in useful) <= 1
+    )
+    for at, (profile, column) in enumerate(zip(profiles, columns, strict=True)):
+        if column.name in stated or column.role not in ("text", "category"):
+            continue
+        if leakage.names_people(profile) or (
+            has_prose and profile.holds_names and not _has_text_name(profile)
+        ):
+            columns[at] = _category(profile)
+        elif column.role == "category" and _holds_open_answers(profile, is_alone):
+            columns[at] = Column(column.name, "text", "short answers")
+    return columns
 
 
-def _read_type(profile: Profile, usual_decimal: DecimalMark) -> Column:
+def _read_type(profile: Profile) -> Column:
     name = profile.name
     if profile.is_number:
-        return _read_number(profile, usual_decimal)
+        distinct = len(np.unique(profile.values))
+        if distinct == 1:
+            return Column(name, "left out", _EMPTY if np.isnan(profile.values[0]) else _CONSTANT)
+        if counted := profile.counts_time:
+            return Column(name, "date", counted)
+        if leakage.is_named_id(profile) and distinct <= min(_MANY_VALUES, len(profile.sample) / 5):
+            return Column(name, "category", f"{distinct} codes")
+        return Column(name, "number", "numbers")
     if not profile.distinct:
         return Column(name, "left out", _EMPTY)
     if profile.distinct == 1 and not profile.blank_share:
         return Column(name, "left out", _CONSTANT)
     if profile.is_date:
-        cells = profile.filled.unique()
-        doubt = (
-            f"{cells[0]} is read as month/day: write dates as 2024-01-31" if dates.is_ambiguous(cells) else ""
-        )
-        return Column(
-            name, "date", "dates or times", day_first=bool(dates.shown_day_first(cells)), doubt=doubt
-        )
-    if _is_free_text(profile):
-        return Column(name, "text", "free text")
-    return Column(name, "category", f"{profile.distinct:,} values")
+        return Column(name, "date", "dates or times")
+    return Column(name, "text", "free text") if _is_free_text(profile) else _category(profile)
 
 
-def _read_number(profile: Profile, usual_decimal: DecimalMark) -> Column:
-    decimal = profile.decimal_mark or usual_decimal
-    values = parse_numbers(profile.sample, decimal)
-    distinct = len(np.unique(values))
-    if distinct == 1:
-        return Column(profile.name, "left out", _EMPTY if np.isnan(values[0]) else _CONSTANT)
-    if leakage.is_named_id(profile) and distinct <= min(_MANY_VALUES, len(values) / 5):
-        return Column(profile.name, "category", f"{distinct} codes")
-    missing = np.isnan(values).mean()
-    reason = f"numbers, {max(missing, 0.01):.0%} missing" if missing else "numbers"
-    return Column(profile.name, "number", reason, decimal, doubt=_doubt_of_mark(profile, decimal))
+def _category(profile: Profile) -> Column:
+    return Column(profile.name, "category", f"{profile.distinct:,} values")
 
 
-def _doubt_of_mark(profile: Profile, decimal: DecimalMark) -> str:
-    """Standardising hides a factor of 1,000 common to all cells, so only 987 beside 1.234 is in doubt."""
-    if profile.decimal_mark or profile.sample.dtype.kind != "O":
-        return ""
-    cells = as_text(profile.sample)
-    marked = cells.filter(pc.match_substring_regex(cells, r"\d[.,]\d"))
-    if not len(marked) or len(marked) == len(profile.filled):
-        return ""
-    value = parse_numbers(marked[:1].to_pandas(), decimal)[0]
-    return f"{marked[0]} is read as {value:g}: save the numbers without thousands separators"
+def _has_text_name(profile: Profile) -> bool:
+    return profile.name_words[-1] in _TEXT_NAMES
 
 
 def _is_free_text(profile: Profile) -> bool:
     seldom_repeats = profile.distinct > len(profile.filled) / 2
     if profile.name.casefold() == "text" or (profile.mean_words >= _SENTENCE_WORDS and profile.distinct > 5):
         return True
-    if profile.name_words[-1] in _TEXT_NAMES:
+    if _has_text_name(profile):
         return seldom_repeats or (profile.mean_words >= 2 and profile.distinct > 10)
     if profile.mean_words >= 3 and profile.distinct > _MANY_VALUES:
         return True
     return seldom_repeats and profile.mean_words >= (1.5 if profile.distinct > 20 else 3)
+
+
+def _holds_open_answers(profile: Profile, is_alone: bool) -> bool:
+    """Typed answers, unlike choices from a list, have a tail of rare values, which reuse common words."""
+    if profile.distinct <= _FEW_VALUES or not profile.is_wordy:
+        return False
+    has_tail = bool(np.mean(profile.counts <= 2) >= 0.3)
+    is_asked = profile.is_question or profile.name_words[-1] in (*_TEXT_NAMES, "answer", "response", "other")
+    shares_words = profile.share_with_common_words >= 0.5 and not profile.holds_names
+    is_varied = has_tail or profile.distinct > 2 * _FEW_VALUES
+    return is_alone or (is_asked and has_tail) or (shares_words and (is_asked or is_varied))
+
+
+def _screened(
+    profile: Profile, column: Column, beside_text: bool, labels: leakage.KnownLabels | None
+) -> Column:
+    """The column, or as much of it as would not mislead the model."""
+    if column.role == "left out":
+        return column
+    reason = leakage.why_answers(profile, column.role, beside_text, labels) or leakage.why_identifier(
+        profile, column.role
+    )
+    if reason is None and column.role == "date" and leakage.follows_row_order(profile.seconds):
+        # In a file sorted by class the time gives the class away. Cycles that it runs through again do not.
+        if cycles := dates.repeated_cycles(profile.seconds):
+            return replace(
+                column, measures=cycles, reason=f"time stamps in order: only the {' and '.join(cycles)}"
+            )
+        reason = _TIME_STAMP
+    return Column(column.name, "left out", reason) if reason else column
+
+
+def _last_resort(spare: list[Column]) -> list[Column]:
+    """With nothing else, what looked like ids are the data: single words before counters, then constants."""
+    reason = "nothing else is left"
+    words = [column for column in spare if column.role in ("category", "text")]
+    return (
+        [replace(column, role="text", reason=reason) for column in words]
+        or [replace(column, reason=reason) for column in spare if column.role != "left out"]
+        or [replace(column, role="category", reason=reason) for column in spare]
+    )
+
+
+def _described(
+    profile: Profile, column: Column, decimal: numbers.DecimalMark | None, day_first: bool | None
+) -> Column:
+    """With its spelling and its summary. `decimal` and `day_first` hold where its own cells show neither."""
+    if column.role == "number":
+        decimal = profile.decimal_mark or decimal or numbers.assumed_decimal_mark(column.name, profile.sample)
+        column = replace(column, decimal=decimal, unit=profile.unit)
+        values = profile.values if decimal == (profile.decimal_mark or ".") else parse(column, profile.sample)
+    elif column.role == "date":
+        column = replace(column, day_first=dates.day_order(column.name, profile.sample, day_first))
+        values = parse(column, profile.sample)
+    else:
+        return replace(column, summary=Summary.of_words(profile, with_levels=column.role == "category"))
+    summary = Summary.of_values(profile.sample, values)
+    if column.reason == "as asked" and summary.missing - summary.blank > (1 - summary.blank) / 2:
+        raise InputError(
+            f"{column.name!r} holds cells such as {summary.example!r}, which is no {column.role}: "
+            f"give it another role in {option('roles', '--as')}"
+        )
+    missing = f", {max(summary.missing, 0.01):.0%} missing" if summary.missing else ""
+    remark = summary.example and f"In {column.name!r}, cells such as {summary.example!r} are read as missing."
+    return replace(
+        column, reason=column.reason + missing, summary=replace(summary, example=""), remark=remark
+    )
+
+
+def parse(column: Column, cells: pd.Series) -> np.ndarray:
+    """The cells of a column of numbers or dates, as numbers."""
+    if column.role == "date":
+        return dates.parse_dates(cells, bool(column.day_first))
+    return numbers.parse_numbers(cells, column.decimal, column.unit)

@@ -1,7 +1,11 @@
 """The user's own features. They are data: copied into the project or, when large, referenced."""
 
+import hashlib
 import os
 import secrets
+import zlib
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from mmap import mmap
 from pathlib import Path
 from typing import Any
@@ -22,15 +26,17 @@ def write_vectors(blobs: BlobStore, dataset: inputs.Dataset, width: int) -> dict
     """Returns their record."""
     vectors = dataset.vectors_of_width(width)
     path = (dataset.vectors_path or _mapped_file(vectors)) if vectors is dataset.vectors else None
-    Pool({"vectors": vectors}).require_finite()
     if blobs.folder and path and sum(file.stat().st_size for file in files_under(path)) > LARGEST_COPY_BYTES:
-        beside = (
-            os.path.relpath(path, blobs.folder)
-            if path.resolve().drive == blobs.folder.resolve().drive
-            else path
-        )
+        on_one_drive = path.resolve().drive == blobs.folder.resolve().drive
+        beside = os.path.relpath(path, blobs.folder) if on_one_drive else path
         paths = [Path(beside).as_posix(), str(path.resolve())]
-        return {"paths": paths, "column": dataset.vectors_column, "fingerprint": fingerprint(path)}
+        stamp = _stamp(path)
+        with ThreadPoolExecutor(1) as thread:  # both passes read the whole file, so they go side by side
+            checksum = thread.submit(_checksum, path)
+            Pool({"vectors": vectors}).require_finite()
+        content = {"fingerprint": fingerprint(path), "checksum": checksum.result(), "stamp": stamp}
+        return {"paths": paths, "column": dataset.vectors_column, **content}
+    Pool({"vectors": vectors}).require_finite()
     name = secrets.token_hex(4)
     blobs.put_matrix(f"vectors/{name}", vectors)
     return {"name": name}
@@ -74,7 +80,7 @@ def _copied(blobs: BlobStore, name: str) -> Source:
 def _referenced(blobs: BlobStore, record: dict[str, Any]) -> Source:
     assert blobs.folder
     for path in (blobs.folder / path for path in record["paths"]):
-        if path.exists() and fingerprint(path) == record["fingerprint"]:
+        if path.exists() and _is_unchanged(blobs.folder, path, record):
             column = record["column"]
             vectors = ParquetVectors(path, column) if column else inputs.load(path).vectors
             assert vectors is not None
@@ -83,3 +89,40 @@ def _referenced(blobs: BlobStore, record: dict[str, Any]) -> Source:
         f"the project reads its features from {record['paths'][-1]}, which has moved or changed: "
         "put it back, or name the new file with set_features"
     )
+
+
+def _is_unchanged(project: Path, path: Path, record: dict[str, Any]) -> bool:
+    """The file is read whole only once after each time that it is written, copied or moved.
+
+    A format 1 record has no checksum, so that only its sampled fingerprint can be compared.
+    """
+    if fingerprint(path) != record["fingerprint"]:
+        return False
+    stamp = _stamp(path)
+    if "checksum" not in record or stamp == record["stamp"]:
+        return True
+    verified = project / "vectors" / f"{record['checksum']:x}-{stamp}.verified"
+    if not verified.exists():
+        if _checksum(path) != record["checksum"]:
+            return False
+        with suppress(OSError):  # a project on a read-only disk just checks again
+            verified.parent.mkdir(exist_ok=True)
+            verified.touch()
+    return True
+
+
+def _stamp(path: Path) -> str:
+    """Changes with any write. The change time counts too, since a program can put the other time back."""
+    states = [file.stat() for file in files_under(path)]
+    times = [(state.st_size, state.st_mtime_ns, state.st_ctime_ns) for state in states]
+    return hashlib.sha256(repr(times).encode()).hexdigest()[:16]
+
+
+def _checksum(path: Path) -> int:
+    """CRC-32, which is several times faster than a cryptographic digest and as good against an edit."""
+    checksum = 0
+    for member in files_under(path):
+        with member.open("rb") as file:
+            while piece := file.read(1 << 22):
+                checksum = zlib.crc32(piece, checksum)
+    return checksum
