@@ -5,6 +5,7 @@ import shutil
 import tempfile
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -70,7 +71,8 @@ class Api:
         """All that costs no fit."""
         project = self._project
         if not all(each.declared for each in project.class_list):
-            project.fix_classes()  # or they would move, or vanish with their last answer
+            with suppress(OSError):  # the page also opens on a full disk
+                project.fix_classes()  # or they would move, or vanish with their last answer
         status = project.status()
         if self._assessor.is_outdated(status):
             self.prefetcher.wake()

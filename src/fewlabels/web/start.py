@@ -88,7 +88,7 @@ class StartApi:
         try:
             dataset = inputs.load(data, **{name: choices[name] for name in _DATA_OPTIONS & choices.keys()})
             plan = encoders.Featurizer.fit(dataset, choices.get("encoder")).plan()
-            return _preview(dataset) | {"encoding": plan}
+            return _preview(dataset) | {"plan": plan}
         except AmbiguousInput as question:
             return _asked(question)
 

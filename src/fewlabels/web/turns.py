@@ -48,7 +48,8 @@ class Turns:
         try:
             self._act(Call(call.link, action if isinstance(action, dict) else {}))
         except InputError as error:
-            return str(error)
+            # The page names the row itself, so the cause alone reads better.
+            return str(error.__cause__ if isinstance(error.__cause__, InputError) else error)
         return None
 
     def _act(self, call: Call) -> None:

@@ -7,7 +7,7 @@ const HEIGHT = 220;
 const MARGIN = { left: 46, right: 18, top: 10, bottom: 38 };
 
 /** The estimates with their interval as a band, and each check as a point with a bar. */
-export function estimateChart(points, width, format) {
+export function estimateChart(points, width, { format, name }) {
   const describe = (point) =>
     `${number(point.labelled)} labels: ${format(point.estimate)} (${span(point, format)}), ${point.kind}`;
   const { x, y, draw } = axes(width, {
@@ -15,7 +15,7 @@ export function estimateChart(points, width, format) {
     low: Math.min(0.9, ...points.map((point) => point.low)),
     high: 1,
     format,
-    title: "labels",
+    title: `${name} by the number of labels`,
   });
   const along = (some, key) => some.map((point) => `${x(point.labelled)},${y(point[key])}`).join(" ");
   const mark = (point) =>
@@ -40,7 +40,13 @@ export function estimateChart(points, width, format) {
 export function foundChart(points, width) {
   const [read, found] = points.at(-1);
   const high = Math.max(4, found);
-  const { x, y, draw } = axes(width, { most: read || 1, low: 0, high, format: number, title: "rows read" });
+  const { x, y, draw } = axes(width, {
+    most: read || 1,
+    low: 0,
+    high,
+    format: number,
+    title: "Rows found by the number read",
+  });
   const line = [[0, 0], ...points].map(([across, up]) => `${x(across)},${y(up)}`).join(" ");
   return draw(
     `${number(found)} found in ${number(read)} rows`,

@@ -25,7 +25,12 @@ export function quality({ accuracy, error, r2, largestShare, curve }, width) {
     accuracy &&
       largestShare &&
       muted(`Always guessing the largest class would score ${percent(largestShare)}.`),
-    curve.length > 1 && estimateChart(curve, width, accuracy ? percent : twoPlaces),
+    curve.length > 1 &&
+      estimateChart(
+        curve,
+        width,
+        accuracy ? { format: percent, name: "Accuracy" } : { format: twoPlaces, name: "R²" },
+      ),
   ];
 }
 
@@ -45,6 +50,7 @@ export function goalProgress(goal, width) {
     h("p", { class: met ? "goal-text done" : "goal-text" }, goal.text),
     !met && left !== null && h("progress", { max: total, value: project.labelled, "aria-label": "Labels" }),
     goal.curve?.length > 0 && foundChart(goal.curve, width),
+    goal.method && h("details", {}, h("summary", {}, "How it is tested"), muted(goal.method)),
   ];
 }
 

@@ -161,7 +161,7 @@ export class GridView {
     }
     const refusal = await answer(this.#hand, "grid", cards, label); // the page closes as its rows leave
     if (!refusal) return;
-    toast(refusal);
+    toast(`That page was not saved: ${refusal}`);
     this.#guesses.clear();
     this.#page = null;
     this.#show();

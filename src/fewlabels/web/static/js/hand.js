@@ -124,6 +124,7 @@ export class Hand {
     setClock(reply.now, sent);
     this.#outbox.removeFirst(entries.length);
     this.#take(reply);
+    this.filling ||= request.grid !== this.forGrid;
     entries.forEach(({ done }, place) => {
       const refusal = reply.refusals[place];
       if (done) done(refusal);

@@ -40,7 +40,7 @@ export function startHeader(hand) {
   };
   projectChanged.listen(showProject);
   hand.changed.listen(showSaving);
-  hand.refused.listen(toast);
+  hand.refused.listen((reason) => toast(`An earlier answer was not saved: ${reason}`));
   showProject();
   addEventListener("beforeunload", (event) => hand.unsent && event.preventDefault());
 }

@@ -135,7 +135,7 @@ export class LabelView {
     this.#holding = true;
     const stored = answer(this.#hand, action, [card], label).then((refusal) => {
       if (refusal && this.#holding && card === this.#card) this.#field.showRefusal(refusal);
-      else if (refusal) toast(refusal);
+      else if (refusal) toast(`${card.title} was not saved: ${refusal}`);
     });
     const longest = typeof label === "string" ? LONGEST_HOLD_MS.typed : LONGEST_HOLD_MS.chosen;
     if (!this.#hand.trouble) await Promise.race([stored, sleep(longest)]);

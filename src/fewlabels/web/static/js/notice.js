@@ -21,7 +21,7 @@ export function checkWords({ answered, size }) {
 }
 
 export function labelsLeft({ labelsLeft }) {
-  return labelsLeft === null ? "" : `About ${counted(labelsLeft, "label")} to go.`;
+  return labelsLeft === null ? "" : `About ${counted(Number(labelsLeft.toPrecision(2)), "label")} to go.`;
 }
 
 function currentNotice() {

@@ -105,7 +105,9 @@ export function exportPanel() {
       save("Download Excel", "xlsx", "-labelled.xlsx", { class: "primary" }),
       save("Download CSV", "csv", "-labelled.csv"),
     ),
-    muted("The report says how the labels were made and tested. The model labels new rows."),
+    muted(
+      "The report says how the labels were made and tested. The model labels new rows, and may reveal parts of these.",
+    ),
     h(
       "p",
       { class: "buttons" },

@@ -16,7 +16,7 @@ export function entryElement(entry, hand, canConfirm) {
     show({ id, card, ...after });
     const refusal = await hand.send({ ...action, ids: [id], at: timestamp() });
     if (refusal) {
-      toast(refusal);
+      toast(`${card.title} was not changed: ${refusal}`);
       show(before);
     }
     refreshSoon();

@@ -12,7 +12,7 @@ const READING = {
   sheet: "Sheet",
   header_row: "Row of column names",
   separator: "Separator",
-  encoding: "Encoding",
+  encoding: "Character encoding",
 };
 
 export class ProjectForm {
@@ -26,7 +26,7 @@ export class ProjectForm {
   #rows = h("div", { class: "part" }, muted("Reading the file…"), h("progress"));
   #question = h("div", { class: "part question", role: "alert" });
   #reading = Object.entries(READING).map(([name, words]) => this.#readingField(name, words));
-  #encoding = h("div", { class: "part" });
+  #plan = h("div", { class: "part" });
   #message = h("p", { class: "message error", role: "alert" });
   #working = h("p", { class: "working muted", hidden: true }, h("progress"), "Making the project…");
   #begin = slowButton(
@@ -62,7 +62,7 @@ export class ProjectForm {
         panel("2. What does each row get?", this.#answers.element),
         panel("3. When are you done?", this.#goal.element),
       ),
-      h("footer", {}, h("div", {}, this.#encoding, this.#message, this.#working), this.#begin),
+      h("footer", {}, h("div", {}, this.#plan, this.#message, this.#working), this.#begin),
     );
     this.#showGoal();
     this.#read(choices);
@@ -112,7 +112,7 @@ export class ProjectForm {
   }
 
   #showPreview() {
-    const { rows, labelled, columns, moreColumns, notes = [], encoding = [] } = this.#preview ?? {};
+    const { rows, labelled, columns, moreColumns, notes = [], plan = [] } = this.#preview ?? {};
     const scrolled = this.#rows.querySelector(".columns")?.scrollLeft ?? 0;
     const table = columns && columnTable(columns, this.#choices, (choices) => this.#read(choices));
     fill(this.#size, rows && counted(rows, "row"), labelled > 0 && `, ${number(labelled)} labelled already`);
@@ -124,8 +124,8 @@ export class ProjectForm {
     );
     table?.scrollTo(scrolled, 0);
     fill(
-      this.#encoding,
-      encoding.map((sentence) => muted(sentence)),
+      this.#plan,
+      plan.map((sentence) => muted(sentence)),
     );
     for (const { control } of this.#reading) control.value = this.#choices[control.name] ?? "";
     this.#begin.disabled = !this.#preview;
@@ -168,7 +168,12 @@ export class ProjectForm {
     ]);
     if (!options.has(encoder)) options.set(encoder, encoder);
     const onchange = ({ target }) => this.#read({ ...this.#choices, encoder: target.value || undefined });
-    return h("label", { class: "wide" }, "Encoder", select({ onchange }, [...options], encoder));
+    return h(
+      "label",
+      { class: "wide" },
+      "How texts are read (the encoder)",
+      select({ onchange }, [...options], encoder),
+    );
   }
 }
 
