@@ -78,6 +78,26 @@ def test_an_ambiguous_workbook_asks_its_question(start, visit, tickets, tmp_path
     assert len(Project.open(tmp_path / "book.fewlabels")) == 40
 
 
+def test_a_question_about_the_labels_and_an_option(start, visit, tickets, tmp_path):
+    rows = tickets.assign(label=["bug"] * 10 + ["-1"] * 230).to_csv(index=False)
+    (tmp_path / "tickets.csv").write_text(rows, encoding="utf-8")
+    page = visit(start("--classes", "bug,other").people[0])
+    page.button("tickets.csv").click()
+    expect(page.locator(".chip")).to_have_text(["bug", "other"])
+    page.get_by_text("More options").click()
+    page.get_by_label("Row of column names").fill("0")
+    page.keyboard.press("Tab")
+    expect(page.get_by_text("241 rows")).to_be_visible()
+    page.get_by_label("Row of column names").fill("")
+    page.keyboard.press("Tab")
+    expect(page.get_by_text("240 rows")).to_be_visible()
+    page.button("Begin").click()
+    page.button("They have no label yet").click()
+    page.button("Begin").click()
+    page.wait_for_selector("article")
+    assert Project.open(tmp_path / "tickets.fewlabels").status().classes == {"bug": 10, "other": 0}
+
+
 def test_a_project_opens_on_its_own_port_with_its_own_links(command, project, visit):
     earlier = command("-p", project.path, "--by", "bo,cy")
     earlier.kill()

@@ -21,7 +21,6 @@ from fewlabels.web.guard import Guard
 from fewlabels.web.links import Link, read_links
 from fewlabels.web.prefetcher import IDLE_SECONDS
 from fewlabels.web.settings import PageSettings
-from fewlabels.web.start import StartApi
 from fewlabels.web.worker import Runner
 
 STATIC = Path(__file__).with_name("static")
@@ -43,8 +42,8 @@ def make_app(
     return _app("index.html", api.routes(), site, partial(read_links, project.path), lifespan)
 
 
-def make_start_app(api: StartApi, site: Site, link: Link) -> Starlette:
-    return _app("start.html", api.routes(), site, lambda: [link])
+def make_start_app(routes: list[Route], site: Site, link: Link) -> Starlette:
+    return _app("start.html", routes, site, lambda: [link])
 
 
 def _app(

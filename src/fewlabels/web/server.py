@@ -15,7 +15,6 @@ from fewlabels.web import addresses
 from fewlabels.web.app import make_app, make_start_app
 from fewlabels.web.launch import Launch, PageOptions, prepare
 from fewlabels.web.links import Link, new_token
-from fewlabels.web.start import StartApi
 from fewlabels.web.worker import Worker
 
 
@@ -38,6 +37,8 @@ def serve_start_screen(
         held: As for `launch.prepare`.
         announce: Gets the start screen's link, which is the only one and lasts for this run.
     """
+    from fewlabels.web.start import StartApi  # it loads every reader, which a project's page never needs
+
     host, link, launches = options.listen_host, Link("", new_token(), True), []
 
     def launch(project: Project) -> str:
@@ -53,7 +54,7 @@ def serve_start_screen(
         closing(StartApi(Path.cwd(), choices, launch)) as api,
     ):
         site = addresses.site_of(host, addresses.port_of(listener), options.url)
-        server = server_for(make_start_app(api, site, link))
+        server = server_for(make_start_app(api.routes(), site, link))
         announce(site.link(link.token))
         _run(server, [listener])
     return launches[0] if launches else None

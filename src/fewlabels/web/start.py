@@ -14,7 +14,8 @@ from fewlabels import encoders, inputs
 from fewlabels.errors import InputError
 from fewlabels.files import AmbiguousInput
 from fewlabels.files.cells import as_text
-from fewlabels.inputs.columns.roles import FOLDER_NAMES, OLD_ANSWERS
+from fewlabels.inputs.columns.leakage import OLD_ANSWERS
+from fewlabels.inputs.columns.roles import FOLDER_NAMES
 from fewlabels.project import Project
 from fewlabels.web.calls import Call, errors_as_replies, routes_for
 from fewlabels.web.start_folder import StartFolder
@@ -30,10 +31,10 @@ _FORM: dict[str, Any] = {
     **dict.fromkeys(("separator", "label_separator", "encoding", "decimal", "date_order"), str),
     **dict.fromkeys(("classes", "use", "ignore", "hint_column", "hint_confidence"), list),
     **dict.fromkeys(("roles", "label_map"), dict),
-    **dict.fromkeys(("multi_label", "regression"), bool),
+    **dict.fromkeys(("multi_label", "regression", "all_rows"), bool),
+    **dict.fromkeys(("header_row", "data_row"), int),
     "goal": dict | str,
     "sheet": str | int,
-    "header_row": int,
 }
 _DATA_OPTIONS = {each.name for each in fields(inputs.DataOptions)}
 # The library's own notes on these name the options of a command.

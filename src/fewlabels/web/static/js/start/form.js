@@ -1,19 +1,13 @@
 // The start screen's second step: how the file is read, what the answers are, the goal, and Begin.
 
-import { button, fill, h, muted, panel, select, slowButton } from "../dom.js";
+import { button, fill, h, muted, panel, slowButton } from "../dom.js";
 import { counted, number } from "../format.js";
 import { GoalFields } from "../goal-fields.js";
 import { post } from "../server.js";
 import { AnswerFields } from "./answers.js";
 import { columnTable } from "./columns.js";
 import { leaveFor } from "./leave.js";
-
-const READING = {
-  sheet: "Sheet",
-  header_row: "Row of column names",
-  separator: "Separator",
-  encoding: "Character encoding",
-};
+import { OptionFields } from "./options.js";
 
 export class ProjectForm {
   #file;
@@ -25,7 +19,7 @@ export class ProjectForm {
   #size = muted();
   #rows = h("div", { class: "part" }, muted("Reading the file…"), h("progress"));
   #question = h("div", { class: "part question", role: "alert" });
-  #reading = Object.entries(READING).map(([name, words]) => this.#readingField(name, words));
+  #options;
   #plan = h("div", { class: "part" });
   #message = h("p", { class: "message error", role: "alert" });
   #working = h("p", { class: "working muted", hidden: true }, h("progress"), "Making the project…");
@@ -45,17 +39,14 @@ export class ProjectForm {
       onClasses: () => this.#showGoal(),
     });
     const back = button({ class: "link", onclick: onBack }, "Choose another file");
-    const more = h(
-      "details",
-      {},
-      h("summary", {}, "More options"),
-      h("div", { class: "labelled-fields" }, this.#reading, this.#encoderField(encoders)),
+    this.#options = new OptionFields(encoders, (name, value) =>
+      this.#read({ ...this.#choices, [name]: value }),
     );
     this.element = h(
       "div",
       { class: "start" },
       h("header", {}, h("h2", { class: "title", dir: "auto" }, file), this.#size, back),
-      panel("1. Is this read right?", this.#question, this.#rows, more),
+      panel("1. Is this read right?", this.#question, this.#rows, this.#options.element),
       h(
         "div",
         { class: "pair" },
@@ -127,7 +118,7 @@ export class ProjectForm {
       this.#plan,
       plan.map((sentence) => muted(sentence)),
     );
-    for (const { control } of this.#reading) control.value = this.#choices[control.name] ?? "";
+    this.#options.show(this.#choices);
     this.#begin.disabled = !this.#preview;
     this.#showGoal();
   }
@@ -150,30 +141,6 @@ export class ProjectForm {
   #fail(reason) {
     this.#working.hidden = true;
     this.#message.textContent = reason;
-  }
-
-  #readingField(name, words) {
-    const isNumber = name === "header_row";
-    const onchange = ({ target: { value } }) =>
-      this.#read({ ...this.#choices, [name]: value === "" ? undefined : isNumber ? Number(value) : value });
-    const type = isNumber ? "number" : "text";
-    return h("label", {}, words, h("input", { name, type, min: 0, placeholder: "Automatic", onchange }));
-  }
-
-  #encoderField(encoders) {
-    const { encoder = "" } = this.#choices;
-    const options = new Map([
-      ["", "Automatic"],
-      ...encoders.map(([name, about]) => [name, `${name}: ${about}`]),
-    ]);
-    if (!options.has(encoder)) options.set(encoder, encoder);
-    const onchange = ({ target }) => this.#read({ ...this.#choices, encoder: target.value || undefined });
-    return h(
-      "label",
-      { class: "wide" },
-      "How texts are read (the encoder)",
-      select({ onchange }, [...options], encoder),
-    );
   }
 }
 
