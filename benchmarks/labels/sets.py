@@ -24,7 +24,7 @@ MULTI_LABEL = ("rcv1_4", "reuters21578")
 SETS_OF = {"text": TEXT, "tables": TABLES, "languages": LANGUAGES, "pictures": PICTURES}
 _FOLDERS = {"text": "text", "tables": "tabular", "languages": "languages", "pictures": "images"}
 # Embedding is most of the cost, so all seeds split one random part of a set.
-_EMBEDDED_ROWS = {"text": 3000, "pictures": 1500}
+_EMBEDDED_ROWS = {"text": 3000, "pictures": 1500, "newsgroups4": 1000}
 
 
 def kind_of(name: str) -> str:
@@ -40,7 +40,7 @@ def read_set(data: Path, name: str) -> tuple[Any, np.ndarray, list[str]]:
     else:
         folder = data / ("uci" if name in UCI else "hints" if name == "stance" else _FOLDERS[kind_of(name)])
         rows = pd.read_csv(folder / f"{name}.csv.gz", keep_default_na=False, dtype={"label": str})
-        kept = np.random.default_rng(0).permutation(len(rows))[: _EMBEDDED_ROWS.get(kind_of(name))]
+        kept = np.random.default_rng(0).permutation(len(rows))[: _EMBEDDED_ROWS.get(name, _EMBEDDED_ROWS.get(kind_of(name)))]
         rows = rows.iloc[np.sort(kept)].reset_index(drop=True)
         rows = rows.drop(columns=["hint", "hint_confidence"], errors="ignore")
         answers = rows.pop("label").str.split("|")
