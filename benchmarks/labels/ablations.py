@@ -33,5 +33,5 @@ ABLATIONS: dict[str, Callable[[], AbstractContextManager]] = {
     "no-rare-lift": partial(patch.object, self_training, "RARE_LIFT", 0),
     "no-self-training": partial(patch.object, self_training, "WEIGHT", 0),
     "no-second-ridge": partial(patch.object, ridge, "RIDGE_FACTORS", [1]),
-    "no-conditioning": partial(patch.object, auto, "NOISE", 1e6),
+    "no-conditioning": partial(patch.object, auto, "MOST_KNOWN", 1),
 }

@@ -31,7 +31,9 @@ def main(data: Path, results: Path, encoders: tuple[str, ...], seeds: int) -> No
     questions = [text.strip().rstrip(".?!") + "." for text in read_set(data, "banking77")[0]["text"]]
     fillers = rng.choice(questions, (ROWS, FILLER_SENTENCES)).tolist()
     cases = {"alone": deciding.tolist()} | {
-        place: [" ".join([*each[:at], text, *each[at:]]) for text, each in zip(deciding, fillers, strict=True)]
+        place: [
+            " ".join([*each[:at], text, *each[at:]]) for text, each in zip(deciding, fillers, strict=True)
+        ]
         for place, at in PLACES.items()
     }
     with cached_in(results / "embeddings"):

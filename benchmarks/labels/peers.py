@@ -29,11 +29,11 @@ MODELS = {
     "text": tuple(
         f"{model}@{encoder}"
         for encoder in ("minilm", "e5", "mpnet")
-        for model in ("logistic", "logistic-words")
+        for model in ("logistic", "logistic-balanced", "logistic-words")
     ),
     "tables": ("logistic", "forest", "extra-trees"),
-    "languages": ("logistic@multilingual",),
-    "pictures": ("logistic@dinov2",),
+    "languages": ("logistic@multilingual", "logistic-balanced@multilingual"),
+    "pictures": ("logistic@dinov2", "logistic-balanced@dinov2"),
 }
 
 # True of any early round with many classes.
@@ -41,6 +41,8 @@ warnings.filterwarnings("ignore", "The number of unique classes is greater than 
 
 
 def make_model(name: str, task: Task) -> Any:
+    if name == "logistic-balanced":
+        return LogisticRegression(C=10, class_weight="balanced", max_iter=1000)
     if name.startswith("logistic"):
         return LogisticRegression(C=1 if kind_of(task.name) == "tables" else 30, max_iter=1000)
     return {"forest": RandomForestClassifier, "extra-trees": ExtraTreesClassifier}[name](

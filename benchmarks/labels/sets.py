@@ -40,7 +40,9 @@ def read_set(data: Path, name: str) -> tuple[Any, np.ndarray, list[str]]:
     else:
         folder = data / ("uci" if name in UCI else "hints" if name == "stance" else _FOLDERS[kind_of(name)])
         rows = pd.read_csv(folder / f"{name}.csv.gz", keep_default_na=False, dtype={"label": str})
-        kept = np.random.default_rng(0).permutation(len(rows))[: _EMBEDDED_ROWS.get(name, _EMBEDDED_ROWS.get(kind_of(name)))]
+        kept = np.random.default_rng(0).permutation(len(rows))[
+            : _EMBEDDED_ROWS.get(name, _EMBEDDED_ROWS.get(kind_of(name)))
+        ]
         rows = rows.iloc[np.sort(kept)].reset_index(drop=True)
         rows = rows.drop(columns=["hint", "hint_confidence"], errors="ignore")
         answers = rows.pop("label").str.split("|")

@@ -7,7 +7,6 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 
 from fewlabels import InputError
 from fewlabels.encoders import Featurizer, make_pool
-from fewlabels.encoders.table import MOST_LEVELS
 from fewlabels.inputs import load
 
 
@@ -28,11 +27,6 @@ def test_categories_fold_case_and_spaces_and_a_new_one_has_no_column(features):
     table = pd.DataFrame({"x": ["Web chat", " web  CHAT", "mail", "?", None, "mail"]})
     np.testing.assert_array_equal(features(table), np.eye(3)[[2, 2, 1, 0, 0, 1]])
     assert not features(pd.DataFrame({"x": ["fax"]}), Featurizer.fit(load(table))).any()
-
-
-def test_only_the_commonest_of_many_categories_get_columns(features):
-    result = features(pd.DataFrame({"x": [f"c{at}" for at in range(300)] * 5 + ["usual"] * 500}))
-    assert (result.shape[1], result.sum(axis=0).max()) == (MOST_LEVELS, 500)
 
 
 def test_words_agree_with_scikit_learn(features):

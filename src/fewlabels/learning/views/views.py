@@ -7,7 +7,6 @@ from typing import TypeAlias
 import numpy as np
 from scipy import sparse
 
-from fewlabels.learning.views.clusters import Clusters
 from fewlabels.learning.views.graph import Diffused
 from fewlabels.learning.views.projections import unit_length
 from fewlabels.learning.views.table import TableViews
@@ -30,7 +29,6 @@ SAMPLE_SIZE = 10_000
 LARGE_POOL, LARGE_POOL_SAMPLE_SIZE = 50_000, 4_000
 NARROW, NARROWEST_SURE_EMBEDDING = 100, 255
 WIDEST_TABLE = 2_000
-FEWEST_TO_CLUSTER = 400
 TOPIC_WEIGHT = 0.7
 
 
@@ -43,18 +41,21 @@ class Views:
         self._origin = sample.origin
         self._projections = _fit_projections(sample.parts, rng)
         self.sample = self._project(sample)
-        self._structures: dict[str, tuple[str, SmoothedDirections | Diffused | Clusters]] = {
+        self._structures: dict[str, tuple[str, SmoothedDirections | Diffused]] = {
             name: (base, SmoothedDirections(self.sample[base]))
             for name, base in SMOOTHED_VIEWS.items()
             if base in self.sample
         }
         if "values" in self.sample:
             self._structures["diffused values"] = "values", Diffused(self.sample["values"], rng)
-            if size >= FEWEST_TO_CLUSTER:
-                self._structures["clusters"] = "values", Clusters(self.sample["values"], rng)
         self.sample |= {name: view.sample for name, (_, view) in self._structures.items()}
 
+    def attach(self, pool: Pool) -> None:
+        """Makes stored views those of `pool`, which must hold the rows that they were fitted to."""
+        self._origin = pool.take(self.positions[:0]).origin
+
     def see(self, rows: Rows, *, structure: bool = True) -> ViewMatrices:
+        """The rows in every view or, without `structure`, in those that need no graph."""
         if not structure:
             return self._project(rows)
         in_sample, index = self.find(rows)
