@@ -41,5 +41,5 @@ def test_a_real_server_gives_hints(tickets, url):
     asked = project.ask_llm(url, MODEL, 3, parallel=2, timeout=600)
     assert (asked.hints, asked.failed) == (3, {})
     assert set(project.hints()[MODEL].dropna()) <= {"billing", "bug"}
-    with pytest.raises(InputError, match="has no model"):
+    with pytest.raises(InputError, match="check the model's name"):
         project.ask_llm(url, "no-such-model", 3)

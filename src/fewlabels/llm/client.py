@@ -162,11 +162,13 @@ class ChatClient:
                 "the address, which usually ends in /v1"
             )
         if 200 < status < 500 and status not in (408, 409, 429):
-            raise Rejected(f"{host} refused the request ({said})")
+            remedy = ": check the model's name" * (self.model in body)
+            raise Rejected(f"{host} refused the request ({said}){remedy}")
 
     def _said(self, status: int, body: str) -> str:
         with suppress(ValueError, LookupError, TypeError, RecursionError):
-            error = json.loads(body)["error"]
+            reply = json.loads(body)
+            error = reply["error"] if "error" in reply else reply["detail"]
             body = error if isinstance(error, str) else f"{error['message']} {error.get('param') or ''}"
         text = "".join(filter(str.isprintable, " ".join(body.split())[:300]))
         return f"HTTP {status}: {text}" if status else text

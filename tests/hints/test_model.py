@@ -1,0 +1,140 @@
+"""What the model makes of hints."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from fewlabels import Project
+from fewlabels.learning.priors.trust import NOISE, Account, fit_trust
+
+
+def labelled(project, truth, rounds):
+    for _ in range(rounds):
+        project.tell({row: truth[row] for row in project.ask(20).ids})
+    return project.predict()["label"].to_numpy()
+
+
+@pytest.fixture
+def problem():
+    rng = np.random.default_rng(0)
+    terms, codes, points = rng.normal(size=(12, 3, 2)), rng.normal(size=(12, 4)), rng.normal(size=(12, 5))
+    accounts = [
+        Account(0.7, np.array([0.5, 0.2]), np.array([[0.2, 0.1], [0.1, 0.3]]), rng.random(4)),
+        Account(0.3, np.zeros(2), np.zeros((2, 2)), np.zeros(4)),
+    ]
+    return accounts, terms, codes, points @ points.T, rng.normal(size=(12, 3))
+
+
+def test_one_account_is_a_gaussian_process(problem):
+    (account, _), terms, codes, kernel, targets = problem
+    trust = fit_trust([account], terms, codes, kernel, targets)
+    flat, same_output = terms.reshape(36, 2), np.eye(3)
+    of_hints = flat @ account.covariance @ flat.T + NOISE * np.kron(
+        (codes * account.freedom) @ codes.T, same_output
+    )
+    whole = of_hints + NOISE * np.kron(kernel + np.eye(12), same_output)
+    mean = flat @ account.weights
+
+    def posterior(seen):
+        solved = np.linalg.solve(whole[np.ix_(seen, seen)], (targets.ravel() - mean)[seen])
+        return (mean + of_hints[:, seen] @ solved).reshape(12, 3)
+
+    assert trust.predict(terms, codes) == pytest.approx(posterior(np.arange(36)))
+    for row in range(12):
+        assert trust.held_out[row] == pytest.approx(posterior(np.flatnonzero(np.arange(36) // 3 != row))[row])
+
+
+def test_an_answer_does_not_leak_into_its_own_guess():
+    """The features and the hints are noise, so held-out guesses can only be right by chance."""
+    from fewlabels.learning import Labels, Learner
+    from fewlabels.pool import Pool
+    from fewlabels.tasks import SINGLE_LABEL
+    from fewlabels.tasks.classes import ClassList
+    from fewlabels.tasks.hints import with_hints
+
+    right, classes = [], ClassList.declared(SINGLE_LABEL, ["a", "b"])
+    for seed in range(8):
+        rng = np.random.default_rng(seed)
+        hints = pd.DataFrame({"hint": rng.integers(40, size=150), "confidence": np.nan})
+        pool = with_hints(Pool({"vectors": rng.normal(size=(150, 3))}), {"old": hints}, classes, classes)
+        labels = Labels(np.arange(75), np.eye(2, dtype=bool)[rng.integers(2, size=75)], SINGLE_LABEL)
+        model = Learner(pool).fit(labels)
+        right += list(model.held_out.argmax(axis=1) == labels.classes[model.held_out_rows])
+    assert np.mean(right) < 0.56
+
+
+def test_slips_are_mended_from_few_answers(blobs):
+    project = Project.create(blobs.table.assign(gpt=blobs.hints), hint_column="gpt")
+    assert (labelled(project, blobs.truth, 2) == blobs.truth).mean() > (
+        blobs.hints == blobs.truth
+    ).mean() + 0.12
+
+
+@pytest.mark.parametrize("kind", ["random", "shifted"])
+def test_bad_hints_cost_little(blobs, kind):
+    hints = blobs.shifted if kind == "shifted" else blobs.rng.permutation(blobs.hints)
+    projects = Project.create(blobs.table.assign(h=hints), hint_column="h"), Project.create(blobs.table)
+    hinted, plain = ((labelled(project, blobs.truth, 3) == blobs.truth).mean() for project in projects)
+    assert hinted > plain - 0.02
+
+
+def test_the_meaning_of_an_old_category_is_learnt(blobs):
+    old = pd.Series(blobs.truth).map({"billing": "FIN", "bug": "ENG", "other": "MISC"})
+    table = pd.DataFrame({"x": blobs.rng.normal(size=400), "old": old})
+    project = Project.create(table, classes=sorted(set(blobs.truth)), hint_column="old")
+    assert (labelled(project, blobs.truth, 2) == blobs.truth).mean() > 0.98
+    assert project.status().hints[0].unreadable == 400
+
+
+def test_each_source_earns_its_own_trust(blobs):
+    project = Project.create(
+        pd.DataFrame({"x": blobs.rng.normal(size=400)}), classes=sorted(set(blobs.truth))
+    )
+    project.set_hints(blobs.truth, source="good")
+    project.set_hints({0: blobs.truth[0], 1: blobs.truth[1]}, source="few")
+    assert (labelled(project, blobs.truth, 0) == blobs.truth).all()
+    project.set_hints(blobs.rng.permutation(blobs.truth), source="noise")
+    assert (labelled(project, blobs.truth, 2) == blobs.truth).mean() > 0.98
+
+
+def test_hints_for_some_rows_reach_the_others(blobs):
+    project = Project.create(blobs.table)
+    project.set_hints(pd.Series(blobs.hints[:150]))
+    assert (labelled(project, blobs.truth, 0) == blobs.truth)[150:].mean() > 0.85
+
+
+def test_several_classes(blobs):
+    mask = blobs.table[list("abc")].to_numpy() > 1.2
+    truth, hints = (
+        pd.Series([[name for name, has in zip("xyz", row, strict=True) if has] for row in each])
+        for each in (mask, mask ^ (blobs.rng.random(mask.shape) < 0.08))
+    )
+    project = Project.create(blobs.table, multi_label=True)
+    project.set_hints(hints)
+    of_hints = (hints == truth).mean()
+    assert (labelled(project, truth, 0) == truth).mean() >= of_hints - 0.005
+    assert (labelled(project, truth, 3) == truth).mean() > of_hints + 0.1
+    assert project.status().hints[0].accuracy.estimate == pytest.approx(of_hints, abs=0.1)
+
+
+@pytest.mark.parametrize("scale", [1, -100])
+def test_numbers(blobs, scale):
+    """Half of the variance is in no feature, so only the hints can tell of it."""
+    truth = 50 + blobs.table["d"].to_numpy() + blobs.rng.normal(size=400)
+    hints = scale * (truth + blobs.rng.normal(0, 0.4, 400))
+    project = Project.create(blobs.table.assign(h=hints), regression=True, hint_column="h")
+    if scale == 1:
+        assert np.square(labelled(project, truth, 0) - truth).mean() < np.square(hints - truth).mean() + 0.01
+    assert np.square(labelled(project, truth, 3) - truth).mean() < 0.2
+    rows = project.predict().query("label_source == 'model'")
+    assert 0.8 < ((rows["low"] <= truth[rows.index]) & (truth[rows.index] <= rows["high"])).mean() < 0.99
+    assert project.status().hints[0].error.estimate == pytest.approx(np.abs(hints - truth).mean(), rel=0.3)
+
+
+def test_the_few_wrong_hints_of_a_large_pool_are_found():
+    rng = np.random.default_rng(0)
+    truth = rng.integers(2, size=60_000)
+    hints = truth ^ (rng.random(len(truth)) < 0.001)
+    project = Project.create(rng.normal(size=(len(truth), 3)) + 4 * truth[:, None], classes=[0, 1])
+    project.set_hints(hints)
+    assert (hints != truth)[project.ask(20).ids].mean() > 0.7
