@@ -170,7 +170,7 @@ class _Run:
         return Plan(server.host, rows, tokens, text)
 
     def ask(self, labeller: Labeller) -> None:
-        with embedding_bar(self.wanted()) as advance:
+        with embedding_bar(self.wanted(), title="Asking") as advance:
 
             def keep(outcomes: list[Outcome]) -> None:
                 self._store(outcomes)

@@ -59,7 +59,7 @@ class Ensemble(Model):
         self.held_out = (targets - residuals)[: len(self.held_out_rows)] + self._step * corrections
 
         self._self_training = None
-        self._unhinted = 1 - self._hints.trust if self._hints else 1.0
+        self._refining = self._hints.self_training if self._hints else 1.0
         sample = self._sample_rows(learner.pool)
         self._sample_scores = np.broadcast_to(
             self._scores(sample, views.sample), (len(sample), labels.n_classes)
@@ -68,7 +68,7 @@ class Ensemble(Model):
             self._self_training = refine(views, self._sample_scores, rows, targets)
             self._sample_scores = self._refined(self._sample_scores, views.sample)
         if self._self_training:  # the held-out scores must be like the others
-            self.held_out = self.held_out + self._unhinted * self._self_training.lift
+            self.held_out = self.held_out + self._refining * self._self_training.lift
         self._coverage = Coverage(views, seen, labels.positions)
         self._sample_support = self._coverage(views.sample)
         unanswered = unanswered_rows(views.positions, labels.positions, seed)
@@ -123,10 +123,10 @@ class Ensemble(Model):
         return self._refined(scores.astype(next(iter(seen.values())).dtype), seen)
 
     def _refined(self, scores: Floats, seen: ViewMatrices) -> Floats:
-        """Trusted hints have a second opinion of their own, which self-training would count twice."""
+
         if not self._self_training:
             return scores
-        return scores + self._unhinted * (self._self_training.refine(scores, seen) - scores)
+        return scores + self._refining * (self._self_training.refine(scores, seen) - scores)
 
     def _other_guesses(self, seen: ViewMatrices) -> Floats:
         nothing = np.zeros((next(iter(seen.values())).shape[0], 1), np.float32)

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from fewlabels.learning import Learner
 
 MOST_TAUGHT, MOST_TAUGHT_OF_LARGE_POOL = 2_500, 1_200
+HINTS_FOR_HALF_CREDIT, LEAST_CREDIT = 10, 0.05
 MOST_TEXTS = 200
 QUANTILES = 101
 # With thousands of rows to learn from, the views that smooth over neighbours add nothing.
@@ -35,12 +36,11 @@ class Opinion:
     none, such as an old system's categories.
     """
 
-    def __init__(self, learner: Learner, source: str, width: int) -> None:
-        self.source, self.width = source, width
+    def __init__(self, learner: Learner, source: str) -> None:
         hints = learner.pool.hints[source]
+        self.source, self.width = source, hints.targets.shape[1]
         positions = _taught(learner, hints)
         taught, rows = hints[positions], learner.pool.take(positions)
-        self.coverage = np.count_nonzero(hints.codes) / len(hints)
         texts, counts = np.unique(
             taught.texts[taught.codes[~taught.readable[taught.codes]]], return_counts=True
         )
@@ -50,12 +50,15 @@ class Opinion:
         self._quantiles = np.quantile(stated, np.linspace(0, 1, QUANTILES)) if len(stated) else np.empty(0)
 
         readable = taught.readable[taught.codes]
-        self.readable_share = float(readable.mean())
+        self.readable_rows, self.readable_share = int(readable.sum()), float(readable.mean())
         self._usual = taught.targets[taught.codes[readable]].sum(axis=0) / max(readable.sum(), 1)
         encoded = self.encode(taught)
+        # From 0 to 1: a few hints, or a rule that only ever gives one answer, say little of other rows.
+        varied = bool((encoded != encoded[0]).any())
+        self.credit = max(varied * len(encoded) / (len(encoded) + HINTS_FOR_HALF_CREDIT), LEAST_CREDIT)
         self.mean = encoded.mean(axis=0)
-        self.spread = float(np.sqrt(encoded[:, :width].var(axis=0).sum())) or 1.0
-        self._scale = np.concatenate([np.full(width, self.spread), np.ones(len(self._texts))])
+        self.spread = float(np.sqrt(encoded[:, : self.width].var(axis=0).sum())) or 1.0
+        self._scale = np.concatenate([np.full(self.width, self.spread), np.ones(len(self._texts))])
         seen = learner.views.see(rows, structure=False)
         members = [member for member in MEMBERS if member.view in seen]
         self._stack = Stack(members, seen, (encoded - self.mean) / self._scale)
@@ -106,7 +109,9 @@ class Opinion:
 
 
 def _taught(learner: Learner, hints: Hints) -> Ints:
-    """A random part of the rows that have a hint."""
+    """A random part of the rows that have a hint. Where most rows lack one, the opinion is all they have."""
     hinted = np.flatnonzero(hints.codes)
-    most = MOST_TAUGHT if len(hints) <= LARGE_POOL else MOST_TAUGHT_OF_LARGE_POOL
+    most = (
+        MOST_TAUGHT if len(hints) <= LARGE_POOL or len(hinted) < len(hints) / 2 else MOST_TAUGHT_OF_LARGE_POOL
+    )
     return np.random.default_rng([learner.seed, 4]).choice(hinted, min(len(hinted), most), replace=False)
