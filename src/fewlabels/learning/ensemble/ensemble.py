@@ -12,7 +12,7 @@ import numpy as np
 from fewlabels.learning.calibration import Coverage, HeldOutScores, unanswered_rows
 from fewlabels.learning.ensemble.ridge import basis_size
 from fewlabels.learning.ensemble.self_training import SelfTraining
-from fewlabels.learning.ensemble.stack import Stack
+from fewlabels.learning.ensemble.stack import Stack, exact_if_few
 from fewlabels.learning.model import Model
 from fewlabels.learning.screen import LinearScreen
 from fewlabels.learning.views import ViewMatrices, Views
@@ -21,8 +21,6 @@ from fewlabels.pool import Bools, Floats, Pool, Rows
 if TYPE_CHECKING:
     from fewlabels.learning import Labels, Learner
     from fewlabels.learning.priors.hints import HintGuess
-
-FEW_ROWS = 256
 
 
 class Ensemble(Model):
@@ -93,10 +91,7 @@ class Ensemble(Model):
         scores[in_sample], support[in_sample] = self._sample_scores[index], self._sample_support[index]
         if not in_sample.all():
             others = rows[~in_sample] if len(index) else rows
-            seen = self._views.see(others, structure=self._uses_structure)
-            if len(others) <= FEW_ROWS:
-                # In float32, a row alone would be rounded differently from the same row among others.
-                seen = {name: view.astype(np.float64) for name, view in seen.items()}
+            seen = exact_if_few(self._views.see(others, structure=self._uses_structure))
             scores[~in_sample] = self._scores(others, seen)
             if coverage:
                 support[~in_sample] = coverage(seen)
