@@ -132,6 +132,21 @@ def test_a_second_copy_under_the_same_name_is_refused_as_it_may_undo_the_first(t
     assert taught.add(path, take="changed").answers == 2
 
 
+def test_a_file_that_two_people_work_in_keeps_the_last_change(taught, out):
+    taught.add(edit(out, {30: "other", 33: "other"}), "ana")
+    assert taught.add(edit(out, {30: "bug"}), "bo").answers == 1
+    with pytest.raises(InputError, match="another copy"):
+        taught.add(edit(out, {33: "bug"}), "cy")
+
+
+def test_a_second_opinion_can_be_added_again_after_undo(make, sheet):
+    project = make(classes=["bug", "other"], overlap=1)
+    ana, bo = sheet(project, 1, "ana"), sheet(project, 1, "bo")
+    assert [project.add(batch.fill("bug")).answers for batch in (ana, bo)] == [1, 1]
+    assert project.undo("bo") == ana.ids
+    assert project.add(bo.path).answers == 1
+
+
 def test_a_guess_is_confirmed_by_its_label_source(taught, out):
     edit(
         out,

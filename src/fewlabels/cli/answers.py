@@ -149,7 +149,9 @@ def _summary(added: Added) -> str:
 
 def _notes(added: Added) -> list[str]:
     notes = []
-    if added.guesses and not added.answers:
+    if added.by_resemblance:
+        notes.append("this looks like an export, so only changed labels count. For all, give --take all")
+    elif added.guesses and not added.answers:
         notes.append("To confirm a guess, change its label_source to person and add the file again")
     if ids := added.differing:
         listed = ", ".join(map(shown, ids[:LISTED_ROWS])) + (", …" if len(ids) > LISTED_ROWS else "")

@@ -54,8 +54,11 @@ class _Match:
 
 def identify(
     workspace: Workspace, lines: list[Line], table: pd.DataFrame, classes: ClassList, take: Take
-) -> None:
-    """Marks the lines as an export's, with what went out in each, unless they are plain answers."""
+) -> bool:
+    """Marks the lines as an export's, with what went out in each, unless they are plain answers.
+
+    Returns whether only their labels showed them to be an export's.
+    """
     rows_proven = _require_same_cells(workspace, lines, table)
     own_columns = workspace.roles()
     marks = [
@@ -63,7 +66,7 @@ def identify(
     ]
     exported = take == "changed" or any(match_name(name, table.columns) for name in marks)
     if take == "all":
-        return
+        return False
     matches = [
         match for match in _matches(workspace, lines, table, classes) if match.same_confidences is not False
     ]
@@ -76,7 +79,7 @@ def identify(
                 "it has no row_key, and most of its labels are an export's guesses. If it was cut from that "
                 f"export, give {option('take')} changed; if people gave every label, {option('take')} all"
             )
-        return
+        return False
     proven = [match for match in best if rows_proven or match.same_confidences or match.whole or take]
     if not proven or not all(match.export.own_rows for match in proven):
         raise NotOurRows(
@@ -90,6 +93,7 @@ def identify(
     for line, same, guess in zip(lines, as_sent.tolist(), proven[-1].was_guess.tolist(), strict=True):
         line.export = FORMAT_1_EXPORT if revision is None else revision
         line.as_sent, line.was_guess = same, guess
+    return not exported
 
 
 def _require_same_cells(workspace: Workspace, lines: list[Line], table: pd.DataFrame) -> bool:

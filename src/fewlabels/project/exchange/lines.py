@@ -51,6 +51,7 @@ class Reading:
     """Rows left out of `lines` because they still hold the model's label."""
     unchanged: int = 0
     """Rows left out of `lines` because they still hold the answer that went out."""
+    by_resemblance: bool = False
     aliases: dict[str, str] = field(default_factory=dict)
     """What the file showed of who is who in Label Studio."""
 
@@ -94,7 +95,9 @@ def read_lines(
         positions = workspace.positions_of(ids[i] for i in by_id)
         lines |= {i: Line(f"row_id {ids[i]}", at, labels[i]) for i, at in zip(by_id, positions, strict=True)}
         if not annotated:
-            keyless.identify(workspace, [lines[i] for i in by_id], table.take(by_id), classes, take)
+            reading.by_resemblance = keyless.identify(
+                workspace, [lines[i] for i in by_id], table.take(by_id), classes, take
+            )
     if annotated:
         for i, line in lines.items():
             line.person, line.ruling = table["person"].iat[i], bool(table["ground_truth"].iat[i])

@@ -42,6 +42,8 @@ class Added:
     new_classes: list[Any] = field(default_factory=list)
     differing: list[Any] = field(default_factory=list)
     """The ids of rows where another label stands than the file's: a ruling, a majority or a later answer."""
+    by_resemblance: bool = False
+    """Whether a file with none of an export's own columns was taken for one, by its labels alone."""
 
 
 @dataclass(frozen=True)
@@ -94,6 +96,7 @@ def add(
         people=list(dict.fromkeys(person for person, _ in changes)),
         new_classes=[each.name for each in classes if each.number not in known],
         differing=workspace.contents().ids_at(differing).tolist(),
+        by_resemblance=reading.by_resemblance,
     )
 
 
@@ -144,26 +147,27 @@ def _cells(
 
 def _news(cells: list[_Cell], classes: ClassList, path: str, as_last_added: bool, take: Take) -> list[_Cell]:
     """A cell is news only if it changed since this file went out or was last added, whatever stands now."""
-    news, kept = [], 0
+    news, kept, handed_on = [], 0, False
     for cell in cells:
         line = cell.line
-        own = [entry for entry in cell.earlier if entry.person == cell.person]
-        here = [entry for entry in own if entry.path == path]
-        if here:
+        own = [entry for entry in cell.earlier if entry.person == cell.person or line.export is not None]
+        if here := [entry for entry in own if entry.path == path]:
             before = here[-1:]
         elif line.as_sent:
             continue
-        elif as_last_added:  # perhaps under another person's name
-            before = [entry for entry in cell.row.told if entry.origin == "file"]
+        elif as_last_added:
+            before = own if line.person else cell.earlier  # it may have been added under another name
         else:
-            before = (own if line.export is None else cell.earlier)[-1:]
+            before = own[-1:]
         if any(spells(line.label, entry.classes, classes) for entry in before):
             kept += bool(here) and not line.as_sent
         else:
             news.append(cell)
-    if not kept and 1 < sum(cell.line.as_sent for cell in news) < len(news) and take is None:
+            handed_on |= line.as_sent and here[-1].person != cell.person
+    restored = sum(cell.line.as_sent for cell in news)
+    if not kept and take is None and (handed_on or 1 < restored < len(news)):
         raise InputError(
-            "it has new corrections, and none of those that it held when last added. If it is another copy "
+            "it has none of the corrections that it held when last added. If it is another copy "
             f"of that export, give it another name; to take those back, give {option('take')} changed"
         )
     return news
