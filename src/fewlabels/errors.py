@@ -18,8 +18,8 @@ class InputError(ValueError):
     """Input that cannot be used. The message is one line that names the cause and the remedy."""
 
 
-class UncheckedWarning(UserWarning):
-    """Labels that no answer supports."""
+class InputWarning(UserWarning):
+    """The result stands, but the input gives a reason to doubt it."""
 
 
 def require_whole_number(name: str, value: object) -> None:

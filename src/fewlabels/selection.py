@@ -72,9 +72,13 @@ def select(
         batch = select(texts, {0: "bug", 7: "billing"}, n=10)
     """
     rule = resolve(strategy)
-    class_list = ClassList.declared(task_for(multi_label, regression), classes)
     columns = {"label_column": label_column, "id_column": id_column, "use": use, "ignore": ignore}
-    dataset = inputs.load(data, inputs.DataOptions.of({**reading, **columns, "features": features}))
+    task, options = (
+        task_for(multi_label, regression),
+        inputs.DataOptions.of({**reading, **columns, "features": features}),
+    )
+    dataset = inputs.load(data, options, labels=labels)
+    class_list = ClassList.declared(task, dataset.class_names if classes is None else classes)
     answers, _ = inputs.read_labels(dataset, labels, class_list, label_map)
     pending_positions = set(inputs.positions_of(dataset.ids, list(pending)).tolist()) - answers.keys()
     pool, known, notes = encoded(dataset, answers, class_list, encoder, seed)

@@ -266,3 +266,15 @@ def test_labels_that_no_answer_supports_come_with_a_warning():
     project = Project.create(np.eye(3), classes=["a", "b"])
     with pytest.warns(UserWarning, match="nobody has checked"):
         project.export()
+
+
+def test_the_views_are_kept_between_commands_and_change_nothing(tmp_path, monkeypatch):
+    rows = np.random.default_rng(0).normal(size=(300, 4))
+    labels = dict(enumerate(rows[:30, 0] > 0))
+    expected = Project.create(rows, labels=labels).predict()
+    Project.create(rows, tmp_path / "p", labels=labels).predict()
+    with monkeypatch.context() as patched:
+        patched.setattr("fewlabels.project.view_cache.Views", None)
+        pd.testing.assert_frame_equal(Project.open(tmp_path / "p").predict(), expected, check_exact=True)
+    (tmp_path / "p/cache/views.matrix").write_bytes(b"damaged")
+    pd.testing.assert_frame_equal(Project.open(tmp_path / "p").predict(), expected, check_exact=True)

@@ -16,6 +16,7 @@ from fewlabels.cli.messages import counted, echo_notes, shown, suggest
 @click.option("--label-column", help="The column of known labels. By default, as at init.")
 @click.option("--again", is_flag=True, help="Add the rows even if this file was added before.")
 @options.label_map_option
+@options.use_option
 @options.hint_options
 @options.features_option
 @options.data_options

@@ -80,6 +80,9 @@ label_map_option = click.option(
     callback=_label_map,
     help='Rename an imported label. OLD= drops it, and "*=" drops all that are not classes.',
 )
+use_option = click.option(
+    "--use", metavar="COLUMNS", multiple=True, callback=split_commas, help="Make these features, as they are."
+)
 hint_options = together(
     click.option(
         "--hint-column", multiple=True, help="A column of labels that may be wrong, such as an LLM's."
@@ -95,9 +98,7 @@ task_options = together(
 )
 column_options = together(
     click.option("--id-column", help="The column that names each row. By default, rows are numbered from 0."),
-    click.option(
-        "--use", metavar="COLUMNS", multiple=True, callback=split_commas, help="Make these features."
-    ),
+    use_option,
     click.option(
         "--ignore", metavar="COLUMNS", multiple=True, callback=split_commas, help="Leave these out."
     ),
@@ -122,6 +123,7 @@ reading_options = together(
     click.option(
         "--header-row", type=click.IntRange(min=0), help="The row of column names, from 1; 0 for none."
     ),
+    click.option("--data-row", type=click.IntRange(min=1), help="The first row of data, from 1."),
     click.option("--separator", help="What separates the cells, such as ; or tab."),
     click.option("--encoding", help="The text's encoding, such as cp1252."),
 )
@@ -129,6 +131,7 @@ data_options = together(
     reading_options,
     click.option("--decimal", metavar="point|comma", help="The decimal mark of numbers that read both ways."),
     click.option("--date-order", metavar="dmy|mdy", help="The order of dates that read both ways."),
+    click.option("--all-rows", is_flag=True, default=None, help="Keep empty rows, and a last row of totals."),
     click.option("--picture-folder", type=PATH, help="The folder from which the paths of pictures start."),
     click.option("--label-separator", help="What joins several classes in the label column, or none."),
 )

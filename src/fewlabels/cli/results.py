@@ -57,6 +57,7 @@ def export(
 @_output_options
 @click.option("--model", type=options.PATH, help="A file from `export --model`. Then no project is needed.")
 @options.features_option
+@options.use_option
 @options.hint_options
 @options.data_options
 @options.project_option
@@ -73,18 +74,18 @@ def predict(
     out = out or _default_out(data)
     if model and path:
         raise click.UsageError("Give --model or --project, not both.")
-    project = None if model else options.open_project(path)
-    if project is not None:
-        project.export(out, data, probabilities=probabilities, overwrite=overwrite, **reading)
-    elif model:
-        from fewlabels.project.exchange import exporting, overwriting
-        from fewlabels.project.trained import load_model
+    from fewlabels.project.exchange import exporting, overwriting
+    from fewlabels.project.trained import load_model
 
+    if model:
         trained = load_model(model)
         overwriting.require_writable(None, out, reading=data, overwrite=overwrite)
         exporting.export_new_rows(None, trained, trained.read(data, **reading), out, probabilities)
+    else:
+        project = options.open_project(path)
+        project.export(out, data, probabilities=probabilities, overwrite=overwrite, **reading)
     click.echo(f"Wrote the rows of {data} with their labels to {out}.")
-    if project is not None:
+    if not model:
         suggest(project, "append", data, lead="To label some of them too")
 
 

@@ -1,5 +1,6 @@
 """Fits models to one pool, and keeps what does not depend on the labels between rounds."""
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
@@ -13,7 +14,12 @@ from fewlabels.pool import Pool
 
 class Learner:
     def __init__(
-        self, pool: Pool, estimator: Any = None, seed: int = 0, members: Members = default_members
+        self,
+        pool: Pool,
+        estimator: Any = None,
+        seed: int = 0,
+        members: Members = default_members,
+        fit_views: Callable[[Pool, int], Views] = Views,
     ) -> None:
         """`estimator` is the user's scikit-learn model, or None for the default, which stacks `members`."""
         if estimator is not None and (isinstance(estimator, type) or not hasattr(estimator, "fit")):
@@ -26,11 +32,12 @@ class Learner:
         self.estimator = estimator
         self.seed = seed
         self.members = members
+        self._fit_views = fit_views
         self._last: tuple[Labels, Any] | None = None
 
     @cached_property
     def views(self) -> Views:
-        return Views(self.pool, self.seed)
+        return self._fit_views(self.pool, self.seed)
 
     @cached_property
     def hints(self) -> HintPrior | None:

@@ -66,7 +66,9 @@ def create(path: Path | None, data: Any, labels: Any, config: ProjectConfig) -> 
     _require_free(path)
     classes = ClassList.declared(task_for(config.multi_label, config.regression), config.classes)
     checked_spec(config.goal, classes)  # before the data is read, which may take long
-    dataset = inputs.load(data, config.reading)
+    dataset = inputs.load(data, config.reading, labels=labels)
+    if dataset.class_names and not classes.closed:
+        classes = ClassList.declared(classes.task, dataset.class_names)
     encoder = encoders.Featurizer.fit(dataset, config.encoder, int(config.seed))
     _encodable(dataset, encoder)  # a text model that cannot be had must leave no project behind
     with _building(path) as blobs:

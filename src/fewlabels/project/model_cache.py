@@ -5,6 +5,7 @@ import threading
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from fewlabels.errors import InputError
 from fewlabels.learning import Labels, Learner, predict
 from fewlabels.learning.priors import Prior
 from fewlabels.learning.priors.class_names import name_priors
+from fewlabels.learning.views import Views
 from fewlabels.project.features import EncodedRows, Features
 from fewlabels.project.hints import HintedPool
 from fewlabels.project.store import settings
@@ -21,6 +23,7 @@ from fewlabels.project.store.contents import Contents
 from fewlabels.project.store.database import Setting, to_json
 from fewlabels.project.store.ledger import Snapshot
 from fewlabels.project.store.workspace import Workspace
+from fewlabels.project.view_cache import cached_views
 from fewlabels.tasks.classes import Class
 
 ENCODER_VERSION = Setting[str | None]("encoder_version", None)
@@ -94,7 +97,10 @@ class ModelCache:
         with self._learner_lock:
             pool = self._hinted.of(ready.pool, ready.positions, snapshot)
             if self._learner is None or self._learner.pool is not pool:
-                self._learner = Learner(pool, self._estimator, self._workspace.seed)
+                blobs, seed = self._workspace.blobs, self._workspace.seed
+                worth_keeping = blobs.folder is not None and ready.positions is None
+                fit_views = partial(cached_views, blobs, version) if worth_keeping else Views
+                self._learner = Learner(pool, self._estimator, seed, fit_views=fit_views)
             priors = self._name_priors(snapshot.classes) if features.encoder.embeds_classes else ()
             yield TrainingSet(
                 self._learner, _labels(snapshot, ready, priors), snapshot.classes, ready, version

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from fewlabels.errors import UncheckedWarning, option
+from fewlabels.errors import InputWarning, option
 from fewlabels.learning import predict
 from fewlabels.learning.model import overwrite, taken
 from fewlabels.pool import Floats, Ints, Pool
@@ -72,7 +72,7 @@ class LabelledRows:
             imported, SOURCES.index("imported"), SOURCES.index("person")
         )
         if not len(labels):
-            warnings.warn(NO_ANSWERS, UncheckedWarning, stacklevel=3)
+            warnings.warn(NO_ANSWERS, InputWarning, stacklevel=3)
         return replace(rows, classes=snapshot.class_list, revision=snapshot.revision, order=order)
 
     def __len__(self) -> int:

@@ -110,8 +110,8 @@ class Project:
                 `classes`.
             overlap: The share of rows that go to two people.
             prepare: With False, features are computed when they are first needed.
-            **reading: For an ambiguous file: `sheet`, `header_row`, `separator`, `encoding`, `decimal`,
-                `date_order`, `label_separator` and `picture_folder`.
+            **reading: For an ambiguous file: `sheet`, `header_row`, `data_row`, `all_rows`, `separator`,
+                `encoding`, `decimal`, `date_order`, `label_separator` and `picture_folder`.
 
         Raises:
             InputError: The data cannot be used, or can be read in two ways. Nothing is stored.
@@ -725,6 +725,13 @@ class Project:
     def encoder(self) -> str:
         """The name of the encoder of texts."""
         return self._models.features().encoder.name
+
+    @property
+    def picture_folders(self) -> dict[str, Path]:
+        """For each column of pictures, the folder from which its paths started when it was first read."""
+        from fewlabels.project.ingest import schema_of
+
+        return dict(schema_of(self._workspace).picture_folders)
 
     @property
     def rows_to_start(self) -> int:

@@ -1,5 +1,6 @@
 """A fitted model that needs no project, and its file. docs/format.md describes that."""
 
+import warnings
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
@@ -9,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from fewlabels import archive, encoders, inputs
-from fewlabels.errors import InputError, option
+from fewlabels.errors import InputError, InputWarning, option
 from fewlabels.files.drafts import replacing
 from fewlabels.pool import Floats, Pool
 from fewlabels.project.predictions import LabelledRows
@@ -85,8 +86,12 @@ class TrainedModel:
             ) from error
 
     def read(self, data: Any, features: Any = None, **reading: Any) -> inputs.Dataset:
-        """New rows, read as the project's own were."""
-        return inputs.load(data, inputs.DataOptions.of({**reading, "features": features}), like=self._schema)
+        """New rows, read as the project's own were. Each gets a label, so none is dropped as a footer."""
+        options = inputs.DataOptions(all_rows=True).updated({**reading, "features": features})
+        dataset = inputs.load(data, options, like=self._schema)
+        for note in dataset.reading_notes:
+            warnings.warn(note, InputWarning, stacklevel=3)
+        return dataset
 
     def outcome(self, dataset: inputs.Dataset, *, probabilities: bool = False) -> LabelledRows:
         return LabelledRows.predicted(
