@@ -1,13 +1,18 @@
 """Batches and exports as files."""
 
+import errno
+import io
 import json
 import shutil
 import subprocess
+import zipfile
 from datetime import datetime
 
+import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
+from PIL import Image
 
 from fewlabels import InputError, Project, files
 from fewlabels.project.exchange import exporting
@@ -208,3 +213,66 @@ def test_a_workbook_keeps_the_types_of_numbers_and_dates_but_codes_stay_text(mak
 def test_a_number_read_as_text_keeps_every_digit_in_a_workbook(make, tickets, tmp_path):
     make(tickets[:2].assign(share=[repr(0.1 + 0.2), "2"]), classes=["a"]).export(tmp_path / "out.xlsx")
     assert openpyxl.load_workbook(tmp_path / "out.xlsx").active["B2"].value == 0.1 + 0.2
+
+
+@pytest.fixture
+def photos(tmp_path):
+    for number in range(6):
+        (folder := tmp_path / "photos" / ("dark", "light")[number % 2]).mkdir(parents=True, exist_ok=True)
+        Image.new("RGB", (400, 300), (40 * number, 0, 0)).save(folder / f"{number}.png")
+    return Project.create(tmp_path / "photos", classes=["a", "b"], features=np.eye(6))
+
+
+def test_a_workbook_and_label_studio_show_each_rows_picture_but_not_its_folder(photos, tmp_path):
+    ids = photos.ask(3, strategy="random", out=tmp_path / "batch.xlsx").ids
+    sheet = openpyxl.load_workbook(tmp_path / "batch.xlsx").active
+    assert [cell.value for cell in sheet[1]] == ["row_id", "label", "picture", "row_key"]
+    with zipfile.ZipFile(tmp_path / "batch.xlsx") as book:
+        pictures = [Image.open(io.BytesIO(book.read(f"xl/media/image{n}.jpeg"))) for n in (1, 2, 3)]
+    assert [round(each.getpixel((9, 9))[0] / 40) for each in pictures] == [int(id_[-5]) for id_ in ids]
+    assert {each.size for each in pictures} == {(160, 120)}
+    photos.ask(1, strategy="random", out=tmp_path / "tasks.json")
+    (task,) = json.loads((tmp_path / "tasks.json").read_bytes())
+    assert task["data"]["row_picture"].startswith("data:image/jpeg;base64,")
+
+
+def test_references_go_out_as_ris_with_their_labels_and_come_back(tmp_path, tickets):
+    records = (f"TY  - JOUR\nTI  - {text}\nVL  - {n}\nER  - \n\n" for n, text in enumerate(tickets.text))
+    (tmp_path / "in.ris").write_text("".join(records), "utf-8")
+    project = Project.create(tmp_path / "in.ris", labels={0: "include", 1: "exclude"}, encoder="words")
+    project.ask(2, strategy="random", out=tmp_path / "batch.csv")
+    assert "ris" not in [*project.export(), *files.read_table(tmp_path / "batch.csv")]
+    project.export(path := tmp_path / "out.ris")
+    assert "VL  - 0\nKW  - fewlabels: include\n" in path.read_text("utf-8")
+    assert project.add(path).answers == 0
+
+
+def test_hints_and_probabilities_stand_beside_the_label_and_never_in_a_batch(make, tickets, truth, tmp_path):
+    data = tickets.assign(gpt=truth)
+    project = make(data, classes=["bug", "billing", "other"], hint_column="gpt", labels={0: "bug"})
+    project.ask(2, strategy="random", out=tmp_path / "batch.csv")
+    assert list(files.read_table(tmp_path / "batch.csv")) == ["row_id", "label", "text", "row_key"]
+    project.export(tmp_path / "out.csv", probabilities=True)
+    table = pd.read_csv(tmp_path / "out.csv")
+    assert table.hint_gpt.tolist() == truth
+    assert table.filter(like="probability_").sum(axis=1).tolist() == pytest.approx([1] * 90, abs=1e-3)
+    assert project.add(tmp_path / "out.csv").answers == 0
+
+    table.drop(columns=["label_source", "gpt"]).to_csv(tmp_path / "again.csv", index=False)
+    again = make(tmp_path / "again.csv")
+    assert again.labels().to_dict() == {0: "bug"}
+    assert [name for name, role, _ in again.columns if role in ("text", "number", "category")] == ["text"]
+
+
+def test_an_export_needs_no_room_on_the_projects_disk(on_disk, truth, tmp_path, monkeypatch):
+    def full(*_, **__):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    on_disk.tell(dict(enumerate(truth[:9])))
+    shutil.rmtree(on_disk.path / "cache")
+    with monkeypatch.context() as patch:
+        patch.setattr("fewlabels.project.store.blobs.replacing", full)
+        patch.setattr("fewlabels.project.store.database.Store.writing", full)
+        Project.open(on_disk.path).export(tmp_path / "out.csv")
+    pd.read_csv(tmp_path / "out.csv").replace({"label": {"other": "bug"}})[:3].to_csv(tmp_path / "out.csv")
+    assert on_disk.add(tmp_path / "out.csv").answers == 1

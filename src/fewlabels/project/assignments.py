@@ -6,9 +6,7 @@ from dataclasses import dataclass, field
 
 from fewlabels.batch import Batch
 from fewlabels.project.store import batches, log
-from fewlabels.project.store.batches import BatchSpec as BatchSpec
-from fewlabels.project.store.batches import last_state as last_state
-from fewlabels.project.store.batches import renew as renew
+from fewlabels.project.store.batches import BatchSpec
 from fewlabels.project.store.database import Database
 from fewlabels.project.store.ledger import Snapshot
 from fewlabels.project.store.log import Change, Event

@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 from copy import deepcopy
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Generic, TypeVar, cast, overload
+from typing import Any, Generic, TypeVar
 
 from fewlabels.errors import InputError
 from fewlabels.project.store.migrations import APPLICATION_ID, FORMAT, format_of, migrate
@@ -113,21 +113,13 @@ class Store:
             if revises and db.total_changes > before:
                 REVISION.set(db, REVISION.get(db) + 1)
 
-    @overload
-    def get(self, key: Setting[T]) -> T: ...
-    @overload
-    def get(self, key: str) -> Any: ...
-    def get(self, key: Setting[Any] | str) -> Any:
+    def get(self, key: Setting[T]) -> T:
         with self.reading() as db:
-            return setting(db, key) if isinstance(key, str) else key.get(db)
+            return key.get(db)
 
     def put(self, key: Setting[T], value: T) -> None:
         with self.writing() as db:
             key.set(db, value)
-
-    def set(self, **settings: Any) -> None:
-        with self.writing() as db:
-            set_settings(db, **settings)
 
     @contextmanager
     def kept_open(self) -> Iterator[None]:
@@ -193,15 +185,6 @@ def first(db: Database, query: str, *parameters: Any) -> Any:
     """The first cell of the first row, or None."""
     row = db.execute(query, parameters).fetchone()
     return row and row[0]
-
-
-def setting(db: Database, key: str) -> Any:
-    return Setting(key, cast(Any, None)).get(db)
-
-
-def set_settings(db: Database, **settings: Any) -> None:
-    for key, value in settings.items():
-        Setting(key, cast(Any, None)).set(db, value)
 
 
 def to_json(value: Any) -> str:

@@ -3,9 +3,6 @@
 import hashlib
 from pathlib import Path
 
-from fewlabels.files.drafts import draft_of as draft_of
-from fewlabels.files.drafts import replacing as replacing
-from fewlabels.files.drafts import sync_folder as sync_folder
 from fewlabels.files.pictures import is_picture_path
 
 FINGERPRINT_SAMPLES = 64

@@ -15,7 +15,7 @@ from fewlabels.project.store.contents import Contents
 from fewlabels.project.store.database import Store
 from fewlabels.project.store.files import fingerprint
 from fewlabels.project.store.ledger import Ledger, Snapshot
-from fewlabels.project.store.log import known_person as known_person
+from fewlabels.project.store.log import known_person
 
 
 class Workspace:
