@@ -72,7 +72,7 @@ def test_a_file_as_a_spreadsheet_saves_it_gives_the_same_table(folder, table):
         ("--out scores.xlsx", "ends with .csv"),
         ("--plot shapes.csv", "cannot draw"),
         ("--model nowhere:Thing", "cannot load the model"),
-        ("--model math:pi", "no scikit-learn classifier"),
+        ("--model math:pi", "no scikit-learn model"),
         ("--strategy margn", "did you mean"),
         ("--jobs 0", "jobs must be"),
     ],
