@@ -8,6 +8,7 @@ import json
 import math
 import zipfile
 import zlib
+from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
 from typing import IO, Any
@@ -28,11 +29,13 @@ class Damaged(ValueError):
     """A file that is no archive, or that was cut short or altered."""
 
 
-def write(file: Path | IO[bytes], header: dict[str, Any], state: Any) -> None:
-    """`header` is plain JSON, which can be read without the rest."""
+def write(
+    file: Path | IO[bytes], header: dict[str, Any], state: Any, trim: Callable[[Any], Any] | None = None
+) -> None:
+    """`header` is plain JSON, and is read without the rest. `trim` gives what to store for an object."""
     with zipfile.ZipFile(file, "w") as archive:
         archive.writestr(zipfile.ZipInfo(_HEADER), json.dumps(header, indent=1))
-        writer = _Writer(archive)
+        writer = _Writer(archive, trim)
         root = writer.plain(state)
         archive.writestr(zipfile.ZipInfo(_STATE), json.dumps({"root": root, "objects": writer.objects}))
 
@@ -45,7 +48,7 @@ def read_state(file: Path | IO[bytes]) -> Any:
     return _reading(file, lambda archive: _Reader(archive).root())
 
 
-def _reading(file: Path | IO[bytes], read: Any) -> Any:
+def _reading(file: Path | IO[bytes], read: Callable[[zipfile.ZipFile], Any]) -> Any:
     failures = (zipfile.BadZipFile, zlib.error, EOFError, LookupError, ValueError, TypeError, AttributeError)
     try:
         with zipfile.ZipFile(file) as archive:
@@ -58,8 +61,9 @@ def _reading(file: Path | IO[bytes], read: Any) -> Any:
 
 
 class _Writer:
-    def __init__(self, archive: zipfile.ZipFile) -> None:
+    def __init__(self, archive: zipfile.ZipFile, trim: Callable[[Any], Any] | None) -> None:
         self._archive = archive
+        self._trim = trim
         self._numbers: dict[int, tuple[int, Any]] = {}
         self.objects: list[Any] = []
 
@@ -76,7 +80,7 @@ class _Writer:
             number = len(self.objects)
             self._numbers[id(value)] = number, value
             self.objects.append(None)
-            self.objects[number] = self._record(value, number)
+            self.objects[number] = self._record(self._trim(value) if self._trim else value, number)
         return {"object": self._numbers[id(value)][0]}
 
     def _record(self, value: Any, number: int) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """A fitted model that needs no project, and its file. docs/format.md describes that."""
 
 import warnings
+from copy import copy
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
@@ -12,6 +13,7 @@ import pandas as pd
 from fewlabels import archive, encoders, inputs
 from fewlabels.errors import InputError, InputWarning, option
 from fewlabels.files.drafts import replacing
+from fewlabels.learning.views import Views
 from fewlabels.pool import Floats, Pool
 from fewlabels.project.predictions import LabelledRows
 from fewlabels.tasks import TASKS, Task
@@ -79,7 +81,7 @@ class TrainedModel:
         }
         try:
             with replacing(path) as draft:
-                archive.write(draft, header, state)
+                archive.write(draft, header, state, _without_sample)
         except archive.Unstorable as error:
             raise InputError(
                 f"a model file holds no code, so it cannot hold your own {error}: pickle this model instead"
@@ -145,6 +147,14 @@ def load_model(path: str | PathLike[str]) -> TrainedModel:
         f"{path} was saved by a newer version of fewlabels (format {header['format']}; this one reads "
         f"{FORMAT}): upgrade fewlabels"
     )
+
+
+def _without_sample(part: Any) -> Any:
+    """The views remember the pool's sample only so that it need not be computed again."""
+    if isinstance(part, Views):
+        part = copy(part)
+        part.sample = {name: view[:0] for name, view in part.sample.items()}
+    return part
 
 
 def _holds_model(path: Path) -> bool:
