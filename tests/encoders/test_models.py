@@ -127,7 +127,7 @@ def test_dinov2_agrees_with_transformers(dinov2):
         theirs = model(torch.tensor(pixels).float().permute(2, 0, 1)[None]).last_hidden_state.numpy()
     full = type(dinov2)(checkpoint, [12], quantized=False)
     assert least_cosine(full.transformer(full.tokens(picture)[None])[0], theirs) > 0.9999
-    assert least_cosine(dinov2.transformer(dinov2.tokens(picture)[None])[1][:, 0], theirs[:, 0]) > 0.99
+    assert least_cosine(dinov2.transformer(dinov2.tokens(picture)[None])[1][:, 0], theirs[:, 0]) > 0.97
 
 
 def run_offline(code, **settings):

@@ -15,7 +15,7 @@ from fewlabels.project.store.contents import Contents
 
 BLOCK_ROWS = 16_384
 MAX_PIECES = 100  # each is a mapped file at the end, and macOS allows a process 256
-EARLY_SECONDS, EARLY_ROWS = 5, (200, 2_000)
+EARLY_SECONDS, EARLY_ROWS = 3, (200, 2_000)
 _EARLY_PIECES = 4
 
 Progress = Callable[[int], None]
