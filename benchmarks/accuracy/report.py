@@ -1,110 +1,123 @@
-"""The tables of docs/accuracy.md."""
+"""The figures of docs/accuracy.md. The product's own code judges each recorded round again."""
+
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
-from benchmarks.accuracy.runs import CHECK_SIZE
+from benchmarks.accuracy.sets import HELD_OUT
+from fewlabels.evaluation import Assessment, Estimate
+from fewlabels.evaluation.assessment import summarise
+from fewlabels.learning.calibration import HeldOutScores
 
-POINT = 0.01
+SIZES = (200, 600, 1500)
+SURE = 0.98
+MOST_GIVEN_UP = 0.02
 
 
 def estimates(runs: pd.DataFrame) -> pd.DataFrame:
-    """At half and all of the budget."""
-    runs = runs[(runs["labels"] == runs["budget"]) | (2 * runs["labels"] == runs["budget"])].dropna(
-        subset="low"
-    )
-    truth = runs["unanswered"]
-    measures = {
-        "true accuracy": truth,
-        "error": (runs["estimate"] - truth).abs(),
-        "interval's width": runs["high"] - runs["low"],
-        "holds the truth": truth.between(runs["low"], runs["high"]),
-        "error of leave-one-out": (runs["leave_one_out"] - truth).abs(),
+    runs = runs[runs["labels"].isin(SIZES)]
+    return _by_set(pd.DataFrame(map(_estimate, runs.itertuples()), index=runs.index), runs)
+
+
+def _estimate(record: Any) -> dict[str, float]:
+    said, truth, answers = _said(record), record.truth, record.answers
+    right, hits = (answers == truth).all(axis=1).mean(), (answers & truth).sum(axis=0)
+    shares = {
+        name: [
+            (figure, hit / total)
+            for each, hit, total in zip(said.per_class, hits, totals.sum(axis=0), strict=True)
+            if total and (figure := getattr(each, name))
+        ]
+        for name, totals in {"precision": answers, "recall": truth}.items()
     }
-    return 100 * _by_set(measures, runs)
+    return {
+        "accuracy": right,
+        **_compared("estimate", [(said.accuracy, right)]),
+        "leave-one-out off": abs(HeldOutScores(*record.evidence).right.mean() - right),
+        **_compared("precision", shares["precision"]),
+        **_compared("recall", shares["recall"]),
+    }
+
+
+def confidences(runs: pd.DataFrame) -> pd.DataFrame:
+    """For each set and number of labels, over the unanswered rows of all seeds."""
+    table = {}
+    for key, records in runs[runs["labels"].isin(SIZES)].groupby(["set", "labels"]):
+        confidence, right = np.concatenate([confidence_and_outcome(each) for each in records.itertuples()], 1)
+        sure = confidence >= SURE
+        table[key] = {
+            "sure rows": sure.mean(),
+            "right among them": right[sure].mean() if sure.any() else np.nan,
+            "errors expected": 1 - confidence.mean(),
+            "errors": 1 - right.mean(),
+            "Brier": np.mean((confidence - right) ** 2),
+        }
+    return 100 * pd.DataFrame(table).T
+
+
+def confidence_and_outcome(record: Any) -> np.ndarray:
+    evidence = HeldOutScores(*record.evidence)
+    confidence = evidence.task.decide(evidence.calibrated(record.scores)).confidence
+    return np.array([confidence, (record.answers == record.truth).all(axis=1)])
+
+
+def with_doubling(runs: pd.DataFrame, score: str) -> pd.DataFrame:
+    """The rounds whose run reached twice their labels, with what that added to the score as `doubling`."""
+    key = ["set", "seed", "labels"]
+    later = runs.assign(labels=runs["labels"] / 2).set_index(key)[score].rename("doubling")
+    runs = runs.join(later, on=key).dropna(subset="doubling")
+    return runs.assign(doubling=runs["doubling"] - runs[score])
+
+
+def stops(runs: pd.DataFrame, score: str = "macro_f1") -> str:
+    runs = with_doubling(runs, score)
+    said = runs["said"] if "said" in runs else map(_said, runs.itertuples())
+    runs = runs.assign(stop=[each.advice.stop for each in said], small=runs["doubling"] <= MOST_GIVEN_UP)
+    first = runs[runs["stop"]].groupby(["set", "seed"]).first()
+    n_runs = runs.groupby(["set", "seed"]).ngroups
+    return (
+        f"Told to stop in {len(first)} of {n_runs} runs, typically at {first['labels'].median():.0f} labels. "
+        f"Twice the labels then gained at most {MOST_GIVEN_UP} in {first['small'].sum()} runs. The others:\n"
+        f"{first[~first['small']][['labels', 'doubling']].round(3).to_string()}"
+    )
 
 
 def checks(runs: pd.DataFrame) -> pd.DataFrame:
-    runs = runs.dropna(subset="check_holds")
-    truth = runs["unanswered"]
-    measures = {
-        "holds the truth": runs["check_holds"],
-        "width": runs["check_width"],
-        "labels, for the same width": CHECK_SIZE / truth.combine(runs["check_width"], _plain_sample_size),
-        "labels, for the same variance": CHECK_SIZE * runs["check_variance"] / (truth * (1 - truth)),
-    }
-    return 100 * _by_set(measures, runs)
-
-
-def _plain_sample_size(accuracy: float, width: float) -> float:
-    """The size of a plain random sample whose 95% Wilson interval is this wide, on the mean."""
-    z, sizes, widths = stats.norm.ppf(0.975), np.geomspace(20, 5000, 60).round(), []
-    for n in sizes:
-        right = np.arange(n + 1)
-        spread = np.sqrt(right * (n - right) / n + z**2 / 4)
-        widths.append(stats.binom.pmf(right, n, accuracy) @ (2 * z * spread / (n + z**2)))
-    return float(np.interp(-width, np.negative(widths), sizes))
-
-
-def stops(runs: pd.DataFrame) -> pd.DataFrame:
-    """A row for each long run. A figure is missing where the run ended too soon to tell."""
-    long = runs.groupby(["set", "seed"]).filter(lambda run: (run["labels"] > run["budget"]).any())
-    rows = []
-    for name, of_set in long.groupby("set"):
-        # One run's curve is too noisy to say where it levels off, so hindsight uses the mean over the seeds.
-        forgone = _gain_of_doubling(of_set.groupby("labels")["test"].mean())
-        level = forgone[::-1].cummax()[::-1] <= POINT
-        for seed, run in of_set.set_index("labels").groupby("seed"):
-            own, stop = _gain_of_doubling(run["test"]), run.index[run["stop"]].min()
-            rows.append(
-                {
-                    "set": name,
-                    "seed": seed,
-                    "stop": stop,
-                    "points given up": own.get(stop, np.nan) / POINT,
-                    "best stop": level.index[level].min(),
-                    "first dip": own.index[own <= POINT].min(),
-                    "end": run.index.max(),
-                }
-            )
-    return pd.DataFrame(rows)
-
-
-def _gain_of_doubling(curve: pd.Series) -> pd.Series:
-    halves = curve[2 * curve.index <= curve.index.max() + 1]
-    return np.interp(2 * halves.index, curve.index, curve) - halves
-
-
-def stop_summary(table: pd.DataFrame) -> str:
-    given_up = table["points given up"].dropna()
-    lines = [f"Gave up at most 1 point: {(given_up.round(6) <= 1).sum()} of {len(given_up)} runs."]
-    for column in ("best stop", "first dip"):
-        known = table.dropna(subset=column)
-        in_time = (known["stop"] <= 2 * known[column] + 1).sum()
-        ratio = stats.gmean(known["stop"].fillna(known["end"]) / known[column])
-        lines.append(f"Within twice the {column}: {in_time} of {len(known)} runs; {ratio:.2f}× on the mean.")
-    return "\n".join(lines)
-
-
-def gain_summary(runs: pd.DataFrame) -> str:
-    said, true = [], []
-    for _, run in runs.groupby(["set", "seed"]):
-        early = run[run["labels"].isin([50, 100, 200, 400]) & (run["labels"] + 100 <= run["labels"].max())]
-        if run["labels"].max() > run["budget"].max():
-            early = early.dropna(subset="gain")
-            said.extend(early["gain"])
-            true.extend(np.interp(early["labels"] + 100, run["labels"], run["test"]) - early["test"])
-    figures = 100 * np.mean([said, true, np.abs(np.subtract(said, true))], axis=1)
-    return "Gain of 100 labels, in points: said {:.1f}, true {:.1f}, error {:.1f}.".format(*figures)
+    return _by_set(runs[["check_holds", "check_width"]], runs)
 
 
 def doubts(runs: pd.DataFrame) -> pd.DataFrame:
-    """At the end of the budget."""
-    runs = runs[runs["labels"] == runs["budget"]]
-    return _by_set(dict(runs[["labels", "flipped", "doubted", "found"]].items()), runs)
+    return _by_set(pd.concat([runs[["wrong", "listed"]] / 100, runs["found"]], axis=1), runs)
 
 
-def _by_set(measures: dict[str, pd.Series], runs: pd.DataFrame) -> pd.DataFrame:
-    table = pd.DataFrame(measures).astype(float).groupby(runs["set"]).mean()
-    return pd.concat([table, table.mean().to_frame("mean").T])
+def numbers(runs: pd.DataFrame) -> pd.DataFrame:
+    """The error's own figures are in percent of the true error."""
+    runs = runs[runs["labels"].isin(SIZES)]
+    measures = [
+        {"r2": each.r2}
+        | _compared("r2", [(each.said.r2, each.r2)])
+        | _compared("error", [(each.said.error, each.error)], unit=each.error)
+        for each in runs.itertuples()
+    ]
+    return _by_set(pd.DataFrame(measures, index=runs.index), runs)
+
+
+def _said(record: Any) -> Assessment:
+    names = range(len(record.examples))
+    return summarise(HeldOutScores(*record.evidence), record.examples, names, record.labels, record.rows)
+
+
+def _compared(name: str, pairs: list[tuple[Estimate, float]], unit: float = 1) -> dict[str, float]:
+    measures = [
+        (abs(said.estimate - true) / unit, (said.high - said.low) / unit, said.low <= true <= said.high)
+        for said, true in pairs
+    ]
+    means = np.mean(measures, axis=0) if measures else [np.nan] * 3
+    return dict(zip((f"{name} off", f"{name} width", f"{name} holds"), means, strict=True))
+
+
+def _by_set(measures: pd.DataFrame, runs: pd.DataFrame) -> pd.DataFrame:
+    table = 100 * measures.astype(float).groupby(runs["set"]).mean()
+    means = {"mean": table.mean(), "mean of held-out sets": table[table.index.isin(HELD_OUT)].mean()}
+    return pd.concat([table, pd.DataFrame(means).T])

@@ -1,104 +1,175 @@
-"""One labelling run with every default, and what was said and what was true after each round."""
+"""Labelling runs, recorded so that the constants can be fitted and judged without running them again."""
 
-from collections.abc import Iterator
+import pickle
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, fields
 from pathlib import Path
+from typing import Any
 
+import click
 import numpy as np
 import pandas as pd
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import r2_score
 
-from benchmarks.labels.embeddings import embeddings_of, reusing
-from benchmarks.labels.tasks import Task
+from benchmarks.accuracy import sets
+from benchmarks.labels.embeddings import cached_in
 from fewlabels import encoders, inputs
-from fewlabels.evaluation import assess
-from fewlabels.evaluation.audit import draw_audit
-from fewlabels.learning import Labels, Learner, Predictions, predict
+from fewlabels.evaluation import assess_numbers
+from fewlabels.evaluation.audit import ClassAudit
+from fewlabels.evaluation.cross_validation import held_out_scores
+from fewlabels.learning import Labels, Learner, predict
+from fewlabels.learning.calibration import comparable
 from fewlabels.pool import Pool
 from fewlabels.strategies import choose
-from fewlabels.tasks import SINGLE_LABEL
+from fewlabels.tasks import MULTI_LABEL, REGRESSION, SINGLE_LABEL, Task
+from fewlabels.tasks.metrics import accuracy, macro_f1
 
-MOST_LABELS = 1600
-ROUNDS_PER_DOUBLING = 4
-CHECK_SIZE, CHECK_DRAWS = 100, 1000
-
-
-def follow(task: Task, truth: np.ndarray, cache: Path, strategy: str, *, long: bool) -> pd.DataFrame:
-    """`truth` is the pool's own. A `long` run is checked, and goes on past the budget."""
-    pool, test = _pools(task, cache)
-    learner, budget = Learner(pool, seed=task.seed), task.batch_size * task.rounds
-    labels, rounds = Labels(np.empty(0, np.intp), task.answers[:0], SINGLE_LABEL), []
-    for size in _sizes(task, long):
-        positions = np.union1d(labels.positions, choose(strategy, learner, labels, size - len(labels)).ids)
-        labels = Labels(positions, task.answers[positions], SINGLE_LABEL)
-        if not long and size not in (budget // 2, budget):
-            continue
-        model, unanswered = learner.fit(labels), np.setdiff1d(np.arange(len(pool)), positions)
-        predictions = predict(model, pool, SINGLE_LABEL)
-        row = {
-            "labels": size,
-            "budget": budget,
-            "unanswered": _right(predictions, truth)[unanswered].mean(),
-            "test": _right(predict(model, test, SINGLE_LABEL), task.test_truth).mean(),
-            **_said(learner, labels, truth),
-        }
-        if long and size == budget:
-            row |= _checks(predictions, unanswered, truth, row["unanswered"])
-        rounds.append(row)
-    return pd.DataFrame(rounds)
+MOST_ROWS, MOST_TEST_ROWS, MOST_LABELLED = 6000, 1500, 0.6
+SIZES = (20, 40, 60, 80, 100, 125, 150, 175, 200, 250, 300, 400, 500, 600, 750, 1000, 1200, 1500)
+RECORDED = (100, 150, 200, 300, 400, 600, 750, 1200, 1500)
+CHECK_SIZE, CHECK_DRAWS = 100, 200
+FIRST_DOUBTS = 40
 
 
-def _pools(task: Task, cache: Path) -> tuple[Pool, Pool]:
-    with reusing(task, embeddings_of(task, cache)):
-        rows, test = (inputs.load(task.take(positions)) for positions in (task.pool, task.test))
-        encoder = encoders.Featurizer.fit(rows, seed=task.seed)
-        return encoders.make_pool(rows, encoder), encoders.make_pool(test, encoder)
+@dataclass(frozen=True)
+class Run:
+    learner: Learner
+    truth: np.ndarray
+    test: Pool
+    test_truth: np.ndarray
 
 
-def _sizes(task: Task, long: bool) -> Iterator[int]:
-    budget = task.batch_size * task.rounds
-    yield from range(task.batch_size, budget + 1, task.batch_size)
-    step = 1
-    while long and (size := round(budget * 2 ** (step / ROUNDS_PER_DOUBLING))) <= min(
-        max(MOST_LABELS, 4 * budget), len(task.pool) * 0.55
-    ):
-        yield size
-        step += 1
-
-
-def _right(predictions: Predictions, truth: np.ndarray) -> np.ndarray:
-    return truth[np.arange(len(truth)), predictions.classes]
-
-
-def _said(learner: Learner, labels: Labels, truth: np.ndarray) -> dict[str, float]:
-    assessment = assess(learner, labels)
-    if assessment.accuracy is None:
-        return {"stop": False}
-    flipped = labels.positions[(labels.targets != truth[labels.positions]).any(axis=1)]
-    found = np.isin([doubt.position for doubt in assessment.doubted], flipped)
-    model = learner.fit(labels)
-    return {
-        "stop": assessment.advice.stop,
-        "gain": assessment.advice.gain,
-        "estimate": assessment.accuracy.estimate,
-        "low": assessment.accuracy.low,
-        "high": assessment.accuracy.high,
-        "leave_one_out": labels.targets[model.held_out_rows, model.held_out.argmax(axis=1)].mean(),
-        "flipped": len(flipped),
-        "doubted": len(found),
-        "found": found.sum(),
+def _classes(run: Run, labels: Labels) -> dict[str, Any]:
+    if not labels.informative or comparable(labels.targets).mean() < 0.5:
+        return {}
+    task, pool, model = labels.class_task, run.learner.pool, run.learner.fit(labels)
+    unanswered = np.setdiff1d(np.arange(len(pool)), labels.positions)
+    rows, truth = pool.take(unanswered), run.truth[unanswered]
+    evidence = held_out_scores(run.learner, labels)[0]
+    tested = model.probabilities(run.test.take(np.arange(len(run.test))))
+    record = {
+        "evidence": [getattr(evidence, field.name) for field in fields(evidence)],
+        "examples": labels.targets.sum(axis=0),
+        "scores": model.scores(rows),
+        "answers": task.chosen(model.probabilities(rows)),
+        "truth": truth,
+        "macro_f1": macro_f1(run.test_truth, tested, task.chosen(tested)),
+        "test_accuracy": accuracy(run.test_truth, tested, task.chosen(tested)),
     }
+    if len(labels) == 200:
+        right = (record["answers"] == truth).all(axis=1).mean()
+        record |= _checks(predict(model, pool, task), unanswered, run.truth, right)
+    return record
 
 
-def _checks(
-    predictions: Predictions, unanswered: np.ndarray, truth: np.ndarray, accuracy: float
-) -> dict[str, float]:
-    rng, classes, measured = np.random.default_rng(0), truth.argmax(axis=1), []
+def _checks(predictions: Any, unanswered: np.ndarray, truth: np.ndarray, right: float) -> dict[str, float]:
+    rng, figures = np.random.default_rng(0), []
     for _ in range(CHECK_DRAWS):
-        audit = draw_audit(predictions, unanswered, CHECK_SIZE, rng)
-        result = audit.measure({position: [classes[position]] for position in audit.positions})
-        measured.append((result.estimate, result.low, result.high))
-    estimates, lows, highs = np.transpose(measured)
+        audit = ClassAudit.draw(predictions, unanswered, CHECK_SIZE, rng)
+        answers = {at: tuple(np.flatnonzero(truth[at]).tolist()) for at in audit.positions}
+        figures.append(audit.figures(answers, range(truth.shape[1]))["accuracy"])
     return {
-        "check_holds": np.mean((lows <= accuracy) & (accuracy <= highs)),
-        "check_width": np.mean(highs - lows),
-        "check_variance": np.mean((estimates - accuracy) ** 2),
+        "check_holds": np.mean([each.low <= right <= each.high for each in figures]),
+        "check_width": np.mean([each.high - each.low for each in figures]),
     }
+
+
+def _numbers(run: Run, labels: Labels) -> dict[str, Any]:
+    model, pool = run.learner.fit(labels), run.learner.pool
+    unanswered = np.setdiff1d(np.arange(len(pool)), labels.positions)
+    guesses, truth = model.intervals(pool.take(unanswered)).values, run.truth[unanswered, 0]
+    return {
+        "said": assess_numbers(run.learner, labels),
+        "error": np.abs(guesses - truth).mean(),
+        "r2": r2_score(truth, guesses),
+        "test_r2": r2_score(run.test_truth, predict(model, run.test, REGRESSION).values),
+    }
+
+
+def _doubts(run: Run, labels: Labels) -> dict[str, Any]:
+    if len(labels) != 200:
+        return {}
+    wrong = labels.positions[(labels.targets != run.truth[labels.positions]).any(axis=1)]
+    doubted = [doubt.id for doubt in labels.task.assess(run.learner, labels).doubted]
+    found = np.isin(doubted[:FIRST_DOUBTS], wrong).sum()
+    return {"wrong": len(wrong), "listed": len(doubted), "found": found / max(len(wrong), 1)}
+
+
+def _flipped(truth: np.ndarray, rng: np.random.Generator, share: float = 0.1) -> np.ndarray:
+    answers = truth.copy()
+    for row in rng.choice(len(truth), round(share * len(truth)), replace=False):
+        answers[row] = np.roll(truth[row], rng.integers(1, truth.shape[1]))
+    return answers
+
+
+def _read_noisy(data: Path, name: str) -> tuple[Any, np.ndarray]:
+    """Labellers who slip now and then, on the rows that they were not asked about too."""
+    rows, truth = sets.read_classes(data, name)
+    return rows, _flipped(truth, np.random.default_rng(0), 0.05)
+
+
+def _slipped(truth: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    return truth * rng.choice([1, 10, 0.1], truth.shape, p=[0.98, 0.01, 0.01])
+
+
+@dataclass(frozen=True)
+class Case:
+    names: tuple[str, ...] = sets.FITTED + sets.HELD_OUT
+    record: Callable[[Run, Labels], dict[str, Any]] = _classes
+    most_labels: int = 200
+    strategy: str = "auto"
+    estimator: Any = None
+    task: Task = SINGLE_LABEL
+    read: Callable[[Path, str], tuple[Any, np.ndarray]] = sets.read_classes
+    answer: Callable[[np.ndarray, np.random.Generator], np.ndarray] = lambda truth, _: truth
+
+
+_OF_NUMBERS = {"names": tuple(sets.NUMBERS), "task": REGRESSION, "read": sets.read_numbers}
+CASES = {
+    "auto": Case(most_labels=1500),
+    "random": Case(strategy="random"),
+    "logistic": Case(estimator=LogisticRegression(max_iter=1000)),
+    "noisy": Case(sets.EASY, most_labels=600, read=_read_noisy),
+    "multi-label": Case(sets.MULTI_LABEL, most_labels=600, task=MULTI_LABEL),
+    "flipped": Case(record=_doubts, answer=_flipped),
+    "numbers": Case(record=_numbers, most_labels=600, **_OF_NUMBERS),
+    "slipped": Case(record=_doubts, answer=_slipped, **_OF_NUMBERS),
+}
+
+
+def recorded(data: Path, results: Path, case: str, seeds: int) -> pd.DataFrame:
+    """A row for each set, seed and number of labels. Runs that `results` holds are not made again."""
+    records = []
+    for seed in range(seeds):
+        for name in CASES[case].names:
+            path = results / "accuracy" / f"{case}-{name}-{seed}.pickle"
+            if not path.exists():
+                click.echo(f"{case} {name} seed {seed}", err=True)
+                with cached_in(results / "embeddings"):
+                    made = list(_follow(CASES[case], data, name, seed))
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.write_bytes(pickle.dumps(made))
+            records += [record | {"set": name, "seed": seed} for record in pickle.loads(path.read_bytes())]
+    return pd.DataFrame(records)
+
+
+def _follow(case: Case, data: Path, name: str, seed: int) -> Iterator[dict[str, Any]]:
+    rows, truth = case.read(data, name)
+    rng = np.random.default_rng(seed)
+    kept = rng.permutation(len(truth))[:MOST_ROWS]
+    pool, test = np.split(kept, [2 * len(kept) // 3])
+    parts = pool, test[:MOST_TEST_ROWS]
+    loaded = [inputs.load(rows.iloc[part] if hasattr(rows, "iloc") else rows[part]) for part in parts]
+    encoder = encoders.Featurizer.fit(loaded[0], "words" if name in sets.AS_WORDS else None, seed)
+    learner = Learner(encoders.make_pool(loaded[0], encoder), case.estimator, seed)
+    run = Run(learner, truth[pool], encoders.make_pool(loaded[1], encoder), truth[parts[1]])
+
+    answers = case.answer(run.truth, rng)
+    labels = Labels(np.empty(0, np.intp), answers[:0], case.task)
+    for size in (size for size in SIZES if size <= min(case.most_labels, MOST_LABELLED * len(pool))):
+        batch = choose(case.strategy, learner, labels, size - len(labels))
+        positions = np.union1d(labels.positions, batch.ids)
+        labels = Labels(positions, answers[positions], case.task)
+        if size in RECORDED and (record := case.record(run, labels)):
+            yield record | {"labels": size, "rows": len(pool)}

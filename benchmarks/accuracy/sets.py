@@ -7,39 +7,48 @@ import numpy as np
 import pandas as pd
 from sklearn.datasets import load_digits
 
+from benchmarks.labels.sets import read_set
+
 FITTED = (
-    *("tabular/satimage", "tabular/adult", "tabular/pendigits", "tabular/spambase", "tabular/car"),
-    *("tabular/mammography", "tabular/led24", "tabular/connect_4", "tabular/krkopt", "tabular/shuttle"),
-    *("regression/abalone", "regression/kin8nm", "regression/pol", "uci/australian", "uci/flare"),
-    *("text/trec6", "text/banking77", "text/sms_spam", "text/tweet_sentiment", "screening/bannach_brown"),
+    *("satimage", "adult", "pendigits", "spambase", "car", "mammography", "led24", "connect_4", "krkopt"),
+    *("shuttle", "abalone", "kin8nm", "pol", "australian", "flare", "bannach_brown"),
+    *("trec6", "banking77", "sms_spam", "tweet_sentiment"),
 )
 HELD_OUT = (
-    *("tabular/phoneme", "tabular/segment", "tabular/coil2000", "tabular/wine_quality_red"),
-    *("regression/cal_housing", "regression/cpu_act", "digits"),
-    *("text/newsgroups4", "text/tweet_emotion", "hints/stance", "screening/kitchenham"),
+    *("phoneme", "segment", "coil2000", "wine_quality_red", "cal_housing", "cpu_act", "digits"),
+    *("kitchenham", "newsgroups4", "tweet_emotion", "stance"),
 )
-# Sets of numbers also serve as sets of classes, cut at these quantiles.
-CUTS = {
-    "regression/abalone": (0.33, 0.67),
-    "regression/kin8nm": (0.5,),
-    "regression/pol": (0.7,),
-    "regression/cal_housing": (0.4, 0.7, 0.9),
-    "regression/cpu_act": (0.1, 0.5),
+EASY = ("pendigits", "shuttle", "pol", "car", "mammography", "sms_spam", "segment", "digits")
+MULTI_LABEL = ("rcv1_4", "reuters21578")
+SCREENING = ("bannach_brown", "kitchenham")
+# These long texts are read by the words encoder, which saves hours of embedding.
+AS_WORDS = (*SCREENING, "newsgroups4", "reuters21578")
+# The sets of numbers also serve as sets of classes, cut at these quantiles.
+NUMBERS = {
+    "abalone": (0.33, 0.67),
+    "kin8nm": (0.5,),
+    "pol": (0.7,),
+    "cal_housing": (0.4, 0.7, 0.9),
+    "cpu_act": (0.1, 0.5),
 }
 
 
-def read_numbers(data: Path, name: str) -> tuple[pd.DataFrame, Any]:
-    """The rows, and their labels as the file has them."""
-    if name == "digits":
-        return load_digits(return_X_y=True, as_frame=True)
-    rows = pd.read_csv(data / f"{name}.csv.gz", keep_default_na=False)
-    labels = rows.pop("label")
-    return rows.drop(columns=["hint", "hint_confidence"], errors="ignore"), labels
+def read_numbers(data: Path, name: str) -> tuple[pd.DataFrame, np.ndarray]:
+    """The rows, and a column of their labels."""
+    rows = pd.read_csv(data / "regression" / f"{name}.csv.gz", keep_default_na=False)
+    return rows.drop(columns="label"), rows[["label"]].to_numpy(float)
 
 
-def read_classes(data: Path, name: str) -> tuple[pd.DataFrame, np.ndarray]:
+def read_classes(data: Path, name: str) -> tuple[Any, np.ndarray]:
     """The rows, and a rows × classes mask of their labels."""
-    rows, labels = read_numbers(data, name)
-    if name in CUTS:
-        labels = np.digitize(labels, np.quantile(labels, CUTS[name]), right=True)
+    if name in NUMBERS:
+        rows, values = read_numbers(data, name)
+        labels = np.digitize(values[:, 0], np.quantile(values, NUMBERS[name]), right=True)
+    elif name in SCREENING:
+        rows = pd.read_csv(data / "screening" / f"{name}.csv.gz", keep_default_na=False)
+        labels = rows.pop("label")
+    elif name == "digits":
+        rows, labels = load_digits(return_X_y=True, as_frame=True)
+    else:
+        return read_set(data, name)[:2]
     return rows, pd.get_dummies(labels).to_numpy()

@@ -129,7 +129,7 @@ def test_a_model_that_is_never_in_doubt_is_not_told_to_stop_while_it_errs():
     assert not assess(*run(*digits(), 150, "random", DecisionTreeClassifier())).advice.stop
 
 
-@pytest.mark.parametrize("n_labels", [200, 2500])
+@pytest.mark.parametrize("n_labels", [200, 2600])
 def test_the_most_doubted_answers_are_the_flipped_ones(n_labels):
     rows, truth = blobs(0.2, sizes=(1000, 1000, 1000))
     targets, flipped = truth[:n_labels].copy(), np.arange(0, n_labels, n_labels // 20)

@@ -51,8 +51,7 @@ def advise(
     scarce = np.flatnonzero(counts.examples < FEWEST_EXAMPLES)
     lacking = counts.missed * (counts.examples < AMPLE_EXAMPLES)
     if unfamiliar > MOST_UNFAMILIAR:
-        reason = f"about {unfamiliar:.0%} of the unanswered rows are unlike the labelled ones"
-        return Advice(False, gain, f"Go on: {reason}, and may hold new classes.")
+        return advise_on_unfamiliar(unfamiliar, gain)
     if len(scarce):
         classes = f"{_named(names[scarce[0]])} has" if len(scarce) == 1 else f"{len(scarce):,} classes have"
         reason = f"{classes} fewer than {FEWEST_EXAMPLES} examples"
@@ -80,6 +79,11 @@ def advise_on_numbers(last_gain: float, r2: float, n_labels: int, n_unanswered: 
         if doubling >= SMALL_GAIN
         else _stop(gain, outlook, n_labels)
     )
+
+
+def advise_on_unfamiliar(share: float, gain: float | None) -> Advice:
+    reason = f"about {share:.0%} of the unanswered rows are unlike the labelled ones"
+    return Advice(False, gain, f"Go on: {reason}, so the model cannot be judged on them yet.")
 
 
 def _stop(gain: float, outlook: str, n_labels: int) -> Advice:

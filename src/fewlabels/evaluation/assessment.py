@@ -32,7 +32,7 @@ def assess(learner: Learner, labels: Labels) -> Assessment:
         return too_early(f"your model fails on a part of them ({error})")
     names = labels.names or tuple(range(labels.n_classes))
     assessment = summarise(evidence, labels.targets.sum(axis=0), names, len(labels), len(learner.pool))
-    return replace(assessment, doubted=find_doubts(labels, evidence.calibrator(scores), names))
+    return replace(assessment, doubted=find_doubts(labels, scores, evidence.calibrator, names))
 
 
 def summarise(

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fewlabels.learning.calibration import HeldOutScores, unanswered_rows
+from fewlabels.learning.calibration import Coverage, HeldOutScores, unanswered_rows
 from fewlabels.learning.labels import Labels
 from fewlabels.learning.learner import Learner
 from fewlabels.pool import Floats, Rows
@@ -24,9 +24,10 @@ def held_out_scores(learner: Learner, labels: Labels) -> tuple[HeldOutScores, Fl
     if learner.estimator is None:
         return model.evidence, _completed(learner, labels, model, model.scores)
     task, held_out = labels.class_task, _cross_validated(learner, labels)
-    unanswered = model.probabilities(sample_of_unanswered(learner, labels))
+    rows = sample_of_unanswered(learner, labels)
+    unanswered, support = model.probabilities(rows), support_of(rows, learner, labels)
     labelled, unanswered = (task.calibrator().as_scores(each, held_out) for each in (held_out, unanswered))
-    return HeldOutScores(labelled, labels.targets, unanswered, task), labelled
+    return HeldOutScores(labelled, labels.targets, unanswered, task, support, own_model=True), labelled
 
 
 def held_out_values(learner: Learner, labels: Labels, model: Any) -> Floats:
@@ -40,6 +41,13 @@ def sample_of_unanswered(learner: Learner, labels: Labels) -> Rows:
     pool, rng = learner.pool, np.random.default_rng([learner.seed, 3])
     sample = rng.choice(len(pool), min(len(pool), POOL_SAMPLE_SIZE), replace=False)
     return pool.take(np.sort(sample[unanswered_rows(sample, labels.positions, learner.seed)]))
+
+
+def support_of(rows: Rows, learner: Learner, labels: Labels) -> Floats:
+    """How far the labels speak for these rows, for a model that does not keep a `Coverage` of its own."""
+    views, shuffled = learner.views, np.random.default_rng([learner.seed, 1]).permutation(labels.positions)
+    labelled = views.see(learner.pool.take(shuffled), structure=False)
+    return Coverage(views, labelled, shuffled)(views.see(rows, structure=False))
 
 
 def fit_part(learner: Learner, part: Labels) -> Any:

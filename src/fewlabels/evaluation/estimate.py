@@ -7,8 +7,6 @@ from fewlabels.evaluation.results import Estimate
 from fewlabels.learning.calibration import HeldOutScores
 
 Z_90 = 1.645
-# The standard deviation, in log-odds, of what more labels do not average out: see docs/accuracy.md.
-CALIBRATION_ERROR = 0.17
 LEAST_VARIANCE = 0.04
 # A kind of mistake that n labels have not met may still be this many rows in n (the rule of three).
 UNMET = 3
@@ -20,7 +18,7 @@ def estimate_accuracy(evidence: HeldOutScores) -> Estimate:
     familiar = float(evidence.task.decide(evidence.calibrated(evidence.unanswered)).confidence.mean())
     rows = 1 / (1 / evidence.weights.sum() + 1 / len(evidence.unanswered))
     sampling_error = (rows * max(familiar * (1 - familiar), LEAST_VARIANCE)) ** -0.5
-    low, high = around(familiar, float(np.hypot(sampling_error, CALIBRATION_ERROR)))
+    low, high = around(familiar, float(np.hypot(sampling_error, evidence.correction.error)))
     slack = UNMET / len(evidence.held_out)
     low, high = low * (1 - evidence.unfamiliar) - slack, high + slack + evidence.surprise
     return Estimate(estimate, float(np.clip(low, 0, estimate)), min(high, 1.0))

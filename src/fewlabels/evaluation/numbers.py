@@ -2,16 +2,29 @@
 
 import numpy as np
 
-from fewlabels.evaluation.advice import FEWEST_LABELS, advise_on_numbers, too_early
-from fewlabels.evaluation.cross_validation import FoldError, fit_part, held_out_values, sample_of_unanswered
+from fewlabels.evaluation.advice import (
+    FEWEST_LABELS,
+    MOST_UNFAMILIAR,
+    advise_on_numbers,
+    advise_on_unfamiliar,
+    too_early,
+)
+from fewlabels.evaluation.cross_validation import (
+    FoldError,
+    fit_part,
+    held_out_values,
+    sample_of_unanswered,
+    support_of,
+)
 from fewlabels.evaluation.estimate import Z_90
 from fewlabels.evaluation.results import Assessment, Doubt, Estimate
+from fewlabels.learning.calibration.coverage import unfamiliar_share
 from fewlabels.learning.labels import Labels
 from fewlabels.learning.learner import Learner
 from fewlabels.pool import Floats
 
 # The standard deviation, in the error's logarithm, of what more labels do not average out.
-SELECTION_ERROR = 0.12
+SELECTION_ERROR = 0.15
 # The chances, before a look at the other answers, of a slipped decimal point and of any other blunder.
 SLIP_CHANCE, BLUNDER_CHANCE = 0.01, 0.002
 SLIPS = np.array([0.001, 0.01, 0.1, 10, 100, 1000])
@@ -28,21 +41,38 @@ def assess_numbers(learner: Learner, labels: Labels) -> Assessment:
         return too_early("every answer so far is the same")
     values, model = labels.targets[:, 0], learner.fit(labels)
     held_out = held_out_values(learner, labels, model)
-    unanswered = model.intervals(sample_of_unanswered(learner, labels)).values
-    variance = _variance_of_pool(values, held_out, unanswered)
-    squared = _mean_error((values - held_out) ** 2, 2 * SELECTION_ERROR)
-    r2 = Estimate(*(1 - each / variance for each in (squared.estimate, squared.high, squared.low)))
     try:
-        gain = _gain_of_last_doubling(learner, labels, held_out) / variance
+        last_gain = _gain_of_last_doubling(learner, labels, held_out)
         doubted = _find_doubts(learner, labels, held_out)
     except FoldError as error:
         return too_early(f"your model fails on a part of them ({error})")
+    rows = sample_of_unanswered(learner, labels)
+    if (unfamiliar := unfamiliar_share(support_of(rows, learner, labels))) > MOST_UNFAMILIAR:
+        # An error has no upper bound, so no interval would be honest.
+        return Assessment(advise_on_unfamiliar(unfamiliar, None), doubted=doubted)
+    unanswered = model.intervals(rows)
+    # The rows that were asked are harder than the rest, by about as much as their intervals are wider.
+    widths = unanswered.high - unanswered.low
+    asked = model.held_out_widths if learner.estimator is None else widths
+    ease, squared_ease = (
+        float(np.mean(widths**p) / np.mean(asked**p)) if asked.any() else 1.0 for p in (1, 2)
+    )
+    variance = _variance_of_pool(values, held_out, unanswered.values, squared_ease)
+    r2 = _r2(squared_ease * (values - held_out) ** 2 / variance)
+    gain = squared_ease * last_gain / variance
     return Assessment(
         advise_on_numbers(gain, r2.estimate, len(labels), len(learner.pool) - len(labels)),
-        error=_mean_error(np.abs(values - held_out), SELECTION_ERROR),
+        error=_mean_error(ease * np.abs(values - held_out), SELECTION_ERROR),
         r2=r2,
         doubted=doubted,
     )
+
+
+def _r2(errors: Floats) -> Estimate:
+    """From squared errors in units of the answers' variance."""
+    # Where the model explains little, a wrong scale of its errors is as wrong for the variance, and cancels.
+    unexplained = _mean_error(errors, 2 * SELECTION_ERROR * max(1 - float(errors.mean()), 0))
+    return Estimate(1 - unexplained.estimate, 1 - unexplained.high, 1 - unexplained.low)
 
 
 def _mean_error(errors: Floats, selection_error: float) -> Estimate:
@@ -53,11 +83,13 @@ def _mean_error(errors: Floats, selection_error: float) -> Estimate:
     return Estimate(mean, mean / factor, mean * factor)
 
 
-def _variance_of_pool(values: Floats, held_out: Floats, unanswered: Floats) -> float:
+def _variance_of_pool(values: Floats, held_out: Floats, unanswered: Floats, ease: float) -> float:
     """The labelled rows vary more than the pool does, so only their line from guess to answer is used."""
     guesses, answers = held_out - held_out.mean(), values - values.mean()
     slope = max(guesses @ answers / (guesses @ guesses or 1), 0)
-    return float(slope**2 * unanswered.var() + (answers - slope * guesses).var()) or float(values.var())
+    return float(slope**2 * unanswered.var() + ease * (answers - slope * guesses).var()) or float(
+        values.var()
+    )
 
 
 def _gain_of_last_doubling(learner: Learner, labels: Labels, held_out: Floats) -> float:

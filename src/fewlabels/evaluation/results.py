@@ -38,7 +38,7 @@ class Doubt:
     suggestion: Any
     """What the other answers point to."""
     probability: float | None
-    """How likely the suggestion is. None for a number."""
+    """The chance that the suggestion is right and the answer a slip. None for a number."""
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 from scipy.special import expit, softmax
@@ -22,11 +22,25 @@ LEAST_KEPT = 0.05
 USUAL_SPREAD = 0.55
 
 
+class Correction(NamedTuple):
+    weights: tuple[float, ...]
+    """What each of `HeldOutScores.biases` adds to the log-odds of the mean confidence."""
+    error: float
+    """The standard deviation of the error that remains there, however many labels there are."""
+
+
+# For the default model of one class, and for all others. See `python -m benchmarks.accuracy.fit`.
+DEFAULT_CORRECTION = Correction((0.47, -0.25, 0.0), 0.17)
+OTHER_CORRECTION = Correction((0.17, -0.08, 0.61), 0.35)
+
+
 @dataclass(frozen=True)
 class Calibrator(ABC):
     """Each task with classes has its own kind."""
 
     inverse_temperature: float
+    correction: ClassVar[Correction] = OTHER_CORRECTION
+    """For the default model's scores."""
 
     @classmethod
     @abstractmethod
@@ -74,6 +88,8 @@ class Calibrator(ABC):
 @dataclass(frozen=True)
 class SoftmaxCalibrator(Calibrator):
     """Temperature scaling, which keeps each row's best class."""
+
+    correction = DEFAULT_CORRECTION
 
     @classmethod
     def fit(cls, held_out: Floats, targets: Bools) -> Self:

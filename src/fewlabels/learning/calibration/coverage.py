@@ -66,5 +66,9 @@ class Coverage:
         return covered / np.maximum(NEIGHBOURS - covered, covered)
 
 
+def unfamiliar_share(support: Floats | float) -> float:
+    return float(np.mean(1 - support)) / (1 - LEAST_SUPPORT)
+
+
 def _thinned(rows: Floats, size: int = MOST_POINTS) -> Floats:
     return rows[np.random.default_rng(0).permutation(len(rows))[:size]]

@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy.special import expit, logit
 
-from fewlabels.learning.calibration.calibrator import Calibrator
-from fewlabels.learning.calibration.coverage import LEAST_SUPPORT
+from fewlabels.learning.calibration.calibrator import OTHER_CORRECTION, Calibrator, Correction
+from fewlabels.learning.calibration.coverage import unfamiliar_share
 from fewlabels.pool import Bools, Floats, Ints
 
 if TYPE_CHECKING:
@@ -22,8 +22,6 @@ if TYPE_CHECKING:
 
 SAMPLE_SIZE = 2_000
 
-# `python -m benchmarks.accuracy.fit` gives these. The first two add to the log-odds of the mean confidence.
-SHORTFALL_WEIGHT, FEWNESS_WEIGHT = 0.47, -0.25
 # The chance that even the surest guess is wrong, as a share of the held-out error.
 SURPRISE = 0.07
 
@@ -38,6 +36,7 @@ class HeldOutScores:
     task: Classification
     support: Floats | float = 1.0
     """How far the labels speak for each of those rows: see `Coverage`."""
+    own_model: bool = False
 
     def calibrated(self, scores: Floats, support: Floats | float = 1.0) -> Floats:
         """The probabilities of unanswered or new rows."""
@@ -59,11 +58,14 @@ class HeldOutScores:
         """As it holds on the unanswered rows."""
         if not len(self.held_out):
             return self.calibrator
-        # With few labels, the model is tuned on the rows that also test it.
-        correction = SHORTFALL_WEIGHT * self.shortfall + FEWNESS_WEIGHT * self.fewness
+        correction = self.biases @ self.correction.weights
         error = float(expit(-logit(self.mean_confidence) - correction))
         # The surprises are a part of that error, but never explain it all away.
         return self.calibrator.matched(self.unanswered, 1 - max(error - self.surprise, error / 2))
+
+    @property
+    def correction(self) -> Correction:
+        return OTHER_CORRECTION if self.own_model else self.calibrator.correction
 
     @cached_property
     def right(self) -> Bools:
@@ -72,7 +74,7 @@ class HeldOutScores:
     @cached_property
     def surprise(self) -> float:
         """Few labels test the surest rows, so these are not taken to be safer than the noise allows."""
-        return SURPRISE * (np.count_nonzero(~self.right) + 2) / (len(self.right) + 4)
+        return SURPRISE * (int(np.count_nonzero(~self.right)) + 2) / (len(self.right) + 4)
 
     @cached_property
     def mean_confidence(self) -> float:
@@ -82,28 +84,31 @@ class HeldOutScores:
     @property
     def unfamiliar(self) -> float:
         """The share of the unanswered rows that the labels do not speak for."""
-        return float(np.mean(1 - self.support)) / (1 - LEAST_SUPPORT)
+        return unfamiliar_share(self.support)
 
-    @property
-    def fewness(self) -> float:
-        return min(10 / len(self.held_out) ** 0.5, 2)
+    @cached_property
+    def ranks(self) -> Floats:
+        """For each held-out row, the share of the unanswered rows that are harder than it."""
+        ranked, labelled = np.sort(self.task.margins(self.unanswered)), self.task.margins(self.held_out)
+        twice = ranked.searchsorted(labelled, "left") + ranked.searchsorted(labelled, "right")
+        return (twice + 1) / (2 * len(ranked) + 2)
 
     @cached_property
     def weights(self) -> Floats:
-        """Each held-out row counts by the share of the unanswered rows that are no easier than it.
-
-        They add up to the effective sample size, which is small where only hard rows were asked.
-        """
-        ranked, labelled = np.sort(self.task.margins(self.unanswered)), self.task.margins(self.held_out)
-        ranks = ranked.searchsorted(labelled, "left") + ranked.searchsorted(labelled, "right") + 1.0
-        return ranks * ranks.sum() / (ranks @ ranks)
+        """The rare easy labels stand for many unanswered rows. The sum is the effective sample size."""
+        return self.ranks * self.ranks.sum() / (self.ranks @ self.ranks)
 
     @cached_property
-    def shortfall(self) -> float:
-        """How much more often the weighted held-out rows are right than the calibrator says, in log-odds."""
+    def biases(self) -> Floats:
+        """Three signs that the mean confidence is off."""
+        # How much more often the weighted held-out rows are right than the calibrator says, in log-odds.
         counts = np.array([self.right, self.calibrator.confidence(self.held_out)]) @ self.weights
         right, expected = logit((counts + 2 * self.mean_confidence) / (self.weights.sum() + 2))
-        return float(right - expected)
+        # With few labels, the model is tuned on the rows that also test it.
+        fewness = min(10 / len(self.held_out) ** 0.5, 2)
+        # Leaving out a row that was chosen for being hard costs more than leaving out any row.
+        selection = max(1 - 2 * self.ranks.mean(), 0)
+        return np.array([right - expected, fewness, selection])
 
 
 def unanswered_rows(sample: Ints, labelled: Ints, seed: int) -> Ints:
