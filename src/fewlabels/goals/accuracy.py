@@ -27,15 +27,17 @@ from fewlabels.pool import Bools, Floats, Ints, Rows
 from fewlabels.tasks import Task
 from fewlabels.tasks.classification import Classification
 
-# These constants decide only the cost. benchmarks/goals/accuracy.py shows their effect.
+# These constants decide only the cost. `python -m benchmarks.goals` shows their effect.
 FEWEST_LABELS = 40
 """Before this many, the model's confidence says too little to plan by."""
-LEARNING = 0.5
+LEARNING = 0.6
 """Apart from the rows that are mended, errors fall as the labels to this power."""
 GROWTH = (1.15, 1.5, 2.2, 3.5, 6, 12, 30)
-HIDDEN = 0.15
+HOPE = 0.55
+"""The share of the errors that the model expects which a first plan takes to be real."""
+HIDDEN = 0.05
 """Errors that the model cannot see, spread over all rows, as a share of those allowed."""
-TRUST = (4.0, 1.0)
+TRUST = (3.0, 1.0)
 """How many wrong draws the belief in the model's risks is worth, and the belief in the hidden errors."""
 
 METHOD = (
@@ -159,8 +161,8 @@ class _State:
         for growth in GROWTH:
             if (more := labelled * (growth - 1)) < cost:
                 later = plan(risks.after(more, growth**-LEARNING), too_many, self.test.next_threshold)
-                if more + later.cost < cost or (best is fresh and fresh.chosen):
-                    step, cost = "teach", min(more + later.cost, cost)
+                if more + later.cost < cost:
+                    step, cost = "teach", more + later.cost
         if self.frozen is not None:
             # Rows that are out are expected back, and right.
             out = ~(situation.answered | situation.is_open | situation.is_skipped)
@@ -203,10 +205,10 @@ class _State:
         ]
         risks, wrong = np.array(draws).reshape(-1, 2).T
         usual = HIDDEN * (self.allowed + 1) / self.situation.n_rows
-        scale, hidden = 1.0, usual
+        scale, hidden = HOPE, usual
         for _ in range(20):
             explained = wrong @ (scale * risks / (scale * risks + hidden))
-            scale = (TRUST[0] + explained) / (TRUST[0] + risks.sum())
+            scale = (TRUST[0] + explained) / (TRUST[0] / HOPE + risks.sum())
             hidden = (TRUST[1] + wrong.sum() - explained) / (TRUST[1] / usual + len(risks))
         return scale, hidden
 

@@ -12,7 +12,7 @@ from scipy.special import betainc, logsumexp
 
 from fewlabels.pool import Bools, Floats
 
-# benchmarks/goals/find.py shows how often the forecast's interval holds.
+# `python -m benchmarks.goals` shows how often the forecast's interval holds.
 OFFSET = 20
 RECENT_FINDS = 10
 POWERS = np.geomspace(0.3, 60, 36)

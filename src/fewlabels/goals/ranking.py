@@ -21,7 +21,7 @@ from fewlabels.pool.threads import one_blas_thread
 TEXTS_SCORED, ROWS_SCORED = 3_000, 12_000
 MOST_EXAMPLES = 1_200
 """Of each kind."""
-# benchmarks/goals/find.py measures these.
+# `python -m benchmarks.goals` measures these.
 RIDGE_FOUND, RIDGE_OTHERS = 2.0, 6.0
 BESIDE_WORDS = 0.15
 LAYOUT_SHARE, LAYOUT_GAMMA = 0.3, 3.0
