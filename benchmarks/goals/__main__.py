@@ -90,9 +90,8 @@ def main(
         click.echo(f"\n{SPECS[kind]}\n{frame.round(3).to_string()}")
         for ours, theirs in (("labels", "labels"), ("labels", "plain"), ("to_recall", "to_recall")):
             if (peer := f"peer's {theirs}") in frame:
-                click.echo(
-                    f"{peer} / our {ours}, geometric mean: {np.exp(np.log(frame[peer] / frame[ours]).mean()):.2f}"
-                )
+                ratio = np.exp(np.log(frame[peer] / frame[ours]).mean())
+                click.echo(f"{peer} / our {ours}, geometric mean: {ratio:.2f}")
 
 
 if __name__ == "__main__":

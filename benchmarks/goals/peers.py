@@ -124,7 +124,7 @@ def main() -> None:
     parser.add_argument("--sets", nargs="+")
     given = parser.parse_args()
     for seed in range(given.seeds):
-        for kind, name in ((kind, name) for kind in given.goals for name in SETS[kind]):
+        for kind, name in [(goal, each) for goal in given.goals for each in SETS[goal]]:
             if name in (given.sets or [name]):
                 compute = partial(run, kind, name, given.data, given.results, seed)
                 print(

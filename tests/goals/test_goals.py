@@ -112,6 +112,17 @@ def test_undo_skips_and_append_withdraw_a_promise_until_it_is_earned_again(spec,
         assert project.shares()["share"]["c"] == pytest.approx(run.truth.count("c") / 1100, abs=0.04)
 
 
+@pytest.mark.parametrize("spec", [ACCURACY, SHARES, "find:label=c,recall=0.9"])
+def test_a_few_appended_rows_do_not_start_the_test_again(spec, labelling, blobs):
+    run = labelling(spec)
+    run.finish()
+    before, (points, truth) = run.project.status().labelled, blobs(25, seed=1)
+    run.project.append(points)
+    run.truth += truth
+    run.finish(5)
+    assert run.project.status().labelled <= before + 50
+
+
 def test_corrections_count_in_the_test(labelling):
     run = labelling(ACCURACY)
     run.finish()

@@ -9,7 +9,7 @@ new ones are frozen, and the new attempt has less of the 5% to spend.
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from scipy.special import gammaincinv
@@ -17,7 +17,6 @@ from scipy.special import gammaincinv
 from fewlabels.goals.betting import HitTest
 from fewlabels.goals.goal import Goal, Progress, Proposal, Teach, outlook, percent
 from fewlabels.goals.planning import RESTART, Plan, Risks, plan, plan_to_finish, planned_round
-from fewlabels.goals.ranking import in_order
 from fewlabels.goals.rounds import awaited
 from fewlabels.goals.situation import Situation
 from fewlabels.goals.spec import require_share, spec_of
@@ -67,65 +66,55 @@ class Accuracy(Goal):
 
     def propose(self, situation: Situation, n: int, teach: Teach) -> Proposal:
         state = situation.kept(_State, self)
-        step, best, _ = state.next_step()
-        if best is None:
+        best, freezes, _ = state.next_step
+        if best is None or (freezes and best.chosen >= n):
             return Proposal(teach(n, situation.is_open))
         assert situation.learner
-        guesses, attempt = None, state.test.attempt
-        if step == "freeze":
-            guesses, attempt = predict(situation.model, situation.learner.pool, state.task), attempt + 1
-            risks = 1 - guesses.confidence
-        else:
+        guesses = predict(situation.model, situation.learner.pool, state.task) if freezes else None
+        if guesses is None:
             risks = situation.scan(partial(_risks_of, state.task, state.frozen))
-        ranked = in_order(
-            risks, np.flatnonzero(situation.is_open), np.random.default_rng([situation.seed, 4])
-        )
-        made = planned_round(
-            situation, best, state.corrected(risks), ranked, n, best.bet(attempt, state.too_many)
-        )
-        if not made.drawn:  # then there is nothing to record, nor any reason to freeze yet
-            return Proposal(made.chosen)
+        else:
+            risks = 1 - guesses.confidence
+        ranked = situation.ranked(risks, situation.is_open)
+        bet = best.bet(state.test.attempt + freezes, state.too_many)
+        size = situation.round_size(n, best.cost)
+        made = planned_round(situation, best, state.corrected(risks, HOPE), ranked, size, bet)
         rows = made.chosen + made.drawn
-        frozen = None if guesses is None else list(situation.numbers)
-        return Proposal(
-            rows, replace(made, subject=self.kind, risks=risks[rows].tolist(), frozen=frozen), guesses
-        )
+        if freezes and not made.drawn:
+            return Proposal(rows)
+        frozen = list(situation.numbers) if freezes else None
+        made = replace(made, subject=self.kind, risks=risks[rows].tolist(), frozen=frozen)
+        return Proposal(rows, made, guesses)
 
     def progress(self, situation: Situation) -> Progress:
-        state, n_rows = situation.kept(_State, self), situation.n_rows
-        low, high, estimate = 1 - state.test.most_left() / n_rows, 1.0, None
-        labels_left = 0 if state.met else None
-        if not state.test.unanswered:
-            estimate = 1.0
-        elif state.can_plan:
-            wrong = state.risks(state.frozen).hits + len(situation.skipped) / 2
-            if state.test.hits:
-                high = max(
-                    1 - wrong * gammaincinv(state.test.hits, 0.01) / (state.test.hits + 1) / n_rows, low
-                )
-            estimate = float(np.clip(1 - wrong / n_rows, low, high))
-        blocked = len(situation.skipped) > state.allowed
+        state = situation.kept(_State, self)
+        estimate, low, high = state.figures()
+        blocked, labels_left = state.too_many <= 0, 0 if state.met else None
         if not state.met and not blocked and state.can_plan:
-            labels_left = max(math.ceil(state.next_step()[2]), 1)
+            labels_left = max(math.ceil(state.next_step.labels_left), 1)
         if state.met:
-            shown = f"at least {percent(low, np.floor)} of all {n_rows:,} labels are right"
+            shown = f"at least {percent(low, np.floor)} of all {situation.n_rows:,} labels are right"
             text = f"Goal met: {shown}, at 95% confidence."
         else:
-            text = f"Goal: {percent(self.at_least)} of all labels right. "
-            if estimate is not None:
-                text += f"The model expects {percent(estimate, np.floor)}"
-                text += (
-                    f", and {percent(low, np.floor)} is shown so far. "
-                    if state.test.draws
-                    else "; that is not tested yet. "
-                )
-            text = (text + outlook(situation, labels_left, blocked)).strip()
-        figures = labels_left, estimate, low, float(high), state.test.draws
+            tested = (
+                f"{percent(low, np.floor)} is proven so far" if state.test.draws else "that is not tested yet"
+            )
+            hope = "" if estimate is None else f"The model expects {percent(estimate, np.floor)}; {tested}. "
+            ahead = outlook(situation, labels_left, blocked)
+            text = f"Goal: {percent(self.at_least)} of all labels right. {hope}{ahead}".strip()
+        figures = labels_left, estimate, low, high, state.test.draws
         return Progress(self.kind, spec_of(self), self.at_least, state.met, text, *figures, METHOD)
 
     def exported(self, situation: Situation, predictions: Any) -> None:
         if (frozen := situation.kept(_State, self).frozen) is not None:
             overwrite(predictions, np.arange(len(frozen.confidence)), frozen)
+
+
+class _Step(NamedTuple):
+    plan: Plan | None
+    """None while the model should go on learning."""
+    freezes: bool
+    labels_left: float
 
 
 class _State:
@@ -149,30 +138,38 @@ class _State:
         self.met = self.test.rejects(self.allowed + 1)
         self.can_plan = situation.learner is not None and len(situation.labels) >= FEWEST_LABELS
 
-    def next_step(self) -> tuple[str, Plan | None, float]:
-        """ "teach", "freeze" or "test"; the plan for either of the last two; and the labels still needed."""
-        situation, labelled = self.situation, len(self.situation.labels)
-        too_many = self.too_many
+    @cached_property
+    def next_step(self) -> _Step:
+        """The cheapest of learning more, freezing the guesses now, and going on with the test."""
+        situation, labelled, too_many = self.situation, len(self.situation.labels), self.too_many
         if not self.can_plan or too_many <= 0:
-            return "teach", None, math.inf
-        risks = self.risks(None)
+            return _Step(None, False, math.inf)
+        risks = self.risks(None, HOPE)
         fresh = plan(risks, too_many, self.test.next_threshold)
-        step, best, cost = "freeze", fresh, fresh.cost
+        step = _Step(fresh, True, fresh.cost)
         for growth in GROWTH:
-            if (more := labelled * (growth - 1)) < cost:
+            if (more := labelled * (growth - 1)) < step.labels_left:
                 later = plan(risks.after(more, growth**-LEARNING), too_many, self.test.next_threshold)
-                if more + later.cost < cost:
-                    step, cost = "teach", more + later.cost
-        if self.frozen is not None:
-            # Rows that are out are expected back, and right.
-            out = ~(situation.answered | situation.is_open | situation.is_skipped)
-            hoped = HitTest(situation.draws, Accuracy.kind, self.wrong & ~out, situation.answered | out)
-            going_on = plan_to_finish(hoped, self.risks(self.frozen), too_many, len(situation.skipped))
-            if cost >= RESTART * going_on.cost:
-                return "test", going_on, going_on.cost
-        return step, None if step == "teach" else best, cost
+                step = _Step(None, False, more + later.cost) if more + later.cost < step.labels_left else step
+        if self.frozen is None:
+            return step
+        # Rows that are out are expected back, and right.
+        out = ~(situation.answered | situation.is_open | situation.is_skipped)
+        hoped = HitTest(situation.draws, Accuracy.kind, self.wrong & ~out, situation.answered | out)
+        going_on = plan_to_finish(hoped, self.risks(self.frozen, HOPE), too_many, len(situation.skipped))
+        return step if step.labels_left < RESTART * going_on.cost else _Step(going_on, False, going_on.cost)
 
-    def risks(self, guesses: Predictions | None) -> Risks:
+    def figures(self) -> tuple[float | None, float, float]:
+        """The estimate, the proven lower bound, and an upper end as wide as the wrong draws are few."""
+        n_rows, hits = self.situation.n_rows, self.test.hits
+        low = 1 - self.test.most_left() / n_rows
+        if not self.test.unanswered or not self.can_plan:
+            return None if self.test.unanswered else 1.0, low, 1.0
+        wrong = (self.risks(self.frozen, 1).hits + len(self.situation.skipped) / 2) / n_rows
+        high = max(1 - wrong * float(gammaincinv(hits, 0.01)) / (hits + TRUST[0]), low) if hits else 1.0
+        return min(max(1 - wrong, low), high), low, high
+
+    def risks(self, guesses: Predictions | None, hope: float) -> Risks:
         """Of these guesses, or of the model's own, on the open rows."""
         n_open = int(self.situation.is_open.sum())
         if not n_open:
@@ -182,10 +179,17 @@ class _State:
             risks = 1 - self.task.decide(probabilities).confidence
         else:
             risks = _chance_of_wrong(self.task, guesses, probabilities, rows)
-        return Risks.of(self.corrected(risks), n_open)
+        return Risks.of(self.corrected(risks, hope), n_open)
 
-    def corrected(self, risks: Floats) -> Floats:
-        scale, hidden = self._correction
+    def corrected(self, risks: Floats, hope: float) -> Floats:
+        """Risk × scale + hidden, fitted to the answered draws by expectation-maximisation with gamma priors."""
+        forecasts, wrong = self._outcomes
+        usual = HIDDEN * (self.allowed + 1) / self.situation.n_rows
+        scale, hidden = hope, usual
+        for _ in range(20 if len(wrong) else 0):
+            explained = wrong @ (scale * forecasts / (scale * forecasts + hidden))
+            scale = (TRUST[0] + explained) / (TRUST[0] / hope + forecasts.sum())
+            hidden = (TRUST[1] + wrong.sum() - explained) / (TRUST[1] / usual + len(wrong))
         return np.where(risks < 1, np.minimum(scale * risks + hidden, np.maximum(risks, 0.9)), 1)
 
     @cached_property
@@ -194,8 +198,8 @@ class _State:
         return rows.positions, self.situation.model.probabilities(rows)
 
     @cached_property
-    def _correction(self) -> tuple[float, float]:
-        """Fits risk × scale + hidden to the answered draws, by expectation-maximisation with gamma priors."""
+    def _outcomes(self) -> Floats:
+        """The risk of each answered draw, and whether it was wrong."""
         draws = [
             (risk, self.wrong[position])
             for each in self.situation.rounds
@@ -203,14 +207,7 @@ class _State:
             for position, risk in zip(each.drawn, each.risks[len(each.chosen) :], strict=True)
             if self.situation.answered[position] and risk < 1
         ]
-        risks, wrong = np.array(draws).reshape(-1, 2).T
-        usual = HIDDEN * (self.allowed + 1) / self.situation.n_rows
-        scale, hidden = HOPE, usual
-        for _ in range(20):
-            explained = wrong @ (scale * risks / (scale * risks + hidden))
-            scale = (TRUST[0] + explained) / (TRUST[0] / HOPE + risks.sum())
-            hidden = (TRUST[1] + wrong.sum() - explained) / (TRUST[1] / usual + len(risks))
-        return scale, hidden
+        return np.array(draws).reshape(-1, 2).T
 
 
 def _frozen_guesses(situation: Situation) -> Predictions | None:

@@ -9,7 +9,7 @@ import math
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from numbers import Real
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from fewlabels.goals.betting import HitTest
 from fewlabels.goals.decay import Decay
 from fewlabels.goals.goal import Goal, Progress, Proposal, Teach, outlook, percent
 from fewlabels.goals.planning import RESTART, Plan, Risks, plan, plan_to_finish, planned_round
-from fewlabels.goals.ranking import in_order, likelihoods
+from fewlabels.goals.ranking import likelihoods
 from fewlabels.goals.rounds import Round, awaited
 from fewlabels.goals.situation import Situation
 from fewlabels.goals.spec import require_share, spec_of
@@ -66,7 +66,9 @@ class Find(Goal):
 
     def awaited(self, situation: Situation) -> list[int]:
         state = situation.kept(_State, self)
-        return awaited(situation.rounds, state.test.counts, state.is_open)
+        step = state.next_step if state.test.first and state.test.first.n_rows < situation.n_rows else None
+        rows = awaited(situation.rounds, state.test.counts, state.is_open) + (step.appended if step else [])
+        return list(dict.fromkeys(rows))
 
     def is_met(self, situation: Situation) -> bool:
         return situation.kept(_State, self).met
@@ -78,15 +80,14 @@ class Find(Goal):
         state = situation.kept(_State, self)
         if (scores := state.scores(state.is_open)) is None:
             return Proposal(teach(n, state.is_open))
-        ranked = in_order(scores, np.flatnonzero(state.is_open), np.random.default_rng([situation.seed, 4]))
-        if (step := state.next_step()) is None:
+        ranked = situation.ranked(scores, state.is_open)
+        if (step := state.next_step) is None:
             made = Round(situation.n_rows, chosen=ranked[:n].tolist())
         else:
             risks = np.zeros(situation.n_rows)
             risks[ranked] = state.risks
-            best, attempt = step
-            bet = best.bet(attempt, _allowed(state.found, self.recall) + 1 - state.n_skipped)
-            made = planned_round(situation, best, risks, ranked, n, bet)
+            bet = step.plan.bet(step.attempt, _allowed(state.found, self.recall) + 1 - state.n_skipped)
+            made = planned_round(situation, step.plan, risks, ranked, n, bet)
         depths = np.zeros(situation.n_rows, dtype=int)
         depths[ranked] = state.depth + np.arange(len(ranked))
         rows = made.chosen + made.drawn
@@ -103,8 +104,8 @@ class Find(Goal):
             likely = min(likely, most)
             left = int(np.clip(round(expected), min(fewest, likely), likely)), min(fewest, likely), likely
             blocked = state.n_skipped > _allowed(found + likely, self.recall)
-        step = None if state.met or blocked else state.next_step()
-        labels_left = 0 if state.met else step and min(max(math.ceil(step[0].cost), 1), max(n_open, 1))
+        step = None if state.met or blocked else state.next_step
+        labels_left = 0 if state.met else step and min(max(math.ceil(step.labels_left), 1), max(n_open, 1))
 
         def recall(missed: int) -> float:
             return found / (found + missed) if missed else 1.0
@@ -159,6 +160,14 @@ def _allowed(found: float, recall: float) -> int:
     return math.floor(found / recall - found + 1e-9)
 
 
+class _Step(NamedTuple):
+    plan: Plan
+    attempt: int
+    appended: list[int]
+    """To be read before the plan goes on."""
+    labels_left: float
+
+
 class _State:
     """The goal in one situation. Each set of duplicates is one row, at the place of its first."""
 
@@ -207,24 +216,25 @@ class _State:
         assert self.decay
         return self.decay.risks(self.depth, int(self.is_open.sum()))
 
-    def next_step(self) -> tuple[Plan, int] | None:
-        """The plan and its attempt, once there is a rate of finds to plan by."""
+    @cached_property
+    def next_step(self) -> _Step | None:
+        """None until there is a rate of finds to plan by."""
         if not self.found or self.decay is None:
             return None
         risks, first = Risks.of(self.risks, len(self.risks)), self.test.first
         too_many = _allowed(self.found + SOON_FOUND * risks.hits, self.goal.recall) + 1 - self.n_skipped
         fresh = plan(risks, too_many, self.test.next_threshold)
         if first is None:
-            return fresh, 0
-        # Rows that are out are expected back, and not of the class.
-        out = ~(self.answered | self.is_open | self.is_skipped)
+            return _Step(fresh, 0, [], fresh.cost)
+        # Earlier draws could not reach appended rows, so going on means reading all of those.
+        appended = (first.n_rows + np.flatnonzero(self.is_open[first.n_rows :])).tolist()
+        # They, and the rows that are out, are expected not to be of the class.
+        out = ~(self.is_open | self.is_skipped) | self.situation.mask(appended)
         hoped = HitTest(self.situation.draws, self.subject, self.hits, self.answered | out)
         going_on = plan_to_finish(hoped, risks, too_many, self.n_skipped)
-        # Earlier draws could not reach appended rows, so they say nothing while one of those is unread.
-        appended = self.is_open[first.n_rows :].any()
-        if appended or fresh.cost < RESTART * going_on.cost:
-            return fresh, self.test.attempt + 1
-        return going_on, self.test.attempt
+        if fresh.cost < RESTART * (cost := going_on.cost + len(appended)):
+            return _Step(fresh, self.test.attempt + 1, [], fresh.cost)
+        return _Step(going_on, self.test.attempt, appended, cost)
 
     def scores(self, wanted: Bools) -> Floats | None:
         """None while nothing is known of what is sought."""

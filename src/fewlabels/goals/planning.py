@@ -118,8 +118,8 @@ def plan_to_finish(test: HitTest, risks: Risks, too_many: float, set_aside: int)
 def planned_round(situation: Situation, best: Plan, risks: Floats, ranked: Ints, n: int, bet: Bet) -> Round:
     """The next rows of a plan: the first of `ranked` while it wants those labelled, and then draws."""
     if best.chosen >= n:
-        return Round(situation.n_rows, chosen=ranked[:n].tolist())
+        return Round(situation.n_rows, chosen=ranked[:n].tolist(), bet=bet)
     chosen, frame = np.split(ranked, [math.ceil(best.chosen)])
     size = situation.round_size(n, best.cost) - len(chosen)
     made = situation.drawing(best.weights(risks), situation.mask(frame), size)
-    return replace(made, chosen=chosen.tolist(), bet=bet if made.drawn else None)
+    return replace(made, chosen=chosen.tolist(), bet=bet)

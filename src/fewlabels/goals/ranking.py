@@ -14,7 +14,7 @@ from scipy import linalg, sparse
 
 from fewlabels.learning import Labels, Learner
 from fewlabels.learning.kernels import inner_products, squared_distances, squared_norms
-from fewlabels.pool import Bools, Floats, Ints, Matrix, Part, Rows
+from fewlabels.pool import Bools, Floats, Matrix, Part, Rows
 from fewlabels.pool.sources import stack
 from fewlabels.pool.threads import one_blas_thread
 
@@ -64,12 +64,6 @@ def likelihoods(
     scores = scores.astype(float)
     scores[rows] = scores.max() + 1 + full - full.min()
     return scores
-
-
-def in_order(scores: Floats, rows: Ints, rng: np.random.Generator) -> Ints:
-    """Highest first. The seed breaks ties, and not the order of the file."""
-    shuffled = rng.permutation(rows)
-    return shuffled[np.argsort(-scores[shuffled], kind="stable")]
 
 
 def _by_kernels(learner: Learner, examples: list[Rows], signs: Floats, sample: Rows, rows: Rows) -> Floats:

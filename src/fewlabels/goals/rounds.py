@@ -130,16 +130,16 @@ class Draws:
 
 
 def awaited(rounds: Sequence[Round], counts: Callable[[Round], bool], is_open: Bools) -> list[int]:
-    """Open rows that the rounds which count need an answer to: their draws, and what lay outside them."""
+    """Open rows that the rounds which count still need: their own, and what lay outside their frames."""
     outside: dict[int, None] = {}
-    drawn: list[int] = []
+    picked: list[int] = []
     missed: dict[int, None] = {}
     for each in rounds:
         for position in each.reopened:
             outside.pop(position, None)
         outside.update((position, None) for position in each.closed if is_open[position])
-        if each.drawn and counts(each):
-            missed.update(outside)
-            drawn += [position for position in each.drawn[: each.counted] if is_open[position]]
+        if counts(each):
+            missed.update(outside if each.drawn else {})
+            picked += [position for position in each.chosen + each.drawn[: each.counted] if is_open[position]]
         outside.update((position, None) for position in each.drawn if is_open[position])
-    return list(dict.fromkeys([*drawn, *missed]))
+    return list(dict.fromkeys([*picked, *missed]))

@@ -7,6 +7,7 @@ batch does not bias it. Until then the intervals are widened, since they are rea
 """
 
 import math
+from collections import Counter
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, ClassVar
@@ -24,7 +25,7 @@ from fewlabels.goals.spec import spec_of
 from fewlabels.pool import Floats, Rows
 from fewlabels.tasks import Task
 
-FEWEST_LABELS, FEWEST_DRAWS = 20, 40
+FEWEST_LABELS, FEWEST_DRAWS, MANY_SKIPPED = 20, 40, 10
 FINAL_SHARE = 0.9
 """Of the 5%, for the intervals that meet the goal. The rest is left for the looks before."""
 WIDEST = 1.7
@@ -63,8 +64,12 @@ class Shares(Goal):
             )
 
     def awaited(self, situation: Situation) -> list[int]:
-        # Draws from before an append are not worth waiting for.
-        return awaited(situation.rounds, partial(_counts, situation.n_rows), situation.is_open)
+        """A few appended rows are labelled, so that the earlier draws still count. Many need new draws."""
+        sizes = Counter(each.n_rows for each in situation.rounds if each.expected for _ in each.drawn)
+        worth_it = (size for size, draws in sizes.items() if situation.is_open[size:].sum() <= draws)
+        covered = min(worth_it, default=situation.n_rows)
+        rows = awaited(situation.rounds, partial(_counts, covered), situation.is_open)
+        return list(dict.fromkeys(rows + (covered + np.flatnonzero(situation.is_open[covered:])).tolist()))
 
     def is_met(self, situation: Situation) -> bool:
         return bool((table := self.table(situation)) and table.met)
@@ -98,17 +103,8 @@ class Shares(Goal):
         is_share = math.isfinite(task.largest_distance)
         shown = partial(amount, task)
         what = "each class's share" if is_share else "the mean"
-        met, blocked, labels_left = bool(table and table.met), False, None
-        if table and not met and table.found.draws >= FEWEST_DRAWS:
-            found, n_open = table.found, situation.n_rows - len(situation.labels) - len(situation.skipped)
-            room = self.within - np.maximum(found.most - found.means, found.means - found.least).max()
-            blocked = bool(room <= 0 and situation.skipped)
-            if room > 0:
-                more = found.draws * max((table.margin / room) ** 2 - 1, 0)
-                labels_left = max(math.ceil(more * n_open / (more + n_open + found.draws)), 1)
-        elif not met and situation.learner and len(situation.labels) >= FEWEST_LABELS:
-            needed = _Forecast(situation).draws_needed(self.within)
-            labels_left = max(math.ceil(needed) - (table.found.draws if table else 0), 1)
+        met = bool(table and table.met)
+        labels_left, blocked = (0, False) if met else self._labels_left(situation, table)
         text = f"Goal: {what} to within {shown(self.within)}. "
         share = low = high = None
         if table:
@@ -121,10 +117,27 @@ class Shares(Goal):
             text = f"Goal met: {what} is known to within {shown(self.within)}, at 95% confidence."
         else:
             text = (text + outlook(situation, labels_left, blocked)).strip()
-        left, draws = 0 if met else labels_left, table.found.draws if table else 0
+        draws = table.found.draws if table else 0
         return Progress(
-            self.kind, spec_of(self), self.within, met, text, left, share, low, high, draws, METHOD
+            self.kind, spec_of(self), self.within, met, text, labels_left, share, low, high, draws, METHOD
         )
+
+    def _labels_left(self, situation: Situation, table: Table | None) -> tuple[int | None, bool]:
+        """From the draws so far, or else from the model; and whether skipped rows put the goal out of reach."""
+        if table and table.found.draws >= FEWEST_DRAWS:
+            found, n_open = table.found, situation.n_rows - len(situation.labels) - len(situation.skipped)
+            room = self.within - np.maximum(found.most - found.means, found.means - found.least).max()
+            if room > 0:
+                more = found.draws * max((table.margin / room) ** 2 - 1, 0)
+                return max(math.ceil(more * n_open / (more + n_open + found.draws)), 1), False
+            if len(situation.skipped) >= MANY_SKIPPED:
+                return None, True
+        if situation.skipped and not (situation.is_open.any() or situation.pending):
+            return None, True
+        if not situation.learner or len(situation.labels) < FEWEST_LABELS:
+            return None, False
+        drawn = table.found.draws if table and table.found.draws < FEWEST_DRAWS else 0
+        return max(math.ceil(_Forecast(situation).draws_needed(self.within)) - drawn, 1), False
 
 
 def _measuring_round(situation: Situation, n: int, forecast: "_Forecast") -> Round:
@@ -177,7 +190,7 @@ class _Forecast:
 
 
 def _counts(n_rows: int, each: Round) -> bool:
-    return each.expected is not None and each.n_rows == n_rows
+    return each.expected is not None and each.n_rows >= n_rows
 
 
 def _small_sample(found: Estimate) -> float:

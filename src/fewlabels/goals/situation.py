@@ -106,6 +106,11 @@ class Situation:
         model = self.model
         return self.learner.pool.map_blocks(partial(function, model), merge, threaded=model.thread_safe)
 
+    def ranked(self, scores: Floats, wanted: Bools) -> Ints:
+        """The wanted rows, highest first. The seed breaks ties, and not the order of the file."""
+        shuffled = np.random.default_rng([self.seed, 4]).permutation(np.flatnonzero(wanted))
+        return shuffled[np.argsort(-scores[shuffled], kind="stable")]
+
     def round_size(self, n: int, needed: float) -> int:
         ahead = min(AHEAD * len(self.labels), needed) if self.n_rows > LARGE_POOL else 0
         return max(n, int(ahead))
