@@ -68,6 +68,14 @@ def with_pocket(case: Case, size: int) -> Case:
     return Case(truth, case.probabilities)
 
 
+def with_pockets(case: Case, size: int) -> Case:
+    """The rows most surely of each even class are of the next one."""
+    truth = case.truth.copy()
+    for number in range(0, case.probabilities.shape[1], 2):
+        truth[np.argsort(-case.probabilities[:, number])[:size]] = number + 1
+    return Case(truth, case.probabilities)
+
+
 def with_noise(case: Case, share: float, rng: np.random.Generator) -> Case:
     flipped = rng.random(len(case.truth)) < share
     return Case(
@@ -102,7 +110,8 @@ def cases(kind: str, n: int) -> dict[str, Case]:
         easy, usual = honest(rng, n, 4, (0.5, 0.5)), honest(rng, n, 1.47, (0.5, 0.5))
         pocket = with_pocket(easy, int(0.025 * n))
         noisy = with_noise(honest(rng, n, 2.5, (0.3, 0.3, 0.2, 0.15, 0.05)), 0.05, rng)
-    return {
+    more = {"ten classes, five pockets": with_pockets(honest(rng, n, 6, (0.1,) * 10), int(0.022 * n))}
+    return (more if kind == "shares" else {}) | {
         "honest model": usual,
         "rare pocket": pocket,
         "noisy answers": noisy,

@@ -214,6 +214,13 @@ def test_find_starts_from_a_description_and_orders_the_export(labelling, studies
     assert run.project.status().labelled < 300
 
 
+def test_find_starts_from_hints(labelling, studies):
+    table, truth = studies
+    options = {"classes": ["include", "exclude"], "encoder": "words", "model": None, "hint_column": "llm"}
+    run = labelling("find:label=include", table.assign(llm=truth), truth, **options)
+    assert [truth[id_] for id_ in run.step(10) + run.step(10)] == ["include"] * 20
+
+
 def test_duplicate_references_are_asked_once_and_share_the_answer(labelling, studies, tmp_path):
     table, truth = studies[0][:60].assign(doi=[f"10.1000/x{i}" for i in range(60)]), studies[1][:60]
     retyped = table[:30].assign(title=table["title"].str.upper() + ".", doi="")

@@ -182,7 +182,7 @@ class _State:
         return Risks.of(self.corrected(risks, hope), n_open)
 
     def corrected(self, risks: Floats, hope: float) -> Floats:
-        """Risk × scale + hidden, fitted to the answered draws by expectation-maximisation with gamma priors."""
+        """Risk × scale + hidden, fitted to the answered draws by EM with gamma priors."""
         forecasts, wrong = self._outcomes
         usual = HIDDEN * (self.allowed + 1) / self.situation.n_rows
         scale, hidden = hope, usual

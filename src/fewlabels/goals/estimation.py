@@ -29,7 +29,9 @@ class Estimate:
 
     means: Floats
     errors: Floats
-    """Standard errors."""
+    """Standard errors, from the scatter of the draws."""
+    unseen: Floats | float
+    """What the surprises add to them."""
     least: Floats
     """The estimate if every row that was needed but has no answer had the lowest value."""
     most: Floats
@@ -61,7 +63,7 @@ def plain_table(situation: Situation) -> Table | None:
     """From whatever random rows there are, with a 95% interval for each column by itself."""
     if (found := estimate(situation)) is None:
         return None
-    margins = found.errors * stdtrit(max(found.draws - 1, 1), 0.975)
+    margins = np.hypot(found.errors, found.unseen) * stdtrit(max(found.draws - 1, 1), 0.975)
     return Table(found.means, *found.bounds(margins), found, float(margins.max()))
 
 
@@ -74,7 +76,7 @@ def estimate(situation: Situation) -> Estimate | None:
     lowest, highest = (0.0, 1.0) if is_share else (labels.targets.min(axis=0), labels.targets.max(axis=0))
     known, left = labels.targets.sum(axis=0) / n_rows, 1 - len(labels) / n_rows
     if not left:
-        return Estimate(known, 0 * known, known, known, known, known, 0)
+        return Estimate(known, 0 * known, 0.0, known, known, known, known, 0)
     draws = _Estimates.of(situation)
     if draws is None:
         return None
@@ -87,13 +89,16 @@ def estimate(situation: Situation) -> Estimate | None:
         scatter = np.max([shares**2 @ (end - shares @ end) ** 2 for end in ends], axis=0)
         # A number has no bounds, so one more residual as large as the largest stands in for the surprises.
         surprises = SURPRISES if is_share else np.square(draws.residuals[part]).max(axis=0)
-        variances = scatter / (1 - shares @ shares) + surprises * shares @ (shares * draws.reach[part]) ** 2
+        errors = np.sqrt(scatter / (1 - shares @ shares))
+        unseen = np.sqrt(surprises * (shares @ (shares * draws.reach[part]) ** 2))
         centre = np.clip(means / max(1 - unknown, 1e-9), floor, ceiling)
         if is_share and (labels.targets.sum(axis=1) == 1).all():
             centre = _adding_up(centre, floor)
         least, most = means + unknown * lowest, means + unknown * highest
-        candidates.append(Estimate(centre, np.sqrt(variances), least, most, floor, ceiling, len(shares)))
-    return min(candidates, key=lambda e: (e.most - e.least + 4 * e.errors).max(), default=None)
+        candidates.append(Estimate(centre, errors, unseen, least, most, floor, ceiling, len(shares)))
+    return min(
+        candidates, key=lambda e: (e.most - e.least + 4 * np.hypot(e.errors, e.unseen)).max(), default=None
+    )
 
 
 def joint_margins(errors: Floats, alpha: float) -> Floats:

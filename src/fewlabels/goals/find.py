@@ -243,8 +243,6 @@ class _State:
         described = (
             situation.described(self.description) if self.description and situation.described else None
         )
-        if described is None and not self.found:
-            return None
         return likelihoods(situation.learner, situation.labels, self.column, described, wanted)
 
     def curve(self) -> list[tuple[int, int]]:

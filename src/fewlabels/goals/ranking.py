@@ -3,9 +3,10 @@
 A linear pass scores every row, and the likeliest are then scored in full. For texts that takes two kernel
 ridge regressions in which the few rows found weigh as much as all the others: one on the words that two texts
 share, counted for more where their meanings agree too, and one on their places among their neighbours. Other
-rows, and a user's own model, are scored by the learner.
+rows, and a user's own model, are scored by the learner, which also has a say wherever there are hints.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
@@ -29,41 +30,49 @@ LAYOUT_SHARE, LAYOUT_GAMMA = 0.3, 3.0
 
 def likelihoods(
     learner: Learner, labels: Labels, column: int | None, description: Rows | None, wanted: Bools
-) -> Floats:
+) -> Floats | None:
     """A score for each row of the pool. Only the order among the `wanted` rows has a meaning.
 
-    There must be a row of the class, or a `description`, which serves as one.
+    None while no row of the class is known, no `description` serves as one, and no hint names it.
     """
-    rng = np.random.default_rng([learner.seed, 3, len(labels)])
-    is_found = np.zeros(len(labels), bool) if column is None else labels.targets[:, column]
-    found, others = (
-        rng.permutation(labels.positions[kind])[:MOST_EXAMPLES] for kind in (is_found, ~is_found)
-    )
-    examples = [learner.pool.take(np.concatenate([others, found]))] if len(labels) else []
+    pool, rng = learner.pool, np.random.default_rng([learner.seed, 3, len(labels)])
+    is_found, hinted = np.zeros(len(labels), bool), np.zeros(len(pool))
+    if column is not None:
+        is_found = labels.targets[:, column]
+        hinted = sum((hints.targets[hints.codes, column] for hints in pool.hints.values()), hinted)
+    has_examples = bool(is_found.any()) or description is not None
+    if not has_examples and not hinted.any():
+        return None
+    found, others = (rng.permutation(labels.positions[kind])[:MOST_EXAMPLES] for kind in (is_found, ~is_found))
+    examples = [pool.take(np.concatenate([others, found]))] if len(labels) else []
     examples += [] if description is None else [description]
     signs = np.where(np.arange(sum(map(len, examples))) < len(others), -1.0, 1.0)
-    sample = learner.pool.take(learner.views.positions[:: 1 + len(learner.views.positions) // 2_000])
-    can_learn = column is not None and labels.informative
-    by_kernels = "words" in sample.parts and (learner.estimator is None or not can_learn)
+    sample = pool.take(learner.views.positions[:: 1 + len(learner.views.positions) // 2_000])
 
-    rows, size = np.flatnonzero(wanted), TEXTS_SCORED if by_kernels else ROWS_SCORED
-    scores: Floats = np.zeros(len(wanted))
-    if len(rows) > size or not (by_kernels or can_learn):
-        scores = learner.pool.map_blocks(_Linear.fit(examples, signs, sample), np.concatenate, threaded=True)
-        if not (by_kernels or can_learn):
-            return scores
-        # Random rows show what a linear model cannot see.
-        random_rows = learner.views.positions[wanted[learner.views.positions]][: 0 if by_kernels else None]
-        rows = np.union1d(rows[np.argpartition(-scores[rows], size)[:size]], random_rows)
-    if not len(rows):
-        return scores
-    if by_kernels:
-        full = _by_kernels(learner, examples, signs, sample, learner.pool.take(rows))
-    else:
-        full = learner.fit(labels).scores(learner.pool.take(rows))[:, column]
-    scores = scores.astype(float)
-    scores[rows] = scores.max() + 1 + full - full.min()
+    is_text, can_learn = "words" in sample.parts, bool(is_found.any()) and labels.informative
+    scorers: list[Callable[[Rows], Floats]] = []
+    if hinted.any() or (can_learn and not (is_text and learner.estimator is None)):
+        scorers.append(lambda rows: learner.fit(labels).scores(rows)[:, column])
+    if is_text and has_examples and not (can_learn and learner.estimator is not None):
+        scorers.append(partial(_by_kernels, learner, examples, signs, sample))
+
+    rows, size, scores = np.flatnonzero(wanted), TEXTS_SCORED if is_text else ROWS_SCORED, hinted
+    if len(rows) > size or not scorers:
+        if has_examples:
+            linear = pool.map_blocks(_Linear.fit(examples, signs, sample), np.concatenate, threaded=True)
+            scores = scores + _standard(linear)
+        # Random rows show what a linear model cannot see in a table.
+        random_rows = rows[:0] if is_text else learner.views.positions[wanted[learner.views.positions]]
+        rows = np.union1d(rows[np.argsort(-scores[rows])[:size]], random_rows)
+    if scorers and len(rows):
+        shortlist = pool.take(rows)
+        full = np.sum([_standard(scorer(shortlist)) for scorer in scorers], axis=0)
+        scores[rows] = scores.max() + 1 + full - full.min()
     return scores
+
+
+def _standard(scores: Floats) -> Floats:
+    return scores.astype(float) / max(float(scores.std()), 1e-12)
 
 
 def _by_kernels(learner: Learner, examples: list[Rows], signs: Floats, sample: Rows, rows: Rows) -> Floats:
@@ -84,8 +93,7 @@ def _by_kernels(learner: Learner, examples: list[Rows], signs: Floats, sample: R
     gamma = LAYOUT_GAMMA / max(2 * float(learner.views.layout(sample).var(axis=0).sum()), 1e-9)
     weights = _ridge(np.exp(-gamma * squared_distances(places, places)), signs)
     by_place = np.exp(-gamma * squared_distances(learner.views.layout(rows), places)) @ weights
-    by_words, by_place = (each / max(each.std(), 1e-12) for each in (by_words, by_place))
-    return (1 - LAYOUT_SHARE) * by_words + LAYOUT_SHARE * by_place
+    return (1 - LAYOUT_SHARE) * _standard(by_words) + LAYOUT_SHARE * _standard(by_place)
 
 
 @dataclass(frozen=True)

@@ -22,19 +22,22 @@ from fewlabels.goals.goal import Goal, Progress, Proposal, Teach, amount, outloo
 from fewlabels.goals.rounds import Expected, Round, awaited
 from fewlabels.goals.situation import Situation
 from fewlabels.goals.spec import spec_of
-from fewlabels.pool import Floats, Rows
+from fewlabels.pool import Bools, Floats, Rows
 from fewlabels.tasks import Task
 
 FEWEST_LABELS, FEWEST_DRAWS, MANY_SKIPPED = 20, 40, 10
 FINAL_SHARE = 0.9
 """Of the 5%, for the intervals that meet the goal. The rest is left for the looks before."""
+Z_95 = 1.96
 WIDEST = 1.7
 """How much wider the intervals are while the goal is far."""
 # These constants decide only the cost.
 TEACHING = 0.1
 """The share of the labels that only teach."""
-FLOOR = 0.6
-"""No row is drawn less often than this share of the mean, since the model may be wrong to be sure."""
+FLOORS = (0.6, 0.8, 1.1, 1.6, 2.5, 4)
+"""Rows less doubtful than this multiple of the mean are all drawn alike. The cheapest is taken."""
+NARROWING = 1.5
+"""Draws grow as the precision to this power. It is below 2 since the model improves meanwhile."""
 DISTRUST = 0.1
 """Added to every row's variance when rounds are weighed, as a share of a toss-up's."""
 
@@ -78,7 +81,7 @@ class Shares(Goal):
         """With intervals that hold all at once."""
         if (found := estimate(situation)) is None:
             return None
-        margins = _margins(found.errors * _small_sample(found), situation)
+        margins = _margins(found.errors, found.unseen, situation) * _small_sample(found)
         low, high = found.bounds(margins)
         distance = np.maximum(high - found.means, found.means - low).max()
         proved = (found.ceiling - found.floor).max() <= self.within
@@ -91,8 +94,8 @@ class Shares(Goal):
         labelled = len(situation.labels) + len(situation.pending)
         if len(situation.labels) < FEWEST_LABELS:
             return Proposal(teach(n, situation.is_open))
-        forecast = _Forecast(situation)
-        needed = forecast.draws_needed(self.within)
+        forecast = _Forecast(situation, self.within)
+        needed = forecast.draws_needed
         if labelled < TEACHING * needed and not any(each.expected for each in situation.rounds):
             return Proposal(teach(n, situation.is_open))
         made = _measuring_round(situation, situation.round_size(n, needed), forecast)
@@ -123,12 +126,12 @@ class Shares(Goal):
         )
 
     def _labels_left(self, situation: Situation, table: Table | None) -> tuple[int | None, bool]:
-        """From the draws so far, or else from the model; and whether skipped rows put the goal out of reach."""
+        """From the draws so far, or else from the model; and whether skips put the goal out of reach."""
         if table and table.found.draws >= FEWEST_DRAWS:
             found, n_open = table.found, situation.n_rows - len(situation.labels) - len(situation.skipped)
             room = self.within - np.maximum(found.most - found.means, found.means - found.least).max()
             if room > 0:
-                more = found.draws * max((table.margin / room) ** 2 - 1, 0)
+                more = found.draws * max((table.margin / room) ** NARROWING - 1, 0)
                 return max(math.ceil(more * n_open / (more + n_open + found.draws)), 1), False
             if len(situation.skipped) >= MANY_SKIPPED:
                 return None, True
@@ -137,7 +140,7 @@ class Shares(Goal):
         if not situation.learner or len(situation.labels) < FEWEST_LABELS:
             return None, False
         drawn = table.found.draws if table and table.found.draws < FEWEST_DRAWS else 0
-        return max(math.ceil(_Forecast(situation).draws_needed(self.within)) - drawn, 1), False
+        return max(math.ceil(_Forecast(situation, self.within).draws_needed) - drawn, 1), False
 
 
 def _measuring_round(situation: Situation, n: int, forecast: "_Forecast") -> Round:
@@ -145,7 +148,7 @@ def _measuring_round(situation: Situation, n: int, forecast: "_Forecast") -> Rou
     spreads, totals = situation.scan(
         partial(_spreads_and_totals, situation.labels.task, forecast.focus, frame), _joined
     )
-    weights = np.maximum(spreads / max(FLOOR * spreads[frame].mean(), 1e-300), 1)
+    weights = _weights(spreads, forecast.floor, frame)
     made = situation.drawing(weights, frame, n)
     return replace(made, expected=_expected(situation, made, totals, spreads[frame], weights[frame]))
 
@@ -162,7 +165,7 @@ def check_round(situation: Situation, drawn: list[int]) -> Round:
 class _Forecast:
     """What the model expects of the open rows."""
 
-    def __init__(self, situation: Situation) -> None:
+    def __init__(self, situation: Situation, within: float) -> None:
         self._situation, self._n_open = situation, int(situation.is_open.sum())
         width = situation.labels.targets.shape[1]
         self._variances: Floats = np.zeros((1, width))
@@ -172,21 +175,22 @@ class _Forecast:
         hardness = self._variances.mean(axis=0, dtype=float)
         self.focus = (hardness / max(hardness.max(), 1e-300)) ** 2 + 1e-9
         self.focus /= self.focus.sum()
+        self.draws_needed, self.floor = min((self._draws(within, floor), floor) for floor in FLOORS)
 
-    def draws_needed(self, within: float) -> float:
-        situation = self._situation
-        spreads = np.sqrt(self._variances @ self.focus)
-        weights = np.maximum(spreads / max(FLOOR * spreads.mean(), 1e-300), 1)
+    def _draws(self, within: float, floor: float) -> float:
+        situation, open_share = self._situation, self._n_open / self._situation.n_rows
+        weights = _weights(np.sqrt(self._variances @ self.focus), floor, slice(None))
         variances = weights.mean() * (self._variances / weights[:, None]).mean(axis=0)
-        one_draw = _margins(np.sqrt(variances), situation).max() * self._n_open / situation.n_rows
-        plain = (one_draw / within) ** 2
-        if math.isfinite(situation.labels.task.largest_distance):
-            unseen = (
-                SURPRISES
-                * (_margins(np.ones(len(variances)), situation).max() * weights.mean() / within) ** 2
-            )
-            plain = plain / 2 + math.sqrt(plain**2 / 4 + unseen)
-        return float(min(max(plain / (1 + plain / max(self._n_open, 1)), FEWEST_DRAWS), self._n_open))
+        # The squared margin, as a share of the one allowed, is scatter / n + unseen / n².
+        scatter = (_margins(np.sqrt(variances), 0, situation).max() * open_share / within) ** 2
+        is_share = math.isfinite(situation.labels.task.largest_distance)
+        unseen = is_share * SURPRISES * (Z_95 * weights.mean() * open_share / within) ** 2
+        n = scatter / 2 + math.sqrt(scatter**2 / 4 + unseen)
+        return float(min(max(n / (1 + n / max(self._n_open, 1)), FEWEST_DRAWS), self._n_open))
+
+
+def _weights(spreads: Floats, floor: float, frame: Bools | slice) -> Floats:
+    return np.maximum(spreads / max(floor * float(spreads[frame].mean()), 1e-30), 1)
 
 
 def _counts(n_rows: int, each: Round) -> bool:
@@ -198,10 +202,11 @@ def _small_sample(found: Estimate) -> float:
     return float(stdtrit(max(found.draws - 1, 1), 0.99) / stdtrit(1e9, 0.99))
 
 
-def _margins(errors: Floats, situation: Situation) -> Floats:
-    """Where two classes exclude each other, a miss of one is the same event as a miss of the other."""
+def _margins(errors: Floats, unseen: Floats | float, situation: Situation) -> Floats:
+    """The surprises get no correction for the number of classes, since the same draws look for all."""
+    # Where two classes exclude each other, a miss of one is the same event as a miss of the other.
     mirrored = len(errors) == 2 and (situation.labels.targets.sum(axis=1) == 1).all()
-    return joint_margins(errors, FINAL_SHARE * ALPHA * (2 if mirrored else 1))
+    return np.hypot(joint_margins(errors, FINAL_SHARE * ALPHA * (2 if mirrored else 1)), Z_95 * unseen)
 
 
 def _expected(
@@ -216,7 +221,7 @@ def _expected(
 
 
 def _spreads_and_totals(
-    task: Task, focus: Floats, frame: Any, model: Any, rows: Rows
+    task: Task, focus: Floats, frame: Bools, model: Any, rows: Rows
 ) -> tuple[Floats, Floats]:
     means, variances = task.moments(model, rows)
     return np.sqrt(variances @ focus), means[frame[rows.positions]].sum(axis=0, dtype=float)
