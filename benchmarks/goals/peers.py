@@ -31,9 +31,8 @@ def margin_sampling(features: np.ndarray, classes: np.ndarray, seed: int, most: 
     while len(known) <= most:
         rest = np.delete(np.arange(len(classes)), known)
         probabilities = np.zeros((len(rest), classes.max() + 1))
-        probabilities[:, model.fit(features[known], classes[known]).classes_] = model.predict_proba(
-            features[rest]
-        )
+        model.fit(features[known], classes[known])
+        probabilities[:, model.classes_] = model.predict_proba(features[rest])
         yield rest, probabilities
         top = np.sort(probabilities, axis=1)
         known = np.append(known, rest[np.argsort(top[:, -1] - top[:, -2])[: max(20, len(known) // 8)]])

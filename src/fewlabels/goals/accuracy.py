@@ -32,7 +32,7 @@ FEWEST_LABELS = 40
 LEARNING = 0.6
 """Apart from the rows that are mended, errors fall as the labels to this power."""
 GROWTH = (1.15, 1.5, 2.2, 3.5, 6, 12, 30)
-HOPE = 0.55
+HOPE = 0.65
 """The share of the errors that the model expects which a first plan takes to be real."""
 HIDDEN = 0.05
 """Errors that the model cannot see, spread over all rows, as a share of those allowed."""

@@ -43,7 +43,9 @@ def likelihoods(
     has_examples = bool(is_found.any()) or description is not None
     if not has_examples and not hinted.any():
         return None
-    found, others = (rng.permutation(labels.positions[kind])[:MOST_EXAMPLES] for kind in (is_found, ~is_found))
+    found, others = (
+        rng.permutation(labels.positions[kind])[:MOST_EXAMPLES] for kind in (is_found, ~is_found)
+    )
     examples = [pool.take(np.concatenate([others, found]))] if len(labels) else []
     examples += [] if description is None else [description]
     signs = np.where(np.arange(sum(map(len, examples))) < len(others), -1.0, 1.0)
