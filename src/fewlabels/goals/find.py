@@ -14,7 +14,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from fewlabels.errors import InputError
-from fewlabels.goals.betting import HitTest
+from fewlabels.goals.betting import ALPHA, HitTest
 from fewlabels.goals.decay import Decay
 from fewlabels.goals.goal import Goal, Progress, Proposal, Teach, outlook, percent
 from fewlabels.goals.planning import RESTART, Plan, Risks, plan, plan_to_finish, planned_round
@@ -95,46 +95,32 @@ class Find(Goal):
 
     def progress(self, situation: Situation) -> Progress:
         state = situation.kept(_State, self)
-        found, most = state.found, state.test.most_left()
-        n_open, blocked = int(state.is_open.sum()), False
-        left = (0, 0, 0) if not most else None
-        if most and state.decay and found:
-            fewest, likely = state.decay.interval(state.depth, state.test.unanswered)
-            expected = state.decay.risks(state.depth, state.test.unanswered).sum()
-            likely = min(likely, most)
-            left = int(np.clip(round(expected), min(fewest, likely), likely)), min(fewest, likely), likely
-            blocked = state.n_skipped > _allowed(found + likely, self.recall)
+        found, most, n_open = state.found, state.test.most_left(), int(state.is_open.sum())
+        left = state.left(most)
+        hoped_for = found + (left[2] if left else most)
+        blocked = state.n_skipped > _allowed(hoped_for, self.recall) or not (n_open or situation.pending)
         step = None if state.met or blocked else state.next_step
         labels_left = 0 if state.met else step and min(max(math.ceil(step.labels_left), 1), max(n_open, 1))
 
         def recall(missed: int) -> float:
             return found / (found + missed) if missed else 1.0
 
-        text = f"{found:,} found in {int(situation.answered.sum()):,} rows read. "
+        so_far = f"{found:,} found in {len(situation.labels):,} rows read."
         if state.met:
             shown = f"at least {percent(recall(most), np.floor)} of the class {self.label}"
-            text = f"Goal met: {text}That is {shown}, at 95% confidence."
+            text = f"Goal met: {so_far} That is {shown}, at 95% confidence."
         else:
-            text = f"Goal: find {percent(self.recall)} of the class {self.label}. {text}"
-            text += (
-                f"By the rate of finds, about {left[0]:,} are left ({left[1]:,} to {left[2]:,}). "
-                if left
-                else ""
+            forecast = "The rate of finds suggests {:,} more ({:,} to {:,}). ".format(*left) if left else ""
+            # While finds are frequent the forecast runs high, so only the sample that is sure to come warns.
+            fewest = n_open * (
+                1 - ALPHA ** (1 / (_allowed(found + (left[0] if left else 0), self.recall) + 1))
             )
-            text = (text + outlook(situation, labels_left, blocked or not n_open)).strip()
-        figures = left and recall(left[0]), recall(most), recall(left[1]) if left else 1.0, state.test.draws
-        return Progress(
-            self.kind,
-            spec_of(self),
-            self.recall,
-            state.met,
-            text,
-            labels_left,
-            *figures,
-            METHOD,
-            state.curve(),
-            left,
-        )
+            ahead = outlook(situation, labels_left, blocked, fewest)
+            text = f"Goal: find {percent(self.recall)} of the class {self.label}. {so_far} {forecast}{ahead}"
+        high = recall(left[1]) if left else 1.0
+        figures = labels_left, left and recall(left[0]), recall(most), high, state.test.draws
+        result = Progress(self.kind, spec_of(self), self.recall, state.met, text.strip(), *figures, METHOD)
+        return replace(result, curve=state.curve(), left=left)
 
     def exported(self, situation: Situation, predictions: Any) -> Ints:
         """A duplicate gets its twin's answer. The rows found come first, then the unread by likelihood."""
@@ -235,6 +221,14 @@ class _State:
         if fresh.cost < RESTART * (cost := going_on.cost + len(appended)):
             return _Step(fresh, self.test.attempt + 1, [], fresh.cost)
         return _Step(going_on, self.test.attempt, appended, cost)
+
+    def left(self, most: int) -> tuple[int, int, int] | None:
+        """The forecast of the rows still to be found and its ends, within what the test has proven."""
+        if not most or not self.found or self.decay is None:
+            return None if most else (0, 0, 0)
+        low, high = (min(end, most) for end in self.decay.interval(self.depth, self.test.unanswered))
+        expected = round(float(self.decay.risks(self.depth, self.test.unanswered).sum()))
+        return min(max(expected, low), high), low, high
 
     def scores(self, wanted: Bools) -> Floats | None:
         """None while nothing is known of what is sought."""

@@ -53,6 +53,7 @@ class Proposal:
     """To be stored before any of the rows is handed out."""
     guesses: Predictions | None = None
     """To be stored with a round that freezes them."""
+    is_met: bool = False
 
 
 class Goal(Protocol):
@@ -99,7 +100,7 @@ class Goal(Protocol):
 def next_rows(goal: Goal, situation: Situation, n: int, teach: Teach) -> Proposal:
     """Exactly the batch: first what the test is waiting for, then new rows."""
     if goal.is_met(situation):
-        return Proposal(teach(n, goal.available(situation)))
+        return Proposal(teach(n, goal.available(situation)), is_met=True)
     awaited = goal.awaited(situation)[:n]
     rest = situation.with_pending(awaited)
     if awaited and (len(awaited) == n or not goal.available(rest).any()):
@@ -122,13 +123,17 @@ def amount(task: Task, value: float) -> str:
     return f"{value:,.0f}" if 1e4 <= abs(value) < 1e15 else f"{value:.5g}"
 
 
-def outlook(situation: Situation, labels_left: int | None, blocked: bool) -> str:
-    """What stands between the project and its goal, for the end of a goal's text."""
+def outlook(situation: Situation, labels_left: int | None, blocked: bool, fewest: float = np.inf) -> str:
+    """What stands between the project and its goal, for the end of a goal's text.
+
+    `fewest` is a more cautious count of the labels left, by which the warning of nearly all rows goes.
+    """
     parts = []
     if labels_left is not None:
         rounded = int(float(f"{labels_left:.2g}"))
         parts.append(f"About {rounded:,} more {'label' if rounded == 1 else 'labels'} should meet it.")
-        if len(situation.labels) + labels_left > NEARLY_ALL * situation.n_rows > len(situation.labels):
+        labelled = len(situation.labels)
+        if labelled + min(labels_left, fewest) > NEARLY_ALL * situation.n_rows > labelled:
             parts.append(
                 f"That is nearly all of the {situation.n_rows:,} rows: a looser goal would take fewer."
             )

@@ -200,6 +200,8 @@ def _choose(
             batch.notes.append(
                 f"the goal {goal.kind} chose {len(rows) - len(batch):,} rows, and not the strategy"
             )
+    if proposal.is_met:
+        batch.notes.append("the goal is met, so these rows only teach the model")
     if not training_set.whole:
         batch.notes.append(f"chose among the {situation.n_rows:,} random rows embedded so far")
     spec = (

@@ -12,12 +12,12 @@ from typing import TYPE_CHECKING
 
 from fewlabels.errors import InputError, option
 from fewlabels.files.drafts import replacing
-from fewlabels.goals.goal import amount, percent
+from fewlabels.goals.goal import amount
 from fewlabels.project import answers, goal, report_plots
 from fewlabels.project.model_cache import ModelCache
 from fewlabels.project.store.settings import COLUMNS, OWN_MODEL, SOURCES
 from fewlabels.project.store.workspace import Workspace
-from fewlabels.wording import counted, shown
+from fewlabels.wording import counted, percent, shown
 
 if TYPE_CHECKING:
     from fewlabels.evaluation import Estimate
@@ -106,6 +106,20 @@ def _result(workspace: Workspace, models: ModelCache, status: Status) -> Iterato
         yield _tag("p", "Estimated for all rows from the random ones, with 95% intervals:")
         rows = ((name, *(amount(task, value) for value in values)) for name, *values in table.itertuples())
         yield _table(("", "estimate", "low", "high"), rows)
+    # The goal find is about what people found. The model's figures for the unread rows would only confuse.
+    if not (progress and progress.curve):
+        yield from _model(workspace, status)
+    if status.classes:
+        yield _tag(
+            "p", "The answers by class. Rows were picked on purpose, so these are not the classes' shares."
+        )
+        most = max(*status.classes.values(), 1)
+        bar = f'<meter value="{{}}" max="{most}"></meter>'
+        counts = ((name, f"{n:,}", _Html(bar.format(n))) for name, n in status.classes.items())
+        yield _table(("class", "answers", ""), counts)
+
+
+def _model(workspace: Workspace, status: Status) -> Iterator[_Html]:
     measured: dict[str, tuple[Estimate | None, Callable[[float], str]]] = {
         "Accuracy": (status.accuracy, percent),
         "Typical error": (status.error, shown),
@@ -126,24 +140,9 @@ def _result(workspace: Workspace, models: ModelCache, status: Status) -> Iterato
         yield _figure(
             report_plots.learning(history), "How good the model was as the labels grew, with intervals."
         )
-    if status.classes:
-        figures, most = {each.name: each for each in status.per_class}, max(*status.classes.values(), 1)
-        yield _tag(
-            "p",
-            "The answers by class. Rows were picked on purpose, so these counts are not the classes' shares.",
-        )
-        yield _table(
-            ("class", "answers", "", "model's precision", "model's recall"),
-            (
-                (name, f"{n:,}", _Html(f'<meter value="{n}" max="{most}"></meter>'))
-                + (
-                    (_ranged(each.precision), _ranged(each.recall))
-                    if (each := figures.get(name))
-                    else ("", "")
-                )
-                for name, n in status.classes.items()
-            ),
-        )
+    if status.per_class:
+        rows = ((each.name, _ranged(each.precision), _ranged(each.recall)) for each in status.per_class)
+        yield _table(("class", "the model's precision", "its recall"), rows)
 
 
 def _method(status: Status) -> Iterator[_Html]:
