@@ -11,13 +11,15 @@ from pathlib import Path
 
 import click
 
-from benchmarks.speed import cascade, choosing, cluster, commands
+from benchmarks.speed import cascade, choosing, cluster, commands, waiting
 from benchmarks.speed.embedding import embedding
 from benchmarks.speed.measuring import Clock
 
 TABLES = {
     "million": lambda clock, **_: choosing.million(clock),
     "rounds": lambda clock, **_: choosing.rounds(clock),
+    "predicting": lambda clock, **_: waiting.predicting(clock),
+    "commands": lambda clock, **_: waiting.commands(clock),
     "growth": lambda clock, **_: choosing.growth(clock),
     "strategies": lambda clock, **_: choosing.strategies(clock),
     "csv": lambda clock, rows, **_: commands.csv_file(clock, max(rows, default=1_000_000)),

@@ -62,6 +62,7 @@ def test_landmarks_learn_as_well_as_the_exact_form(monkeypatch):
 
     exact = accuracy()
     monkeypatch.setattr(ridge, "MOST_EXACT", 100)
+    monkeypatch.setattr(ridge, "LANDMARK_WORK", 100**3)
     monkeypatch.setattr(ridge, "FEWEST_LANDMARKS", 50)
     assert accuracy() == pytest.approx(exact, abs=0.04)
 

@@ -76,6 +76,17 @@ def test_left_out_predictions_equal_refitting_without_the_row(rng, monkeypatch, 
         assert fitted.held_out[row] == pytest.approx(columns[row] @ weights(np.arange(30) != row), abs=2e-3)
 
 
+@pytest.mark.parametrize("penalty", [0.02, 1e-5])
+def test_a_large_system_is_solved_as_exactly_as_its_predictions_need(rng, penalty):
+    rows, targets = rng.normal(size=(900, 3)) / 2, rng.normal(size=(900, 1))
+    gram = rbf(rows, rows, 0.5) + ridge.INTERCEPT_VARIANCE
+    fitted = ridge.KernelRidge(partial(rbf, gamma=0.5), penalty, rows, targets, factors=[1])
+    inverse = np.linalg.inv(gram + penalty * np.eye(900))
+    assert fitted.held_out == pytest.approx(
+        targets - inverse @ targets / inverse.diagonal()[:, None], abs=0.02
+    )
+
+
 def test_an_indefinite_kernel_still_gives_an_inverse():
     inverse, _ = ridge.inverse_and_log_determinant(np.array([[1.0, 1.5], [1.5, 1.0]]), 0.01)
     assert np.linalg.eigvalsh(inverse).min() > 0

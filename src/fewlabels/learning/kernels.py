@@ -25,34 +25,41 @@ def inner_products(left: Matrix, right: Matrix) -> Floats:
     return dense(left @ right.T)
 
 
-def squared_distances(left: Matrix, right: Matrix) -> Floats:
-    """Centre dense rows first where they lie far from 0: the expansion used here loses their differences."""
-    distances = inner_products(left, right)
-    distances *= -2
-    distances += squared_norms(left)[:, None]
-    distances += squared_norms(right)
-    return np.maximum(distances, 0, out=distances)
+def squared_distances(left: Matrix, right: Matrix, factor: float = 1.0) -> Floats:
+    """Times a positive `factor`. Centre rows that lie far from 0: the expansion loses their differences."""
+    distances = _expansion(left, right, float(factor))
+    return np.abs(distances, out=distances)  # rounding can leave the smallest below 0
+
+
+def _expansion(left: Matrix, right: Matrix, factor: float) -> Floats:
+    """factor · (‖x‖² − 2xᵀz + ‖z‖²). For narrow rows one product does it, which saves three passes."""
+    left_norms, right_norms = squared_norms(left), squared_norms(right)
+    if sparse.issparse(left) or left.shape[1] > min(left.shape[0], right.shape[0]):
+        values = inner_products(left, right)
+        values *= -2 * factor
+        values += factor * left_norms[:, None]
+        values += factor * right_norms
+        return values
+    left = np.column_stack([left, left_norms, np.ones_like(left_norms)])
+    return left @ (factor * np.column_stack([-2 * right, np.ones_like(right_norms), right_norms])).T
 
 
 def rbf(left: Matrix, right: Matrix, gamma: float = 1.0) -> Floats:
-    distances = squared_distances(left, right)
-    distances *= -gamma
-    return np.exp(distances, out=distances)
+    values = squared_distances(left, right, gamma)
+    return np.exp(np.negative(values, out=values), out=values)
 
 
 def laplace(left: Matrix, right: Matrix, gamma: float = 1.0) -> Floats:
-    distances = squared_distances(left, right)
-    np.sqrt(distances, out=distances)
-    distances *= -gamma
-    return np.exp(distances, out=distances)
+    values = squared_distances(left, right, gamma**2)
+    np.sqrt(values, out=values)
+    return np.exp(np.negative(values, out=values), out=values)
 
 
 def matern(left: Matrix, right: Matrix) -> Floats:
     """Matérn 5/2."""
-    values = squared_distances(left, right)
-    values *= 5
+    values = squared_distances(left, right, 5)
     distances = np.sqrt(values)
-    values /= 3
+    values *= 1 / 3
     values += distances
     values += 1
     values *= np.exp(np.negative(distances, out=distances), out=distances)

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from fewlabels.learning.views import ViewMatrices
 
 PULL_IN_ROWS = 20.0
-FEWEST_FOR_METRIC, LEAST_WEIGHT_FOR_METRIC = 20, 0.1
+FEWEST_FOR_METRIC, LEAST_WEIGHT_FOR_METRIC = 10, 0.1
 FEWEST_FOR_QUANTILE = 9  # with fewer errors, not even the largest bounds nine in ten
 
 

@@ -12,7 +12,7 @@ from fewlabels.learning.kernels import inner_products, matern, squared_distances
 from fewlabels.pool import Floats
 from fewlabels.pool.threads import one_blas_thread
 
-GROUP_SIZE, MOST_GROUPS = 350, 4
+GROUP_SIZE, MOST_GROUPS = 200, 7
 FURTHEST = 6.0  # that a logarithm moves from its start
 
 
@@ -70,7 +70,7 @@ def fit_kernel(rows: Floats, targets: Floats, prior: Hyperprior) -> tuple[Matern
         return loss, gradient
 
     bounds = [(-FURTHEST, FURTHEST)] * len(start)
-    options = {"maxfun": prior.evaluations, "maxiter": prior.evaluations}
+    options = {"maxfun": prior.evaluations, "ftol": 1e-5}
     logs = (
         start + minimize(objective, 0 * start, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x
     )
@@ -84,8 +84,8 @@ class Evidence:
     def __init__(self, rows: Floats, targets: Floats) -> None:
         self._rows = rows.astype(np.float64)
         self._products = self._rows @ self._rows.T
-        targets = targets - targets.mean(axis=0)
-        self._targets = targets[:, np.ptp(targets, axis=0) > 0]
+        targets = targets[:, np.ptp(targets, axis=0) > 0]
+        self._targets = targets - targets.mean(axis=0, dtype=np.float64)
         # One-hot outputs are far from independent, so many classes count as few.
         self._outputs = np.clip(self._targets.shape[1] - 1, 1, 3)
 
@@ -95,7 +95,7 @@ class Evidence:
         `logs` holds the logarithms of the three values of a `Hyperprior`, and then of the columns' weights.
         """
         scaled, (trend, noise) = self._rows * _scales(logs), np.exp(logs[1:3])
-        squares = squared_distances(np.sqrt(5) * scaled, np.sqrt(5) * scaled)
+        squares = squared_distances(scaled, scaled, 5)
         distances = np.sqrt(squares)
         decay = np.exp(-distances)
         slopes = (1 + distances) * decay

@@ -11,18 +11,20 @@ from fewlabels.pool.threads import one_blas_thread
 
 KernelFunction = Callable[[Matrix, Matrix], Floats]
 
-MOST_EXACT = 2_500
-FEWEST_LANDMARKS = 1_000
+MOST_EXACT = 3_500
+FEWEST_LANDMARKS, LANDMARK_WORK = 1_000, 2_500**3
 INTERCEPT_VARIANCE = 0.3
 RIDGE_FACTORS = (1, 8)  # for clean and for noisy answers; the left-out error decides
+MOST_TRIED = 300  # rows on which the factors are compared
 JITTER = 1e-4
+_WORST_CONDITION = 1e6  # that float32 can bear
 _ENTRIES_AT_ONCE = 250_000
 _WORTH_THREADS = 1_500  # rows of a matrix to invert
 
 
 def basis_size(n_rows: int) -> int:
     """Beyond `MOST_EXACT` rows, a basis of landmarks that keeps the cost, n · size², about level."""
-    return min(n_rows, max(int(MOST_EXACT**1.5 / max(n_rows, 1) ** 0.5), FEWEST_LANDMARKS))
+    return n_rows if n_rows <= MOST_EXACT else max(int((LANDMARK_WORK / n_rows) ** 0.5), FEWEST_LANDMARKS)
 
 
 class KernelRidge:
@@ -42,19 +44,22 @@ class KernelRidge:
         """The ridge is multiplied by the best of `factors`, which are `RIDGE_FACTORS` by default."""
         self._kernel = kernel
         self._basis = rows[: basis_size(len(targets))]
-        gram = self._columns(self._basis).astype(np.float64)
+        gram = self._columns(self._basis)
         if len(gram) < len(targets):
-            weights, errors = self._on_landmarks(gram, ridge, rows, targets)
+            weights, errors = self._on_landmarks(gram.astype(np.float64), ridge, rows, targets)
         else:
-            fits = (_exact(gram, ridge * factor, targets) for factor in factors or RIDGE_FACTORS)
-            weights, errors = min(fits, key=lambda fit: float(np.square(fit[1]).sum()))
+            weights, errors = _best_exact(
+                gram, [ridge * factor for factor in factors or RIDGE_FACTORS], targets
+            )
         self._weights = weights.astype(np.float32)
-        self.held_out = targets[: len(gram)] - errors
+        self._intercepts = (INTERCEPT_VARIANCE * weights.sum(axis=0)).astype(np.float32)
+        self.held_out = np.subtract(targets[: len(gram)], errors, dtype=errors.dtype)
 
     def predict(self, rows: Matrix) -> Floats:
         step = max(_ENTRIES_AT_ONCE // len(self._weights), 512)
         starts = range(0, max(rows.shape[0], 1), step)
-        return np.concatenate([self._columns(rows[start : start + step]) @ self._weights for start in starts])
+        blocks = [self._kernel(rows[start : start + step], self._basis) @ self._weights for start in starts]
+        return np.concatenate(blocks) + self._intercepts
 
     def _columns(self, rows: Matrix) -> Floats:
         columns = self._kernel(rows, self._basis)
@@ -76,26 +81,38 @@ class KernelRidge:
         return weights, (targets[:size] - gram @ weights) / (1 - leverage[:, None])
 
 
+def _best_exact(gram: Floats, ridges: list[float], targets: Floats) -> tuple[Floats, Floats]:
+    """`_exact` with the ridge that leaves the least error on the first rows."""
+    if len(ridges) == 1:
+        return _exact(gram, ridges[0], targets)
+    fits = [_exact(gram[:MOST_TRIED, :MOST_TRIED], ridge, targets[:MOST_TRIED]) for ridge in ridges]
+    best = int(np.argmin([np.square(errors).sum() for _, errors in fits]))
+    return fits[best] if len(gram) <= MOST_TRIED else _exact(gram, ridges[best], targets)
+
+
 def _exact(gram: Floats, ridge: float, targets: Floats) -> tuple[Floats, Floats]:
-    """The weights, and the leave-one-out errors."""
-    inverse, _ = inverse_and_log_determinant(gram, ridge)
+    """The weights, and the leave-one-out errors. A large system is solved in float32 where that is safe."""
+    is_single = len(gram) > MOST_TRIED and np.trace(gram) < _WORST_CONDITION * ridge
+    inverse, _ = inverse_and_log_determinant(gram, ridge, np.float32 if is_single else np.float64)
+    targets = targets.astype(inverse.dtype)
     weights = inverse @ targets
     return weights, weights / inverse.diagonal()[:, None]
 
 
-def inverse_and_log_determinant(gram: Floats, ridge: float) -> tuple[Floats, float]:
+def inverse_and_log_determinant(gram: Floats, ridge: float, dtype: type = np.float64) -> tuple[Floats, float]:
     """Of `gram` + ridge · I. The ridge is raised where rounding has left that indefinite."""
     with one_blas_thread() if len(gram) < _WORTH_THREADS else nullcontext():
         while True:
             # As LAPACK lays it out, or it copies again.
-            shifted = np.array(gram.T, dtype=np.float64, order="F")
-            shifted[np.diag_indices_from(shifted)] += ridge
-            factor, failed = lapack.dpotrf(shifted, lower=True, overwrite_a=True)
+            shifted = np.array(gram.T, dtype=dtype, order="F")
+            shifted.ravel("K")[:: len(gram) + 1] += ridge
+            factorise, invert = lapack.get_lapack_funcs(("potrf", "potri"), (shifted,))
+            factor, failed = factorise(shifted, lower=True, overwrite_a=True)
             if not failed or not np.isfinite(ridge):
                 break
             ridge *= 10
         log_determinant = 2 * float(np.log(factor.diagonal()).sum())
-        lower, _ = lapack.dpotri(factor, lower=True, overwrite_c=True)
+        lower, _ = invert(factor, lower=True, overwrite_c=True)
     inverse = lower + lower.T
     np.fill_diagonal(inverse, lower.diagonal())
     return inverse, log_determinant

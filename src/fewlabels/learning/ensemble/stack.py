@@ -35,7 +35,7 @@ class Stack:
             for member, regression, weight in zip(members, fitted, weights.tolist(), strict=True)
             if weight > 0
         }
-        self.held_out = np.tensordot(weights, held_out, 1)
+        self.held_out = np.tensordot(weights.astype(held_out.dtype), held_out, 1)
 
     def predict(self, seen: ViewMatrices) -> Floats:
         first, *others = (weight * each.predict(seen[view]) for view, each, weight in self._terms.values())
@@ -59,6 +59,11 @@ def _weights(held_out: Floats, targets: Floats, shares: Floats, pull: float) -> 
     """Non-negative least squares on the left-out predictions, pulled towards the shares."""
     from scipy.optimize import nnls
 
-    design = np.vstack([held_out.reshape(len(shares), -1).T, np.sqrt(pull) * np.eye(len(shares))])
-    weights = nnls(design, np.concatenate([targets.ravel(), np.sqrt(pull) * shares]))[0]
+    # Through the normal equations, whose size does not grow with the rows and the classes.
+    columns = held_out.reshape(len(shares), -1)
+    normal = (columns @ columns.T).astype(np.float64)
+    pull += 1e-6 * np.trace(normal)  # outweighs rounding where members agree
+    factor = np.linalg.cholesky(normal + pull * np.eye(len(shares)))
+    right_side = columns @ targets.ravel().astype(columns.dtype) + pull * shares
+    weights = nnls(factor.T, np.linalg.solve(factor, right_side))[0]
     return weights / weights.sum() if weights.any() else shares

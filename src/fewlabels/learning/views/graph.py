@@ -13,8 +13,7 @@ SMOOTHING_STEPS = 6
 KEPT = 0.2  # the row's own share at each step of smoothing
 DIFFUSION_STEPS, DIFFUSION_WIDTH = 20, 64
 MOST_DIFFUSED, LANDMARKS, NEAREST_LANDMARKS = 4_000, 512, 3
-_GROUP = 16
-_ROWS_AT_ONCE = 128
+_ENTRIES_AT_ONCE = 200_000
 
 
 class Graph:
@@ -76,23 +75,19 @@ def _averaging(rows: Floats, points: Floats, most: int) -> sparse.csr_matrix:
 
 
 def nearest(rows: Floats, points: Floats, k: int) -> Ints:
-    """For each row, the indices of its k nearest points, exactly and in no order.
+    """For each row, the indices of its k nearest points, exactly and nearest first.
 
-    The k best points lie in the k groups with the best maxima, so only those groups are searched.
+    For a small k, taking the maximum k times is several times faster than a partial sort.
     """
-    n_groups = max(-(-len(points) // _GROUP), k)
-    targets = np.zeros((_GROUP * n_groups, points.shape[1] + 1), np.float32)
-    targets[:, -1] = np.finfo(np.float32).min
-    targets[: len(points)] = np.column_stack([points, -0.5 * squared_norms(points)])
+    targets = np.column_stack([points, -0.5 * squared_norms(points)]).T.copy()
     rows = np.column_stack([rows, np.ones(len(rows), np.float32)])
-    found = np.empty((len(rows), k), np.intp)
+    found, step = np.empty((len(rows), k), np.intp), max(_ENTRIES_AT_ONCE // len(points), 128)
     # Reused, since a Dask worker hands freed memory back to the system, and pays again for each page.
-    scratch = np.empty((_ROWS_AT_ONCE, len(targets)), np.result_type(rows, targets))
-    for start in range(0, len(rows), _ROWS_AT_ONCE):
-        some = rows[start : start + _ROWS_AT_ONCE]
-        closeness = np.matmul(some, targets.T, out=scratch[: len(some)])
-        groups = closeness.reshape(len(closeness), _GROUP, n_groups).max(axis=1).argpartition(-k)[:, -k:]
-        members = (groups[:, :, None] + n_groups * np.arange(_GROUP)).reshape(len(closeness), -1)
-        best = np.take_along_axis(closeness, members, axis=1).argpartition(-k)[:, -k:]
-        found[start : start + _ROWS_AT_ONCE] = np.take_along_axis(members, best, axis=1)
+    scratch = np.empty((min(step, len(rows)), len(points)), np.result_type(rows, targets))
+    for start in range(0, len(rows), step):
+        some = rows[start : start + step]
+        closeness, each_row = np.matmul(some, targets, out=scratch[: len(some)]), np.arange(len(some))
+        for turn in range(k):
+            found[start : start + step, turn] = best = closeness.argmax(axis=1)
+            closeness[each_row, best] = -np.inf
     return found
