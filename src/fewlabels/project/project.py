@@ -516,7 +516,12 @@ class Project:
     def picture_paths(self, ids: Iterable[Any]) -> dict[str, list[Path | None]]:
         """For each column of pictures, the files of these rows."""
         positions = np.array(self._workspace.positions_of(_listed(ids)), dtype=np.intp)
-        return self._models.features().picture_paths(positions)
+        paths = self._models.features().picture_paths(positions)
+        for name, folder in self.picture_folders.items():
+            if name not in paths:  # the user's own features stand for these, but people still look at them
+                cells = self._workspace.contents().table(positions)[name].fillna("")
+                paths[name] = [Path(folder, cell) if cell else None for cell in cells]
+        return paths
 
     def set_goal(self, spec: str | Mapping[str, Any] | None) -> None:
         """State what the labelling must prove. Go on with `ask` and `tell` until `status().goal.met`.
