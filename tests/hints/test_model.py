@@ -5,7 +5,15 @@ import pandas as pd
 import pytest
 
 from fewlabels import Project
+from fewlabels.learning import Labels, Learner
 from fewlabels.learning.priors.trust import NOISE, Account, fit_trust
+from fewlabels.pool import Pool
+from fewlabels.tasks import SINGLE_LABEL
+from fewlabels.tasks.classes import ClassList
+from fewlabels.tasks.hints import with_hints
+
+
+pytestmark = pytest.mark.filterwarnings("ignore:no row has an answer")
 
 
 def labelled(project, truth, rounds):
@@ -44,23 +52,26 @@ def test_one_account_is_a_gaussian_process(problem):
         assert trust.held_out[row] == pytest.approx(posterior(np.flatnonzero(np.arange(36) // 3 != row))[row])
 
 
+def test_a_held_out_guess_is_that_of_the_other_answers(problem):
+    accounts, terms, codes, kernel, targets = problem
+    held_out = fit_trust(accounts, terms, codes, kernel, targets).held_out
+    for row in range(12):
+        rest = np.arange(12) != row
+        trust = fit_trust(accounts, terms[rest], codes[rest], kernel[np.ix_(rest, rest)], targets[rest])
+        assert held_out[row] == pytest.approx(trust.predict(terms, codes)[row])
+
+
 def test_an_answer_does_not_leak_into_its_own_guess():
     """The features and the hints are noise, so held-out guesses can only be right by chance."""
-    from fewlabels.learning import Labels, Learner
-    from fewlabels.pool import Pool
-    from fewlabels.tasks import SINGLE_LABEL
-    from fewlabels.tasks.classes import ClassList
-    from fewlabels.tasks.hints import with_hints
-
     right, classes = [], ClassList.declared(SINGLE_LABEL, ["a", "b"])
-    for seed in range(8):
+    for seed in range(20):
         rng = np.random.default_rng(seed)
         hints = pd.DataFrame({"hint": rng.integers(40, size=150), "confidence": np.nan})
         pool = with_hints(Pool({"vectors": rng.normal(size=(150, 3))}), {"old": hints}, classes, classes)
         labels = Labels(np.arange(75), np.eye(2, dtype=bool)[rng.integers(2, size=75)], SINGLE_LABEL)
         model = Learner(pool).fit(labels)
         right += list(model.held_out.argmax(axis=1) == labels.classes[model.held_out_rows])
-    assert np.mean(right) < 0.56
+    assert np.mean(right) < 0.54
 
 
 def test_slips_are_mended_from_few_answers(blobs):

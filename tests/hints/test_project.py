@@ -16,6 +16,7 @@ from fewlabels.project.store.database import Store
 from fewlabels.tasks.hints import HintCells
 
 CLASSES = ["billing", "bug", "other"]
+pytestmark = pytest.mark.filterwarnings("ignore:no row has an answer")
 
 
 def test_the_store_agrees_with_a_dictionary(monkeypatch):

@@ -10,7 +10,8 @@ from fewlabels.learning.priors.trust import Account
 # is no hint; how much the source favours each class; and what other priors say.
 HINT, OPINION, SURENESS, OPINION_ALONE, BIAS, OTHER = range(6)
 CHANCES = (0.95, 0.02, 0.01, 0.02)
-USUAL_BIAS, USUAL_OTHER = -0.05, 0.15
+ODDS_OF_NOISE = 200.0
+USUAL_BIAS, USUAL_OTHER = -0.2, 0.3
 # Standard deviations: of all weights together, of the split between hint and opinion, and of each term.
 OVERALL, SPLIT = 0.07, 0.27
 EACH = (0.0, 0.3, 0.27, 0.3, 0.55, 0.3)
@@ -27,10 +28,11 @@ class Usual:
     sureness: float
 
 
-def accounts(usual: Usual, width: int, n_codes: int) -> list[Account]:
+def accounts(usual: Usual, width: int, n_codes: int, suspicion: float) -> list[Account]:
     """The hints are as good as most, or half as good, or mean something else than they say, or are noise.
 
-    The first `width` of a hint's `n_codes` codes are the answer that it names.
+    The first `width` of a hint's `n_codes` codes are the answer that it names. `suspicion`, from 0 to 1,
+    makes noise likelier.
     """
     unit = np.eye(len(EACH))
     weights = np.array([usual.hint, usual.opinion, usual.sureness, 1.0, USUAL_BIAS, USUAL_OTHER])
@@ -42,5 +44,5 @@ def accounts(usual: Usual, width: int, n_codes: int) -> list[Account]:
         Account(CHANCES[0], weights, covariance, confused),
         Account(CHANCES[1], (weights + ignored) / 2, covariance, confused),
         Account(CHANCES[2], ignored, 0 * covariance, np.full(len(confused), FREE_MEANING)),
-        Account(CHANCES[3], ignored, 0 * covariance, 0 * confused),
+        Account(CHANCES[3] * ODDS_OF_NOISE**suspicion, ignored, 0 * covariance, 0 * confused),
     ]

@@ -21,9 +21,10 @@ if TYPE_CHECKING:
 OF_CLASSES = Usual(hint=0.68, opinion=0.32, sureness=0.3)
 OF_NUMBERS = Usual(hint=0.95, opinion=0.05, sureness=0.0)
 MOST_FITTED = 800
+ANSWERS_TO_SUSPECT = 30
 GAMMA, SMOOTH_VARIANCE, INTERCEPT_VARIANCE = 0.5, 1.6, 0.5
 # The first answers are the hardest rows, and what the members learn from them spoils the easy ones.
-FIRST_STEP, LAST_STEP, ANSWERS_HALFWAY, STEP_PULL = 0.25, 0.7, 45, 30.0
+FIRST_STEP, LAST_STEP, ANSWERS_HALFWAY, STEP_PULL = 0.25, 1.0, 80, 30.0
 # The opinion already does most of what self-training does.
 SELF_TRAINING_KEPT = 0.3
 # A source counts for this much on a row that it gave no hint, beside those that did.
@@ -82,7 +83,9 @@ class HintGuess:
         self._trusts, guesses = [], []
         for opinion in opinions:
             terms, codes = self._design(opinion, rows, seen, other)
-            priors = accounts(scale.usual, opinion.width, len(opinion.mean))
+            # The features may be to blame, so hints with no pattern stand until there are answers.
+            suspicion = opinion.patternless * min(len(targets) / ANSWERS_TO_SUSPECT, 1)
+            priors = accounts(scale.usual, opinion.width, len(opinion.mean), suspicion)
             trust = fit_trust(priors, terms[fitted], codes[fitted], kernel, standard[fitted])
             self._trusts.append(trust)
             guesses.append(np.concatenate([trust.held_out, trust.predict(terms, codes)[MOST_FITTED:]]))

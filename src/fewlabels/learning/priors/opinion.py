@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 import numpy as np
+from scipy.special import expit
 
 from fewlabels.learning.ensemble.member import kernel_member
 from fewlabels.learning.ensemble.stack import Stack
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
 
 MOST_TAUGHT, MOST_TAUGHT_OF_LARGE_POOL = 2_500, 1_200
 HINTS_FOR_HALF_CREDIT, LEAST_CREDIT = 10, 0.05
+SLOPE_PULL = 1.0
+PATTERN_SIGNIFICANCE, HINTS_TO_SHOW_PATTERN = 4.0, 200
 MOST_TEXTS = 200
 QUANTILES = 101
 # With thousands of rows to learn from, the views that smooth over neighbours add nothing.
@@ -36,43 +39,61 @@ class Opinion:
     none, such as an old system's categories.
     """
 
+    credit: float
+    """From 0 to 1. A few hints, or a rule that only ever gives one answer, say little of the other rows."""
+    patternless: float
+    """From 0 to 1: how sure it is that the hints have nothing to do with the features."""
+
     def __init__(self, learner: Learner, source: str) -> None:
         hints = learner.pool.hints[source]
         self.source, self.width = source, hints.targets.shape[1]
         positions = _taught(learner, hints)
-        taught, rows = hints[positions], learner.pool.take(positions)
-        texts, counts = np.unique(
-            taught.texts[taught.codes[~taught.readable[taught.codes]]], return_counts=True
-        )
+        taught = hints[positions]
+        readable = taught.readable[taught.codes]
+        self.readable_rows, self.readable_share = int(readable.sum()), float(readable.mean())
+        self._usual = taught.targets[taught.codes[readable]].sum(axis=0) / max(self.readable_rows, 1)
+        texts, counts = np.unique(taught.texts[taught.codes[~readable]], return_counts=True)
         common = np.argsort(-counts, kind="stable")[:MOST_TEXTS]
         self._texts: list[str] = texts[common[counts[common] > 1]].tolist()
         stated = taught.confidence[~np.isnan(taught.confidence)]
         self._quantiles = np.quantile(stated, np.linspace(0, 1, QUANTILES)) if len(stated) else np.empty(0)
 
-        readable = taught.readable[taught.codes]
-        self.readable_rows, self.readable_share = int(readable.sum()), float(readable.mean())
-        self._usual = taught.targets[taught.codes[readable]].sum(axis=0) / max(readable.sum(), 1)
         encoded = self.encode(taught)
-        # From 0 to 1: a few hints, or a rule that only ever gives one answer, say little of other rows.
         varied = bool((encoded != encoded[0]).any())
         self.credit = max(varied * len(encoded) / (len(encoded) + HINTS_FOR_HALF_CREDIT), LEAST_CREDIT)
         self.mean = encoded.mean(axis=0)
-        self.spread = float(np.sqrt(encoded[:, : self.width].var(axis=0).sum())) or 1.0
+        self.spread = varied * float(np.sqrt(encoded[:, : self.width].var(axis=0).sum())) or 1.0
         self._scale = np.concatenate([np.full(self.width, self.spread), np.ones(len(self._texts))])
-        seen = learner.views.see(rows, structure=False)
-        members = [member for member in MEMBERS if member.view in seen]
-        self._stack = Stack(members, seen, (encoded - self.mean) / self._scale)
-        # Every round scores the views' sample, so its opinions are kept too.
-        rest = np.flatnonzero(~np.isin(learner.views.positions, positions))
-        scores = (
-            self._stack.predict({member.view: learner.views.sample[member.view][rest] for member in members})
-            if len(rest)
-            else encoded[:0]
+        self._fit(learner, learner.pool.take(positions), self.standardised(encoded))
+
+    def _fit(self, learner: Learner, rows: Rows, targets: Floats) -> None:
+        views = learner.views
+        seen = views.see(rows, structure=False)
+        self._stack = Stack([member for member in MEMBERS if member.view in seen], seen, targets)
+        scores = self._stack.held_out
+        # Fitted to hints that are noise, the scores are noise too, and their slope on the hints is 0.
+        agreements = (scores * targets).sum(axis=1)
+        self._slope = float(
+            np.clip((agreements.sum() + SLOPE_PULL) / (np.vdot(scores, scores) + SLOPE_PULL), 0, 1)
         )
-        positions = np.concatenate([positions, learner.views.positions[rest]])
+        significance = agreements.sum() / (np.linalg.norm(agreements) + 1e-9)
+        self.patternless = (
+            float(expit(PATTERN_SIGNIFICANCE - significance))
+            * len(rows)
+            / (len(rows) + HINTS_TO_SHOW_PATTERN)
+        )
+        # Every round scores the views' sample, so its opinions are kept too.
+        if len(rest := np.flatnonzero(~np.isin(views.positions, rows.positions))):
+            scores = np.concatenate(
+                [scores, self._stack.predict({name: views.sample[name][rest] for name in seen})]
+            )
+        positions = np.concatenate([rows.positions, views.positions[rest]])
         order = np.argsort(positions)
-        self._origin, self._positions = rows.origin, positions[order]
-        self._known = np.concatenate([self._stack.held_out, scores])[order].astype(np.float32)
+        self._origin, self._positions, self._known = (
+            rows.origin,
+            positions[order],
+            scores[order].astype(np.float32),
+        )
 
     def hints_of(self, rows: Rows) -> Hints:
         """New rows need not have any."""
@@ -96,7 +117,7 @@ class Opinion:
         scores = self._known[index]
         if len(others):
             scores[others] = self._stack.predict({name: view[others] for name, view in seen.items()})
-        return self.mean + self._scale * scores
+        return self.mean + self._slope * self._scale * scores
 
     def standardised(self, encoded: Floats) -> Floats:
         return (encoded - self.mean) / self._scale
