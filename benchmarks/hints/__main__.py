@@ -1,6 +1,7 @@
 """python -m benchmarks.hints DATA RESULTS"""
 
 import json
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -37,6 +38,7 @@ def main(
     embeddings: Path | None,
 ) -> None:
     """Run what RESULTS does not hold yet on the data sets in DATA, and print the tables."""
+    warnings.filterwarnings("ignore", "no row has an answer")
     with cached_in(embeddings or results / "embeddings"):
         for group in sets or GROUPS:
             lines, runs = {}, []

@@ -21,6 +21,7 @@ from fewlabels.llm.prompt import read_reply
 
 CLASSES = {"billing": "charges and invoices", "bug": "something is broken"}
 KEY = "sk-made-up-for-this-test"
+pytestmark = pytest.mark.filterwarnings("ignore:no row has an answer")
 
 
 @pytest.fixture

@@ -12,7 +12,6 @@ from fewlabels.tasks import SINGLE_LABEL
 from fewlabels.tasks.classes import ClassList
 from fewlabels.tasks.hints import with_hints
 
-
 pytestmark = pytest.mark.filterwarnings("ignore:no row has an answer")
 
 
@@ -62,16 +61,21 @@ def test_a_held_out_guess_is_that_of_the_other_answers(problem):
 
 
 def test_an_answer_does_not_leak_into_its_own_guess():
-    """The features and the hints are noise, so held-out guesses can only be right by chance."""
-    right, classes = [], ClassList.declared(SINGLE_LABEL, ["a", "b"])
+    """The features and the hints are noise, so held-out guesses must be no better for having hints."""
+    gains, classes = [], ClassList.declared(SINGLE_LABEL, ["a", "b"])
     for seed in range(20):
         rng = np.random.default_rng(seed)
         hints = pd.DataFrame({"hint": rng.integers(40, size=150), "confidence": np.nan})
-        pool = with_hints(Pool({"vectors": rng.normal(size=(150, 3))}), {"old": hints}, classes, classes)
+        pool = Pool({"vectors": rng.normal(size=(150, 3))})
         labels = Labels(np.arange(75), np.eye(2, dtype=bool)[rng.integers(2, size=75)], SINGLE_LABEL)
-        model = Learner(pool).fit(labels)
-        right += list(model.held_out.argmax(axis=1) == labels.classes[model.held_out_rows])
-    assert np.mean(right) < 0.54
+        models = (
+            Learner(each).fit(labels) for each in (pool, with_hints(pool, {"old": hints}, classes, classes))
+        )
+        plain, hinted = (
+            (each.held_out.argmax(axis=1) == labels.classes[each.held_out_rows]).mean() for each in models
+        )
+        gains.append(hinted - plain)
+    assert np.mean(gains) < 0.03
 
 
 def test_slips_are_mended_from_few_answers(blobs):
@@ -140,6 +144,12 @@ def test_numbers(blobs, scale):
     rows = project.predict().query("label_source == 'model'")
     assert 0.8 < ((rows["low"] <= truth[rows.index]) & (truth[rows.index] <= rows["high"])).mean() < 0.99
     assert project.status().hints[0].error.estimate == pytest.approx(np.abs(hints - truth).mean(), rel=0.3)
+
+
+def test_one_absurd_number_spoils_no_other_row(blobs):
+    truth = blobs.table["d"].to_numpy()
+    project = Project.create(blobs.table.assign(h=[1e30, *truth[1:]]), regression=True, hint_column="h")
+    assert np.abs(labelled(project, truth, 0) - truth)[1:].max() < 0.5
 
 
 def test_the_few_wrong_hints_of_a_large_pool_are_found():

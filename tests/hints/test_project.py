@@ -103,6 +103,7 @@ def test_new_rows_may_have_hints_or_not(tmp_path):
 
 def test_status_and_overruled(blobs):
     project = Project.create(blobs.table, classes=CLASSES)
+    assert list(project.overruled()) == ["source", "hint", "label", "confidence", "label_source"]
     project.set_hints(blobs.hints, source="gpt")
     assert project.status().hints[0].accuracy is None
     for _ in range(3):

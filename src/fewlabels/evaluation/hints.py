@@ -7,7 +7,7 @@ doubt of each hint, which is what the rows were chosen by, and the regression is
 import numpy as np
 from scipy.special import expit, logit
 
-from fewlabels.evaluation.cross_validation import held_out_scores, held_out_values
+from fewlabels.evaluation.cross_validation import FoldError, held_out_scores, held_out_values
 from fewlabels.evaluation.results import Estimate
 from fewlabels.learning.labels import Labels
 from fewlabels.learning.learner import Learner
@@ -31,9 +31,12 @@ def hint_accuracy(learner: Learner, labels: Labels, source: str) -> Estimate | N
     right = (given == labels.targets[answered]).all(axis=1)
     if len(answered) and not n_others:
         return Estimate(float(right.mean()), float(right.mean()), float(right.mean()), "checked")
-    if len(answered) < FEWEST_ANSWERED:
+    if len(answered) < FEWEST_ANSWERED or not (labels.informative or learner.hinted):
         return None
-    evidence, scores = held_out_scores(learner, labels)
+    try:
+        evidence, scores = held_out_scores(learner, labels)
+    except FoldError:
+        return None
     other_scores = learner.fit(labels).scores(learner.pool.take(others))
     known = _log_odds(task.likelihood(evidence.calibrator(scores[answered]), given))
     unknown = _log_odds(

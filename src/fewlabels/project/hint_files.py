@@ -38,7 +38,7 @@ def read_hint_file(
         )
     if ids is None:
         _require_same_order(workspace, table.drop(columns=[hints]), path)
-    named = {"id_column": ids, "hint_column": hints, "hint_confidence": confidence}
+    named: dict[str, Any] = {"id_column": ids, "hint_column": hints, "hint_confidence": confidence}
     dataset = inputs.load(path, files.ReadOptions.of(reading), **named)
     cells = dataset.hint_cells[hints]
     index = contents.ids_at(cells.index.to_numpy()) if ids is None else dataset.ids[cells.index]

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from itertools import chain, zip_longest
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -57,7 +56,7 @@ class LLMOptions:
         require_whole_number("number of parallel requests", self.parallel)
         if not 1 <= self.parallel <= MOST_PARALLEL:
             raise InputError(f"{option('parallel')} is from 1 to {MOST_PARALLEL}, not {self.parallel}")
-        if not isinstance(self.timeout, Real) or not 0 < self.timeout <= 86_400:
+        if not isinstance(self.timeout, int | float) or not 0 < self.timeout <= 86_400:
             raise InputError(f"{option('timeout')} is a number of seconds, up to a day, not {self.timeout!r}")
 
 
@@ -150,7 +149,7 @@ class _Run:
         )
 
     def wanted(self) -> int:
-        return max(min(self._left, int(np.count_nonzero(self._is_open))), 0)
+        return int(max(min(self._left, np.count_nonzero(self._is_open)), 0))
 
     def plan(self, server: Server, model: str) -> Plan:
         rows = self.wanted()

@@ -92,6 +92,9 @@ def _assess(workspace: Workspace, snapshot: Snapshot, training_set: TrainingSet,
 
 def overruled(workspace: Workspace, models: ModelCache) -> pd.DataFrame:
     """A line for each hint that names another answer than the row's label, the surest first."""
+    if not hints.sources(workspace):
+        no_labels = workspace.task.frame(workspace.task.known(np.zeros((0, 1))), [""])
+        return pd.DataFrame(columns=["source", "hint", *no_labels, "label_source"])
     outcome = LabelledRows.of_project(workspace, models)
     frame = outcome.frame()
     with models.training_set(workspace.snapshot(), whole=True) as training_set:

@@ -102,8 +102,8 @@ def count(workspace: Workspace, source: str) -> tuple[int, int]:
     with workspace.store.reading() as db:
         cells, classes = stored.read_hints(db, source, positions), read_classes(db)
     read = HintReader(classes).read(cells, {each.number: column for column, each in enumerate(classes)})
-    counts = cells.counts()[1:]
-    return int(counts.sum()), int(counts[~read.readable[1:]].sum())
+    rows = int(np.count_nonzero(read.codes))
+    return rows, rows - int(np.count_nonzero(read.readable[read.codes]))
 
 
 def hints_at(workspace: Workspace, positions: Sequence[int] | Ints) -> pd.DataFrame:

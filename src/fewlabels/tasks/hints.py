@@ -99,21 +99,29 @@ class HintReader:
         """`columns` maps each class's number to its column."""
         from fewlabels.pool.hints import Hints
 
-        texts, numbers = np.array(cells.texts, dtype=object), self._plain_numbers(cells.texts)
-        readable = ~np.isnan(numbers)
-        answers = {code: self.answer(texts[code]) for code in np.flatnonzero(~readable).tolist()}
-        task = self._classes.task
-        known = {
-            code: answer
-            for code, answer in answers.items()
-            if answer is not None and columns.keys() >= set(task.classes_in(answer))
-        }
-        found = task.targets(list(known.values()), columns)
-        targets = np.zeros((len(texts), found.shape[1]), found.dtype)
-        targets[readable] = numbers[readable, None]
-        targets[list(known)], readable[list(known)] = found, True
-        texts[~readable] = [folded(_bare(text)) for text in texts[~readable]]
-        return Hints(cells.codes, cells.confidence, readable, targets, texts)
+        task, numbers = self._classes.task, self._plain_numbers(cells.texts)
+        is_plain = ~np.isnan(numbers)
+        # Texts that mean the same share a code. The blank stays first, and plain numbers come last.
+        meanings: dict[Answer | str, int] = {}
+        codes = np.empty(len(numbers), np.int32)
+        for code in np.flatnonzero(~is_plain).tolist():
+            answer = self.answer(text := cells.texts[code])
+            usable = answer is not None and columns.keys() >= set(task.classes_in(answer))
+            meaning = answer if answer is not None and usable else folded(_bare(text))
+            codes[code] = meanings.setdefault(meaning, len(meanings))
+        codes[is_plain] = len(meanings) + np.arange(np.count_nonzero(is_plain))
+
+        readable = np.ones(len(meanings) + np.count_nonzero(is_plain), bool)
+        readable[: len(meanings)] = [isinstance(meaning, tuple) for meaning in meanings]
+        found = task.targets([meaning for meaning in meanings if isinstance(meaning, tuple)], columns)
+        targets, texts = (
+            np.zeros((len(readable), found.shape[1]), found.dtype),
+            np.full(len(readable), "", object),
+        )
+        targets[np.flatnonzero(readable)[: len(found)]] = found
+        targets[len(meanings) :] = numbers[is_plain, None]
+        texts[~readable] = [meaning for meaning in meanings if isinstance(meaning, str)]
+        return Hints(codes[cells.codes], cells.confidence, readable, targets, texts)
 
     def _plain_numbers(self, texts: list[str]) -> Floats:
         """NaN for any other text. A million different numbers would take long to parse one by one."""

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 MOST_TAUGHT, MOST_TAUGHT_OF_LARGE_POOL = 2_500, 1_200
 HINTS_FOR_HALF_CREDIT, LEAST_CREDIT = 10, 0.05
 SLOPE_PULL = 1.0
+WIDTHS_BEYOND = 3
 PATTERN_SIGNIFICANCE, HINTS_TO_SHOW_PATTERN = 4.0, 200
 MOST_TEXTS = 200
 QUANTILES = 101
@@ -51,7 +52,9 @@ class Opinion:
         taught = hints[positions]
         readable = taught.readable[taught.codes]
         self.readable_rows, self.readable_share = int(readable.sum()), float(readable.mean())
-        self._usual = taught.targets[taught.codes[readable]].sum(axis=0) / max(self.readable_rows, 1)
+        answers = taught.targets[taught.codes[readable]]
+        self._bounds = _plausible(answers)
+        self._usual = answers.clip(*self._bounds).sum(axis=0) / max(self.readable_rows, 1)
         texts, counts = np.unique(taught.texts[taught.codes[~readable]], return_counts=True)
         common = np.argsort(-counts, kind="stable")[:MOST_TEXTS]
         self._texts: list[str] = texts[common[counts[common] > 1]].tolist()
@@ -104,7 +107,9 @@ class Opinion:
         columns = {text: column for column, text in enumerate(self._texts, self.width)}
         codes, inverse = np.unique(hints.codes, return_inverse=True)
         encoded = np.zeros((len(codes), self.width + len(columns)))
-        encoded[:, : self.width] = np.where(hints.readable[codes, None], hints.targets[codes], self._usual)
+        encoded[:, : self.width] = np.where(
+            hints.readable[codes, None], hints.targets[codes].clip(*self._bounds), self._usual
+        )
         for row in np.flatnonzero(~hints.readable[codes]):
             if (text := hints.texts[codes[row]]) in columns:
                 encoded[row, columns[text]] = 1
@@ -127,6 +132,15 @@ class Opinion:
         ranks = sum(self._quantiles.searchsorted(hints.confidence, side) for side in ("left", "right"))
         stated = ~np.isnan(hints.confidence) & bool(len(self._quantiles))
         return np.where(stated, ranks / (2 * QUANTILES) - 0.5, 0)
+
+
+def _plausible(answers: np.ndarray) -> tuple[float, float]:
+    """Bounds on a hint's values, so that one absurd number spoils no row but its own."""
+    ordered = np.sort(answers, axis=None).astype(float)
+    outer = -(-len(ordered) // 100)
+    inner = ordered[outer:-outer]
+    reach = WIDTHS_BEYOND * float(np.ptp(inner)) if len(inner) else 0
+    return (float(inner[0] - reach), float(inner[-1] + reach)) if reach else (-np.inf, np.inf)
 
 
 def _taught(learner: Learner, hints: Hints) -> Ints:

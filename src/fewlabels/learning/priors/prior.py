@@ -1,4 +1,8 @@
-"""The protocol of a source of first guesses. The members learn what the guesses leave over."""
+"""The protocol of a source of first guesses. The members learn what the guesses leave over.
+
+These priors travel with the labels. Hints belong to rows, so `HintPrior` comes with the pool, and weighs
+what these say against the hints.
+"""
 
 from typing import Protocol
 
