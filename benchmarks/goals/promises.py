@@ -120,7 +120,7 @@ def cases(kind: str, n: int) -> dict[str, Case]:
     }
 
 
-def run(spec: str, case: Case, seed: int, batch_size: int = 40) -> tuple[bool, int]:
+def run(spec: str, case: Case, seed: int, batch_size: int = 50) -> tuple[bool, int]:
     """Whether a promise was made and broken, and the labels given."""
     goal, task, n = parse_goal(spec), task_for(False, False), len(case.truth)
     pursuit, rng = Pursuit(goal, stand_in(case, seed)), np.random.default_rng([seed, 99])
@@ -174,7 +174,7 @@ KEPT: dict[str, Callable[..., bool]] = {
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=200)
-    parser.add_argument("--rows", type=int, default=3_000)
+    parser.add_argument("--rows", type=int, default=2_000)
     parser.add_argument("--goals", nargs="+", default=list(GOALS), choices=list(GOALS))
     arguments = parser.parse_args()
     print("| goal | pool | promises broken | labels |\n|---|---|---|---|")

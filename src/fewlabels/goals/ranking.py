@@ -2,7 +2,7 @@
 
 A linear pass scores every row, and the likeliest are then scored in full. For texts that takes two kernel
 ridge regressions in which the few rows found weigh as much as all the others: one on the words that two texts
-share, counted for more where their meanings agree too, and one on their places among their neighbours. Other
+share, counted for more where their meanings agree too, and one on their meanings alone. Other
 rows, and a user's own model, are scored by the learner, which also has a say wherever there are hints.
 """
 
@@ -14,7 +14,7 @@ import numpy as np
 from scipy import linalg, sparse
 
 from fewlabels.learning import Labels, Learner
-from fewlabels.learning.kernels import inner_products, squared_distances, squared_norms
+from fewlabels.learning.kernels import inner_products, squared_norms
 from fewlabels.pool import Bools, Floats, Matrix, Part, Rows
 from fewlabels.pool.sources import stack
 from fewlabels.pool.threads import one_blas_thread
@@ -25,7 +25,8 @@ MOST_EXAMPLES = 1_200
 # `python -m benchmarks.goals` measures these.
 RIDGE_FOUND, RIDGE_OTHERS = 2.0, 6.0
 BESIDE_WORDS = 0.15
-LAYOUT_SHARE, LAYOUT_GAMMA = 0.3, 3.0
+AGREEMENT, GAMMA, MEANING_SHARE = 2.5, 2.0, 0.3
+MEANING_PARTS: tuple[Part, ...] = ("embedding", "tone", "opening", "ending")
 
 
 def likelihoods(
@@ -78,24 +79,27 @@ def _standard(scores: Floats) -> Floats:
 
 
 def _by_kernels(learner: Learner, examples: list[Rows], signs: Floats, sample: Rows, rows: Rows) -> Floats:
-    def similarity(left: dict[Part, Matrix], right: dict[Part, Matrix]) -> Floats:
-        kernel = inner_products(left["words"], right["words"])
-        return kernel * (1 + left["embedding"] @ right["embedding"].T) if "embedding" in left else kernel
+    means = {part: sample.parts[part].mean(axis=0) for part in MEANING_PARTS if part in sample.parts}
 
-    def centred(parts: dict[Part, Matrix]) -> dict[Part, Matrix]:
-        if "embedding" not in parts:
-            return parts
-        meanings = parts["embedding"] - sample.parts["embedding"].mean(axis=0)
-        return parts | {"embedding": meanings / np.sqrt(squared_norms(meanings) + 1e-9)[:, None]}
+    def meanings(some: Rows) -> Floats:
+        """Of unit length. With no pretrained model, a text's place among its neighbours stands in."""
+        centred = [some.parts[part] - mean for part, mean in means.items()] or [learner.views.layout(some)]
+        lengths = (np.sqrt(len(centred) * squared_norms(each) + 1e-9)[:, None] for each in centred)
+        return np.hstack([each / length for each, length in zip(centred, lengths, strict=True)])
 
-    known, asked = centred(_joined(examples)), centred(dict(rows.parts))
-    by_words = similarity(asked, known) @ _ridge(similarity(known, known), signs)
+    words, known = _joined(examples)["words"], np.vstack([meanings(each) for each in examples])
 
-    places = np.vstack([learner.views.layout(each) for each in examples])
-    gamma = LAYOUT_GAMMA / max(2 * float(learner.views.layout(sample).var(axis=0).sum()), 1e-9)
-    weights = _ridge(np.exp(-gamma * squared_distances(places, places)), signs)
-    by_place = np.exp(-gamma * squared_distances(learner.views.layout(rows), places)) @ weights
-    return (1 - LAYOUT_SHARE) * _standard(by_words) + LAYOUT_SHARE * _standard(by_place)
+    def kernels(their_words: Matrix, theirs: Floats) -> tuple[Floats, Floats]:
+        cosines = theirs @ known.T
+        return inner_products(their_words, words) * (1 + AGREEMENT * cosines), np.exp(GAMMA * (cosines - 1))
+
+    by_words, by_meaning = (
+        _standard(asked @ _ridge(among, signs))
+        for among, asked in zip(
+            kernels(words, known), kernels(rows.parts["words"], meanings(rows)), strict=True
+        )
+    )
+    return (1 - MEANING_SHARE) * by_words + MEANING_SHARE * by_meaning
 
 
 @dataclass(frozen=True)
