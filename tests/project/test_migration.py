@@ -53,10 +53,12 @@ def test_the_majority_counts_from_the_next_answer_to_that_row(project):
 def test_a_batch_and_a_check_come_back(project, folder, opened, truth):
     batch, check = opened(folder / "batch.csv"), opened(folder / "check.csv")
     assert project.add(batch.path).answers == 0
-    assert project.add(batch.fill(["other", "bug", "bug", "bug"])).answers == 3
+    assert (project.status().check.size, project.status().check.answered) == (20, 0)
     added = project.add(check.fill([truth[int(id_)] for id_ in check.rows.row_id]))
-    assert (added.answers, added.people, project.status().pending) == (20, ["cy"], 0)
+    assert (added.answers, added.people, project.status().pending) == (20, ["cy"], 3)
+    assert project.status().accuracy.kind == "checked"
     assert (project.history().chosen_by == "check").sum() == 20
+    assert project.add(batch.fill(["other", "bug", "bug", "bug"])).answers == 3
 
 
 @pytest.mark.parametrize(
