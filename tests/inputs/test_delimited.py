@@ -44,6 +44,7 @@ FORMS = {
     "Markdown fence": lambda table: f"```csv\n{as_csv(table)}```\n",
     "units": lambda table: as_csv(table).replace("\n", "\n,EUR,pieces,,,\n", 1),
     "total": lambda table: as_csv(table) + "Total,151595.19,983,,,\n",
+    "two files joined": lambda table: as_csv(table[:30]) + "\ufeff" + as_csv(table[30:]),
     "no header": lambda table: as_csv(table, header=False),
     "empty and repeated names": lambda table: as_csv(table, header=["body", "", "n", "opened", "n", "n"]),
     "day first": lambda table: as_csv(table, date_format="%d/%m/%Y"),

@@ -1,12 +1,14 @@
 """CSV, TSV and files with one text on each line."""
 
 import csv
+import io
 import re
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pandas as pd
 import pyarrow as pa
@@ -14,13 +16,21 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from fewlabels.errors import InputError, option
-from fewlabels.files import dialect, limits
+from fewlabels.files import limits
 from fewlabels.files.content import suffix_of
 from fewlabels.files.grid import grid_of, to_table
-from fewlabels.files.header import Cells, Header, find_header
+from fewlabels.files.header import Cells, Header, find_header, header_score
 from fewlabels.files.options import ReadOptions
 from fewlabels.files.own_columns import is_our_file, remove_guard
 
+if TYPE_CHECKING:
+    from _csv import Reader
+
+_NO_SEPARATOR = "\x1f"
+_SEPARATORS = "\t;|,"  # in a tie the comma loses, since it is also a decimal mark and part of prose
+_SAMPLE_BYTES = 1_000_000
+_SAMPLE_ROWS = 100
+_EVEN_SHARE = 0.8
 _WRAPPED = r'^="([^"]*)"$'
 _BLOCK_BYTES = 1 << 22
 _DECLARATION = re.compile(rb'(?i)"?sep=([,;\t|])"?[,;\t|]*\r?\n')
@@ -35,14 +45,14 @@ def read_delimited(content: bytes, path: Path, options: ReadOptions) -> pd.DataF
         content, separator = content[declared.end() :], separator or declared[1].decode()
     if not re.search(rb"[^\s,;|]", content):
         return pd.DataFrame()
-    if separator is None and suffix_of(path) in (".txt", ".tsv") and dialect.is_tabbed(content):
+    if separator is None and suffix_of(path) in (".txt", ".tsv") and _is_tabbed(content):
         separator = "\t"
     if separator is None and suffix_of(path) == ".txt":
         start = options.data_row - 1 if options.data_row else options.header_row or 0
         rows: list[Cells] = [[line] if line.strip() else [] for line in _lines(content)]
         return _from_rows(rows, Header(["text"], start), options, path)
-    table = _parse(content, separator or dialect.find_separator(content), options, path)
-    if b'="' in content:
+    table = _parse(content, separator or _find_separator(content), options, path)
+    if b'"' in content:
         table = _without_formula_wrappers(table)
     return remove_guard(table) if is_our_file(table.columns) else table
 
@@ -62,15 +72,15 @@ def _lines(content: bytes) -> list[str]:
 
 
 def _parse(content: bytes, separator: str, options: ReadOptions, path: Path) -> pd.DataFrame:
-    by_line = dialect.quotes_are_text(content, separator)
-    padded = dialect.is_padded(content, separator)
+    by_line = _quotes_are_text(content, separator)
+    padded = _is_padded(content, separator)
     try:
         rows = _parse_by_line(content, separator, path) if by_line else None
-        header = find_header(rows or dialect.split_rows(content, separator, padded), options)
-        is_plain = not (by_line or padded or separator == dialect.NO_SEPARATOR)
+        header = find_header(rows or _split_rows(content, separator, padded), options)
+        is_plain = not (by_line or padded or separator == _NO_SEPARATOR)
         if is_plain and (table := _parse_rectangle(content, separator, header, options, path)) is not None:
             return table
-        rows = rows or list(dialect.split_rows(content, separator, padded))
+        rows = rows or list(_split_rows(content, separator, padded))
     except csv.Error as error:
         raise limits.CELL_BYTES.error(path.name) from error
     _refuse_overflow(rows, header, separator, path)
@@ -96,7 +106,7 @@ def _parse_rectangle(
     content: bytes, separator: str, header: Header, options: ReadOptions, path: Path
 ) -> pd.DataFrame | None:
     """The fast way, where every row of data is as long as the header."""
-    reader = dialect.split_rows(content, separator)
+    reader = _split_rows(content, separator)
     skipped_lines = max((reader.line_num for _ in islice(reader, header.start)), default=0)
     names = [str(place) for place in range(len(header.names or next(reader, ())))]
     if len(names) < 2:
@@ -155,3 +165,72 @@ def _refuse_overflow(rows: Sequence[Cells], header: Header, separator: str, path
                 f"row {number} of {path.name} has {len(row)} cells, not {width}: put quotation marks around "
                 f"text that holds {separator!r}, or give {option('separator')} or {option('header_row')}"
             )
+
+
+def _split_rows(content: bytes, separator: str, padded: bool = False) -> "Reader":
+    csv.field_size_limit(max(csv.field_size_limit(), limits.CELL_BYTES.most))
+    lines = io.TextIOWrapper(io.BytesIO(content), "utf-8", errors="replace", newline="")
+    return csv.reader(lines, delimiter=separator, skipinitialspace=padded)
+
+
+def _is_tabbed(content: bytes) -> bool:
+    rows = _sample(content, "\t")
+    return sum(len(row) > 1 for row in rows) > _EVEN_SHARE * len(rows)
+
+
+def _find_separator(content: bytes) -> str:
+    """The mark that cuts the most rows to one length. Commas in prose cut them to many."""
+    scores = {mark: _evenness(_sample(content, mark)) for mark in _SEPARATORS}
+    best = max(scores, key=scores.__getitem__)
+    return best if scores[best] else _NO_SEPARATOR
+
+
+def _is_padded(content: bytes, separator: str) -> bool:
+    """Whether a space follows the separators, in the first row as in the rest."""
+    sample, mark = content[:_SAMPLE_BYTES], separator.encode()
+    first_line = sample.partition(b"\n")[0]
+    return all(part.count(mark + b" ") > _EVEN_SHARE * part.count(mark) for part in (first_line, sample))
+
+
+def _quotes_are_text(content: bytes, separator: str) -> bool:
+    """Whether the quotation marks were typed by someone, rather than put around cells by a program."""
+    if b'"' not in content:
+        return False
+    if not _quotes_pair_up(content, separator):
+        return True
+    if separator != "\t":
+        return False
+    # Two stray marks can pair up by chance, across lines that are each a whole row.
+    lines = [line for line in content.splitlines() if line]
+    is_rectangle = b"\t" in lines[0] and len({line.count(b"\t") for line in lines}) == 1
+    return is_rectangle and any(line.count(b'"') % 2 for line in lines)
+
+
+def _quotes_pair_up(content: bytes, separator: str) -> bool:
+    mark = f"\\x{ord(separator):02x}"
+    cell = rf'(?: *"(?:[^"]|"")*" *|(?:[^"{mark}\r\n][^{mark}\r\n]*)?)'
+    quoted = pa.scalar(content[: content.rindex(b'"') + 100], pa.large_binary())
+    return pc.match_substring_regex(quoted, rf"\A{cell}(?:[{mark}\r\n]{cell})*\z").as_py()
+
+
+def _sample(content: bytes, separator: str) -> list[Cells]:
+    rows = (
+        row for row in _split_rows(content[:_SAMPLE_BYTES], separator, padded=True) if "".join(row).strip()
+    )
+    return list(islice(rows, _SAMPLE_ROWS))
+
+
+def _evenness(rows: list[Cells]) -> float:
+    widths = [len(row) for row in rows]
+    if max(widths, default=0) < 2 or rows[0] == ["text"]:
+        return 0
+    usual, count = Counter(width for width in widths if width > 1).most_common(1)[0]
+    top = widths.index(usual)
+    is_even = count >= _EVEN_SHARE * len(rows)
+    is_even_below_title = (
+        count >= max(2, _EVEN_SHARE * (len(rows) - top)) and header_score(rows[top], rows[top + 1 :]) > 0
+    )
+    has_header = (
+        widths[0] > 1 and all(cell.count(" ") < 3 for cell in rows[0]) and header_score(rows[0], rows[1:]) > 0
+    )
+    return count / len(rows) if is_even or is_even_below_title or has_header else 0

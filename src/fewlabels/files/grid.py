@@ -54,7 +54,7 @@ def to_table(
         blank_lines += end - len(table)
     notes = list(header.notes)
     if not options.all_rows:
-        table = _without_footer(table, notes)
+        table = _without_footer(_without_repeated_header(table, notes), notes)
         if blank_lines:
             rows = "1 empty row is" if blank_lines == 1 else f"{blank_lines:,} empty rows are"
             notes.append(
@@ -67,6 +67,18 @@ def to_table(
 
 def _filled(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     return pc.and_not(pc.not_equal(cells, ""), pc.utf8_is_space(cells))
+
+
+def _without_repeated_header(table: pa.Table, notes: list[str]) -> pa.Table:
+    """Files that were joined end to end bring a header each."""
+    names = table.column_names
+    if len(names) < 2 or not len(table) or not pc.any(pc.equal(table[1], names[1])).as_py():
+        return table
+    is_header = reduce(pc.and_, (pc.equal(table[name], name) for name in names[1:]))
+    is_header = pc.and_(is_header, pc.is_in(pc.utf8_ltrim(table[0], "\ufeff"), pa.array([names[0], ""])))
+    if repeats := pc.sum(is_header).as_py():
+        notes.append(f"The header is repeated in {repeats:,} of the rows, which are skipped.")
+    return table.filter(pc.invert(is_header))
 
 
 def _without_footer(table: pa.Table, notes: list[str]) -> pa.Table:

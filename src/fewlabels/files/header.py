@@ -17,10 +17,11 @@ Cells: TypeAlias = Sequence[str]
 
 _HEAD_ROWS = 300
 _HEAD_CELLS = 60_000
+_TESTED_CELLS = 60
 _TITLE_ROWS = 30
 _HEADER_ROWS = 4
 # What Qualtrics and SurveyMonkey write below a question.
-_SURVEY_MARK = re.compile(r'\{"ImportId".*|Open-Ended Response')
+_SURVEY_MARK = re.compile(r'(?i)\{"ImportId".*|Open.Ended.Response')
 _USUAL_NAMES = {"id", "row_id", "row_key", "label", "text", "body", "subject"}
 FIGURE = re.compile(r"[-+($€£]*\.?\d[\d.,:/ T+\-eEZ]{0,40}[%)€]?")
 
@@ -104,7 +105,7 @@ def _count_rows_set_apart(rows: Sequence[Cells], places: Sequence[int]) -> int:
     """Rows that an empty row or a leading # parts from a better header than the first."""
     for at in range(1, min(len(rows) - 1, _TITLE_ROWS // 3)):
         ends_comments = all(row[0].startswith("#") for row in rows[:at]) and not rows[at][0].startswith("#")
-        if ends_comments or places[at] > places[at - 1] + 1:
+        if (ends_comments or places[at] > places[at - 1] + 1) and not _is_survey(rows[at]):
             body = rows[at + 1 :]
             if header_score(rows[at], body) >= max(1, *(header_score(row, body) for row in rows[:at])):
                 return at
@@ -190,7 +191,7 @@ def _joined_names(rows: Sequence[Cells]) -> Cells:
         spanning = first or spanning
         parts = [spanning] if spanning and (first or any(others)) else []
         for cell in others:
-            says_nothing = not cell or cell == "Response" or _SURVEY_MARK.fullmatch(cell)
+            says_nothing = not cell or cell.casefold() == "response" or _SURVEY_MARK.fullmatch(cell)
             if not says_nothing and not any(_is_same_name(cell, part) for part in parts):
                 parts.append(" ".join(cell.split()))
         names.append(NAME_JOINER.join(parts))
@@ -214,7 +215,8 @@ def _columns(rows: Sequence[Cells]) -> list[list[str]]:
 
 
 def _are_figures(cells: Sequence[str]) -> bool:
-    return sum(bool(FIGURE.fullmatch(cell)) for cell in cells) > 0.8 * len(cells)
+    some = cells[:: 1 + len(cells) // _TESTED_CELLS]
+    return sum(map(bool, map(FIGURE.fullmatch, some))) > 0.8 * len(some)
 
 
 def _counts_up(row: Cells) -> bool:

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable
 from difflib import get_close_matches
+from functools import lru_cache
+from unicodedata import normalize
 
 from fewlabels.errors import InputError
 
@@ -26,9 +28,16 @@ def unique_names(names: Iterable[object]) -> list[str]:
     return result
 
 
+@lru_cache(maxsize=1 << 15)  # a wide table's names are looked through many times
+def _words(name: str) -> tuple[str, ...]:
+    return tuple(
+        re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", normalize("NFC", name)).casefold())
+    )
+
+
 def words_of(name: str) -> list[str]:
     """`customerID`, `Customer Id` and `customer_id` all give customer, id."""
-    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
+    return list(_words(name))
 
 
 def match_name(wanted: object, names: Iterable[str]) -> str | None:
@@ -39,11 +48,15 @@ def match_name(wanted: object, names: Iterable[str]) -> str | None:
     names = list(names)
     if (wanted := str(wanted)) in names:
         return wanted
-    words, stem = words_of(wanted), wanted.partition(NAME_JOINER)[0]
+    words, stem = words_of(wanted), _stem(wanted)
     alike = [name for name in names if words_of(name) == words] or [
-        name for name in names if name == stem or words_of(name.partition(NAME_JOINER)[0]) == words
+        name for name in names if words_of(name) == stem or _stem(name) == words
     ]
     return alike[0] if len(alike) == 1 else None
+
+
+def _stem(name: str) -> list[str]:
+    return words_of(name.partition(NAME_JOINER)[0])
 
 
 def require_name(wanted: object, names: Iterable[str]) -> str:

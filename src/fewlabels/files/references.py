@@ -64,10 +64,10 @@ _PUBMED_TAGS = {
 }
 
 _SNIFFED_BYTES = 5000
-_RIS_START = re.compile(r"(?m)^[ \ufeff]*TY {1,2}-")
+_RIS_START = re.compile(r"(?m)^ *TY {1,2}-")
 _WOS_START = re.compile(r"(?m)^PT [A-Z]\s*$")
 _PUBMED_START = re.compile(r"(?m)^PMID- ")
-_RIS_FIELD = re.compile(r"(?m)^[ \ufeff]*([A-Z][A-Z0-9])(?:  -| -(?= |$))")
+_RIS_FIELD = re.compile(r"(?m)^ *([A-Z][A-Z0-9])(?:  -| -(?= |$))")
 _WOS_FIELD = re.compile(r"(?m)^([A-Z][A-Z0-9])(?= |$)")
 _PUBMED_FIELD = re.compile(r"(?m)^(?=.{4}- )([A-Z]{2,4}) *-")
 _OUR_NOTE = re.compile(r"(?:<p>)?fewlabels (\w+): (.*?)(?:</p>)?")
@@ -77,7 +77,7 @@ _ASREVIEW_NOTE = re.compile(r"ASReview_(relevant|irrelevant)")
 
 def holds_references(content: bytes) -> bool:
     """By content, because databases often save these formats as .txt."""
-    head = content[:_SNIFFED_BYTES].decode(errors="ignore").replace("\r", "\n")
+    head = _plain(content[:_SNIFFED_BYTES].decode(errors="ignore"))
     kinds = ((_RIS_START, _RIS_FIELD), (_WOS_START, _WOS_FIELD), (_PUBMED_START, _PUBMED_FIELD))
     # A table may hold records in its cells, but they then do not start the first lines of the file.
     return any(
@@ -88,7 +88,7 @@ def holds_references(content: bytes) -> bool:
 
 def read_references(texts: Iterable[str], source: str) -> pd.DataFrame:
     """A row for each record in the texts of one or more files."""
-    return _as_table([record for text in texts for record in _records(re.sub(r"\r\n?", "\n", text))], source)
+    return _as_table([record for text in texts for record in _records(_plain(text))], source)
 
 
 def is_web_of_science_table(table: pd.DataFrame) -> bool:
@@ -134,6 +134,12 @@ def _record_of(row: Mapping[str, str]) -> Record:
 def _as_ris(record: Record) -> str:
     """A line break in a value could start a field or a record of its own, so it becomes a space."""
     return "".join(f"{tag}  - {' '.join(value.split())}\n" for tag, value in record) + "ER  - "
+
+
+def _plain(text: str) -> str:
+    """Without the line ends, spaces and dashes that a word processor or a web page leaves around tags."""
+    text = re.sub(r"\r\n?", "\n", text).replace("\xa0", " ").replace("\ufeff", "")
+    return re.sub(r"(?m)^([A-Z0-9 ]{4})[–—]", r"\1-", text)
 
 
 def _records(text: str) -> Iterator[Record]:

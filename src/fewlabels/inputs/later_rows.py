@@ -9,7 +9,6 @@ from fewlabels.errors import InputError
 from fewlabels.files.cells import as_text
 from fewlabels.files.names import listed, match_name
 from fewlabels.files.options import DEFAULT_OPTIONS
-from fewlabels.inputs.columns.changes import conform
 from fewlabels.inputs.columns.roles import Column
 from fewlabels.inputs.dataset import Dataset
 from fewlabels.inputs.options import FEATURE_ROLES, DataOptions
@@ -88,6 +87,8 @@ def inherited(dataset: Dataset, first: Schema) -> Dataset:
 
 def conformed(dataset: Dataset, first: Schema) -> Dataset:
     """With the first rows' roles, and with cells that the first rows' encoder reads rightly."""
+    from fewlabels.inputs.columns.changes import conform  # which imports much of SciPy
+
     if (table := dataset.table) is None:
         return dataset
     ids = dataset.ids

@@ -19,7 +19,7 @@ from fewlabels.inputs.ids import make_ids
 from fewlabels.inputs.labels import match_labels
 from fewlabels.inputs.later_rows import conformed, inherited, read_later
 from fewlabels.inputs.options import DataOptions
-from fewlabels.inputs.pictures import are_picture_paths, find_folder, pictures_not_found
+from fewlabels.inputs.pictures import find_folder, holds_picture_paths, pictures_not_found
 from fewlabels.inputs.schema import Schema
 from fewlabels.inputs.sources import read_source
 from fewlabels.tasks.spelling import is_blank
@@ -193,9 +193,10 @@ def _with_pictures(dataset: Dataset, like: Schema | None) -> Dataset:
         if name in (*folders, *options.ignore) or stated not in (None, "picture"):
             continue
         is_free = name not in dataset.settled or name == options.id_column
-        paths = filled_sample(cells) if is_free and cells.dtype.kind == "O" else []
-        if not paths or not (stated or are_picture_paths(paths)):
+        if not stated and not (is_free and holds_picture_paths(cells)):
             continue
+        if not (paths := filled_sample(cells)):
+            raise InputError(f"{name!r} is blank, so it names no pictures: fill in their paths")
         if (folder := find_folder(name, paths, homes, search=options.picture_folder is None)) is not None:
             folders[name] = folder
         elif stated or options.picture_folder is not None:

@@ -7,6 +7,7 @@ from pathlib import Path, PurePosixPath
 import pandas as pd
 
 from fewlabels.errors import InputError, option
+from fewlabels.files.cells import filled_sample
 from fewlabels.files.names import listed
 from fewlabels.files.options import AmbiguousInput
 from fewlabels.files.pictures import UnreadablePicture, check_picture, is_picture_path
@@ -39,8 +40,12 @@ def table_of_pictures(folder: Path, paths: list[str]) -> tuple[pd.DataFrame, lis
     ] if skipped else []
 
 
-def are_picture_paths(cells: Sequence[str]) -> bool:
-    """Web addresses are not, because nothing is ever downloaded."""
+def holds_picture_paths(column: pd.Series) -> bool:
+    """Web addresses do not count, because nothing is ever downloaded."""
+    ends = [cell for cell in (column.iat[0], column.iat[-1]) if isinstance(cell, str) and cell]
+    if column.dtype.kind != "O" or (len(ends) == 2 and not any(map(is_picture_path, ends))):
+        return False
+    cells = filled_sample(column)
     return sum(is_picture_path(cell) and "://" not in cell for cell in cells) > len(cells) / 2
 
 

@@ -101,7 +101,8 @@ def why_answers(profile: Profile, role: str, beside_text: bool, labels: KnownLab
         return None
     if beside_text and role == "category" and _copies_labels(profile, labels):
         return OLD_ANSWERS
-    return FOLLOWS_LABELS if len(labels.samples[1]) and _follows_labels(profile, labels) else None
+    is_suspect = len(labels.samples[1]) and _may_follow_labels(profile, role, labels)
+    return FOLLOWS_LABELS if is_suspect and _follows_labels(profile, labels) else None
 
 
 def _holds_answers(profile: Profile, words: set[str], role: str, beside_text: bool) -> bool:
@@ -132,6 +133,18 @@ def _copies_labels(profile: Profile, labels: KnownLabels) -> bool:
     return bool(is_named) and not is_yes_or_no and len(agreed.unique()) > 1 and len(agreed) > len(cells) / 2
 
 
+def _may_follow_labels(profile: Profile, role: str, labels: KnownLabels) -> bool:
+    """A quick look at the sample, which clears nearly every column."""
+    if role == "number":
+        values, is_blank = profile.values, np.isnan(profile.values)
+    else:
+        values = profile.folded.dictionary_encode().indices.to_numpy()
+        is_blank = pc.equal(profile.folded, "").to_numpy(zero_copy_only=False)
+    is_known = labels.labelled[profile.sample.index]
+    others = values[~is_known]
+    return bool((others == others[:1]).all() or is_blank[~is_known].mean() > 0.8 or is_blank[is_known].all())
+
+
 def _follows_labels(profile: Profile, labels: KnownLabels) -> bool:
     """Such a column, filled when a ticket is closed say, flatters the estimate and helps no other row.
 
@@ -145,7 +158,8 @@ def _follows_labels(profile: Profile, labels: KnownLabels) -> bool:
         is_apart = in_unknown <= in_known / 10
     else:  # a rare value may be common among rows that were chosen for labelling, so every row counts
         is_apart = (
-            in_known > in_unknown == 0
+            (is_blank or in_known >= 0.25)
+            and in_known > in_unknown == 0
             and not _differs(_comparable(profile.column[~labels.labelled]), usual).any()
         )
     if is_apart and (1 - in_known + in_unknown) ** len(unknown) < _CHANCE and in_known * len(known) >= 3:

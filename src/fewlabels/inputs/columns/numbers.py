@@ -71,7 +71,9 @@ def shown_unit(cells: pa.Array) -> str:
 
 def two_way_cells(column: pd.Series) -> pa.Array:
     """The cells in which a point or a comma could be the decimal mark, or could set off thousands."""
-    cells = as_text(column if column.dtype.kind == "O" else column.iloc[:0])
+    if column.dtype.kind != "O":
+        return pa.array([], pa.large_string())
+    cells = as_text(column)
     return cells.filter(pc.match_substring_regex(cells, _TWO_WAY))
 
 

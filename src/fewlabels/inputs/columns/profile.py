@@ -28,6 +28,7 @@ _TIME_NAMES = {
 }
 _QUESTION = re.compile(r".*[?？]\s*(:.*)?|[QF]\d+\w*(:.*)?|(\S+ ){4}.*", re.DOTALL)
 _PROPER_NAME = r"^\s*(?:\p{Lu}[\pL'’.-]*,? (?:(?:van|von|de|der|da|di|la) )*){1,3}\p{Lu}[\pL'’.-]*\s*$"
+_WITH_UNIT = re.compile(r"\W*\d[\d.,\s]*[^\d.,\s].*")
 _QUANTILES = 21
 _LEVELS = 20
 _Shown = TypeVar("_Shown")
@@ -161,12 +162,8 @@ class Profile:
 
     @cached_property
     def unit(self) -> str:
-        if (
-            self.sample.dtype.kind != "O"
-            or not pc.any(pc.match_substring_regex(self.glance[:50], r"^\W*\d")).as_py()
-        ):
-            return ""
-        return numbers.shown_unit(self.glance)
+        some = self.glance[:: 1 + len(self.glance) // 20].to_pylist() if self.sample.dtype.kind == "O" else []
+        return numbers.shown_unit(self.glance) if any(map(_WITH_UNIT.fullmatch, some)) else ""
 
     @cached_property
     def values(self) -> NDArray[np.float64]:
