@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 import numpy as np
+from scipy.special import stdtrit
 
 from fewlabels.learning.covariance import Covariance
 from fewlabels.learning.ensemble.members import PROCESS, for_numbers
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 
 PULL_IN_ROWS = 20.0
 FEWEST_FOR_METRIC, LEAST_WEIGHT_FOR_METRIC = 10, 0.1
+NEARNESS_VIEWS = ("embedding_lsa", "embedding_pca", "ranks")
 FEWEST_FOR_QUANTILE = 9  # with fewer errors, not even the largest bounds nine in ten
 
 
@@ -43,7 +45,7 @@ class RegressionEnsemble(NumberModel):
         self._hints = learner.hints and learner.hints.for_numbers(rows, seen, values)
         self._stack: Stack | None = None
         self._error_scale: ErrorScale | None = None
-        self._view, self._scales = next(name for name in _NEARNESS_VIEWS if name in seen), 1.0
+        self._view, self._scales = next(name for name in NEARNESS_VIEWS if name in seen), 1.0
         self.covariance = Covariance(views)
         self._bounds = -np.inf, np.inf
         self._mean, self._spread = 0.0, self._hints.spread if self._hints else 1.0
@@ -59,8 +61,8 @@ class RegressionEnsemble(NumberModel):
         return Intervals(values, (values - reach).clip(*self._bounds), (values + reach).clip(*self._bounds))
 
     def uncertainty(self, rows: Rows) -> Floats:
-        """In proportion to each row's expected squared error, and above 0."""
-        return self._predict(rows)[1] ** 2
+        """In proportion to each row's expected error, and above 0."""
+        return self._predict(rows)[1]
 
     def _fit(self, learner: Learner, seen: ViewMatrices, values: Floats) -> None:
         self._mean = float(values.mean())
@@ -106,13 +108,8 @@ class RegressionEnsemble(NumberModel):
         return values, scales.astype(np.float64)
 
 
-_NEARNESS_VIEWS = ("embedding_lsa", "embedding_pca", "ranks")
-
-
 def _normal_reach(values: Floats, spread: float) -> float:
     """Half of Student's 90% prediction interval. With no two answers that differ it can only be a guess."""
-    from scipy.special import stdtrit
-
     if len(values) < 2 or not np.ptp(values):
         return 1.645 * max(spread, np.abs(values).max(initial=0))
     return float(stdtrit(len(values) - 1, 0.95) * values.std(ddof=1) * np.sqrt(1 + 1 / len(values)))

@@ -12,7 +12,7 @@ from fewlabels.learning.kernels import inner_products, matern, squared_distances
 from fewlabels.pool import Floats
 from fewlabels.pool.threads import one_blas_thread
 
-GROUP_SIZE, MOST_GROUPS = 200, 7
+GROUP_SIZE, MOST_GROUPS = 200, 5
 FURTHEST = 6.0  # that a logarithm moves from its start
 
 

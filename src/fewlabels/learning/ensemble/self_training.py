@@ -14,7 +14,7 @@ from fewlabels.learning.views import ViewMatrices, Views
 from fewlabels.pool import Bools, Floats, Rows
 from fewlabels.pool.threads import one_blas_thread
 
-WEIGHT = 0.28
+WEIGHT, LEAST_WEIGHT = 0.28, 0.005
 INVERSE_TEMPERATURE = 15.0
 ROWS_PER_CLASS = 300
 LINEAR_SHRINKAGE, QUADRATIC_SHRINKAGE = 1.0, 0.15
@@ -30,7 +30,12 @@ class SelfTraining:
         in_sample, index = views.find(labelled)
         soft_labels[index] = targets[in_sample]
         self.lift = _lift_for_rare_classes(soft_labels.mean(axis=0), targets)
+        # It tells less when classes have few rows each, and as the labels catch up with the sample.
+        n_rows, n_classes = soft_labels.shape
+        self._weight = WEIGHT * min(n_rows / (n_classes * ROWS_PER_CLASS), 1) / (1 + 4 * n_labels / n_rows)
         self._discriminant: Callable[[Floats], Floats]
+        if self._weight < LEAST_WEIGHT:
+            return
         if "embedding" in sample:
             self._view = "embedding"
             self._discriminant = LinearDiscriminant(sample["embedding"], views.embedding_moments, soft_labels)
@@ -41,11 +46,10 @@ class SelfTraining:
             )
             self._discriminant = QuadraticDiscriminant(sample[self._view], soft_labels)
         self._offsets = _offsets_for_shares(self._discriminant(sample[self._view]), soft_labels.mean(axis=0))
-        # It tells less when classes have few rows each, and as the labels catch up with the sample.
-        n_rows, n_classes = soft_labels.shape
-        self._weight = WEIGHT * min(n_rows / (n_classes * ROWS_PER_CLASS), 1) / (1 + 4 * n_labels / n_rows)
 
     def refine(self, scores: Floats, seen: ViewMatrices) -> Floats:
+        if self._weight < LEAST_WEIGHT:
+            return scores + self.lift
         votes = softmax(self._discriminant(seen[self._view]) + self._offsets, axis=1)
         return scores + self._weight * (votes - scores) + self.lift
 
