@@ -1,14 +1,18 @@
 """Embedding, beside sentence-transformers and transformers with the same models and cores."""
 
+import shutil
 from collections.abc import Iterator
+from contextlib import ExitStack
 from functools import partial
+from itertools import cycle, islice
 from pathlib import Path
 
 import pandas as pd
 
 from benchmarks.labels.peer_encoders import embed_pictures, embed_texts
 from benchmarks.labels.sets import read_set
-from benchmarks.speed.measuring import RATIO_HEADER, Clock, ratio
+from benchmarks.speed.measuring import RATIO_HEADER, Clock, ratio, shown
+from fewlabels import Project
 from fewlabels.encoders import Featurizer
 from fewlabels.encoders import embedding as recent
 from fewlabels.inputs import load
@@ -48,3 +52,25 @@ def _theirs(clock: Clock, rows: pd.DataFrame, name: str) -> float:
     embed, cells = embed_pictures if name == "dinov2" else embed_texts, rows.iloc[:, 0].tolist()
     embed(cells[:2], name)
     return clock.seconds(partial(embed, cells, name), tries=1)
+
+
+def first_batch(clock: Clock, data: Path) -> Iterator[tuple]:
+    """From a file or folder to the first batch, while the other rows are embedded in the background."""
+    yield "case", "to the first batch"
+    texts = read_set(data, "banking77")[0]["text"].sample(100_000, replace=True, random_state=0)
+    pd.DataFrame({"text": [f"{text} (case {i})" for i, text in enumerate(texts)]}).to_csv(
+        "texts.csv", index=False
+    )
+    Path("photos").mkdir()
+    for i, source in enumerate(islice(cycle(read_set(data, "cifar10")[0]["image"]), 50_000)):
+        shutil.copyfile(source, f"photos/{i}.jpg")
+    for case, source in {"100,000 texts": "texts.csv", "50,000 pictures": "photos"}.items():
+        with ExitStack() as background:
+            seconds = clock.seconds(partial(_start, source, background), tries=1)
+        yield case, shown(seconds)
+
+
+def _start(source: str, background: ExitStack) -> None:
+    project = Project.create(source, f"{source}.project", ["yes", "no"], prepare=False)
+    background.enter_context(project.preparing_in_background())
+    project.ask(10)
