@@ -30,6 +30,8 @@ from fewlabels.tasks.classes import Class, ClassList
 FEWEST_RANKED = 20
 """Before so many ranked rows are read, their rate of finds says nothing."""
 CURVE_POINTS = 400
+FREQUENT = 0.3
+"""Above this rate of finds their tail is unknown, and a plan would forecast far too many labels."""
 SOON_FOUND = 0.7
 """The share of the forecast rows that a plan expects to find, since each find lets more be missed."""
 
@@ -101,6 +103,13 @@ class Find(Goal):
         blocked = state.n_skipped > _allowed(hoped_for, self.recall) or not (n_open or situation.pending)
         step = None if state.met or blocked else state.next_step
         labels_left = 0 if state.met else step and min(max(math.ceil(step.labels_left), 1), max(n_open, 1))
+        # However good the ranking, the expected rows must be read and so large a sample drawn.
+        expected = left[0] if left else 0
+        fewest = expected + (n_open - expected) * (
+            1 - ALPHA ** (1 / (_allowed(found + expected, self.recall) + 1))
+        )
+        if labels_left and len(state.risks) and state.risks[0] > FREQUENT:
+            labels_left = min(labels_left, max(math.ceil(fewest), 1))
 
         def recall(missed: int) -> float:
             return found / (found + missed) if missed else 1.0
@@ -111,10 +120,6 @@ class Find(Goal):
             text = f"Goal met: {so_far} That is {shown}, at 95% confidence."
         else:
             forecast = "The rate of finds suggests {:,} more ({:,} to {:,}). ".format(*left) if left else ""
-            # While finds are frequent the forecast runs high, so only the sample that is sure to come warns.
-            fewest = n_open * (
-                1 - ALPHA ** (1 / (_allowed(found + (left[0] if left else 0), self.recall) + 1))
-            )
             ahead = outlook(situation, labels_left, blocked, fewest)
             text = f"Goal: find {percent(self.recall)} of the class {self.label}. {so_far} {forecast}{ahead}"
         high = recall(left[1]) if left else 1.0

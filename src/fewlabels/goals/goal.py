@@ -113,7 +113,8 @@ def next_rows(goal: Goal, situation: Situation, n: int, teach: Teach) -> Proposa
 
 def percent(share: float, rounding: Callable[[float], float] = np.round) -> str:
     """Pass `np.floor` for a lower bound, so that rounding never claims more."""
-    return f"{rounding(round(share * 1000, 6)) / 10:g}%"
+    steps = 1000 if 0.005 < share < 0.995 else 100_000
+    return f"{rounding(round(share * steps, 6)) * 100 / steps:g}%"
 
 
 def amount(task: Task, value: float) -> str:

@@ -2,8 +2,8 @@
 
 A linear pass scores every row, and the likeliest are then scored in full. For texts that takes two kernel
 ridge regressions in which the few rows found weigh as much as all the others: one on the words that two texts
-share, counted for more where their meanings agree too, and one on their meanings alone. Other
-rows, and a user's own model, are scored by the learner, which also has a say wherever there are hints.
+share, counted for more where their meanings agree too, and one on their meanings alone. Other rows, and
+those of a user's own model, are scored by the learner, which also has a say wherever there are hints.
 """
 
 from collections.abc import Callable

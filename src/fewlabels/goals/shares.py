@@ -91,11 +91,11 @@ class Shares(Goal):
         return Table(found.means, low, high, found, float(margins.max()), met)
 
     def propose(self, situation: Situation, n: int, teach: Teach) -> Proposal:
-        labelled = len(situation.labels) + len(situation.pending)
         if len(situation.labels) < FEWEST_LABELS:
             return Proposal(teach(n, situation.is_open))
         forecast = _Forecast(situation, self.within)
         needed = forecast.draws_needed
+        labelled = len(situation.labels) + len(situation.pending)
         if labelled < TEACHING * needed and not any(each.expected for each in situation.rounds):
             return Proposal(teach(n, situation.is_open))
         made = _measuring_round(situation, situation.round_size(n, needed), forecast)

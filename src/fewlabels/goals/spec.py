@@ -73,7 +73,7 @@ def _number(name: str, value: Any) -> float:
     try:
         if isinstance(value, str):
             return round(float(value[:-1]) / 100, 12) if value.endswith("%") else float(value)
-        if isinstance(value, Real) and type(value) is not bool:
+        if type(value) is not bool and isinstance(value, Real):
             return float(value)
     except ValueError:
         pass
