@@ -51,7 +51,7 @@ def test_a_hint_is_never_an_answer(blobs, tmp_path):
     assert export["hint_gpt"].tolist() == blobs.hints.tolist()
     assert export["hint_gpt_confidence"].to_numpy() == pytest.approx(table["p"], abs=1e-5)
     assert (export["label_source"] == "model").all()
-    assert export["confidence"].max() < 0.99
+    assert export["confidence"].max() < 0.75
     assert (export["label"] == blobs.truth).mean() >= (blobs.hints == blobs.truth).mean() - 0.005
 
 

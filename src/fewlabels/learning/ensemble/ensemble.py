@@ -47,8 +47,7 @@ class Ensemble(Model):
         guesses = (prior.fit(views, seen, targets) for prior in labels.priors)
         self._guesses = [guess for guess in guesses if guess is not None]
         other = self._other_guesses(seen)
-        hints = learner.hints
-        self._hints = hints and hints.for_classes(rows, seen, targets, self._level, other)
+        self._hints = learner.hints and learner.hints.for_classes(rows, seen, targets, self._level, other)
         residuals = targets - (self._hints.held_out if self._hints else self._level + other)
         self.stack = Stack(learner.members(seen), seen, residuals) if len(labels) else None
         self.held_out_rows = order[: basis_size(len(labels))]
@@ -65,7 +64,7 @@ class Ensemble(Model):
         if refine:
             self._self_training = refine(views, self._sample_scores, rows, targets)
             self._sample_scores = self._refined(self._sample_scores, views.sample)
-        if self._self_training:  # the held-out scores must be like the others
+            # The held-out scores must be like the others.
             self.held_out = self.held_out + self._refining * self._self_training.lift
         self._coverage = Coverage(views, seen, labels.positions)
         self._sample_support = self._coverage(views.sample)
@@ -79,7 +78,8 @@ class Ensemble(Model):
         )
 
     def probabilities(self, rows: Rows) -> Floats:
-        return self.evidence.calibrated(*self._scores_and_support(rows, self._coverage))
+        scores, support = self._scores_and_support(rows, self._coverage)
+        return self.evidence.calibrated(scores, support * (self._hints.ceiling if self._hints else 1))
 
     def scores(self, rows: Rows) -> Floats:
         """Estimates of the one-hot labels."""
@@ -118,7 +118,6 @@ class Ensemble(Model):
         return self._refined(scores.astype(next(iter(seen.values())).dtype), seen)
 
     def _refined(self, scores: Floats, seen: ViewMatrices) -> Floats:
-
         if not self._self_training:
             return scores
         return scores + self._refining * (self._self_training.refine(scores, seen) - scores)

@@ -22,6 +22,7 @@ OF_CLASSES = Usual(hint=0.68, opinion=0.32, sureness=0.3)
 OF_NUMBERS = Usual(hint=0.95, opinion=0.05, sureness=0.0)
 MOST_FITTED = 800
 ANSWERS_TO_SUSPECT = 30
+UNCHECKED_CEILING, ANSWERS_TO_CHECK = 0.75, 20
 GAMMA, SMOOTH_VARIANCE, INTERCEPT_VARIANCE = 0.5, 1.6, 0.5
 # The first answers are the hardest rows, and what the members learn from them spoils the easy ones.
 FIRST_STEP, LAST_STEP, ANSWERS_HALFWAY, STEP_PULL = 0.25, 1.0, 80, 30.0
@@ -101,6 +102,11 @@ class HintGuess:
     def self_training(self) -> float:
         """The share of self-training's change to apply."""
         return 1 - (1 - SELF_TRAINING_KEPT) * self._reliance
+
+    @property
+    def ceiling(self) -> float:
+        """On the confidence, which before the first answers says only how well the hints agree."""
+        return 1 - (1 - UNCHECKED_CEILING) * max(1 - len(self.held_out) / ANSWERS_TO_CHECK, 0)
 
     def step(self, residuals: Floats, corrections: Floats | float) -> float:
         """The share of the members' corrections to apply, given their held-out values for the first rows."""

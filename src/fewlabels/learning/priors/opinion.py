@@ -18,7 +18,7 @@ from fewlabels.pool.hints import Hints
 if TYPE_CHECKING:
     from fewlabels.learning import Learner
 
-MOST_TAUGHT, MOST_TAUGHT_OF_LARGE_POOL = 2_500, 1_200
+MOST_TAUGHT, MOST_TAUGHT_OF_LARGE_POOL = 2_500, 1_500
 HINTS_FOR_HALF_CREDIT, LEAST_CREDIT = 10, 0.05
 SLOPE_PULL = 1.0
 WIDTHS_BEYOND = 3
