@@ -71,6 +71,7 @@ def test_another_spelling_is_read_rightly(read, rows):
     ("rows", "message"),
     [
         (NEW.assign(income=None), "'income' is blank in 100%"),
+        (NEW.assign(income=NEW.income[::2]), "'income' is blank in 50%"),
         (NEW.assign(town=None), "'town' is blank"),
         (NEW.assign(income="high"), "'income' holds cells such as 'high'"),
         (spelt("income", lambda value: "2000-3000" if value == 2500 else value), "'income' has cells such"),
@@ -104,7 +105,7 @@ def test_columns_that_overlap_are_seen_to_change_places(order):
         NEW.assign(income=NEW.income * 1.8, age=NEW.age + 15),
         NEW.assign(joined=NEW.joined + pd.Timedelta(days=2000)),
         NEW.assign(town="Bath"),
-        NEW.assign(income=NEW.income.where(NEW.age > 35)),
+        NEW.assign(income=NEW.income.where(NEW.age > 30)),
         NEW.assign(income=NEW.income.where(NEW.age > 22, "unknown")),
         NEW[NEW.income > 4000],
         NEW[:1].assign(income=None),
@@ -136,6 +137,14 @@ def test_appended_dates_keep_their_meaning_and_predictions_keep_their_cells(save
     project.append(path, date_order="dmy")
     later = load(path, like=load(FIRST).schema, date_order="dmy")
     assert (later.table["joined"][0], later.as_typed["joined"][0]) == ("2024-11-01", "01/11/2024")
+
+
+def test_every_line_is_kept_for_predictions(saved):
+    lines = spelt("joined", lambda day: f"{day:%d/%m/%Y}").to_csv(index=False).replace("\n", "\n,,,,,\n")
+    later = load(saved(lines), like=load(FIRST).schema, all_rows=True)
+    assert later.empty_rows.tolist() == [True, False] * len(NEW) + [True]
+    assert "2024-" in "".join(later.table["joined"][1::2])
+    assert set(later.table["joined"][::2]) == {""}
 
 
 def test_format_1_fields_read_cells_as_they_did():

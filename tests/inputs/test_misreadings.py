@@ -56,6 +56,11 @@ def test_a_question_is_named_by_its_code(saved):
     assert list(later.table) == list(first.table)
 
 
+def test_our_own_files_have_one_header_row(saved):
+    rows = "".join(f"T-{at},{at},k{at}\n" for at in range(9))
+    assert read_table(saved("row_id,label,row_key\nT,(skip),k\n" + rows))["label"][0] == "(skip)"
+
+
 def test_a_second_row_that_may_be_either_is_asked_about(saved):
     path = saved("body,amount\nIn your words,In euros\n" + "".join(f"{text},{len(text)}\n" for text in TEXTS))
     with pytest.raises(AmbiguousInput, match="data_row 3") as caught:
@@ -170,7 +175,7 @@ def test_dates_written_as_numbers(spell, features):
 def test_a_log_in_time_order_keeps_its_hours_and_weekdays(features):
     stamps = pd.date_range("2024-01-01", periods=ROWS, freq="5h")
     encoded = features(pd.DataFrame({"at": stamps.astype(str), "x": NOISE}))
-    np.testing.assert_allclose(np.corrcoef([stamps.weekday, stamps.hour], encoded.T[:2]).diagonal(2), 1)
+    np.testing.assert_allclose(np.corrcoef([stamps.day_of_week, stamps.hour], encoded.T[:2]).diagonal(2), 1)
     assert encoded.shape[1] == 3
 
 

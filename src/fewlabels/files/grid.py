@@ -47,13 +47,11 @@ def to_table(
     named = zip_longest(header.names, body.columns + blanks, fillvalue="")
     kept = [(name, cells) for name, cells in named if name.strip() or pc.any(_filled(cells)).as_py()]
     table = pa.table([cells for _, cells in kept], names=unique_names(name for name, _ in kept))
-    if len(kept) > 1 and len(table) and not pc.all(_filled(table[0])).as_py():
-        is_filled = reduce(pc.or_, map(_filled, table.columns))
-        end = int(np.flatnonzero(is_filled).max(initial=-1)) + 1
-        table = table.slice(0, end) if options.all_rows else table.filter(is_filled)
-        blank_lines += end - len(table)
     notes = list(header.notes)
     if not options.all_rows:
+        if len(kept) > 1 and len(table) and not pc.all(_filled(table[0])).as_py():
+            table = table.filter(reduce(pc.or_, map(_filled, table.columns)))
+            blank_lines += len(body) - len(table)
         table = _without_footer(_without_repeated_header(table, notes), notes)
         if blank_lines:
             rows = "1 empty row is" if blank_lines == 1 else f"{blank_lines:,} empty rows are"

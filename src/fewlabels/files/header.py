@@ -12,6 +12,7 @@ from fewlabels.files import limits
 from fewlabels.files.cells import MISSING_MARKS
 from fewlabels.files.names import NAME_JOINER, listed, words_of
 from fewlabels.files.options import AmbiguousInput, ReadOptions
+from fewlabels.files.own_columns import is_our_file
 
 Cells: TypeAlias = Sequence[str]
 
@@ -66,6 +67,8 @@ def find_header(sheet: Iterable[Cells], options: ReadOptions) -> Header:
             )
         named = [row for at, row in filled.items() if places[top] <= at < options.data_row - 1]
         return Header(_joined_names(named), options.data_row - 1, tuple(notes))
+    if is_our_file(rows[top]):
+        return Header(rows[top], places[top] + 1, tuple(notes))
     end = top + 1
     remedy = f"If it is data, give {option('data_row')} {places[top] + 2}."
     if (

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from scipy import sparse
 
 from fewlabels.errors import InputError
@@ -89,6 +90,14 @@ class Dataset:
     def spelling(self) -> DataOptions:
         """The options, with what the format itself tells."""
         return self.options.updated({"decimal": self.decimal})
+
+    @cached_property
+    def empty_rows(self) -> NDArray[np.bool_]:
+        """The rows of a file that have no cell filled in, and were kept only because of `all_rows`."""
+        empty = np.full(len(self), bool(self.options.all_rows and self.numbers_as_text))
+        for _, cells in self.cells.items() if empty.any() else ():
+            empty[empty] = (cells[empty].str.strip() == "").to_numpy(bool)
+        return empty
 
     def settle(self, *columns: Column) -> "Dataset":
         return replace(self, settled=self.settled | {column.name: column for column in columns})

@@ -94,7 +94,14 @@ def conformed(dataset: Dataset, first: Schema) -> Dataset:
     ids = dataset.ids
     if first.text_ids and dataset.numbers_as_text and not dataset.default_ids:
         ids = ids.astype(str)
-    respelt, notes = conform(table, first.columns, dataset.spelling)
+    empty = dataset.empty_rows
+    filled = table[~empty].reset_index(drop=True) if 0 < empty.sum() < len(table) else table
+    respelt, notes = conform(filled, first.columns, dataset.spelling)
+    if filled is not table:
+        respelt = {
+            name: table[name].mask(~empty, cells.set_axis(table.index[~empty]))
+            for name, cells in respelt.items()
+        }
     for name, folder in dataset.picture_folders.items():
         first_folder = first.picture_folders.get(name, folder)
         respelt[name] = rebased(table[name], folder, first_folder)

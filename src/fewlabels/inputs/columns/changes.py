@@ -24,6 +24,8 @@ from fewlabels.inputs.options import DataOptions
 
 _CHANCE = 1e-5
 _RARE_BLANKS = 0.05  # the least share of blanks that any column is allowed by chance
+# How much of a column may go blank. A blank number passes for an average one, and so misleads the most.
+_LOST = {"number": 1 / 3, "date": 1 / 3, "category": 1 / 2, "text": 3 / 4, "picture": 3 / 4}
 _FEW_ROWS = 5
 _FEW_LEVELS = 12
 _YES_OR_NO = {"yes", "no", "y", "n", "true", "false", "t", "f", "1", "0", "ja", "nein", "wahr", "falsch"}
@@ -43,7 +45,9 @@ def conform(
     positions = sample_positions(len(table))
     first = [column for column in first if column.summary is not None]
     profiles = {column.name: Profile.of(column.name, table[column.name], positions) for column in first}
-    decimal = options.decimal or agreed(each.decimal_mark for each in profiles.values())
+    decimal = options.decimal or agreed(
+        profiles[each.name].decimal_mark for each in first if each.role == "number"
+    )
     day_first = agreed(profiles[each.name].day_first for each in first if each.role == "date")
     respelt, notes, compared = {}, [], {}
     for column in first:
@@ -71,7 +75,7 @@ def conform(
 
 
 def _drift(name: str, before: Summary, now: Summary) -> list[str]:
-    if now.rows >= _FEW_ROWS and now.missing > before.missing + _RARE_BLANKS:
+    if now.missing > before.missing + _RARE_BLANKS and (now.rows >= _FEW_ROWS or not before.missing):
         return [
             f"{name!r} is missing in {now.missing:.0%} of these rows, and {before.missing:.0%} of the first."
         ]
@@ -149,7 +153,9 @@ def _change(column: Column, now: Summary) -> str | None:
     name, before = repr(column.name), _summary(column)
     if now.misspelt and _is_unlikely(now.misspelt, now.rows, 2 * before.misspelt):
         return f"{name} has cells such as {now.example!r}, unlike the first rows' {column.role}s"
-    is_gone = before.missing < 0.5 and now.missing > (1 + before.missing) / 2
+    is_gone = before.missing < 0.5 and now.missing > before.missing + _LOST[column.role] * (
+        1 - before.missing
+    )
     if is_gone and _is_unlikely(now.missing, now.rows, max(before.missing, _RARE_BLANKS)):
         what = f"holds cells such as {now.example!r}" if now.example else "is blank"
         return f"{name} {what} in {now.missing:.0%} of the new rows, though the first have it filled in"
@@ -219,5 +225,7 @@ def _swapped(columns: Mapping[str, tuple[Summary, Summary]]) -> list[str]:
         before, now = columns[other][0], columns[name][1]
         noise = 0.05 + 1.5 * np.sqrt(1 / now.rows + 1 / before.rows)
         takes_place[at, to] = _distance(before, now) <= min(noise, own[name] - max(noise / 1.5, _MOVED / 2))
+    if not takes_place.any():
+        return []
     _, circles = connected_components(takes_place, connection="strong")
     return [name for name, circle in zip(moved, circles, strict=True) if (circles == circle).sum() > 1]

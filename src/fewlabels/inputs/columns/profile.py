@@ -109,7 +109,7 @@ class Profile:
 
     @cached_property
     def counts(self) -> NDArray[np.int64]:
-        """How often each value occurs."""
+        """How often each value occurs, in the order in which they first do."""
         return pc.value_counts(self.filled).field("counts").to_numpy()
 
     @cached_property
@@ -260,7 +260,8 @@ class Summary:
         if not with_levels:
             blank = 1 - pc.mean(is_filled(as_text(profile.sample))).as_py()
             return cls(len(profile.sample), blank, blank)
-        levels = profile.filled.to_pandas().value_counts().index[:_LEVELS].tolist()
+        commonest = np.argsort(-profile.counts, kind="stable")[:_LEVELS]
+        levels = profile.filled.unique().take(commonest).to_pylist()
         return cls(len(profile.sample), profile.blank_share, profile.blank_share, levels=levels)
 
 
