@@ -43,6 +43,8 @@ _CLASS_NAMES = {
     *("included", "include", "excluded", "relevant", "decision", "verdict"),
 }
 
+_NO_LABEL = ("-1", "-1.0", "[]")
+
 _ENOUGH_ROWS = 20
 _MANY_PEOPLE = 64
 _UNLIKELY_REPEATS = 8
@@ -60,10 +62,11 @@ class KnownLabels:
     @cached_property
     def labelled(self) -> NDArray[np.bool_]:
         """Other tools mark a row that has no label yet with -1 or an empty list."""
-        marks = pd.Series(self.cells, dtype=object).astype(str)
-        is_mark = marks.isin(["-1", "-1.0", "[]"])
         labelled = np.zeros(self.rows, bool)
-        labelled[marks.index[~is_mark] if is_mark.sum() > self.rows / 2 else marks.index] = True
+        labelled[list(self.cells)] = True
+        some = list(self.cells.values())[:: 1 + self.rows // _COMPARED_ROWS]
+        if sum(str(cell) in _NO_LABEL for cell in some) > len(some) / 2:
+            labelled[[at for at, cell in self.cells.items() if str(cell) in _NO_LABEL]] = False
         return labelled
 
     @cached_property
@@ -101,7 +104,7 @@ def why_answers(profile: Profile, role: str, beside_text: bool, labels: KnownLab
         return None
     if beside_text and role == "category" and _copies_labels(profile, labels):
         return OLD_ANSWERS
-    is_suspect = len(labels.samples[1]) and _may_follow_labels(profile, role, labels)
+    is_suspect = all(map(len, labels.samples)) and _may_follow_labels(profile, role, labels)
     return FOLLOWS_LABELS if is_suspect and _follows_labels(profile, labels) else None
 
 
