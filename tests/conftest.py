@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import pytest
@@ -8,10 +9,10 @@ from fewlabels.encoders import models
 
 @pytest.fixture(scope="session")
 def shared_data():
-    """The folder of public data sets, which lies beside the checkout where there is one."""
-    folder = Path(__file__).parents[2] / "shared" / "data"
+    """The folder of public data sets: FEWLABELS_DATA, or else shared/data beside the checkout."""
+    folder = Path(os.environ.get("FEWLABELS_DATA") or Path(__file__).parents[2] / "shared" / "data")
     if not folder.is_dir():
-        pytest.skip("the public data sets are not beside this checkout")
+        pytest.skip("set FEWLABELS_DATA to the folder of public data sets")
     return folder
 
 

@@ -1,14 +1,21 @@
 """The manual's examples run, and its links lead somewhere."""
 
+import json
 import re
 import shlex
+import signal
+import socket
+import subprocess
+import sys
 from pathlib import Path
 
+import httpx
 import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
 from click.testing import CliRunner
+from PIL import Image
 
 from fewlabels import Project
 from fewlabels.cli import main
@@ -55,10 +62,39 @@ def answer(path):
     """What the reader does between `next` and `add`."""
     book = openpyxl.load_workbook(path)
     header, *rows = book.active.rows
-    names = [cell.value for cell in header]
     for row in rows:
-        row[names.index("label")].value = class_of(row[names.index("body")].value)
+        cells = {name.value: cell for name, cell in zip(header, row, strict=True)}
+        cells["label"].value = class_of(cells["body"].value) if "body" in cells else 3 * cells["heat"].value
     book.save(path)
+
+
+def annotate(path):
+    """What Label Studio exports once someone has labelled the tasks."""
+    tasks = json.loads(Path("tasks.json").read_text(encoding="utf-8"))
+    for task in tasks:
+        choice = {"from_name": "label", "value": {"choices": [class_of(task["data"]["body"])]}}
+        task["annotations"] = [{"completed_by": 1, "result": [choice]}]
+    Path(path).write_text(json.dumps(tasks), encoding="utf-8")
+
+
+def label(words):
+    """Starts the page, opens the owner's link on loopback, and stops it as Ctrl+C does."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    command = [sys.executable, "-u", "-m", "fewlabels", *words, "--no-browser", "--port", str(port)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as server:
+        try:
+            said = []
+            while not (link := re.search(r"https?://[^/\s]+(/\S*)", "".join(said))):
+                said.append(server.stdout.readline())
+                assert said[-1], "".join(said)
+            reply = httpx.get(f"http://127.0.0.1:{port}{link[1]}", trust_env=False, timeout=60)
+            assert "<title>" in reply.text
+        finally:
+            server.send_signal(signal.SIGINT)
+            server.communicate(timeout=120)
+    if "photos/" in words:  # the reader labels some
+        Project.open("photos.fewlabels").tell({"0.png": "cat", "1.png": "dog"})
 
 
 @pytest.fixture
@@ -68,16 +104,32 @@ def tickets(tmp_path, monkeypatch, minilm):
     random = np.random.default_rng(0)
     sentences = random.choice(list(SENTENCES.values()), 300)
     rows = pd.DataFrame({"body": [sentence.format(at) for at, sentence in enumerate(sentences)]})
+    classes = rows["body"].map(class_of)
     rows.to_csv("tickets.csv", index=False)
-    rows.to_excel("tickets.xlsx", index=False)
+    rows.assign(category=classes[::2]).to_excel("tickets.xlsx", index=False)
     rows.head(20).to_excel("march.xlsx", index=False)
+    pd.DataFrame({"answer": rows["body"], "gpt": classes.mask(rows.index % 9 == 0, "bug")}).to_csv(
+        "survey.csv", index=False
+    )
+    pd.DataFrame(random.normal(size=(200, 2)), columns=["heat", "dose"]).to_csv(
+        "experiments.csv", index=False
+    )
+    records = (f"TY  - JOUR\nTI  - Study {at}\nAB  - {text}\nER  - \n\n" for at, text in rows["body"].items())
+    Path("references.ris").write_text("".join(records), encoding="utf-8")
     np.save("embeddings.npy", random.normal(size=(600, 16)).astype(np.float32))
+    for folder in map(Path, ("photos", "new-photos")):
+        folder.mkdir()
+        for at in range(6):
+            Image.fromarray(random.integers(256, size=(8, 8, 3), dtype=np.uint8)).save(folder / f"{at}.png")
     return rows
 
 
 def start_project(tickets, page):
     """For a page that begins in the middle of the job."""
-    if not any(words[0] == "init" for words in commands(page)):
+    makes_one = (
+        words[0] in ("init", "label") and words[1:] and words[1][0] != "-" for words in commands(page)
+    )
+    if not any(makes_one):
         Project.create("tickets.csv", "tickets.fewlabels", labels=tickets["body"].head(40).map(class_of))
 
 
@@ -99,15 +151,16 @@ def test_the_pytorch_loop_learns():
 
 
 @pages_with(commands)
-def test_command_examples_run(page, tickets):
+def test_command_examples_run(page, tickets, request):
+    if any("photos/" in words for words in commands(page)):
+        request.getfixturevalue("dinov2")
     start_project(tickets, page)
     for words in commands(page):
-        # The page waits for people, and Label Studio's files come from it. Each has tests of its own.
-        if words[0] == "label" or (words[0] == "add" and words[1].endswith(".json")):
-            words.append("--help")
-        elif words[0] == "add":
-            for path in filter(lambda word: word.endswith(".xlsx"), words):
-                answer(path)
+        if words[0] == "label":
+            label(words)
+            continue
+        for path in words[1:] if words[0] == "add" else ():
+            (annotate if path.endswith(".json") else answer)(path)
         run(*words)
 
 
