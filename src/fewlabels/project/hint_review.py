@@ -14,6 +14,7 @@ from fewlabels.project.predictions import LabelledRows
 from fewlabels.project.store.ledger import Snapshot
 from fewlabels.project.store.workspace import Workspace
 from fewlabels.tasks import hint_review
+from fewlabels.wording import counted, percent
 
 MOST_CONFUSIONS = 10
 
@@ -42,12 +43,12 @@ class HintSource:
     """The commonest first."""
 
     def __str__(self) -> str:
-        text = f"{self.source}: {self.rows:,} hints"
+        text = f"{self.source}: {counted(self.rows, 'hint')}"
         if self.unreadable:
-            text += f", of which {self.unreadable:,} name no answer"
+            text += f" ({self.unreadable:,} naming no label)"
         if share := self.accuracy:
-            interval = f" ({share.low:.0%} to {share.high:.0%})" * (share.low < share.high)
-            text += f"; {share.estimate:.0%} right{interval}"
+            interval = f" ({percent(share.low)} to {percent(share.high)})" * (share.low < share.high)
+            text += f"; {percent(share.estimate)} right{interval}"
         elif error := self.error:
             text += f"; off by {error.estimate:.3g} on average ({error.low:.3g} to {error.high:.3g})"
         elif self.unreadable < self.rows:

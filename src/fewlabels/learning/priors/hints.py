@@ -78,7 +78,10 @@ class HintGuess:
     ) -> None:
         """The rows must come shuffled, since only the first few hundred set the weights."""
         self._opinions, self._level, self.spread = opinions, scale.level, scale.spread
-        standard, fitted = (targets - scale.level) / scale.spread, slice(MOST_FITTED)
+        # Beside a few hints the other priors stand as they are. Beside many, they must earn their weight.
+        self._credit = max(opinion.credit for opinion in opinions)
+        base = scale.level + (1 - self._credit) * other
+        standard, fitted = (targets - base) / scale.spread, slice(MOST_FITTED)
         view = next(seen[member.view][fitted] for member in MEMBERS if member.view in seen)
         kernel = SMOOTH_VARIANCE * rbf(view, view, GAMMA).astype(np.float64) + INTERCEPT_VARIANCE
         self._trusts, guesses = [], []
@@ -91,7 +94,7 @@ class HintGuess:
             self._trusts.append(trust)
             guesses.append(np.concatenate([trust.held_out, trust.predict(terms, codes)[MOST_FITTED:]]))
         self._log_weights = _source_weights(np.array(guesses), self._presence(rows), standard)
-        self.held_out = scale.level + scale.spread * self._combined(guesses, rows)
+        self.held_out = base + scale.spread * self._combined(guesses, rows)
         # The last account says that the hints are noise. A few hints leave most rows to the answers.
         self._reliance = max(
             (1 - float(trust.chances[-1])) * opinion.credit
@@ -122,7 +125,7 @@ class HintGuess:
             trust.predict(*self._design(opinion, rows, seen, other))
             for opinion, trust in zip(self._opinions, self._trusts, strict=True)
         ]
-        return self._level + self.spread * self._combined(guesses, rows)
+        return self._level + (1 - self._credit) * other + self.spread * self._combined(guesses, rows)
 
     def own_part(self, rows: Rows) -> Floats:
         """What each row's own hints add to its guess. Unlike the rest, it needs no pass over the features."""
@@ -162,8 +165,9 @@ class HintGuess:
         second = opinion.readable_share * (expected[:, :width] - self._level) / self.spread
         bias = opinion.readable_share * (opinion.mean[:width] - self._level) / self.spread
         sure = hint * opinion.sureness(hints)[:, None]
+        alone = opinion.credit * second * ~readable
         terms = np.broadcast_arrays(
-            hint, second * readable, sure, opinion.credit * second * ~readable, bias, other
+            hint, second * readable, sure, alone, opinion.credit * bias, self._credit * other
         )
         known = np.where((hints.codes > 0)[:, None], given, expected)
         return np.stack(terms, axis=2), np.hstack(
