@@ -9,7 +9,7 @@ from scipy import sparse
 
 from fewlabels.learning.views.graph import Diffused
 from fewlabels.learning.views.projections import unit_length
-from fewlabels.learning.views.table import TableViews
+from fewlabels.learning.views.table import ScaledColumns, TableViews
 from fewlabels.learning.views.vectors import (
     SMOOTHED_VIEWS,
     EmbeddingViews,
@@ -27,6 +27,7 @@ ViewMatrices: TypeAlias = dict[str, Matrix]
 SAMPLE_SIZE = 10_000
 # On a larger pool the sample must stay cheap beside one pass over the rows.
 LARGE_POOL, LARGE_POOL_SAMPLE_SIZE = 50_000, 4_000
+MOST_SAMPLE_VALUES, FEWEST_SAMPLED = 16_000_000, 2_000  # for a very wide table
 NARROW, NARROWEST_SURE_EMBEDDING = 100, 255
 WIDEST_TABLE = 2_000
 TOPIC_WEIGHT = 0.7
@@ -36,6 +37,8 @@ class Views:
     def __init__(self, pool: Pool, seed: int) -> None:
         rng = np.random.default_rng([seed, 0])
         size = min(len(pool), SAMPLE_SIZE if len(pool) <= LARGE_POOL else LARGE_POOL_SAMPLE_SIZE)
+        if "columns" in pool.parts:
+            size = min(size, max(MOST_SAMPLE_VALUES // pool.parts["columns"].shape[1], FEWEST_SAMPLED))
         self.positions = np.sort(rng.choice(len(pool), size, replace=False))
         sample = pool.take(self.positions)
         self._origin = sample.origin
@@ -108,6 +111,8 @@ def _fit_projections(
     for part, matrix in sample.items():
         for kind in _kinds(part, matrix):
             kinds.setdefault(kind, []).append(part)
+    if "table" in kinds:
+        kinds["table"] += kinds.pop("columns", [])
     projections: list[tuple[list[Part], Callable[[Matrix], ViewMatrices]]] = []
     for kind, parts in kinds.items():
         matrix = _side_by_side([sample[part] for part in parts])
@@ -117,6 +122,8 @@ def _fit_projections(
             projections.append((parts, JointViews(matrix, {p: sample[p].shape[1] for p in parts}, rng)))
         elif kind == "embedding":
             projections.append((parts, EmbeddingViews(matrix, rng)))
+        elif kind == "columns":
+            projections.append((parts, ScaledColumns(matrix)))
         else:
             projections.append((parts, table := TableViews(matrix, rng)))
             if table.resembles_an_embedding and "embedding" not in kinds:
@@ -137,11 +144,10 @@ def _kinds(part: Part, sample: Matrix) -> list[str]:
     ranges = np.ptp(some, axis=0)
     if ranges.max() > 8 * np.median(ranges) or np.isin(sample[:50], (0, 1)).all():
         return ["table"]
-    return (
-        ["embedding"]
-        if width > NARROWEST_SURE_EMBEDDING and _all_correlated(some)
-        else ["embedding", "table"]
-    )
+    if width <= NARROWEST_SURE_EMBEDDING:
+        return ["embedding", "table"]
+    # All of a table's views would cost more than a pass over a million such rows.
+    return ["embedding"] if _all_correlated(some) else ["embedding", "columns"]
 
 
 def _all_correlated(sample: Floats) -> bool:
