@@ -12,7 +12,7 @@ from pathlib import Path
 import click
 
 from benchmarks.speed import cascade, choosing, cluster, commands, waiting
-from benchmarks.speed.embedding import embedding
+from benchmarks.speed.embedding import embedding, first_batch
 from benchmarks.speed.measuring import Clock
 
 TABLES = {
@@ -24,6 +24,7 @@ TABLES = {
     "strategies": lambda clock, **_: choosing.strategies(clock),
     "csv": lambda clock, rows, **_: commands.csv_file(clock, max(rows, default=1_000_000)),
     "embedding": lambda clock, data, **_: embedding(clock, data),
+    "first-batch": lambda clock, data, **_: first_batch(clock, data),
     "everything": lambda clock, data, rows, **_: commands.everything(
         clock, data, rows or (1_000, 100_000, 1_000_000)
     ),

@@ -9,13 +9,13 @@ import numpy as np
 
 from fewlabels.learning import Labels, Learner, Model
 from fewlabels.pool import Bools, Floats, Ints, Matrix, Pool, Rows
-from fewlabels.pool.blocks import BLOCK_ROWS
 
 if TYPE_CHECKING:
     from fewlabels.learning.ensemble import Ensemble
 
 SCREENED = 1_500  # the fewest uncertain rows that a pass over a large pool keeps
 FRESH = 500  # random rows added to them
+VALUES_AT_ONCE = 8_000_000
 
 
 @dataclass(frozen=True)
@@ -156,7 +156,9 @@ class Context:
 
     def map_rows(self, function: Callable[[Rows], np.ndarray], positions: Ints) -> np.ndarray:
         """`function` of these rows, without holding them all at once."""
-        blocks = np.array_split(positions, len(positions) // (4 * BLOCK_ROWS) + 1)
+        width = sum(part.shape[1] for part in self.pool.parts.values())
+        # A sparse part is far wider than what it stores, hence the floor.
+        blocks = np.array_split(positions, len(positions) // max(VALUES_AT_ONCE // width, 2_000) + 1)
         return np.concatenate([function(self.pool.take(block)) for block in blocks])
 
     def with_pending(self, positions: Ints) -> "Context":

@@ -15,50 +15,66 @@ _KNOTS = 256
 
 
 class TableViews:
+    """Four views of the same columns: `values`, `ranks`, their mean `columns`, and `standard scores`."""
+
     def __init__(self, sample: Matrix, rng: np.random.Generator) -> None:
-        sample = dense(sample).astype(np.float64)
-        self._low, self._high = sample.min(axis=0), sample.max(axis=0)
-        self._is_flag = ((sample == self._low) | (sample == self._high)).all(axis=0)
-        self._mean, self._spread = sample.mean(axis=0), sample.std(axis=0)
-        self._knots = {column: _rank_knots(sample[:, column]) for column in np.flatnonzero(~self._is_flag)}
-        values, ranks = self._standardised(sample)
-        relatedness = _relatedness(ranks, self._is_flag)
+        sample = dense(sample)
+        low, high = sample.min(axis=0).astype(np.float64), sample.max(axis=0).astype(np.float64)
+        is_flag = ((sample == low) | (sample == high)).all(axis=0)
+        self._cuts = np.where(low < high, (low + high) / 2, np.inf)
+        self._numbers = np.flatnonzero(~is_flag)
+        numbers = sample[:, self._numbers].astype(np.float64)
+        self._mean, self._spread = numbers.mean(axis=0), numbers.std(axis=0)
+        self._knots = [_rank_knots(cells) for cells in numbers.T]
+        scores, values, ranks = self._standardised(sample)
+        relatedness = _relatedness(ranks, is_flag)
         # As when embeddings come as the columns of a file: many measurements, nearly all entwined.
-        entwined = ~self._is_flag & (relatedness > 0.3)
+        entwined = ~is_flag & (relatedness > 0.3)
         self.resembles_an_embedding = entwined.sum() >= max(0.9 * len(entwined), NARROWEST_EMBEDDING)
         self._weights = np.sqrt(relatedness).astype(np.float32)
-        self._scale_values = UnitSpread(values * self._weights)
-        self._scale_ranks = UnitSpread(ranks * self._weights)
-        self._scale_columns = UnitSpread((values + ranks) * self._weights**SOFTENING)
-        self._scale_scores = UnitSpread(self._barely_clipped(values))
-        self._reduce = RandomizedSVD(self._scale_values(values * self._weights), GRAPH_WIDTH, rng)
+        weighted = self._weighted(scores, values, ranks)
+        self._scales = {name: UnitSpread(view) for name, view in weighted.items()}
+        self._reduce = RandomizedSVD(self._scales["values"](weighted["values"]), GRAPH_WIDTH, rng)
 
     def __call__(self, rows: Matrix) -> dict[str, Matrix]:
-        values, ranks = self._standardised(dense(rows))
+        weighted = self._weighted(*self._standardised(dense(rows)))
+        views = {name: self._scales[name](view) for name, view in weighted.items()}
+        return views | {"values": self._reduce(views["values"])}
+
+    def _weighted(self, scores: Floats, values: Floats, ranks: Floats) -> dict[str, Floats]:
+        softer = self._weights**SOFTENING
         return {
-            "values": self._reduce(self._scale_values(values * self._weights)),
-            "ranks": self._scale_ranks(ranks * self._weights),
-            "columns": self._scale_columns((values + ranks) * self._weights**SOFTENING),
-            "standard scores": self._scale_scores(self._barely_clipped(values)),
+            "values": values * self._weights,
+            "ranks": ranks * self._weights,
+            "columns": (values + ranks) * softer,
+            "standard scores": scores * softer,
         }
 
-    def _barely_clipped(self, values: Floats) -> Floats:
-        """For numbers, which often follow a column in a straight line far into its tail."""
-        return (
-            np.where(self._is_flag, values, 6 * np.arcsinh(np.sinh(values / 2) / 3))
-            * self._weights**SOFTENING
-        )
+    def _standardised(self, rows: Floats) -> tuple[Floats, Floats, Floats]:
+        """Each column as barely clipped and as softly clipped standard scores, and as ranks of unit variance.
 
-    def _standardised(self, rows: Floats) -> tuple[Floats, Floats]:
-        """Each column as softly clipped standard scores, and as ranks of unit variance. Flags stay flags."""
-        ranks = (FLAG_HEIGHT * (rows > (self._low + self._high) / 2)).astype(np.float32)
-        ranks[:, self._low == self._high] = 0
-        values = ranks.copy()
-        for column, knots in self._knots.items():
-            cells = rows[:, column].astype(np.float64)
-            values[:, column] = 2 * np.arcsinh((cells - self._mean[column]) / (2 * self._spread[column]))
-            ranks[:, column] = np.interp(cells, *knots)
-        return values, ranks
+        A number often follows a column far into its tail, where a class seldom does. Flags stay flags.
+        """
+        ranks = np.float32(FLAG_HEIGHT) * (rows.T > self._cuts[:, None]).copy()
+        scores, values = ranks.copy(), ranks.copy()
+        numbers = rows.T[self._numbers]
+        standard = (
+            ((numbers - self._mean[:, None]) / self._spread[:, None]).clip(-1e30, 1e30).astype(np.float32)
+        )
+        scores[self._numbers], values[self._numbers] = (bend * np.arcsinh(standard / bend) for bend in (6, 2))
+        for column, cells, knots in zip(self._numbers, numbers, self._knots, strict=True):
+            ranks[column] = np.interp(cells, *knots)
+        return scores.T.copy(), values.T.copy(), ranks.T.copy()
+
+
+class ScaledColumns:
+    """A wide matrix of one scale as it stands, for the members that can find the few columns that matter."""
+
+    def __init__(self, sample: Floats) -> None:
+        self._scale = UnitSpread(sample)
+
+    def __call__(self, rows: Floats) -> dict[str, Matrix]:
+        return dict.fromkeys(("columns", "standard scores"), self._scale(rows))
 
 
 def _rank_knots(cells: Floats) -> tuple[Floats, Floats]:
