@@ -45,7 +45,8 @@ class RegressionEnsemble(NumberModel):
         self._hints = learner.hints and learner.hints.for_numbers(rows, seen, values)
         self._stack: Stack | None = None
         self._error_scale: ErrorScale | None = None
-        self._view, self._scales = next(name for name in NEARNESS_VIEWS if name in seen), 1.0
+        self._view = next(name for name in NEARNESS_VIEWS if name in seen)
+        self._scales: Floats | float = 1.0
         self.covariance = Covariance(views)
         self._bounds = -np.inf, np.inf
         self._mean, self._spread = 0.0, self._hints.spread if self._hints else 1.0

@@ -104,7 +104,7 @@ def inverse_and_log_determinant(gram: Floats, ridge: float, dtype: type = np.flo
     with one_blas_thread() if len(gram) < _WORTH_THREADS else nullcontext():
         while True:
             # As LAPACK lays it out, or it copies again.
-            shifted = np.array(gram.T, dtype=dtype, order="F")
+            shifted: Floats = np.array(gram.T, dtype=dtype, order="F")
             shifted.ravel("K")[:: len(gram) + 1] += ridge
             factorise, invert = lapack.get_lapack_funcs(("potrf", "potri"), (shifted,))
             factor, failed = factorise(shifted, lower=True, overwrite_a=True)

@@ -55,7 +55,7 @@ class TableViews:
 
         A number often follows a column far into its tail, where a class seldom does. Flags stay flags.
         """
-        ranks = np.float32(FLAG_HEIGHT) * (rows.T > self._cuts[:, None]).copy()
+        ranks = np.float32(FLAG_HEIGHT) * (self._cuts[:, None] < rows.T).copy()
         scores, values = ranks.copy(), ranks.copy()
         numbers = rows.T[self._numbers]
         standard = (
