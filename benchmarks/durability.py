@@ -1,6 +1,6 @@
 """Kill commands at random moments, or let the disk fill under them, and see whether anything is lost.
 
-    python benchmarks/durability.py --kills 240 --full-disks 240
+    python benchmarks/durability.py --kills 120 --full-disks 120
 
 Each command runs in a process that has imported everything beforehand, so the kills fall within its work.
 A full disk is a cap on the size of the files that the process may write, which Windows cannot set.
@@ -10,6 +10,7 @@ import argparse
 import contextlib
 import gc
 import io
+import math
 import multiprocessing
 import shutil
 import tempfile
@@ -151,14 +152,17 @@ def trials(kills, full_disks, seed, commands):
         set_up(template)
         before = state_of(shutil.copytree(template, template.with_name("before")))
         undisturbed = {name: attempt(processes, template, name) for name in commands}
-        for number, cause in enumerate(["kill"] * kills + ["full disk"] * full_disks):
+        runs = [(cause, i, n) for cause, n in (("kill", kills), ("full disk", full_disks)) for i in range(n)]
+        for cause, number, total in runs:
             name = commands[number % len(commands)]
+            # Stratified, so that a few runs of a command meet early and late kills, small and large caps.
+            share = (number // len(commands) + rng.uniform()) / math.ceil(total / len(commands))
             normal_code, seconds, after = undisturbed[name]
             assert normal_code == 0 and after != before
             if cause == "kill":
-                code, _, state = attempt(processes, template, name, kill_after=rng.uniform(0, seconds))
+                code, _, state = attempt(processes, template, name, kill_after=share * seconds)
             else:
-                code, _, state = attempt(processes, template, name, most_bytes=int(10 ** rng.uniform(3, 5.7)))
+                code, _, state = attempt(processes, template, name, most_bytes=int(10 ** (3 + 3 * share)))
             if code != CRASHED and state == after:
                 yield cause, name, "complete"
             else:
@@ -167,8 +171,8 @@ def trials(kills, full_disks, seed, commands):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--kills", type=int, default=240)
-    parser.add_argument("--full-disks", type=int, default=240)
+    parser.add_argument("--kills", type=int, default=120)
+    parser.add_argument("--full-disks", type=int, default=120)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--commands", nargs="+", choices=COMMANDS, default=list(COMMANDS))
     results = Counter(trials(**vars(parser.parse_args())))
