@@ -71,3 +71,12 @@ def test_hedging_caps_the_confidence_and_changes_no_answer(calibrator):
     hedged = task.decide(calibrator.hedged(calibrator(scores), np.array([0.99, 0.6, 0.0])))
     assert hedged.confidence[:2] == pytest.approx([0.99, 0.6])
     assert np.array_equal(hedged.classes, task.decide(scores).classes)
+
+
+@pytest.mark.parametrize("multi_label", [False, True])
+def test_answers_that_are_all_the_same_make_no_row_sure(multi_label):
+    task, scores = task_for(multi_label), np.tile([1.0, 0, 0], (60, 1))
+    evidence = HeldOutScores(scores, scores == 1, scores, task)
+    predictions = task.decide(evidence.probabilities)
+    assert predictions.confidence.max() <= 0.5
+    assert np.array_equal(predictions.classes, task.decide(scores).classes)

@@ -8,8 +8,8 @@ from sklearn.metrics import precision_recall_fscore_support
 
 from fewlabels.evaluation import assess, assess_numbers
 from fewlabels.learning import Labels, Learner, predict
+from fewlabels.learning.calibration import HeldOutScores
 from fewlabels.pool import Pool
-from fewlabels.strategies import choose
 from fewlabels.tasks import REGRESSION, SINGLE_LABEL
 
 
@@ -77,19 +77,15 @@ def test_a_new_row_far_from_every_label_is_not_sure():
     assert far < 0.6
 
 
-def test_sure_rows_are_right_although_no_label_tests_them():
-    """A twentieth of the rows have the other class wherever they lie, and `auto` asks about the boundary."""
-    outcomes = []
-    for seed in range(3):
-        rng = np.random.default_rng(seed)
-        rows = rng.normal(size=(2000, 3))
-        classes = ((rows[:, 0] > 0) ^ (rng.random(2000) < 0.05)).astype(int)
-        learner, labels = Learner(Pool({"vectors": rows}), seed=seed), labelled(np.arange(20), classes)
-        while len(labels) < 200:
-            labels = labelled(np.union1d(labels.positions, choose("auto", learner, labels, 45).ids), classes)
-        predictions = predict(learner.fit(labels), learner.pool, SINGLE_LABEL)
-        outcomes.append((predictions.confidence >= 0.98).mean())
-    assert np.mean(outcomes) < 0.05
+@pytest.mark.parametrize(("wrong", "any_sure"), [(6, True), (70, False)])
+def test_no_row_is_sure_where_the_labels_show_much_noise(wrong, any_sure):
+    """The labelled rows are all hard, so they say little of the easy unanswered ones."""
+    targets = np.eye(8, dtype=bool)[np.arange(200) % 8]
+    guessed = np.concatenate([np.roll(targets[:wrong], 1, axis=1), targets[wrong:]])
+    held_out = 0.2 * targets + np.where(np.arange(200) < wrong, 0.25, 0.4)[:, None] * guessed
+    evidence = HeldOutScores(held_out, targets, np.eye(8)[np.arange(1000) % 8], SINGLE_LABEL)
+    assert evidence.calibrator.confidence(evidence.unanswered).min() > 0.99
+    assert (evidence.probabilities.max() >= 0.98) == any_sure
 
 
 def rare_class(seed):

@@ -60,7 +60,7 @@ def advise(
     elif gains.mean() >= SMALL_GAIN:
         return Advice(False, gain, f"Go on: the {outlook}.")
     elif gains.max() >= SMALL_GAIN_OF_ONE_CLASS:
-        reason = f"the model is still learning {_named(names[gains.argmax()])}"
+        reason = f"the model is still learning {_named(names[int(gains.argmax())])}"
     elif counts.missed.max() > MOST_MISSED:
         warning = _misses(counts, names, int(counts.missed.argmax()))
         return _stop(gain, f"{outlook}. Even so, {warning}", n_labels)

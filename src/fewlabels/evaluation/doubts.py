@@ -37,7 +37,7 @@ def find_doubts(
 
 def _chances_of_suggestions(labels: Labels, held_out: Floats, calibrator: Calibrator) -> Floats:
     """The chance that the model is right and the person slipped, with the rate of slips integrated out."""
-    task, others = labels.class_task, max(np.count_nonzero(labels.targets.any(axis=0)) - 1, 1)
+    task, others = labels.class_task, max(int(labels.targets.any(axis=0).sum()) - 1, 1)
     chances, log_likelihoods = [], []
     for sharpening in SHARPENINGS:
         sharper = replace(calibrator, inverse_temperature=sharpening * calibrator.inverse_temperature)

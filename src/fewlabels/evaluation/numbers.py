@@ -106,7 +106,7 @@ def _find_doubts(learner: Learner, labels: Labels, held_out: Floats) -> list[Dou
     odds, suspect = _odds_of_error(values, guesses), np.zeros(len(labels), dtype=bool)
     # One wild answer spoils the guesses for the others, so all are judged again without the suspects.
     for _ in range(MOST_REFITS):
-        before, suspect = suspect, odds > max(LEAST_DOUBT, np.quantile(odds, 1 - MOST_SUSPECT))
+        before, suspect = suspect, odds > max(LEAST_DOUBT, float(np.quantile(odds, 1 - MOST_SUSPECT)))
         if np.array_equal(before, suspect) or not suspect.any():
             break
         rest = labels.subset(~suspect)

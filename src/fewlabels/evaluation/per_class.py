@@ -17,7 +17,7 @@ CLOSE_CALL = 0.25
 # The calibrator's word on a class's precision counts as this many held-out rows.
 PRIOR_ROWS = 5
 # Standard deviations in log-odds: of one example, and of what more examples do not average out.
-EXAMPLE_ERROR, CLASS_ERROR = 2.5, 0.5
+EXAMPLE_ERROR, CLASS_ERROR = 1.5, 0.5
 
 
 @dataclass(frozen=True, eq=False)

@@ -74,7 +74,12 @@ class HeldOutScores:
     @cached_property
     def surprise(self) -> float:
         """Few labels test the surest rows, so these are not taken to be safer than the noise allows."""
-        return SURPRISE * (int(np.count_nonzero(~self.right)) + 2) / (len(self.right) + 4)
+        surprise = SURPRISE * (int(np.count_nonzero(~self.right)) + 2) / (len(self.right) + 4)
+        if len(self.targets) and (self.targets == self.targets[0]).all():
+            # Answers that are all the same test nothing, and a model that repeats them is only guessing.
+            repeats = (self.calibrator.answers(self.unanswered) == self.targets[0]).all(axis=1)
+            return max(surprise, float(repeats.mean()) / 2)
+        return surprise
 
     @cached_property
     def mean_confidence(self) -> float:
