@@ -1,10 +1,11 @@
 import dask.array as da
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import sparse
 from sklearn.linear_model import Ridge
 
-from fewlabels import InputError
+from fewlabels import InputError, Project
 from fewlabels.learning import Labels, Learner
 from fewlabels.pool import Pool
 from fewlabels.strategies import STRATEGIES, choose
@@ -55,3 +56,14 @@ def test_dask_gives_the_batch_that_memory_gives():
         for source in (rows, da.from_array(rows, chunks=(25_000, 3)))
     )
     assert in_memory == on_dask
+
+
+@pytest.mark.parametrize("name", STRATEGIES)
+def test_every_rule_works_when_hints_are_all_that_is_known(name):
+    table = pd.DataFrame(ROWS[:, :3]).assign(hint=np.where(ROWS[:, 0] > 0, "yes", "no"))
+    assert (
+        len(Project.create(table, hint_column="hint", classes=["yes", "no"]).ask(4, strategy=name).ids) == 4
+    )
+    if name in FOR_NUMBERS:
+        numbers = Project.create(table.assign(hint=ROWS[:, 0].round(1)), hint_column="hint", regression=True)
+        assert len(numbers.ask(4, strategy=name).ids) == 4

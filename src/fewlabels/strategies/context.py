@@ -83,6 +83,11 @@ class Context:
         return self.given_model is not None or self.learner.estimator is not None
 
     @property
+    def prefers_model(self) -> bool:
+        """Whether a strategy should ask `model`, not fit its own: it is the user's, or rests on hints."""
+        return self.has_users_model or not self.labels.informative
+
+    @property
     def model(self) -> Model:
         """The model of classes, which is fitted on first use."""
         self.require_classes()

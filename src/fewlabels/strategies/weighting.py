@@ -60,7 +60,7 @@ class ByMargin:
         return context.rng.permutation(context.least_certain(size).positions)
 
     def certainty(self, context: Context, positions: Ints, svm_scores: Callable[[], Floats]) -> Floats:
-        if context.has_users_model:
+        if context.prefers_model:
             return users_distances(context, positions)
         return context.labels.class_task.boundary_distances(svm_scores())
 

@@ -51,7 +51,7 @@ class Fisher:
         return in_chunks(context, n, choose_among, max_rows=MAX_ROWS, max_batch=MAX_BATCH)
 
     def _probabilities(self, context: Context, labels: Labels, positions: Ints) -> Floats:
-        if context.has_users_model:
+        if context.prefers_model:
             return context.probabilities(positions)
         model = Logistic.of(context.features(positions), self.ridge)
         problems = labels.class_task.split(labels.targets.astype(np.float64))

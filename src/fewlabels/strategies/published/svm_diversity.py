@@ -40,7 +40,7 @@ class SVMDiversity:
         def choose_among(context: Context, rows: Ints, size: int) -> Picks:
             positions = np.concatenate([labels.positions, rows])
             kernel = kernel_matrix(context.features(positions), self.kernel, self.gamma)
-            if context.has_users_model:
+            if context.prefers_model:
                 distances = users_distances(context, rows)
             else:
                 scores = hinge_scores(kernel.centred(), labels.targets, self.c)
