@@ -40,7 +40,9 @@ def test_slipped_decimal_points_are_the_most_doubted_answers(estimator):
     rows, values = surface(2)
     typed = values.copy()
     typed[[3, 40, 77]] *= [10, 0.1, 1000]
-    doubted = assess_numbers(*first(100, rows, typed, estimator)).doubted
+    said = assess_numbers(*first(100, rows, typed, estimator))
+    doubted = said.doubted
+    assert said.advice.text.startswith("Look at the doubted answers first")
     assert {doubt.id for doubt in doubted[:3]} == {3, 40, 77}
     assert len(doubted) <= 5
     assert [doubt.suggestion for doubt in doubted[:3]] == pytest.approx(

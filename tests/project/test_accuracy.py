@@ -97,3 +97,10 @@ def test_confirmed_answers_and_rulings_are_doubted_no_more(make, clear):
     project.confirm([3])
     project.settle({7: wrong[7]})
     assert [doubt.id for doubt in project.status().doubted] == [11]
+
+
+def test_there_is_no_advice_to_go_on_when_only_skipped_rows_are_left(make, clear):
+    data, truth = clear
+    project = make(data[:50], labels=dict(enumerate(truth[:48])))
+    project.tell({48: "(skip)", 49: "(skip)"})
+    assert project.status().advice.stop

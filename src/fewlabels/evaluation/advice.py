@@ -21,6 +21,7 @@ GAIN_WEIGHTS = (0.07, 0.3)
 # Well under the two points that stopping may cost, since the true gain scatters around the forecast.
 SMALL_GAIN = 0.006
 SMALL_GAIN_OF_ONE_CLASS = 0.02
+SMALL_GAIN_OF_R2 = 0.015
 # A class of which the export would miss more than this needs more labels, until it has ample examples.
 MOST_MISSED, AMPLE_EXAMPLES = 0.2, 100
 MOST_UNFAMILIAR = 0.05
@@ -69,16 +70,19 @@ def advise(
     return Advice(False, gain, f"Go on: {reason}. Over all classes, the {outlook}.")
 
 
-def advise_on_numbers(last_gain: float, r2: float, n_labels: int, n_unanswered: int) -> Advice:
-    """`last_gain` is the R² that all the labels add to half of them."""
-    doubling, more = float(np.clip(last_gain * 2**-FADING, 0, 1 - r2)), min(NEXT_LABELS, n_unanswered)
+def advise_on_numbers(last_gains: Floats, r2: float, n_unanswered: int) -> Advice:
+    """The mean of `last_gains`, one for each label, is the R² that all the labels add to half of them."""
+    n_labels, more = len(last_gains), min(NEXT_LABELS, n_unanswered)
+    # The forecast for twice the labels, and that plus its standard error.
+    forecasts = (last_gains.mean() + np.array([0, last_gains.std() / n_labels**0.5])) * 2**-FADING
+    doubling, at_most = np.clip(forecasts, 0, 1 - r2).tolist()
     gain = _part_of(doubling, more, n_labels)
     outlook = f"{_next(more)} likely to add {'under 0.001' if gain < 0.001 else f'about {gain:.3f}'} to R²"
-    return (
-        Advice(False, gain, f"Go on: the {outlook}.")
-        if doubling >= SMALL_GAIN
-        else _stop(gain, outlook, n_labels)
-    )
+    if at_most < SMALL_GAIN_OF_R2:
+        return _stop(gain, outlook, n_labels)
+    if doubling < SMALL_GAIN_OF_R2 / 2:
+        return Advice(False, gain, f"Go on: the {outlook}, but the answers are too noisy to be sure of that.")
+    return Advice(False, gain, f"Go on: the {outlook}.")
 
 
 def advise_on_unfamiliar(share: float, gain: float | None) -> Advice:

@@ -17,7 +17,7 @@ from fewlabels.evaluation.cross_validation import (
     support_of,
 )
 from fewlabels.evaluation.estimate import Z_90
-from fewlabels.evaluation.results import Assessment, Doubt, Estimate
+from fewlabels.evaluation.results import Advice, Assessment, Doubt, Estimate
 from fewlabels.learning.calibration.coverage import unfamiliar_share
 from fewlabels.learning.labels import Labels
 from fewlabels.learning.learner import Learner
@@ -25,12 +25,16 @@ from fewlabels.pool import Floats
 
 # The standard deviation, in the error's logarithm, of what more labels do not average out.
 SELECTION_ERROR = 0.15
+# Limits on the two corrections for that choice of rows, since a few odd answers can sway either.
+LEAST_EASE, STEEPEST = 0.3, 1.5
 # The chances, before a look at the other answers, of a slipped decimal point and of any other blunder.
 SLIP_CHANCE, BLUNDER_CHANCE = 0.01, 0.002
 SLIPS = np.array([0.001, 0.01, 0.1, 10, 100, 1000])
 DEGREES_OF_FREEDOM = 4
 LEAST_DOUBT = 0.1
 MOST_REFITS, MOST_SUSPECT = 3, 0.2
+# Doubted answers with this share of all the answers' variation make every figure meaningless.
+WILD_SHARE = 0.5
 
 
 def assess_numbers(learner: Learner, labels: Labels) -> Assessment:
@@ -42,7 +46,7 @@ def assess_numbers(learner: Learner, labels: Labels) -> Assessment:
     values, model = labels.targets[:, 0], learner.fit(labels)
     held_out = held_out_values(learner, labels, model)
     try:
-        last_gain = _gain_of_last_doubling(learner, labels, held_out)
+        last_gains = _gains_of_last_doubling(learner, labels, held_out)
         doubted = _find_doubts(learner, labels, held_out)
     except FoldError as error:
         return too_early(f"your model fails on a part of them ({error})")
@@ -55,13 +59,21 @@ def assess_numbers(learner: Learner, labels: Labels) -> Assessment:
     widths = unanswered.high - unanswered.low
     asked = model.held_out_widths if learner.estimator is None else widths
     ease, squared_ease = (
-        float(np.mean(widths**p) / np.mean(asked**p)) if asked.any() else 1.0 for p in (1, 2)
+        max(float(np.mean(widths**p) / np.mean(asked**p)), LEAST_EASE**p) if asked.any() else 1.0
+        for p in (1, 2)
     )
     variance = _variance_of_pool(values, held_out, unanswered.values, squared_ease)
     r2 = _r2(squared_ease * (values - held_out) ** 2 / variance)
-    gain = squared_ease * last_gain / variance
+    gains = squared_ease * last_gains / variance
+    advice = advise_on_numbers(gains, r2.estimate, len(learner.pool) - len(labels))
+    if sum((doubt.label - doubt.suggestion) ** 2 for doubt in doubted) > WILD_SHARE * values.var() * len(
+        values
+    ):
+        advice = Advice(
+            False, None, "Look at the doubted answers first: they are far enough off to spoil the model."
+        )
     return Assessment(
-        advise_on_numbers(gain, r2.estimate, len(labels), len(learner.pool) - len(labels)),
+        advice,
         error=_mean_error(ease * np.abs(values - held_out), SELECTION_ERROR),
         r2=r2,
         doubted=doubted,
@@ -85,20 +97,22 @@ def _mean_error(errors: Floats, selection_error: float) -> Estimate:
 
 def _variance_of_pool(values: Floats, held_out: Floats, unanswered: Floats, ease: float) -> float:
     """The labelled rows vary more than the pool does, so only their line from guess to answer is used."""
+    if len(unanswered) < FEWEST_LABELS:
+        return float(values.var())
     guesses, answers = held_out - held_out.mean(), values - values.mean()
-    slope = max(guesses @ answers / (guesses @ guesses or 1), 0)
+    slope = np.clip(guesses @ answers / (guesses @ guesses or 1), 0, STEEPEST)
     return float(slope**2 * unanswered.var() + ease * (answers - slope * guesses).var()) or float(
         values.var()
     )
 
 
-def _gain_of_last_doubling(learner: Learner, labels: Labels, held_out: Floats) -> float:
-    """How much the squared error grows when the model has only half of the labels."""
+def _gains_of_last_doubling(learner: Learner, labels: Labels, held_out: Floats) -> Floats:
+    """How much each row's squared error grows when the model has only half of the labels."""
     values, halved = labels.targets[:, 0], np.empty(len(labels))
     first = np.random.default_rng([learner.seed, 4]).permutation(len(labels)) % 2 == 0
     for kept in (first, ~first):
         halved[~kept] = _predicted_without(learner, labels, ~kept)
-    return float(np.mean((values - halved) ** 2 - (values - held_out) ** 2))
+    return (values - halved) ** 2 - (values - held_out) ** 2
 
 
 def _find_doubts(learner: Learner, labels: Labels, held_out: Floats) -> list[Doubt]:

@@ -27,8 +27,13 @@ def assess_project(workspace: Workspace, models: ModelCache, snapshot: Snapshot)
     assessment = replace(
         assessment, doubted=_open_doubts(workspace, snapshot, training_set, assessment.doubted)
     )
-    if len(snapshot.answers) == len(workspace.contents()):
+    unanswered = len(workspace.contents()) - len(snapshot.answers)
+    if not unanswered:
         assessment = Assessment(FINISHED, doubted=assessment.doubted)
+    elif unanswered == len(snapshot.skipped):
+        assessment = replace(assessment, advice=Advice(True, 0.0, "Every row is labelled or skipped."))
+    elif assessment.advice == FINISHED:
+        assessment = _go_on(assessment, "Go on: the other rows are still being embedded.")
 
     check = latest_check(workspace, snapshot)
     estimated, checked = _headline(vars(assessment)), _headline(check.figures) if check else None

@@ -9,7 +9,8 @@ from fewlabels.pool import Floats, Ints
 
 VIEWS = ("embedding_lsa", "embedding_pca", "values")
 MOST_POINTS = 1_000
-USUAL_QUANTILE = 0.99
+# To be far, a row must pass this quantile of the distances to a label, and the pool's own spread of 1.
+USUAL_QUANTILE, LEAST_REACH = 0.99, 1.0
 # A stretch of the file counts as unlabelled if evenly spread labels would have put this many there.
 MISSING_LABELS = 10
 NEIGHBOURS = 20
@@ -39,7 +40,7 @@ class Coverage:
         covered = sample[inside] if inside.sum() >= len(self._labelled) else self._labelled
         # The second nearest label, since a labelled row's nearest is itself.
         distances = np.partition(squared_distances(_thinned(covered), self._labelled), 1, axis=1)[:, 1]
-        self._reach = float(np.sqrt(np.quantile(distances, USUAL_QUANTILE))) or np.inf
+        self._reach = max(float(np.sqrt(np.quantile(distances, USUAL_QUANTILE))), LEAST_REACH)
         if (~inside).mean() * len(positions) >= MISSING_LABELS:
             self._compare(covered, sample[~inside])
 
