@@ -12,7 +12,7 @@ from fewlabels.errors import InputError
 from fewlabels.learning.kernels import inner_products, rbf, squared_norms
 from fewlabels.pool import Floats, Ints, Matrix, dense
 
-Kernel: TypeAlias = str | Callable[[Matrix, Matrix], Any]
+KernelChoice: TypeAlias = str | Callable[[Matrix, Matrix], Any]
 """"linear", "rbf", or a function from two sets of rows to the matrix of their kernel values."""
 Index: TypeAlias = Ints | slice
 
@@ -100,7 +100,7 @@ class LinearKernel:
 KernelMatrix: TypeAlias = StoredKernel | LinearKernel
 
 
-def kernel_matrix(rows: Matrix, kernel: Kernel = "linear", gamma: float | None = None) -> KernelMatrix:
+def kernel_matrix(rows: Matrix, kernel: KernelChoice = "linear", gamma: float | None = None) -> KernelMatrix:
     """By default the RBF kernel's γ is 1 over the rows' mean squared distance from their centre."""
     if callable(kernel):
         return StoredKernel(_checked(kernel(rows, rows), rows.shape[0]))

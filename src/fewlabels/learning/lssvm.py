@@ -14,8 +14,11 @@ from fewlabels.pool import Floats
 class LeastSquaresSVM(ClassifierMixin, BaseEstimator):
     """f(x) = wᵀ(x − centre), fitted to y = ±1 by ridge regression, one class against the rest.
 
-    There is no intercept. The paper centres on all the data, so pass the pool's mean as `centre`; by default
-    it is the labelled rows' mean.
+    There is no intercept.
+
+    Args:
+        ridge: λ.
+        centre: By default the labelled rows' mean. The paper centres on all the data: pass the pool's mean.
     """
 
     def __init__(self, ridge: float = 0.01, centre: Floats | None = None) -> None:

@@ -13,6 +13,7 @@ from fewlabels.learning.ensemble.number_members import CensoredProcess, bounds_o
 from fewlabels.learning.ensemble.stack import Stack, exact_if_few
 from fewlabels.learning.error_scale import ErrorScale
 from fewlabels.learning.model import Intervals, NumberModel
+from fewlabels.learning.views.vectors import SMOOTHED_VIEWS
 from fewlabels.pool import Floats, Ints, Rows
 
 if TYPE_CHECKING:
@@ -39,8 +40,9 @@ class RegressionEnsemble(NumberModel):
         self._views = views = learner.views
         order = np.random.default_rng([learner.seed, 1]).permutation(len(labels))
         rows, values = learner.pool.take(labels.positions[order]), labels.targets[order]
-        # The sample's graphs add nothing once the labels outnumber it.
-        self._uses_structure = len(labels) <= len(views.positions)
+        # Only smoothed views need a graph here, and it adds nothing once the labels outnumber the sample.
+        has_smoothed = not views.sample.keys().isdisjoint(SMOOTHED_VIEWS)
+        self._uses_structure = has_smoothed and len(labels) <= len(views.positions)
         seen = views.see(rows, structure=self._uses_structure)
         self._hints = learner.hints and learner.hints.for_numbers(rows, seen, values)
         self._stack: Stack | None = None

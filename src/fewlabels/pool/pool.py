@@ -13,7 +13,7 @@ from fewlabels.pool.cluster import Chunks, is_dask
 from fewlabels.pool.hints import Hints
 from fewlabels.pool.ranking import Ranking, merge_rankings, score_block
 from fewlabels.pool.rows import Floats, Ints, Part, Rows
-from fewlabels.pool.sources import Source, quick_to_take
+from fewlabels.pool.sources import Source, with_row_cache
 
 T = TypeVar("T")
 
@@ -28,7 +28,7 @@ class Pool:
     ) -> None:
         """`read_given` fetches rows as the user gave them. `checked` vouches that every value is finite."""
         self.parts = {name: Chunks(source) if is_dask(source) else source for name, source in parts.items()}
-        self._for_taking = {name: quick_to_take(source) for name, source in self.parts.items()}
+        self._for_taking = {name: with_row_cache(source) for name, source in self.parts.items()}
         self._read_given = read_given
         self._checked = checked
         self._origin = uuid4().hex

@@ -48,7 +48,7 @@ class Stacked:
         return gather(self._starts, positions, lambda wanted: [read(self.sources[i], at) for i, at in wanted])
 
 
-class Remembering:
+class CachedSource:
     """Keeps the rows last taken from a source in which finding a few rows costs as much as reading all."""
 
     def __init__(self, source: Source) -> None:
@@ -71,10 +71,10 @@ class Remembering:
         return kept[1][kept[0].searchsorted(rows)]
 
 
-def quick_to_take(source: Source) -> Source:
+def with_row_cache(source: Source) -> Source:
     if isinstance(source, Stacked):
-        return Stacked([quick_to_take(piece) for piece in source.sources])
-    return source if isinstance(source, np.ndarray) or sparse.issparse(source) else Remembering(source)
+        return Stacked([with_row_cache(piece) for piece in source.sources])
+    return source if isinstance(source, np.ndarray) or sparse.issparse(source) else CachedSource(source)
 
 
 def gather(

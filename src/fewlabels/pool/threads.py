@@ -1,4 +1,4 @@
-"""Who uses the cores. NumPy and SciPy each bring a BLAS, whose idle threads spin and starve the other's."""
+"""Limits on threads. NumPy and SciPy each bring a BLAS, whose idle threads spin and starve the other's."""
 
 import threading
 from collections import deque

@@ -26,7 +26,21 @@ def choose(
     probabilities: Any = None,
     state: Any = None,
 ) -> Batch:
-    """A batch whose ids are positions in the learner's pool. The same arguments give the same batch."""
+    """A batch whose ids are positions in the learner's pool. The same arguments give the same batch.
+
+    Args:
+        strategy: A name, or a callable `(context, n)`.
+        learner: The pool, and what fits models to it.
+        labels: The answers so far.
+        n: The size of the batch. It is cut to the rows that are left.
+        pending: The positions that someone is labelling now.
+        skipped: The positions that are not to be asked again.
+        probabilities: Rows × classes, from a model that was trained elsewhere.
+        state: The previous batch's state.
+
+    Raises:
+        InputError: An argument is wrong, or the strategy did not return n different open rows.
+    """
     rule = resolve(strategy)
     require_whole_number("batch size", n)
     if probabilities is not None:

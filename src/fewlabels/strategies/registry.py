@@ -32,7 +32,14 @@ STRATEGIES = {
 
 
 def resolve(strategy: str | Strategy) -> Strategy:
-    """From a callable, a name, `name:key=value,key=value`, or `module:attribute` for the user's own rule."""
+    """The callable that a strategy's name stands for.
+
+    Args:
+        strategy: A callable, a name, `name:key=value,key=value`, or `module:attribute` for your own rule.
+
+    Raises:
+        InputError: There is no such strategy or parameter.
+    """
     if not isinstance(strategy, str):
         if not callable(strategy):
             raise InputError(f"a strategy is a name or a callable (context, n), not {strategy!r}")

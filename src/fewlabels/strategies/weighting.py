@@ -9,7 +9,7 @@ import numpy as np
 from fewlabels.learning.covariance import Covariance
 from fewlabels.pool import Floats, Ints
 from fewlabels.strategies.context import Context
-from fewlabels.strategies.thin_classes import likely_examples
+from fewlabels.strategies.rare_classes import likely_examples
 
 SHARPEST, LABELS_PER_POWER = 5, 18
 RANDOM_ROWS = 4_000

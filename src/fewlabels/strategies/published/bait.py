@@ -27,6 +27,9 @@ class Bait:
     t are the L taken rows, s the n chosen ones, and x the taken rows and the candidates. I(x) is
     2p(1 − p) xxᵀ, with p the probability of the likeliest class. That is a softmax layer's exact Fisher
     information for two classes, and for more that of the question "is the guess right?".
+
+    Args:
+        ridge: λ. It depends on the features' scale.
     """
 
     ridge: float = 1.0

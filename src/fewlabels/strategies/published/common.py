@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from fewlabels.learning import Labels
-from fewlabels.learning.kernel_matrix import Kernel
+from fewlabels.learning.kernel_matrix import KernelChoice
 from fewlabels.strategies.context import Context
 
 MAX_LABELS = 2_000
@@ -17,7 +17,7 @@ MAX_LINEAR_ROWS = 200_000
 MAX_LINEAR_VALUES = 25_000_000
 
 
-def kernel_row_limit(context: Context, kernel: Kernel) -> int:
+def kernel_row_limit(context: Context, kernel: KernelChoice) -> int:
     if kernel != "linear":
         return MAX_STORED_ROWS
     return min(MAX_LINEAR_ROWS, rows_holding(context, MAX_LINEAR_VALUES))

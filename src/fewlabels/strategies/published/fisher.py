@@ -20,12 +20,17 @@ MAX_BATCH = 100
 
 @dataclass(frozen=True)
 class Fisher:
-    """Greedily minimises Σ_{x∉S} w(x) / (δ + Σ_{s∈S} w(s) (xᵀs)²) on unit rows; w = Σ_c p_c (1 − p_c)."""
+    """Greedily minimises Σ_{x∉S} w(x) / (δ + Σ_{s∈S} w(s) (xᵀs)²) on unit rows; w = Σ_c p_c (1 − p_c).
+
+    Args:
+        delta: δ.
+        ridge: The penalty of the logistic regression that is fitted where you give no model.
+        count_labelled: Whether S starts as the labelled rows, and not empty.
+    """
 
     delta: float = 1e-4
     ridge: float = 1.0
     count_labelled: bool = False
-    """Whether S starts as the labelled rows, and not empty."""
 
     def __post_init__(self) -> None:
         require_positive(delta=self.delta, ridge=self.ridge)

@@ -19,10 +19,13 @@ MOST_TAKEN = 20_000
 
 @dataclass(frozen=True)
 class MaxHerding:
-    """Greedily maximise the rows' mean similarity to their nearest labelled, pending or chosen row."""
+    """Greedily maximise the rows' mean similarity to their nearest labelled, pending or chosen row.
+
+    Args:
+        radius: σ in the similarity exp(−‖x − z‖² / σ²) of rows scaled to unit length.
+    """
 
     radius: float = 1.0
-    """σ in the similarity exp(−‖x − z‖² / σ²) of rows scaled to unit length."""
 
     def __post_init__(self) -> None:
         require_positive(radius=self.radius)

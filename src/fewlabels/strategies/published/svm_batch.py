@@ -6,7 +6,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from scipy import sparse
 
-from fewlabels.learning.kernel_matrix import ALL, Kernel, StoredKernel, kernel_matrix
+from fewlabels.learning.kernel_matrix import ALL, KernelChoice, StoredKernel, kernel_matrix
 from fewlabels.learning.svm import hinge_scores
 from fewlabels.pool import Floats, Ints, Pool
 from fewlabels.strategies.auto import cold_start
@@ -28,15 +28,22 @@ _last_kernels: WeakKeyDictionary[Pool, tuple["SVMBatch", Floats]] = WeakKeyDicti
 
 @dataclass(frozen=True)
 class SVMBatch:
-    """With K̃ = (I + rKL)⁻¹K, minimises qᵀ|f| + ½λ qᵀK̃q over 0 ≤ q ≤ 1 and Σq = n, and takes the largest q."""
+    """With K̃ = (I + rKL)⁻¹K, minimises qᵀ|f| + ½λ qᵀK̃q over 0 ≤ q ≤ 1 and Σq = n, and takes the largest q.
+
+    Args:
+        diversity: λ.
+        deformation: r.
+        neighbours: How many rows each is joined to in the graph whose Laplacian is L.
+        c: The SVM's C.
+        kernel: "linear", "rbf", or a function from two sets of rows to their kernel values.
+        gamma: The RBF kernel's γ. By default it is 1 over the rows' mean squared distance from their centre.
+    """
 
     diversity: float = 1.0
-    """λ."""
     deformation: float = 1.0
-    """r."""
     neighbours: int = 10
     c: float = 1.0
-    kernel: Kernel = "linear"
+    kernel: KernelChoice = "linear"
     gamma: float | None = None
 
     def __post_init__(self) -> None:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fewlabels.learning.kernel_matrix import Kernel, cosines, kernel_matrix
+from fewlabels.learning.kernel_matrix import KernelChoice, cosines, kernel_matrix
 from fewlabels.learning.svm import hinge_scores
 from fewlabels.pool import Ints
 from fewlabels.strategies.auto import cold_start
@@ -19,11 +19,18 @@ MAX_BATCH = 100
 
 @dataclass(frozen=True)
 class SVMDiversity:
-    """Greedily minimises (1 − diversity) |f(x)| + diversity · max over chosen s of |cos(x, s)|."""
+    """Greedily minimises (1 − diversity) |f(x)| + diversity · max over chosen s of |cos(x, s)|.
+
+    Args:
+        diversity: From 0 to 1, the weight of the angles against the distance from the boundary.
+        c: The SVM's C.
+        kernel: "linear", "rbf", or a function from two sets of rows to their kernel values.
+        gamma: The RBF kernel's γ. By default it is 1 over the rows' mean squared distance from their centre.
+    """
 
     diversity: float = 0.5
     c: float = 1.0
-    kernel: Kernel = "linear"
+    kernel: KernelChoice = "linear"
     gamma: float | None = None
 
     def __post_init__(self) -> None:

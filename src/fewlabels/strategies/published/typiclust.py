@@ -20,7 +20,11 @@ MOST_COLUMNS = 16_384
 
 @dataclass(frozen=True)
 class TypiClust:
-    """Make a cluster for each label, old and new, and ask the most typical row of the largest without one."""
+    """Make a cluster for each label, old and new, and ask the most typical row of the largest without one.
+
+    Args:
+        neighbours: How many of a row's nearest rows measure how typical it is.
+    """
 
     neighbours: int = 20
 

@@ -17,10 +17,13 @@ COPY_DISTANCE = 1e-5
 
 @dataclass(frozen=True)
 class UncertaintyHerding:
-    """MaxHerding with each row weighted by 1 − margin. As labels grow, it turns into margin sampling."""
+    """MaxHerding with each row weighted by 1 − margin. As labels grow, it turns into margin sampling.
+
+    Args:
+        radius: As in `MaxHerding`. By default it is the least distance between two different labelled rows.
+    """
 
     radius: float | None = None
-    """By default the smallest distance between two different labelled rows."""
 
     def __post_init__(self) -> None:
         if self.radius is not None:

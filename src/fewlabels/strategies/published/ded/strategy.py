@@ -9,7 +9,7 @@ import numpy as np
 
 from fewlabels.errors import InputError
 from fewlabels.learning import Labels
-from fewlabels.learning.kernel_matrix import ALL, Kernel, KernelMatrix, effective_ridge, kernel_matrix
+from fewlabels.learning.kernel_matrix import ALL, KernelChoice, KernelMatrix, effective_ridge, kernel_matrix
 from fewlabels.learning.svm import least_squares_scores
 from fewlabels.pool import Floats, Ints
 from fewlabels.strategies.chunks import in_chunks
@@ -26,11 +26,18 @@ SMALLEST_MEDIAN = 1e-6
 
 @dataclass(frozen=True)
 class TED:
-    """Every row has weight 1, so no labels are needed."""
+    """Every row has weight 1, so no labels are needed.
+
+    Args:
+        ridge: λ.
+        solver: "spectral" (the paper's), "greedy" or "alternating".
+        kernel: "linear", "rbf", or a function from two sets of rows to their kernel values.
+        gamma: The RBF kernel's γ. By default it is 1 over the rows' mean squared distance from their centre.
+    """
 
     ridge: float = 0.01
     solver: Literal["spectral", "greedy", "alternating"] = "spectral"
-    kernel: Kernel = "linear"
+    kernel: KernelChoice = "linear"
     gamma: float | None = None
 
     def __post_init__(self) -> None:
@@ -90,11 +97,18 @@ class DED(TED):
     """A row has weight 1 / (|f| + ε), where f is a least-squares SVM, or the user's model if there is one.
 
     Numbers have no boundary, so there |f| is one over the relative width of the model's interval.
+
+    Args:
+        ridge: λ.
+        solver: "spectral" (the paper's), "greedy" or "alternating".
+        kernel: "linear", "rbf", or a function from two sets of rows to their kernel values.
+        gamma: The RBF kernel's γ. By default it is 1 over the rows' mean squared distance from their centre.
+        epsilon: ε, or "median" for the median of |f|.
+        svm_ridge: The least-squares SVM's λ, where it is to differ from the design's.
     """
 
     epsilon: float | str = "median"
     svm_ridge: float | None = None
-    """The least-squares SVM's λ, where it is to differ from the design's."""
 
     def __post_init__(self) -> None:
         super().__post_init__()

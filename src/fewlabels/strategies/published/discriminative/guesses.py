@@ -16,7 +16,7 @@ BATCHES_KEPT = 10
 EXAMPLES_KEPT = 5
 
 
-class Outcome(NamedTuple):
+class CheckedGuess(NamedTuple):
     row: int
     guess: int
     truth: int
@@ -31,7 +31,7 @@ class Guesses:
     def from_state(cls, state: Any) -> "Guesses":
         return cls(state.get("guesses", []) if isinstance(state, dict) else [])
 
-    def latest_outcomes(self, labels: Labels) -> list[Outcome]:
+    def latest_outcomes(self, labels: Labels) -> list[CheckedGuess]:
         """For the answered rows of the latest batch that has any."""
         return next(filter(None, reversed(self._outcomes(labels))), [])
 
@@ -49,13 +49,15 @@ class Guesses:
         recent = range(len(self.batches))[1 - BATCHES_KEPT :]
         return Guesses([*(self.batches[number] for number in sorted({*answered[-1:], *recent})), batch])
 
-    def _outcomes(self, labels: Labels) -> list[list[Outcome]]:
+    def _outcomes(self, labels: Labels) -> list[list[CheckedGuess]]:
         answers = dict(zip(labels.positions.tolist(), labels.classes.tolist(), strict=True))
         return [[outcome for group in batch for outcome in _judged(group, answers)] for batch in self.batches]
 
 
-def _judged(group: dict[str, list[int]], answers: dict[int, int]) -> list[Outcome]:
+def _judged(group: dict[str, list[int]], answers: dict[int, int]) -> list[CheckedGuess]:
     votes = Counter(answers[row] for row in group["examples"] if row in answers)
     if not votes:
         return []
-    return [Outcome(row, votes.most_common(1)[0][0], answers[row]) for row in group["rows"] if row in answers]
+    return [
+        CheckedGuess(row, votes.most_common(1)[0][0], answers[row]) for row in group["rows"] if row in answers
+    ]

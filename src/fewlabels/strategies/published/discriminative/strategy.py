@@ -19,7 +19,7 @@ from fewlabels.strategies.parameters import (
 from fewlabels.strategies.published import common
 from fewlabels.strategies.published.discriminative.ascent import ascend
 from fewlabels.strategies.published.discriminative.constraints import Constraints
-from fewlabels.strategies.published.discriminative.guesses import Guesses, Outcome
+from fewlabels.strategies.published.discriminative.guesses import CheckedGuess, Guesses
 from fewlabels.strategies.published.discriminative.objective import Objective
 from fewlabels.strategies.published.logistic import Logistic
 
@@ -32,14 +32,21 @@ BETAS = [2.0**-halvings for halvings in range(11)]
 
 @dataclass(frozen=True)
 class Discriminative:
+    """Guo and Schuurmans' discriminative batch mode active learning (2007).
+
+    Args:
+        alpha: The weight of the other rows' entropy.
+        epsilon: How far a class's share of the guesses may exceed an even one.
+        ridge: The logistic regression's penalty.
+        intercept: Whether that model has an intercept.
+        beta: The trust in the guesses. By default it follows how the last ones fared.
+    """
+
     alpha: float = 1.0
-    """The weight of the other rows' entropy."""
     epsilon: float = 0.1
-    """How far a class's share of the guesses may exceed an even one."""
     ridge: float = 1.0
     intercept: bool = True
     beta: float | None = None
-    """The trust in the guesses. By default it follows how the last ones fared."""
 
     def __post_init__(self) -> None:
         require_not_negative(alpha=self.alpha)
@@ -79,7 +86,7 @@ class Discriminative:
         return Objective(Logistic.of(features, self.ridge, self.intercept), labels.targets.T, self.alpha)
 
     def _adjusted_beta(
-        self, context: Context, labels: Labels, outcomes: list[Outcome], max_rows: int
+        self, context: Context, labels: Labels, outcomes: list[CheckedGuess], max_rows: int
     ) -> float:
         """1 if every guess was right; else the first of 1, ½, … at which the truth gives the higher f."""
         if all(outcome.guess == outcome.truth for outcome in outcomes):
