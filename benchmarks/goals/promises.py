@@ -120,8 +120,11 @@ def cases(kind: str, n: int) -> dict[str, Case]:
     }
 
 
-def run(spec: str, case: Case, seed: int, batch_size: int = 50) -> tuple[bool, int]:
-    """Whether a promise was made and broken, and the labels given."""
+def run(spec: str, case: Case, seed: int, batch_size: int = 50, to_the_end: bool = True) -> tuple[bool, int]:
+    """Whether a promise was made and broken, and the labels given.
+
+    Unless it goes `to_the_end`, a run also ends once the answers alone have made the promise true.
+    """
     goal, task, n = parse_goal(spec), task_for(False, False), len(case.truth)
     pursuit, rng = Pursuit(goal, stand_in(case, seed)), np.random.default_rng([seed, 99])
     names = tuple(range(case.probabilities.shape[1]))
@@ -142,7 +145,9 @@ def run(spec: str, case: Case, seed: int, batch_size: int = 50) -> tuple[bool, i
         situation = pursuit.situation(Labels(answered, targets[answered], task, (), names), out, skipped)
         if goal.is_met(situation):
             return not KEPT[goal.kind](goal, situation, case), len(answered)
-        if back.all():
+        if back.all() or (
+            not to_the_end and goal.kind != "shares" and KEPT[goal.kind](goal, situation, case)
+        ):
             break
         rows = pursuit.ask(situation, batch_size, teach)
         due[rows] = turn + 1 + 3 * slow[rows]
@@ -177,13 +182,10 @@ def main() -> None:
     parser.add_argument("--rows", type=int, default=2_000)
     parser.add_argument("--goals", nargs="+", default=list(GOALS), choices=list(GOALS))
     arguments = parser.parse_args()
-    print("| goal | pool | promises broken | labels |\n|---|---|---|---|")
     for kind in arguments.goals:
         for name, case in cases(kind, arguments.rows).items():
-            broken, labels = np.array([run(GOALS[kind], case, seed) for seed in range(arguments.runs)]).T
-            print(
-                f"| {kind} | {name} | {broken.sum()} of {arguments.runs} | {labels.mean():,.0f} |", flush=True
-            )
+            broken = sum(run(GOALS[kind], case, seed, to_the_end=False)[0] for seed in range(arguments.runs))
+            print(f"{kind}, {name}: broken in {broken} of {arguments.runs} runs", flush=True)
 
 
 if __name__ == "__main__":

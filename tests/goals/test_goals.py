@@ -226,11 +226,12 @@ def test_duplicate_references_are_asked_once_and_share_the_answer(labelling, stu
     retyped = table[:30].assign(title=table["title"].str.upper() + ".", doi="")
     shortened = table[30:].assign(abstract="", doi="https://doi.org/" + table["doi"].str.upper())
     blank = pd.DataFrame({"title": [""] * 2, "abstract": "", "doi": ["none"] * 2})
-    rows = pd.concat([table, retyped, shortened, blank], ignore_index=True)
+    namesakes = pd.DataFrame({"title": "Editorial", "abstract": "", "doi": ["10.1000/a", "10.1000/b"]})
+    rows = pd.concat([table, retyped, shortened, blank, namesakes], ignore_index=True)
     options = {"path": tmp_path / "p", "encoder": "words", "model": None, "use": ["title", "abstract"]}
-    run = labelling("find:label=include,recall=1", rows, truth * 2 + ["exclude"] * 2, **options)
+    run = labelling("find:label=include,recall=1", rows, truth * 2 + ["exclude"] * 4, **options)
     run.finish(10)
-    assert sorted(run.project.labels().index) == [*range(60), 120, 121]
+    assert sorted(run.project.labels().index) == [*range(60), *range(120, 124)]
     assert run.accuracy() == 1
 
 

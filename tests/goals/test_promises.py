@@ -24,7 +24,7 @@ def fooling(kind):
 def test_a_promise_is_seldom_broken_with_a_hidden_pocket_and_an_awkward_team(kind):
     spec, case = fooling(kind)
     case = awkward_team(case, np.random.default_rng(1))
-    broken, labels = np.array([run(spec, case, seed, 30) for seed in range(RUNS)]).T
+    broken, labels = np.array([run(spec, case, seed, 30, to_the_end=False) for seed in range(RUNS)]).T
     assert broken.sum() <= 6  # 5% of the runs would give more than that once in thirty times
     assert labels.max() < len(case.truth)
 
@@ -33,7 +33,7 @@ def test_a_promise_is_seldom_broken_with_a_hidden_pocket_and_an_awkward_team(kin
 def test_those_pools_do_fool_a_test_that_asks_for_too_little(kind, monkeypatch):
     monkeypatch.setattr(betting, "ALPHA", 0.9)
     spec, case = fooling(kind)
-    assert sum(run(spec, case, seed, 4)[0] for seed in range(12)) >= 3
+    assert sum(run(spec, case, seed, 4, to_the_end=False)[0] for seed in range(12)) >= 3
 
 
 def test_a_model_that_knows_nothing_still_ends_with_a_kept_promise():

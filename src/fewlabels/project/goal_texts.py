@@ -16,7 +16,7 @@ from fewlabels.project.store.workspace import Workspace
 
 CHUNK_ROWS = 100_000
 DOI = r"(?P<doi>10\.\d{4,9}/\S+)"
-# Spaces and punctuation, but not the marks that change what a number or a sentence says.
+# Spaces and the punctuation in which databases differ. Symbols, ? and ! still count.
 _IGNORED = r"[\s\p{Pd}\p{Ps}\p{Pe}\p{Pi}\p{Pf}\"'.,:;]+"
 
 
@@ -35,6 +35,10 @@ def originals(workspace: Workspace) -> Ints:
         return np.asarray(cached)[:, 0].astype(np.intp)
     chunks = np.array_split(np.arange(len(contents)), len(contents) // CHUNK_ROWS + 1)
     keys = pd.concat([_keys(contents.table(chunk), roles) for chunk in chunks], ignore_index=True)
+    if "doi" in keys:
+        # Papers that only share a title such as "Editorial" are told apart by their DOIs.
+        dois = keys["doi"].where(keys["doi"] > 0).groupby(keys["cells"]).transform("nunique")
+        keys["cells"] *= dois <= 1
     firsts = np.arange(len(keys))
     for _, column in keys.items():
         rows = np.flatnonzero(column)
