@@ -52,8 +52,13 @@ def test_several_header_rows_give_names_and_no_respondents(saved, header, title,
 def test_a_question_is_named_by_its_code(saved):
     first = load(saved(SURVEYS["import ids"] + answers(25)), roles={"Q1": "category"})
     assert (first.columns[1].name, first.columns[1].role) == ("Q1: How old are you?", "category")
-    later = load(saved("StartDate,Q1,Q2,Q3\n" + answers(25), "later.csv"), like=first.schema)
+    later = load(saved("STARTDATE,q1,Q2,Q3\n" + answers(25), "later.csv"), like=first.schema)
     assert list(later.table) == list(first.table)
+
+
+def test_questions_above_words_alone_are_no_respondent(saved):
+    rows = "".join(f"{text},{kind},{kind}\n" for text, kind in zip(TEXTS, CLASSES, strict=True))
+    assert len(read_table(saved("Q1,Q2,Q3\nSay what is wrong,Pick one,Pick again\n" + rows))) == ROWS
 
 
 def test_our_own_files_have_one_header_row(saved):
@@ -170,6 +175,10 @@ def test_dates_written_as_numbers(spell, features):
     expected = features(pd.DataFrame({"created": pd.to_datetime(days, unit="D")}))
     np.testing.assert_allclose(features(pd.DataFrame({"created": spell(days)})), expected, atol=1e-6)
     assert roles(pd.DataFrame({"salary": days + 25_569}))["salary"] == "number"
+
+
+def test_recent_serial_days_need_no_name():
+    assert roles(pd.DataFrame({"Eingang": random.integers(45_000, 45_300, ROWS)})) == {"Eingang": "date"}
 
 
 def test_a_log_in_time_order_keeps_its_hours_and_weekdays(features):

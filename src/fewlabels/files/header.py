@@ -10,7 +10,7 @@ from typing import TypeAlias
 from fewlabels.errors import InputError, option
 from fewlabels.files import limits
 from fewlabels.files.cells import MISSING_MARKS
-from fewlabels.files.names import NAME_JOINER, listed, words_of
+from fewlabels.files.names import NAME_JOINER, listed, plain_name
 from fewlabels.files.options import AmbiguousInput, ReadOptions
 from fewlabels.files.own_columns import is_our_file
 
@@ -23,6 +23,7 @@ _TITLE_ROWS = 30
 _HEADER_ROWS = 4
 # What Qualtrics and SurveyMonkey write below a question.
 _SURVEY_MARK = re.compile(r'(?i)\{"ImportId".*|Open.Ended.Response')
+_QUESTION_CODE = re.compile(r"[A-Za-z]{1,2}\d\w*")
 _USUAL_NAMES = {"id", "row_id", "row_key", "label", "text", "body", "subject"}
 FIGURE = re.compile(r"[-+($€£]*\.?\d[\d.,:/ T+\-eEZ]{0,40}[%)€]?")
 
@@ -164,13 +165,16 @@ def _continues_header(rows: Sequence[Cells], at: int, place: int) -> bool:
         if (cell in values and len(set(values)) > 1) or (FIGURE.fullmatch(cell) and _are_figures(values)):
             return False
         is_question = cell.endswith("?") and not any(each.endswith("?") for each in values)
-        strong += (
+        is_new_level = cell not in values and len(set(values)) < len(values) / 4 and not _are_figures(values)
+        is_strong = (
             (all(map(FIGURE.fullmatch, values)) and not re.match(r"\W*\d", cell))
             or _is_same_name(cell, name)
-            or (is_question and re.fullmatch(r"[A-Za-z]{1,2}\d\w*", name) is not None)
+            or (
+                _QUESTION_CODE.fullmatch(name) is not None and (is_question or (is_new_level and " " in cell))
+            )
         )
-        is_new_level = cell not in values and len(set(values)) < len(values) / 4 and not _are_figures(values)
-        weak += is_new_level or not name
+        strong += is_strong
+        weak += not name or (is_new_level and not is_strong)
     if (strong == 1 and not weak) or (not strong and weak > 2):
         raise AmbiguousInput(
             f"row {place + 1} ({listed(filter(None, row), 3)}) is unlike the rows below it: give "
@@ -182,7 +186,7 @@ def _continues_header(rows: Sequence[Cells], at: int, place: int) -> bool:
 
 
 def _is_same_name(one: str, other: str) -> bool:
-    return "".join(words_of(one)) == "".join(words_of(other)) != ""
+    return plain_name(one) == plain_name(other) != ""
 
 
 def _joined_names(rows: Sequence[Cells]) -> Cells:

@@ -28,16 +28,15 @@ def unique_names(names: Iterable[object]) -> list[str]:
     return result
 
 
-@lru_cache(maxsize=1 << 15)  # a wide table's names are looked through many times
-def _words(name: str) -> tuple[str, ...]:
-    return tuple(
-        re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", normalize("NFC", name)).casefold())
-    )
-
-
 def words_of(name: str) -> list[str]:
     """`customerID`, `Customer Id` and `customer_id` all give customer, id."""
-    return list(_words(name))
+    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", normalize("NFC", name)).casefold())
+
+
+@lru_cache(maxsize=1 << 16)  # a wide table's names are looked through many times
+def plain_name(name: str) -> str:
+    """One spelling for `StartDate`, `START DATE` and `start_date`. But `q1_1` is not `q11`."""
+    return re.sub(r"(?<!\d) | (?!\d)", "", " ".join(words_of(name)))
 
 
 def match_name(wanted: object, names: Iterable[str]) -> str | None:
@@ -48,15 +47,15 @@ def match_name(wanted: object, names: Iterable[str]) -> str | None:
     names = list(names)
     if (wanted := str(wanted)) in names:
         return wanted
-    words, stem = words_of(wanted), _stem(wanted)
-    alike = [name for name in names if words_of(name) == words] or [
-        name for name in names if words_of(name) == stem or _stem(name) == words
+    plain, stem = plain_name(wanted), _stem(wanted)
+    alike = [name for name in names if plain_name(name) == plain] or [
+        name for name in names if plain_name(name) == stem or _stem(name) == plain
     ]
     return alike[0] if len(alike) == 1 else None
 
 
-def _stem(name: str) -> list[str]:
-    return words_of(name.partition(NAME_JOINER)[0])
+def _stem(name: str) -> str:
+    return plain_name(name.partition(NAME_JOINER)[0])
 
 
 def require_name(wanted: object, names: Iterable[str]) -> str:

@@ -87,6 +87,10 @@ def is_named_id(profile: Profile) -> bool:
     return profile.name_words[-1] in _ID_NAMES or _NUMBERED_THING.fullmatch(joined) is not None
 
 
+def is_named_measure(profile: Profile) -> bool:
+    return not _MEASURE_NAMES.isdisjoint(profile.name_words)
+
+
 def names_people(profile: Profile) -> bool:
     words = profile.name_words
     is_named = (words[-1] in _PERSON_NAMES and set(words) <= _PERSON_PREFIXES) or words[-1] == "by"
@@ -224,7 +228,7 @@ def _why_serial_number(profile: Profile) -> str | None:
         and (len(profile.name_words) == 1 or distinct >= _ENOUGH_ROWS)
     ):
         return "an id: no value repeats"
-    if len(values) < _ENOUGH_ROWS or _MEASURE_NAMES & set(profile.name_words):
+    if len(values) < _ENOUGH_ROWS or is_named_measure(profile):
         return None
     # Among this many measurements in so narrow a range, some would be equal by chance.
     if distinct == len(values) and distinct**2 / (2 * np.ptp(values)) > _UNLIKELY_REPEATS:
