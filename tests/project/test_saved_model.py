@@ -157,3 +157,15 @@ def test_the_commands_save_a_model_and_predict_without_the_project(tmp_path, mon
     pd.testing.assert_frame_equal(alone, with_project)
     assert alone["label"].tolist() == KINDS[400:].tolist()
     assert alone.filter(like="probability_").sum(axis=1).to_numpy() == pytest.approx(1, abs=1e-3)
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx", "parquet"])
+@pytest.mark.parametrize("task", TASKS)
+def test_each_line_of_new_rows_gets_a_line_and_an_empty_one_no_label(task, suffix, tmp_path):
+    (tmp_path / "new.csv").write_text("amount,wait,queue\n,,\n0.5,0.1,crash\n,,\n0.2,1.1,refund\n", "utf-8")
+    fitted(task=task).export(tmp_path / f"out.{suffix}", tmp_path / "new.csv")
+    labels = {"csv": pd.read_csv, "xlsx": pd.read_excel, "parquet": pd.read_parquet}[suffix](
+        tmp_path / f"out.{suffix}"
+    )
+    assert labels["label"].notna().tolist() == [False, True, False, True]
+    assert suffix == "parquet" or "[" not in str(labels["label"][1])

@@ -74,9 +74,10 @@ def plain_cell(cell: Any) -> Any:
 
 
 def _with_joined_labels(chunk: pd.DataFrame) -> pd.DataFrame:
-    if not len(chunk) or not isinstance(chunk["label"].iloc[0], list):
+    labels = chunk["label"].dropna()
+    if not len(labels) or not isinstance(labels.iloc[0], list):
         return chunk
-    return chunk.assign(label=[as_cell(names) for names in chunk["label"]])
+    return chunk.assign(label=labels.map(as_cell))
 
 
 def _write_text(

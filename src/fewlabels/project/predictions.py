@@ -12,7 +12,7 @@ import pandas as pd
 from fewlabels.errors import InputWarning, option
 from fewlabels.learning import predict
 from fewlabels.learning.model import overwrite, taken
-from fewlabels.pool import Floats, Ints, Pool
+from fewlabels.pool import Bools, Floats, Ints, Pool
 from fewlabels.project import goal
 from fewlabels.tasks import Task
 from fewlabels.tasks.classes import ClassList
@@ -42,6 +42,8 @@ class LabelledRows:
     revision: int = 0
     order: Ints | None = None
     """The order in which the goal wants the rows exported."""
+    empty: Bools | None = None
+    """The empty lines of a file, which keep their place and get no label."""
 
     @classmethod
     def predicted(
@@ -82,10 +84,13 @@ class LabelledRows:
         """`label`, how sure it is, `label_source`, and any column `probability_CLASS` for each class."""
         frame = self.task.frame(taken(self.predictions, rows), self.names)
         frame["label_source"] = pd.Series(SOURCES).array.take(self.sources[rows])
-        if self.probabilities is None:
-            return frame
-        columns = [f"probability_{name}" for name in self.names]
-        return pd.concat([frame, pd.DataFrame(self.probabilities[rows], columns=columns)], axis="columns")
+        if self.probabilities is not None:
+            columns = [f"probability_{name}" for name in self.names]
+            frame = frame.join(pd.DataFrame(self.probabilities[rows], columns=columns))
+        if self.empty is not None and self.empty.any():
+            frame = frame.astype({"label": object})
+            frame.loc[self.empty[rows]] = None
+        return frame
 
 
 def guess(workspace: Workspace, models: ModelCache, positions: list[int]) -> pd.DataFrame:

@@ -2,7 +2,7 @@
 
 import warnings
 from copy import copy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -96,9 +96,9 @@ class TrainedModel:
         return dataset
 
     def outcome(self, dataset: inputs.Dataset, *, probabilities: bool = False) -> LabelledRows:
-        return LabelledRows.predicted(
-            self.task, self._model, self._pool(dataset), self.classes_, probabilities
-        )
+        pool = self._pool(dataset)
+        rows = LabelledRows.predicted(self.task, self._model, pool, self.classes_, probabilities)
+        return replace(rows, empty=dataset.empty_rows)
 
     def _pool(self, dataset: inputs.Dataset) -> Pool:
         pool = encoders.make_pool(dataset, self._featurizer, self._given_form)
