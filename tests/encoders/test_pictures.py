@@ -114,11 +114,13 @@ def test_data_after_a_picture_is_no_damage(tmp_path):
 
 def test_features_depend_on_the_pixels_alone(dinov2, tmp_path):
     shapes(tmp_path / "first", 3)
-    shutil.copy(tmp_path / "first/1.png", draw(tmp_path / "second/cats/other name.png", "ellipse"))
+    shutil.copy(tmp_path / "first/1.png", draw(tmp_path / "second/ other name.png", "ellipse"))
     first = load(tmp_path / "first")
     encoder = Featurizer.from_json(Featurizer.fit(first).to_json())
     together, alone = (make_pool(dataset, encoder).parts for dataset in (first, load(tmp_path / "second")))
     assert list(together) == ["picture", "picture_layout"]
+    own = load(tmp_path / "second")
+    np.testing.assert_array_equal(make_pool(own, Featurizer.fit(own)).parts["picture"], alone["picture"])
     for part, features in together.items():
         np.testing.assert_array_equal(features[1], alone[part][0])
         assert features[0] @ features[1] < 0.95

@@ -4,13 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from fewlabels.encoders.base import Encoder
 from fewlabels.encoders.table import Field, encode, field_from, fit_fields
 from fewlabels.inputs.columns.profile import Profile
 from fewlabels.inputs.columns.roles import Column
-from fewlabels.pool import Ints, Matrix, Part
+from fewlabels.pool import Matrix, Part
 
 
 @dataclass(frozen=True)
@@ -19,7 +21,7 @@ class TableEncoder(Encoder):
     fields: list[Field]
 
     @classmethod
-    def fit(cls, table: pd.DataFrame, columns: Sequence[Column], positions: Ints) -> Self:
+    def fit(cls, table: pd.DataFrame, columns: Sequence[Column], positions: NDArray[np.intp]) -> Self:
         """Fitted to the rows at `positions`."""
         samples = (Profile.of(column.name, table[column.name], positions).sample for column in columns)
         return cls([field for pair in zip(columns, samples, strict=True) for field in fit_fields(*pair)])

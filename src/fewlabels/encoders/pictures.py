@@ -15,9 +15,10 @@ from fewlabels.encoders.models import load_model
 from fewlabels.encoders.pretrained.runtime import on_all_cores
 from fewlabels.errors import InputError, option
 from fewlabels.files.cells import as_text
-from fewlabels.files.pictures import UnreadablePicture, open_picture
+from fewlabels.files.pictures import UnreadablePicture, is_file, open_picture
 from fewlabels.learning.views.projections import unit_length
 from fewlabels.pool import Floats, Ints, Matrix, Part
+from fewlabels.pool.threads import one_blas_thread
 
 _WIDTH, _LAYOUT_WIDTH = 384, 4 * 384
 _SECONDS_PER_PICTURE = 0.03
@@ -64,7 +65,7 @@ class PictureEncoder(Encoder):
     def paths(self, table: pd.DataFrame) -> dict[str, list[Path | None]]:
         """For each column, where each row's picture is now. A blank cell gives None."""
         return {
-            column: [self._moved(Path(folder, cell)) if cell else None for cell in _cells(table[column])]
+            column: [self._located(folder, cell) if cell else None for cell in _cells(table[column])]
             for column, folder in self.folders.items()
         }
 
@@ -74,14 +75,14 @@ class PictureEncoder(Encoder):
             **{
                 column: [cell and str(Path(folder, cell)) for cell in _cells(table[column])]
                 for column, folder in folders.items()
-                if column in self.folders and Path(folder) != self._moved(Path(self.folders[column]))
+                if column in self.folders and Path(folder) != Path(self.folders[column])
             }
         )
 
     def require_found(self, table: pd.DataFrame) -> None:
         """Refuses rows of whose pictures none is there, so that a moved folder does not become zeros."""
         if lost := self._lost(table):
-            folder = next((each for each in lost[0].parents[::-1] if not Path(each).exists()), lost[0].parent)
+            folder = next((each for each in lost[0].parents[::-1] if not each.is_dir()), lost[0].parent)
             raise InputError(
                 f"the pictures are not in {folder}: put them back, or name their new folder with "
                 f"{option('project.set_picture_folder(FOLDER)', '`fewlabels encoder --pictures FOLDER`')}"
@@ -93,7 +94,7 @@ class PictureEncoder(Encoder):
         if not lost:
             raise InputError("the pictures are still where the project has them: move them first")
         found = Counter(
-            old for path in lost for old in path.parents if Path(folder / path.relative_to(old)).is_file()
+            old for path in lost for old in path.parents if is_file(folder / path.relative_to(old))
         )
         if not found:
             raise InputError(f"{folder} lacks the pictures, such as {lost[0]}: name the folder that has them")
@@ -109,7 +110,7 @@ class PictureEncoder(Encoder):
 
     def lacking(self, features: Floats) -> Ints:
         """The rows of a "picture" part in which a picture has got zeros."""
-        return np.flatnonzero(~features.reshape(len(features), -1, _WIDTH).any(axis=2).all(axis=1))
+        return np.flatnonzero((features.reshape(len(features), -1, _WIDTH) == 0).all(axis=2).any(axis=1))
 
     def _lost(self, table: pd.DataFrame) -> list[Path]:
         """Some paths of the first column that has pictures but none in its place."""
@@ -117,13 +118,17 @@ class PictureEncoder(Encoder):
             filled = np.flatnonzero(_cells(table[column]))
             some = table.iloc[filled[:: 1 + len(filled) // _LOOKED_FOR]]
             paths = [path for path in self.paths(some)[column] if path]
-            if paths and not any(Path(path).is_file() for path in paths):
+            if paths and not any(is_file(path) for path in paths):
                 return paths
         return []
 
+    def _located(self, folder: str, cell: str) -> Path:
+        path = self._moved(Path(folder, cell))
+        return self._moved(Path(folder, cell.lstrip())) if cell[0].isspace() and not is_file(path) else path
+
     def _moved(self, path: Path) -> Path:
         for old, new in self.moves:
-            if path.is_relative_to(old) and not Path(path).exists():
+            if path.is_relative_to(old) and not is_file(path):
                 path = new / path.relative_to(old)
         return path
 
@@ -145,8 +150,10 @@ def embed(paths: Sequence[Path], name: str) -> Floats:
             _log.warning("Skipped: %s.", error)
             return np.zeros(_WIDTH + _LAYOUT_WIDTH, np.float32)
 
-    return np.stack(on_all_cores(embed_one, paths))
+    with one_blas_thread():  # every core has a picture already
+        return np.stack(on_all_cores(embed_one, paths))
 
 
 def _cells(column: pd.Series) -> list[str]:
-    return [cell.strip() for cell in as_text(column).to_pylist()]
+    """Spaces after a path are never part of it, but a file's name may begin with one."""
+    return [cell.rstrip() for cell in as_text(column).to_pylist()]

@@ -36,6 +36,11 @@ def is_picture_path(text: str) -> bool:
     return text.strip().lower().endswith(SUFFIXES)
 
 
+def is_file(path: str | Path) -> bool:
+    """Unlike `Path.is_file`, this bears any cell as a path, such as one that is too long for a name."""
+    return os.path.isfile(path)  # noqa: PTH113
+
+
 def list_pictures(folder: str | Path) -> list[str]:
     """The sorted paths of the pictures within a folder, at any depth, with `/` between their parts.
 
@@ -93,7 +98,7 @@ def thumbnail(path: str | Path, size: int) -> bytes:
 def _opened(path: str | Path, size: int) -> Iterator["Image"]:
     from PIL import Image
 
-    if not os.path.isfile(path):  # noqa: PTH113 (`Path.is_file` raises for a name that is too long)
+    if not is_file(path):
         raise UnreadablePicture(path, "is missing")
     try:
         with Image.open(path, formats=_FORMATS) as picture:

@@ -16,6 +16,7 @@ import pandas as pd
 from fewlabels.encoders import Featurizer
 from fewlabels.encoders.progress import embedding_bar
 from fewlabels.errors import InputError
+from fewlabels.files.pictures import is_file
 from fewlabels.inputs import as_given
 from fewlabels.pool import Ints, Part, Pool, Source, Stacked
 from fewlabels.project.feature_cache import SegmentCache, early_rows
@@ -92,7 +93,7 @@ class Features:
         if not self.encoder.pictures:
             return {}
         paths = self.encoder.pictures.paths(self._contents.table(positions))
-        if any(path and not path.is_file() for column in paths.values() for path in column):
+        if any(path and not is_file(path) for column in paths.values() for path in column):
             self.require_pictures()
         return paths
 

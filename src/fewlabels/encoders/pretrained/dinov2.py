@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from PIL.Image import Image
 
 # ImageNet's statistics, with which the model was trained.
-_MEAN, _DEVIATION = np.float32([0.485, 0.456, 0.406]), np.float32([0.229, 0.224, 0.225])
+_MEAN, _DEVIATION = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)
 _MIDDLE_SPREAD, _QUARTER_SPREAD, _QUARTER_CENTRES = 0.25, 0.15, (0.33, 0.67)
 _CUBIC = -0.75  # the parameter of PyTorch's bicubic interpolation
 
@@ -52,7 +52,9 @@ class Dinov2:
 
         blocks = [
             Layer(
-                *(affine(f"{at}.attention.attention.{name}") for name in ("query", "key", "value")),
+                affine(f"{at}.attention.attention.query"),
+                affine(f"{at}.attention.attention.key"),
+                affine(f"{at}.attention.attention.value"),
                 affine(f"{at}.attention.output.dense", f"{at}.layer_scale1.lambda1"),
                 affine(f"{at}.norm1"),
                 affine(f"{at}.mlp.fc1"),
@@ -75,9 +77,9 @@ class Dinov2:
         positions = weights["embeddings.position_embeddings"][0]
         self._class_token = weights["embeddings.cls_token"][0, 0] + positions[0]
         self._offsets = _resized(positions[1:], self.size // self._patch) + projection.bias
-        self._middle = _window(self.size // self._patch, 0.5, 0.5, _MIDDLE_SPREAD)
+        self._middle = _window(self.size // self._patch, (0.5, 0.5), _MIDDLE_SPREAD)
         corners = product(_QUARTER_CENTRES, repeat=2)
-        self._quarters = np.stack([_window(self.size // self._patch, *at, _QUARTER_SPREAD) for at in corners])
+        self._quarters = np.stack([_window(self.size // self._patch, at, _QUARTER_SPREAD) for at in corners])
 
     def __call__(self, picture: "Image") -> Floats:
         earlier, last = (tokens[0] for tokens in self.transformer(self.tokens(picture)[None]))
@@ -92,15 +94,16 @@ class Dinov2:
         """The transformer's input: the class token, and then the patches row by row."""
         from PIL.Image import Resampling
 
-        pixels = np.asarray(picture.resize((self.size, self.size), Resampling.BICUBIC), np.float32)
+        pixels: Floats = np.asarray(picture.resize((self.size, self.size), Resampling.BICUBIC), np.float32)
         pixels = (pixels / 255 - _MEAN) / _DEVIATION
         side = self.size // self._patch
         patches = pixels.reshape(side, self._patch, side, self._patch, 3).swapaxes(1, 2).reshape(side**2, -1)
         return np.vstack([self._class_token, patches @ self._projection + self._offsets])
 
 
-def _window(side: int, down: float, across: float, spread: float) -> Floats:
+def _window(side: int, point: Sequence[float], spread: float) -> Floats:
     """Gaussian weights of the patches around a point. Lengths are shares of the picture's side."""
+    down, across = point
     centres = (np.arange(side, dtype=np.float32) + 0.5) / side
     return np.exp(-((centres[:, None] - down) ** 2 + (centres - across) ** 2) / (2 * spread**2)).ravel()
 
