@@ -18,10 +18,10 @@ if TYPE_CHECKING:
     from fewlabels.learning import Learner
 
 # With no answers, no opinion may outweigh a class. A number that is off costs less, but gains less too.
-OF_CLASSES = Usual(hint=0.68, opinion=0.32, sureness=0.3)
+OF_CLASSES = Usual(hint=0.7, opinion=0.3, sureness=0.3)
 OF_NUMBERS = Usual(hint=0.95, opinion=0.05, sureness=0.0)
 MOST_FITTED = 800
-ANSWERS_TO_SUSPECT = 30
+ANSWERS_TO_SUSPECT, ANSWERS_TO_BELIEVE = 30, 50
 UNCHECKED_CEILING, ANSWERS_TO_CHECK = 0.75, 20
 GAMMA, SMOOTH_VARIANCE, INTERCEPT_VARIANCE = 0.5, 1.6, 0.5
 # The first answers are the hardest rows, and what the members learn from them spoils the easy ones.
@@ -44,7 +44,9 @@ class HintPrior:
         self, rows: Rows, seen: ViewMatrices, targets: Floats, level: float, other: Floats
     ) -> HintGuess:
         """`level` is a class's score before anything is known, and `other` what other priors add to it."""
-        return HintGuess(self._opinions, _Scale(level, 1.0, OF_CLASSES), rows, seen, targets, other)
+        # The first answers are all at the hints' likeliest mistakes, and tell nothing of their other rows.
+        caution = 1 - min(len(targets) / ANSWERS_TO_BELIEVE, 1) ** 0.5
+        return HintGuess(self._opinions, _Scale(level, 1.0, OF_CLASSES, caution), rows, seen, targets, other)
 
     def for_numbers(self, rows: Rows, seen: ViewMatrices, targets: Floats) -> HintGuess:
         """`targets` is one column of answers in their own units, and may be empty."""
@@ -59,6 +61,8 @@ class _Scale:
     level: float
     spread: float
     usual: Usual
+    caution: float = 0.0
+    """How far the usual weights are kept against what the answers say."""
 
 
 class HintGuess:
@@ -91,13 +95,14 @@ class HintGuess:
             suspicion = opinion.patternless * min(len(targets) / ANSWERS_TO_SUSPECT, 1)
             priors = accounts(scale.usual, opinion.width, len(opinion.mean), suspicion)
             trust = fit_trust(priors, terms[fitted], codes[fitted], kernel, standard[fitted])
+            trust = trust.towards(priors[0].weights, terms[fitted], scale.caution)
             self._trusts.append(trust)
             guesses.append(np.concatenate([trust.held_out, trust.predict(terms, codes)[MOST_FITTED:]]))
         self._log_weights = _source_weights(np.array(guesses), self._presence(rows), standard)
         self.held_out = base + scale.spread * self._combined(guesses, rows)
         # The last account says that the hints are noise. A few hints leave most rows to the answers.
         self._reliance = max(
-            (1 - float(trust.chances[-1])) * opinion.credit
+            (1 - (1 - scale.caution) * float(trust.chances[-1])) * opinion.credit
             for trust, opinion in zip(self._trusts, opinions, strict=True)
         )
 

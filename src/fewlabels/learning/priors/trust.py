@@ -6,7 +6,7 @@ learns the source's confusions, and what a text means that is no class.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import softmax
@@ -15,6 +15,8 @@ from fewlabels.learning.ensemble.ridge import inverse_and_log_determinant
 from fewlabels.pool import Floats
 
 NOISE = 0.2
+# An account that fits a few chosen rows perfectly has not shown that it fits the others.
+LEAST_NOISE = 0.15
 # A row's one-hot columns are no independent evidence, so together they count as this many at most.
 MOST_OUTCOMES = 2
 
@@ -42,6 +44,15 @@ class Trust:
 
     def predict(self, terms: Floats, codes: Floats) -> Floats:
         return terms @ self.weights + codes @ self.meanings
+
+    def towards(self, weights: Floats, terms: Floats, share: float) -> "Trust":
+        """Moved by this share towards a guess from these weights alone. `terms` are the answered rows'."""
+        return replace(
+            self,
+            weights=self.weights + share * (weights - self.weights),
+            meanings=(1 - share) * self.meanings,
+            held_out=self.held_out + share * (terms @ weights - self.held_out),
+        )
 
 
 def fit_trust(
@@ -88,5 +99,5 @@ def _fit(
         n_outputs * (log_determinant + np.log(np.append(own, 1))) + np.linalg.slogdet(system)[1]
     )
     counts = n_outputs * np.append(np.full(n_rows, n_rows - 1), n_rows)
-    evidence = -(counts * np.log(squares + NOISE) + log_determinants) / 2
+    evidence = -(counts * np.log(squares + NOISE + LEAST_NOISE * counts / n_outputs) + log_determinants) / 2
     return weights[-1, :, 0], meanings, guesses[:, :, 0], evidence
