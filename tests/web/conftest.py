@@ -1,4 +1,3 @@
-import os
 import re
 import shlex
 import shutil
@@ -21,7 +20,7 @@ from fewlabels.web.settings import PageSettings
 from fewlabels.web.worker import Local
 
 WORDS = {"billing": "invoice refund charged", "bug": "crash error freezes", "other": "hello thanks office"}
-PATIENCE_SECONDS = int(os.environ.get("PAGE_PATIENCE", 120))  # only a failing test waits this long
+PATIENCE_SECONDS = 120  # only a failing test waits this long
 QUIET_CHROMIUM = [
     "--disable-background-networking",
     "--disable-component-update",

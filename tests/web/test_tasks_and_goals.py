@@ -73,6 +73,21 @@ def test_a_folder_of_pictures_is_shown_upright_and_without_its_subfolders(comman
     }
 
 
+def test_pictures_are_shown_beside_ones_own_features_and_a_broken_one_is_named(serve, make, visit, tmp_path):
+    (tmp_path / "photos").mkdir()
+    for name in ("a.png", "b.png"):
+        Image.new("L", (30, 20)).save(tmp_path / "photos" / name)
+    project = make(tmp_path / "photos", features=np.eye(2), encoder=None)
+    (tmp_path / "photos/b.png").write_bytes(b"not a picture")
+    page = visit(serve(project))
+    for _ in range(2):
+        if page.row == "a.png":
+            expect(page.locator("article img")).to_have_js_property("naturalWidth", 30)
+        else:
+            expect(page.get_by_text("b.png cannot be shown")).to_be_visible()
+        page.press("s")
+
+
 def test_the_grid_confirms_a_page_and_asks_the_wrong_rows_one_by_one(serve, project, visit, truth):
     project.tell({id_: truth(id_) for id_ in range(12)}, "bo")
     page = visit(serve(project), "#grid")

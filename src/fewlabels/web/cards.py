@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
@@ -47,8 +48,8 @@ class CardMaker:
         self._images = images and images.resolve()
 
     def cards(self, ids: Sequence[Any], *, preview: bool = False) -> list[Card]:
-        rows, pictures = self._project.rows(ids), self._picture_columns()
-        roles = {name: role for name, role, _ in self._project.columns}
+        rows, roles = self._project.rows(ids), self._roles()
+        pictures = {name for name, role in roles.items() if role == "picture"} | self._unused_pictures.keys()
         cards = [Card(str(id_), f"Row {id_}") for id_ in rows.index]
         for name in columns_to_show(rows.columns, roles):
             for card, cell in zip(cards, _cells(rows[name]), strict=True):
@@ -67,17 +68,29 @@ class CardMaker:
 
     def image(self, id_: str, column: str, *, small: bool) -> Response | None:
         """Files are found through a row's cell, never by a name in a request."""
-        if column in self._picture_columns():
-            (path,) = self._project.picture_paths([id_])[column]
-            # Encoded anew, so that the page shows what the model sees, and never sends any other file.
-            size = SMALL_PICTURE_PIXELS if small else PICTURE_PIXELS
-            return Response(thumbnail(path, size), media_type="image/jpeg") if path else None
         row = self._project.rows([id_])
-        path = self._image_named(_cells(row[column])[0]) if column in row else None
-        return FileResponse(path, media_type=IMAGE_TYPES[path.suffix.lower()]) if path else None
+        if column not in row or not (cell := _cells(row[column])[0].strip()):
+            return None
+        if self._roles().get(column) == "picture":
+            (path,) = self._project.picture_paths([id_])[column]
+        elif column in self._unused_pictures:
+            path = self._unused_pictures[column] / cell.replace("\\", "/")
+        else:
+            path = self._image_named(cell)
+            return FileResponse(path, media_type=IMAGE_TYPES[path.suffix.lower()]) if path else None
+        # Encoded anew, so that the page shows what the model sees, and never sends any other file.
+        size = SMALL_PICTURE_PIXELS if small else PICTURE_PIXELS
+        return Response(thumbnail(path, size), media_type="image/jpeg") if path else None
 
-    def _picture_columns(self) -> list[str]:
-        return [name for name, role, _ in self._project.columns if role == "picture"]
+    def _roles(self) -> dict[str, str]:
+        return {name: role for name, role, _ in self._project.columns}
+
+    @cached_property
+    def _unused_pictures(self) -> dict[str, Path]:
+        """The folders of pictures for which the user's own features stand. `--images` takes their place."""
+        return (
+            self._project.picture_folders if "vectors" in self._roles().values() and not self._images else {}
+        )
 
     def _image_named(self, cell: str) -> Path | None:
         name = cell.strip().replace("\\", "/")
