@@ -95,7 +95,7 @@ class Person:
         return self.http.post(f"{self.site}/{self.token}/api/{call}", json=values, headers=headers)
 
     def turn(self, **values):
-        return self.post("turn", **values).raise_for_status().json()
+        return self.post("turn", **{"actions": []} | values).raise_for_status().json()
 
     def rows(self):
         return until(lambda: self.turn(active=True)["queue"])

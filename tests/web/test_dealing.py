@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 from fewlabels import Project
+from fewlabels.web.links import issue_links
 from fewlabels.web.pacing import BATCH, FIRST_HAND, LEAST_IN_HAND, MOST_IN_HAND, Pace
 
 
@@ -63,6 +64,15 @@ def test_idle_rows_return_although_the_page_stays_open(serve, project, until):
     until(lambda: not ana.turn(active=False)["queue"])
     assert project.status().pending == 0
     assert ana.rows()
+
+
+def test_someone_whose_link_was_just_withdrawn_is_dealt_no_more(serve, project):
+    ana, bo = serve(project, "bo")
+    bo.rows()
+    issue_links(project.path, "ana", [])
+    project.release("bo")
+    assert ana.rows()
+    assert not project.pending("bo")
 
 
 def test_the_command_line_works_beside_the_page(serve, project):

@@ -117,7 +117,7 @@ def test_only_pictures_that_a_row_names_are_served(serve, make, tmp_path, client
 def test_bad_requests_are_refused_and_store_nothing(serve, project, client):
     ana = serve(project)
     url = f"{ana.site}/{ana.token}/api/turn"
-    for body in (b"", b"[]", b"\xff", b"[" * 100_000, b'{"have": ["\\ud800"]}'):
+    for body in (b"", b"{}", b"[]", b"\xff", b"[" * 100_000, b'{"have": ["\\ud800"]}'):
         assert client.post(url, content=body).status_code == 400
     labels = (None, "", [], [None], [-1], [99], [True], ["bug"], [0, 1], {})
     actions = [

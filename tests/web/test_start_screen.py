@@ -1,5 +1,6 @@
 """The start screen, through `fewlabels label` in a folder with no project."""
 
+import re
 from contextlib import closing
 from http.client import HTTPConnection
 
@@ -96,6 +97,19 @@ def test_a_question_about_the_labels_and_an_option(start, visit, tickets, tmp_pa
     page.button("Begin").click()
     page.wait_for_selector("article")
     assert Project.open(tmp_path / "tickets.fewlabels").status().classes == {"bug": 10, "other": 0}
+
+
+def test_a_download_is_announced_before_it_starts(command, visit, tmp_path, monkeypatch):
+    monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / ".empty"))
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    texts = [f"Я не могу войти в свою учётную запись уже {i} дней" for i in range(40)]
+    pd.DataFrame({"text": texts}).to_csv(tmp_path / "tickets.csv", index=False)
+    page = visit(command().people[0])
+    page.button("tickets.csv").click()
+    expect(page.locator("footer")).to_contain_text(re.compile(r"multilingual.*\d+ MB"))
+    page.get_by_text("More options").click()
+    page.get_by_label("Encoder").select_option("words")
+    expect(page.locator("footer")).not_to_contain_text("MB")
 
 
 def test_a_project_opens_on_its_own_port_with_its_own_links(command, project, visit):

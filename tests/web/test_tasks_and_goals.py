@@ -91,24 +91,30 @@ def test_pictures_are_shown_beside_ones_own_features_and_a_broken_one_is_named(s
 def test_the_grid_confirms_a_page_and_asks_the_wrong_rows_one_by_one(serve, project, visit, truth):
     project.tell({id_: truth(id_) for id_ in range(12)}, "bo")
     page = visit(serve(project), "#grid")
-    undone = tiles(page)
+    marked, *undone = tiles(page)
+    page.locator(".tile").first.click()
     page.pause()
     page.keyboard.press("Enter")
+    assert page.row == marked
     expect(page.locator(".last:visible")).to_contain_text(f"{len(undone)} rows")
     page.keyboard.press("u")
-    expect(page.locator(f".tile[data-row='{undone[0]}']")).to_be_visible()
+    expect(page.locator(".tile:visible")).to_have_count(len(undone))
     page.saved()
     assert len(project.labels()) == 12
 
     wrong, *right = tiles(page)
+    assert {wrong, *right} == set(undone)
     page.locator(".tile").first.click()
     page.pause()
     page.button(f"Confirm {len(right)} as {truth(wrong)}").dblclick()
-    assert page.press(str((wrong + 1) % 3 + 1)) == wrong
+    other = str((wrong + 1) % 3 + 1)
+    assert {page.press(other), page.press(other)} == {wrong, marked}
     page.saved()
     told = project.history().query("by == 'ana' and not undone").set_index("id")
-    assert told["origin"].to_dict() == dict.fromkeys(right, "grid") | {wrong: "page"}
-    assert told["label"].to_dict() == {id_: truth(id_) for id_ in right} | {wrong: truth(wrong + 1)}
+    assert told["origin"].to_dict() == dict.fromkeys(right, "grid") | {wrong: "page", marked: "page"}
+    assert told["label"].to_dict() == {id_: truth(id_) for id_ in right} | dict.fromkeys(
+        [wrong, marked], truth(wrong + 1)
+    )
 
 
 def test_a_random_sample_never_reaches_the_grid(serve, project, visit, truth):

@@ -21,6 +21,7 @@ from fewlabels.web.assessor import Assessor
 from fewlabels.web.calls import Call, routes_for
 from fewlabels.web.cards import CardMaker
 from fewlabels.web.classes import ClassApi
+from fewlabels.web.links import read_links
 from fewlabels.web.prefetcher import Prefetcher
 from fewlabels.web.settings import PageSettings
 from fewlabels.web.turns import Turns
@@ -51,7 +52,9 @@ class Api:
         self._maker = CardMaker(project, Path(settings.images) if settings.images else None)
         self._assessor = Assessor(project, runner)
         self._name = project.path.stem if project.path else "project"
-        self.prefetcher = Prefetcher(project, runner, self._maker, self._assessor.keep_up, idle_seconds)
+        self.prefetcher = Prefetcher(
+            project, runner, self._maker, self._assessor.keep_up, self._people, idle_seconds
+        )
 
     def routes(self) -> list[Route]:
         reads = (
@@ -186,6 +189,10 @@ class Api:
         if not isinstance(goal, str | dict | None):
             raise InputError("that is no goal: reload the page")
         self._runner.run(Project.set_goal, goal)
+
+    def _people(self) -> list[str]:
+        assert self._project.path
+        return [link.person for link in read_links(self._project.path)]
 
     def _unmeasured(self, ids: list[str]) -> list[str]:
         measuring = set(map(str, self._project.measuring(ids)))

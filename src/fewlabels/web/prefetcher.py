@@ -8,7 +8,7 @@ import math
 import threading
 import time
 from collections import defaultdict, deque
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import Any
@@ -56,14 +56,19 @@ class Prefetcher:
         runner: Runner,
         maker: CardMaker,
         when_free: Callable[[], None],
+        people: Callable[[], Collection[str]],
         idle_seconds: float = IDLE_SECONDS,
     ) -> None:
-        """`when_free` is other work for the model, done after a deal if nobody needs another at once."""
+        """`when_free` is other work for the model, done after a deal if nobody needs another at once.
+
+        `people` gives those whose links are valid now. Nobody else is dealt rows.
+        """
         self.idle_seconds = idle_seconds
         self._project = project
         self._runner = runner
         self._maker = maker
         self._when_free = when_free
+        self._people = people
         self._seats: dict[str, _Seat] = defaultdict(_Seat)
         self._cards: dict[Any, Card] = {}
         self._durations: deque[float] = deque([FIRST_GUESS_SECONDS] * 2, maxlen=8)
@@ -137,7 +142,9 @@ class Prefetcher:
     def _wanted(self) -> dict[str, int]:
         """How many rows each active person has room for; nothing until one of them is short."""
         now, seconds = time.monotonic(), self._deal_seconds
-        seats = {person: seat for person, seat in list(self._seats.items()) if seat.active_until > now}
+        seats = {
+            person: seat for person in self._people() if (seat := self._seats[person]).active_until > now
+        }
         in_hand = {person: len(self._held_by(person)) for person in seats}
         if not any(self._is_short(seat, in_hand[person]) for person, seat in seats.items()):
             return {}

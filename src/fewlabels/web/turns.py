@@ -23,7 +23,7 @@ class Turns:
 
         `refusals` has an entry for each action: null once it is on disk, or else why it was not stored.
         """
-        have, actions = set(call.ids("have")), call.get("actions", list, [])
+        have, actions = set(call.ids("have")), call.get("actions", list)
         refusals = [self._refusal(call, action) for action in actions]
         active, grid = call.get("active", bool, False), call.get("grid", bool, False)
         queue = self._prefetcher.queue(call.person, active=active, grid=grid)

@@ -63,8 +63,11 @@ export class GridView {
 
   /** A random sample's rows never join a page, where a guess would sway their answers. */
   #singleRows() {
-    const isSingle = ({ id }) => this.#isEarly || this.#wrong.has(id) || this.#hand.measuring.has(id);
-    return this.#hand.cards.filter(isSingle);
+    const { cards, measuring, undone } = this.#hand;
+    const isSingle = ({ id }) =>
+      this.#isEarly || this.#wrong.has(id) || measuring.has(id) || (undone.length === 1 && undone[0] === id);
+    // A page that Undo brought back comes before any other row.
+    return cards.some((card) => undone.includes(card.id) && !isSingle(card)) ? [] : cards.filter(isSingle);
   }
 
   #show() {
@@ -111,13 +114,15 @@ export class GridView {
   #openPage() {
     const guessOf = ({ id }) => this.#guesses.get(id);
     const groups = new Map();
-    for (const card of this.#hand.cards.filter(guessOf)) {
+    const free = this.#hand.cards.filter(({ id }) => !this.#wrong.has(id) && !this.#hand.measuring.has(id));
+    const undone = free.filter(({ id }) => this.#hand.undone.includes(id));
+    for (const card of (undone.length ? undone : free).filter(guessOf)) {
       const key = String(guessOf(card).label);
       groups.set(key, [...(groups.get(key) ?? []), card]);
     }
     const [group = []] = [...groups.values()].sort((a, b) => b.length - a.length);
     const moreAreComing = (this.#hand.filling || this.#unguessed().length) && !this.#hand.trouble;
-    if (group.length < (moreAreComing ? WORTH_A_PAGE : 1)) return;
+    if (group.length < (moreAreComing && !undone.length ? WORTH_A_PAGE : 1)) return;
     const cards = group.slice(0, PAGE_ROWS).sort((a, b) => guessOf(b).confidence - guessOf(a).confidence);
     this.#page = { cards, label: guessOf(cards[0]).label, openedAt: performance.now() };
     fill(
@@ -167,7 +172,7 @@ export class GridView {
     this.#show();
   }
 
-  /** The marks on the open page go too. A row that was answered by itself comes back by itself. */
+  /** The marks on the open page go too. */
   #undoLast() {
     for (const { id } of this.#page.cards) this.#wrong.delete(id);
     this.#page = null;

@@ -46,6 +46,11 @@ export class Hand {
     return [...ids].filter((id) => !answered.has(id)).map((id) => this.#cards.get(id));
   }
 
+  /** The ids of the rows that Undo brought back, and that are not answered again yet. */
+  get undone() {
+    return this.#undone;
+  }
+
   get unsent() {
     return this.#outbox.entries.length;
   }
