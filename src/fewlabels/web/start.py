@@ -11,6 +11,7 @@ from starlette.responses import JSONResponse
 from starlette.routing import Route
 
 from fewlabels import encoders, inputs
+from fewlabels.encoders.sentences import AUTO
 from fewlabels.errors import InputError
 from fewlabels.files import AmbiguousInput
 from fewlabels.files.cells import as_text
@@ -74,7 +75,7 @@ class StartApi:
             "projects": [_described(path) for path in self._folder.projects()],
             "files": [_described(path) for path in self._folder.data_files()],
             "choices": plain(self._in_form),
-            "encoders": list(encoders.NAMES.items()),
+            "encoders": [pair for pair in encoders.NAMES.items() if pair[0] != AUTO],
             "uploadLimit": MAX_UPLOAD_BYTES,
         }
 

@@ -73,7 +73,7 @@ export class GoalFields {
     this.#goals = goals;
     fill(
       this.#kind,
-      this.#otherwise.map((spec) => option(spec, spec)),
+      this.#otherwise.map((spec) => option(spec, `Keep ${spec}`)),
       option("", "No goal: stop when more labels gain little"),
       Object.entries(goals).map(([kind, { title }]) => option(kind, title)),
     );
