@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.labels.embeddings import embeddings_of, reusing
+from benchmarks.labels.embeddings import cached_in
 from benchmarks.labels.sets import TABLES, TEXT
 from benchmarks.labels.tasks import VARIANTS, make_task
 from fewlabels import Project
@@ -62,7 +62,7 @@ def curve(task, loop):
 def curves_of(task, results):
     path = results / "working-ahead" / f"{task.name}-{task.seed}.csv"
     if not path.exists():
-        with reusing(task, embeddings_of(task, results)):
+        with cached_in(results / "embeddings"):
             points = [point for loop in LOOPS for point in curve(task, loop)]
         path.parent.mkdir(parents=True, exist_ok=True)
         columns = ["dataset", "strategy", "repeat", "labels", "score"]

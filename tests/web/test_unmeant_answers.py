@@ -38,15 +38,26 @@ def test_a_double_click_a_double_tap_and_a_held_enter_answer_once(serve, project
         page.mouse.down(click_count=2)
         page.mouse.up(click_count=2)
 
-    def double_tap(_row):
-        # With their times given, the taps are a fifth of a second apart however busy the machine is.
-        session, now, (x, y) = page.context.new_cdp_session(page.page), time.time(), centre(bug)
+    def twice(row, method, *events):
+        """With their times given, the two are a fifth of a second apart however busy the machine is."""
+        session, now = page.context.new_cdp_session(page.page), time.time()
         for at in (now, now + 0.2):
-            for kind, points in (("touchStart", [{"x": x, "y": y}]), ("touchEnd", [])):
-                session.send(
-                    "Input.dispatchTouchEvent", {"type": kind, "touchPoints": points, "timestamp": at}
-                )
-            page.wait_for_timeout(200)
+            for event in events:
+                session.send(method, event | {"timestamp": at})
+            page.leaves(row)
+
+    def double_tap(row):
+        down = {"type": "touchStart", "touchPoints": [dict(zip("xy", centre(bug), strict=True))]}
+        twice(row, "Input.dispatchTouchEvent", down, {"type": "touchEnd", "touchPoints": []})
+
+    def taps_that_the_browser_does_not_count(row):
+        click = dict(zip("xy", centre(bug), strict=True), button="left", clickCount=1)
+        twice(
+            row,
+            "Input.dispatchMouseEvent",
+            click | {"type": "mousePressed"},
+            click | {"type": "mouseReleased"},
+        )
 
     def hold_enter(_row):
         bug.focus()
@@ -55,7 +66,7 @@ def test_a_double_click_a_double_tap_and_a_held_enter_answer_once(serve, project
             page.wait_for_timeout(30)
         page.keyboard.up("Enter")
 
-    for gesture in (double_click, double_tap, hold_enter):
+    for gesture in (double_click, double_tap, taps_that_the_browser_does_not_count, hold_enter):
         answers_once(gesture)
 
 
