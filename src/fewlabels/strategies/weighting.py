@@ -12,6 +12,7 @@ from fewlabels.strategies.context import Context
 from fewlabels.strategies.rare_classes import likely_examples
 
 SHARPEST, LABELS_PER_POWER = 5, 18
+SHARPEST_WITH_HINTS = 10  # most rows are then right already, and only the doubtful ones pay
 RANDOM_ROWS = 4_000
 
 
@@ -50,8 +51,9 @@ class ByMargin:
     def design(self, context: Context, positions: Ints, n: int) -> Design:
         scores = context.map_rows(context.model.scores, positions)
         # An early model's uncertainty means little, so it counts for more as the labels grow.
-        is_trained = context.given_model or context.learner.hinted
-        power = SHARPEST if is_trained else min(len(context.labels) / LABELS_PER_POWER, SHARPEST)
+        power = SHARPEST if context.given_model else min(len(context.labels) / LABELS_PER_POWER, SHARPEST)
+        if context.learner.hinted and not context.given_model:
+            power = SHARPEST_WITH_HINTS
         weights = np.clip(1 - context.labels.class_task.margins(scores), 1e-3, 1) ** power
         return Design(weights, Covariance(context.learner.views), likely_examples(context.labels, scores, n))
 
