@@ -148,6 +148,7 @@ def test_forms_of_retry_after():
         (error(429, "You exceeded your quota", code="insufficient_quota"), "credit is used up", 1),
         ((429, {}, {"Retry-After": 86_400}), "pause of 1,440 minutes", 1),
         (error(429, "slow down"), "try again later", 10),
+        (error(504, "That took too long"), "failed 4 times", 12),
         (error(500, "broken"), "failed 4 times", 12),
         (error(400, "no"), "refused the request", 18),
         (error(400, "This model's maximum context length is 8 tokens"), "too long for m", 6),

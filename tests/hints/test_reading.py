@@ -27,6 +27,7 @@ def shown(hints, names=NAMES, multi_label=False, regression=False):
         ("The category is billing.", "billing"),
         ("bug - it crashes", "bug"),
         ("['bug']", "bug"),
+        ("Topic: <b>bug</b>", "bug"),
         ("Card arrival", "card_arrival"),
         ("Answer: C++ (general).", "C++ (general)"),
         ("Not spam!", "not spam"),
@@ -83,6 +84,11 @@ def test_numbers():
             ["billing", "bug"],
         ),
         (["none", "mild", "severe"] * 3, ["mild", "none", "severe"]),
+        (
+            ["<=50K", ">50K", "NA", "cannot login", "Unable to classify"] * 3,
+            ["<=50K", ">50K", "NA", "cannot login"],
+        ),
+        (["HW: fan", "SW: fan", "art", "art and music"] * 3, ["HW: fan", "SW: fan", "art", "art and music"]),
         ([0.0, 1.0, None] * 3, [0, 1]),
     ],
 )

@@ -55,6 +55,8 @@ class ChatClient:
         self.server, self.model, self._timeout = server, model, timeout
         self.stopped = threading.Event()
         self._resume_at = 0.0
+        if proxy is not None and not re.fullmatch(r"https?://[!-~]+", proxy):
+            raise InputError(f"{option('proxy')} must be an address that starts with http:// or https://")
         # Neither a proxy variable nor a redirect may send the rows or the key to another host.
         self._http = httpx2.Client(
             headers={"Authorization": f"Bearer {server.key}"} if server.key else {},
@@ -154,7 +156,8 @@ class ChatClient:
             raise LLMError(
                 f"{host} says that the account's credit is used up ({said}): add some, and try again"
             )
-        if status != 429 and (status == 413 or _TOO_LONG.search(body)):
+        about_the_request = status in (400, 422) or (status == 500 and "context" in body)
+        if status == 413 or (about_the_request and _TOO_LONG.search(body)):
             raise TooLong(f"the request is too long for {self.model} ({said})")
         if status in (404, 405) or (status != 429 and _NO_MODEL.search(body)):
             raise LLMError(

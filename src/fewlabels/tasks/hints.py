@@ -29,12 +29,19 @@ _PLAIN_NUMBER = r"-?\d{1,30}(?:\.\d+)?(?:e-\d+)?"
 LONGEST_HINT = 4_000
 LEAST_SHARE_OF_FURTHER_CLASS = 0.02
 MOST_NEW_CLASSES, LONGEST_NEW_CLASS = 500, 60
-_WRAPPING = " \t\r\n\"'`*_“”‘’„«»[]{}<>。"
+_WRAPPING = " \t\r\n\"'`*_“”‘’„«»[]{}。"
+# Any other words before a colon may be a part of the name, as in "Hardware: printer".
 _PREFIX = re.compile(
-    r"^[^:：\n]{1,40}[:：](?!\d)|^.{0,40}?\b(?:answer|category|class|label)\b.{0,30}?\bis\b", re.I
+    r"^.{0,40}?\b(?:answer|category|class|classification|labels?|score)\b.{0,30}?(?:[:：]|\bis\b)", re.I
 )
-_BREAKS = re.compile(r"""[\n:;|"`*(){}\[\]，。]|[.!?](?!\w)|,(?!\d)| [-–—] | (?:and|or|is|as|because) """)
-_REFUSAL = re.compile(r"\b(sorry|cannot|can['’]t|unable|as an ai)\b|^i\b|^(n/a|nan?|null|\?)$", re.I)
+_BREAKS = re.compile(
+    r"""[\n:;|"`*(){}\[\]：，。]|</?\w+>|[.!?](?!\w)|,(?!\d)| [-–—] | (?:and|or|is|as|because) """
+)
+_REFUSAL = re.compile(
+    r"\bi(['’]m| am| can| do| apolog)|^sorry\b|\bas an ai\b|^(n/a|nan|null|\?)$"
+    r"|\b(cannot|can['’]t|unable to) (be )?(answer|assist|categori|classif|determin|help|label|say|tell)",
+    re.I,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,14 +82,14 @@ class HintReader:
         self._loose: dict[str, Class | None] = {}
         for each in classes:
             self._loose[_loose(each.name)] = None if _loose(each.name) in self._loose else each
-        self._exactly = lru_cache(maxsize=_REMEMBERED)(self._parse)
+        self.exactly = lru_cache(maxsize=_REMEMBERED)(self._parse)
 
     def answer(self, text: str) -> Answer | None:
         """The answer that the text gives, if it gives just one. A mere mention, as in "not spam", is none."""
         for whole in (text, _trimmed(text), _bare(text)):
-            if (answer := self._exactly(whole)) is not None:
+            if (answer := self.exactly(whole)) is not None:
                 return answer
-        found = {answer for piece in _BREAKS.split(text) if (answer := self._exactly(_trimmed(piece)))}
+        found = {answer for piece in _BREAKS.split(text) if (answer := self.exactly(_trimmed(piece)))}
         if found and self._classes.allows_none:
             return tuple(sorted({number for answer in found for number in answer}))
         return found.pop() if len(found) == 1 else None
@@ -176,12 +183,14 @@ def start_classes(hints: pd.Series, classes: ClassList, *, again: bool = False) 
             spellings.setdefault(_loose(name), Counter())[name] += count
     total = sum(common.values())
     least = max(1 + (total > 2 * len(spellings)), LEAST_SHARE_OF_FURTHER_CLASS * total * bool(len(classes)))
-    names = [each.most_common(1)[0][0] for each in spellings.values() if each.total() >= least]
+    names = {each.most_common(1)[0][0]: each.total() for each in spellings.values() if each.total() >= least}
     added, typed = [], _typed_names(hints)
-    # The shortest come first, so that "bug, I think" is read as a class and does not start one.
+    # The shortest come first. Then a rare "bug, I think" names a class, and a common "bug or typo" is one.
     for name in sorted(names, key=len) if len(names) <= MOST_NEW_CLASSES else ():
-        with suppress(InputError):
-            if HintReader(classes).answer(name) is None:
+        reader = HintReader(classes)
+        is_common = names[name] >= LEAST_SHARE_OF_FURTHER_CLASS * total and ":" not in name
+        if (reader.exactly if is_common else reader.answer)(name) is None:
+            with suppress(InputError):
                 added.append(classes.add(typed.get(name, name), declared=False))
     added.sort(key=Class.place)
     for each in added:  # or it would stay hidden until an answer named it
