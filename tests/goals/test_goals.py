@@ -214,6 +214,13 @@ def test_find_starts_from_a_description_and_orders_the_export(labelling, studies
     assert run.project.status().labelled < 300
 
 
+def test_a_large_pool_of_texts_is_ranked_by_a_linear_pass_first(labelling, studies, monkeypatch):
+    monkeypatch.setattr(ranking, "TEXTS_KEPT", 100)
+    monkeypatch.setattr(ranking, "TEXTS_SCORED", 30)
+    run = labelling("find:label=include,description=placebo trial", *studies, encoder="words", model=None)
+    assert [run.truth[id_] for _ in range(3) for id_ in run.step(10)].count("include") >= 27
+
+
 def test_find_starts_from_hints(labelling, studies):
     table, truth = studies
     options = {"classes": ["include", "exclude"], "encoder": "words", "model": None, "hint_column": "llm"}

@@ -1,32 +1,38 @@
 """Orders a pool by how likely each row is to be of one class.
 
 A linear pass scores every row, and the likeliest are then scored in full. For texts that takes two kernel
-ridge regressions in which the few rows found weigh as much as all the others: one on the words that two texts
-share, counted for more where their meanings agree too, and one on their meanings alone. Other rows, and
-those of a user's own model, are scored by the learner, which also has a say wherever there are hints.
+ridge regressions in which the few rows found weigh as much as all the others. One is on the words that two
+texts and their neighbours share, counted for more where their meanings agree too. The other is on their
+meanings alone. Other rows, and those of a user's own model, are scored by the learner, which also has a say
+wherever there are hints.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from scipy import linalg, sparse
 
 from fewlabels.learning import Labels, Learner
 from fewlabels.learning.kernels import inner_products, squared_norms
-from fewlabels.pool import Bools, Floats, Matrix, Part, Rows
+from fewlabels.pool import Bools, Floats, Ints, Matrix, Part, Rows
 from fewlabels.pool.sources import stack
 from fewlabels.pool.threads import one_blas_thread
 
-TEXTS_SCORED, ROWS_SCORED = 3_000, 12_000
+TEXTS_SCORED, ROWS_SCORED = 1_500, 12_000
+TEXTS_KEPT = 3_000
+"""A pool of up to so many texts is scored whole, and its kernels are kept between batches."""
 MOST_EXAMPLES = 1_200
 """Of each kind."""
 # `python -m benchmarks.goals` measures these.
 RIDGE_FOUND, RIDGE_OTHERS = 2.0, 6.0
 BESIDE_WORDS = 0.15
-AGREEMENT, GAMMA, MEANING_SHARE = 2.5, 2.0, 0.3
+AGREEMENT, GAMMA, MEANING_SHARE, NEIGHBOURS = 2.5, 2.0, 0.3, 11
 MEANING_PARTS: tuple[Part, ...] = ("embedding", "tone", "opening", "ending")
+
+_kept: WeakKeyDictionary[object, tuple[list[str], tuple[Floats, Floats]]] = WeakKeyDictionary()
 
 
 def likelihoods(
@@ -47,7 +53,8 @@ def likelihoods(
     found, others = (
         rng.permutation(labels.positions[kind])[:MOST_EXAMPLES] for kind in (is_found, ~is_found)
     )
-    examples = [pool.take(np.concatenate([others, found]))] if len(labels) else []
+    known = np.concatenate([others, found])
+    examples = [pool.take(known)] if len(labels) else []
     examples += [] if description is None else [description]
     signs = np.where(np.arange(sum(map(len, examples))) < len(others), -1.0, 1.0)
     sample = pool.take(learner.views.positions[:: 1 + len(learner.views.positions) // 2_000])
@@ -57,9 +64,10 @@ def likelihoods(
     if hinted.any() or (can_learn and not (is_text and learner.estimator is None)):
         scorers.append(lambda rows: learner.fit(labels).scores(rows)[:, column])
     if is_text and has_examples and not (can_learn and learner.estimator is not None):
-        scorers.append(partial(_by_kernels, learner, examples, signs, sample))
+        scorers.append(partial(_by_kernels, learner, known, description, signs, sample))
 
-    rows, size, scores = np.flatnonzero(wanted), TEXTS_SCORED if is_text else ROWS_SCORED, hinted
+    rows, scores = np.flatnonzero(wanted), hinted
+    size = TEXTS_SCORED if is_text and len(pool) > TEXTS_KEPT else ROWS_SCORED
     if len(rows) > size or not scorers:
         if has_examples:
             linear = pool.map_blocks(_Linear.fit(examples, signs, sample), np.concatenate, threaded=True)
@@ -78,28 +86,43 @@ def _standard(scores: Floats) -> Floats:
     return scores.astype(float) / max(float(scores.std()), 1e-12)
 
 
-def _by_kernels(learner: Learner, examples: list[Rows], signs: Floats, sample: Rows, rows: Rows) -> Floats:
-    means = {part: sample.parts[part].mean(axis=0) for part in MEANING_PARTS if part in sample.parts}
-
-    def meanings(some: Rows) -> Floats:
-        """Of unit length. With no pretrained model, a text's place among its neighbours stands in."""
-        centred = [some.parts[part] - mean for part, mean in means.items()] or [learner.views.layout(some)]
-        lengths = (np.sqrt(len(centred) * squared_norms(each) + 1e-9)[:, None] for each in centred)
-        return np.hstack([each / length for each, length in zip(centred, lengths, strict=True)])
-
-    words, known = _joined(examples)["words"], np.vstack([meanings(each) for each in examples])
-
-    def kernels(their_words: Matrix, theirs: Floats) -> tuple[Floats, Floats]:
-        cosines = theirs @ known.T
-        return inner_products(their_words, words) * (1 + AGREEMENT * cosines), np.exp(GAMMA * (cosines - 1))
-
+def _by_kernels(
+    learner: Learner, known: Ints, description: Rows | None, signs: Floats, sample: Rows, rows: Rows
+) -> Floats:
+    """`signs` are those of the `known` rows, and then of the description."""
+    pool, extra = learner.pool, [] if description is None else [description]
+    if len(pool) > TEXTS_KEPT:
+        texts = np.union1d(known, rows.positions)
+        kernels = _kernels(learner, [pool.take(texts), *extra], sample)
+    else:
+        texts, key = np.arange(len(pool)), [each.origin for each in extra]
+        if learner.views not in _kept or _kept[learner.views][0] != key:
+            _kept[learner.views] = key, _kernels(learner, [pool.take(texts), *extra], sample)
+        kernels = _kept[learner.views][1]
+    examples = np.append(texts.searchsorted(known), np.arange(len(extra)) + len(texts))
+    asked = texts.searchsorted(rows.positions)
     by_words, by_meaning = (
-        _standard(asked @ _ridge(among, signs))
-        for among, asked in zip(
-            kernels(words, known), kernels(rows.parts["words"], meanings(rows)), strict=True
-        )
+        _standard((_ridge(kernel[np.ix_(examples, examples)], signs) @ kernel[examples])[asked])
+        for kernel in kernels
     )
     return (1 - MEANING_SHARE) * by_words + MEANING_SHARE * by_meaning
+
+
+def _kernels(learner: Learner, texts: list[Rows], sample: Rows) -> tuple[Floats, Floats]:
+    parts = _joined(texts)
+    centred = [parts[part] - sample.parts[part].mean(axis=0) for part in MEANING_PARTS if part in parts]
+    # With no pretrained model, a text's topics stand in for its meaning.
+    centred = centred or [np.vstack([learner.views.layout(each) for each in texts])]
+    meanings = np.hstack([each / np.sqrt(squared_norms(each) + 1e-9)[:, None] for each in centred])
+    cosines = meanings @ meanings.T / len(centred)
+    by_words = inner_products(parts["words"], parts["words"]) * (1 + AGREEMENT * cosines)
+
+    # Half of each text becomes the mean of its nearest ones.
+    size, k = len(by_words), min(NEIGHBOURS, 1 + len(by_words) // 20)
+    nearest = np.argpartition(by_words, -k, axis=1)[:, -k:]
+    entries = np.full(nearest.size, 1 / k, np.float32), nearest.ravel(), np.arange(size + 1) * k
+    blend = sparse.csr_array(entries, (size, size)) + sparse.eye_array(size, dtype=np.float32)
+    return blend @ (blend @ by_words).T / 2, np.exp(GAMMA * (cosines - 1))
 
 
 @dataclass(frozen=True)
