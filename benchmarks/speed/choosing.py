@@ -27,6 +27,8 @@ def million(clock: Clock) -> Iterator[tuple]:
     yield ratio(f"`select`, {ours.megabytes:.0f} MB above the pool", ours.seconds, "the floor", floor)
     yield ratio("`select`", ours.seconds, "Falcun", clock.seconds(_peer(Falcun, rows, truth), tries=1))
     yield ratio("`tell` and `ask`", clock.seconds(_round(rows, truth)), "the floor", floor)
+    numbers = partial(select, rows, pools.first_labels(rows[:, 0] + truth), BATCH, regression=True)
+    yield ratio("`select`, for numbers", clock.seconds(numbers), "the floor", floor)
 
     labels = pools.first_labels(pools.clusters_of(len(rows)) % 100, 20_000)
 

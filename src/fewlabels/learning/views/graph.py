@@ -11,7 +11,7 @@ GRAPH_WIDTH = 128  # the most columns in which neighbours are sought
 NEIGHBOURS = 8  # a row of the sample counts itself
 SMOOTHING_STEPS = 6
 KEPT = 0.2  # the row's own share at each step of smoothing
-DIFFUSION_STEPS, DIFFUSION_WIDTH = 20, 64
+DIFFUSION_STEPS, DIFFUSION_WIDTH = 60, 64
 MOST_DIFFUSED, LANDMARKS, NEAREST_LANDMARKS = 4_000, 512, 3
 _ENTRIES_AT_ONCE = 200_000
 
