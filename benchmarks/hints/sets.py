@@ -14,7 +14,8 @@ from sklearn.preprocessing import scale
 from benchmarks.labels.sets import read_set
 
 REAL = ("stance", "emotion", "politeness", "sentiment_score")
-# The defaults were chosen on REAL and TUNED. HELD_OUT was run only afterwards.
+# The defaults were chosen on REAL and TUNED. HELD_OUT was run only afterwards; banking77 then showed
+# a fault with many classes, which was mended, so it no longer counts as unseen.
 TUNED = ("trec6:llm:0.8", "tweet_emotion:llm:0.7", "trec6:slips:0.8", "segment:llm:0.85", "spambase:llm:0.92")
 HELD_OUT = (
     *("tweet_sentiment:llm:0.75", "banking77:llm:0.75", "sms_spam:llm:0.9"),

@@ -4,6 +4,8 @@ Its record on those rows would be far too poor. So its mistakes there are regres
 doubt of each hint, which is what the rows were chosen by, and the regression is averaged over the others.
 """
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.special import expit, logit
 
@@ -11,9 +13,10 @@ from fewlabels.evaluation.cross_validation import FoldError, held_out_scores, he
 from fewlabels.evaluation.results import Estimate
 from fewlabels.learning.labels import Labels
 from fewlabels.learning.learner import Learner
+from fewlabels.learning.priors.hints import ANSWERS_TO_BELIEVE
 from fewlabels.pool import Floats, Ints
 
-FEWEST_ANSWERED = 20
+FEWEST_ANSWERED = 30
 SAMPLE_SIZE = 2_000
 DRAWS = 1_000
 TAILS = (0.05, 0.95)
@@ -48,7 +51,12 @@ def hint_accuracy(learner: Learner, labels: Labels, source: str) -> Estimate | N
     distance = min(abs(unknown.mean() - known.mean()) / (unknown.std() + 1e-9), 1)
     weights[:, 0] += EXTRAPOLATION_ERROR * distance * rng.standard_normal(DRAWS)
     shares = expit(weights @ _design(unknown).T).mean(axis=1)
-    return _estimate((right.sum() + rng.binomial(n_others, shares)) / (len(answered) + n_others))
+    figure = _estimate((right.sum() + rng.binomial(n_others, shares)) / (len(answered) + n_others))
+    if len(labels) >= ANSWERS_TO_BELIEVE:
+        return figure
+    # The model still favours the hints, so the others may be as bad as the answered rows.
+    as_answered = np.quantile(rng.beta(right.sum() + 0.5, (~right).sum() + 0.5, DRAWS), TAILS[0])
+    return replace(figure, low=min(figure.low, float(as_answered)))
 
 
 def hint_error(learner: Learner, labels: Labels, source: str) -> Estimate | None:
