@@ -42,6 +42,7 @@ def main(data: Path, results: Path, seeds: int) -> None:
     runs = fitted("auto")
     click.echo(f"GAIN_WEIGHTS = {gain_weights(runs).round(3).tolist()}")
     _vary(held_out, "SURPRISE", _sure_rows, runs)
+    _vary(held_out, "MOST_SEEN", _sure_rows, fitted("noisy"))
     for error in SoftmaxCalibrator.correction.error * FACTORS:
         with patch.object(
             SoftmaxCalibrator, "correction", SoftmaxCalibrator.correction._replace(error=error)

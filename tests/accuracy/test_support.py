@@ -88,6 +88,12 @@ def test_no_row_is_sure_where_the_labels_show_much_noise(wrong, any_sure):
     assert (evidence.probabilities.max() >= 0.98) == any_sure
 
 
+def test_no_row_is_sure_where_labellers_slip_on_easy_rows():
+    targets = np.eye(20, dtype=bool)[np.arange(400) % 20]
+    held_out = np.concatenate([np.roll(targets[:16], 1, axis=1), targets[16:]]) * 1.0
+    assert HeldOutScores(held_out, targets, held_out, SINGLE_LABEL).probabilities.max() < 0.98
+
+
 def rare_class(seed):
     rng = np.random.default_rng(seed)
     classes = (rng.random(3000) < 0.04).astype(int)

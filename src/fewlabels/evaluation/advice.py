@@ -17,9 +17,9 @@ NEXT_LABELS = 100
 FADING = 0.7
 
 # `python -m benchmarks.accuracy.fit` gives these: what each of `signs_of_gain` adds to a class's F1.
-GAIN_WEIGHTS = (0.07, 0.3)
+GAIN_WEIGHTS = (0.09, 0.22)
 # Well under the two points that stopping may cost, since the true gain scatters around the forecast.
-SMALL_GAIN = 0.006
+SMALL_GAIN = 0.005
 SMALL_GAIN_OF_ONE_CLASS = 0.02
 SMALL_GAIN_OF_R2 = 0.015
 # A class of which the export would miss more than this needs more labels, until it has ample examples.

@@ -20,7 +20,8 @@ def estimate_accuracy(evidence: HeldOutScores) -> Estimate:
     sampling_error = (rows * max(familiar * (1 - familiar), LEAST_VARIANCE)) ** -0.5
     low, high = around(familiar, float(np.hypot(sampling_error, evidence.correction.error)))
     slack = UNMET / len(evidence.held_out)
-    low, high = low * (1 - evidence.unfamiliar) - slack, high + slack + evidence.surprise
+    # The upper end does without the ceiling, and allows for a rare class whose rows were nearly all found.
+    low, high = low * (1 - evidence.unfamiliar) - slack, high + evidence.surprise + 2 * slack
     return Estimate(estimate, float(np.clip(low, 0, estimate)), min(high, 1.0))
 
 

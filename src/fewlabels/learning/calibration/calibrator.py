@@ -30,8 +30,8 @@ class Correction(NamedTuple):
 
 
 # For the default model of one class, and for all others. See `python -m benchmarks.accuracy.fit`.
-DEFAULT_CORRECTION = Correction((0.57, -0.25, -0.07), 0.2)
-OTHER_CORRECTION = Correction((0.21, -0.23, 0.76), 0.35)
+DEFAULT_CORRECTION = Correction((0.53, -0.26, -0.07), 0.25)
+OTHER_CORRECTION = Correction((0.13, -0.21, 0.82), 0.35)
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ LEAST_SUPPORT = 0.2
 
 
 class Coverage:
-    """Gives each row its support: 1 for a row like those that the labels came from, falling to 0.
+    """Gives each row its support: 1 for a row like those that the labels came from, else less.
 
     Distance alone finds only outlying rows, since active learning leaves easy regions nearly bare too.
     Appended rows of a new class show far better by having no neighbours in the labelled part of the file.

@@ -24,6 +24,9 @@ SAMPLE_SIZE = 2_000
 
 # The chance that even the surest guess is wrong, as a share of the held-out error.
 SURPRISE = 0.07
+# It is also at least the error of the held-out rows that look sure, where a labeller's slips show. Since
+# those rows were asked for being odd, they overstate it, and count only up to a limit.
+LOOKS_SURE, PRIOR_ROWS, MOST_SEEN = 0.95, 10, 0.025
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,6 +78,9 @@ class HeldOutScores:
     def surprise(self) -> float:
         """Few labels test the surest rows, so these are not taken to be safer than the noise allows."""
         surprise = SURPRISE * (int(np.count_nonzero(~self.right)) + 2) / (len(self.right) + 4)
+        sure = self.calibrator.confidence(self.held_out) >= LOOKS_SURE
+        seen = np.count_nonzero(sure & ~self.right) / (np.count_nonzero(sure) + PRIOR_ROWS)
+        surprise = max(surprise, min(float(seen), MOST_SEEN))
         if len(self.targets) and (self.targets == self.targets[0]).all():
             # Answers that are all the same test nothing, and a model that repeats them is only guessing.
             repeats = (self.calibrator.answers(self.unanswered) == self.targets[0]).all(axis=1)
