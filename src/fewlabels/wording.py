@@ -6,7 +6,7 @@ from typing import Any
 from fewlabels.tasks.spelling import JOINER, NONE
 
 MOST_LISTED = 12
-WIDEST_COLUMN = 40
+WIDEST_COLUMN = 60
 
 
 def counted(n: int, noun: str) -> str:
@@ -38,6 +38,11 @@ def largest_and_smallest(counts: Mapping[Any, int]) -> str:
 
 def aligned(rows: Iterable[Sequence[object]]) -> list[str]:
     """The indented lines of a table."""
-    cells = [[shown(cell) for cell in row] for row in rows]
-    widths = [min(WIDEST_COLUMN, max(map(len, column))) for column in zip(*cells, strict=True)]
+    cells = [[*map(_shortened, row[:-1]), shown(row[-1])] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return [("  " + "  ".join(map(str.ljust, row, widths))).rstrip() for row in cells]
+
+
+def _shortened(cell: object) -> str:
+    text = shown(cell)
+    return text if len(text) <= WIDEST_COLUMN else f"{text[: WIDEST_COLUMN - 1]}…"

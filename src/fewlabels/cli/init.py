@@ -73,8 +73,8 @@ def make_project(
     described = dict.fromkeys(classes, "") | (read_classes(classes_file) if classes_file else {})
     project = Project.create(data, path, described, prepare=False, **choices)
     status = project.status()
-    rows, classes_known = counted(status.rows, "row"), counted(len(status.classes), "class")
-    click.echo(f"Made {path}: {rows}, {status.labelled:,} labelled, {classes_known}.")
+    found = f", {counted(len(status.classes), 'class')}" if status.classes else ""
+    click.echo(f"Made {path}: {counted(status.rows, 'row')}, {status.labelled:,} labelled{found}.")
     echo_table([("column", "read as", "why"), *project.columns])
     if status.classes:
         click.echo(f"Classes: {largest_and_smallest(status.classes)}")

@@ -49,7 +49,7 @@ def export(
     if status.goal:
         click.echo(shown(status.goal.text))
     elif status.labelled < status.rows:
-        suggest(project, "check", lead="To measure how many are right")
+        suggest(project, "check", lead="To measure the model")
 
 
 @click.command("predict")

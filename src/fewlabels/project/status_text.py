@@ -69,7 +69,7 @@ def _figures(status: Status) -> Iterator[str]:
         r2 = _ranged(status.r2, "{:.2f}".format)
         yield f"Typical error on the unanswered rows: {_ranged(error, _digits)}. R²: {r2}, {error.kind}."
     elif status.labelled < status.rows:
-        yield "Accuracy: no figure yet."
+        yield "There is no figure for the model yet."
 
 
 def _ranged(figure: Estimate | None, form: Callable[[float], str] = percent) -> str:
