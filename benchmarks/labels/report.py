@@ -94,7 +94,7 @@ def _comparison(curves: pd.DataFrame, ours: str, others: list[str]) -> Iterator[
     rows = {}
     for name, group in _groups(curves).items():
         seeds = group.groupby(["dataset", "strategy"])["repeat"].nunique().min()
-        scores = mean_scores(group, [ours, *others]).dropna().mean().map(_percent)
+        scores = mean_scores(group, [ours, *others]).mean(skipna=False).map(_percent)
         savings = {f"saving over {other}": _saving(group, ours, other) for other in others}
         rows[name] = {"seeds": seeds, **scores, **savings}
     yield _markdown(pd.DataFrame(rows).T, "set")
