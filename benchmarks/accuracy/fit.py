@@ -50,7 +50,8 @@ def main(data: Path, results: Path, seeds: int) -> None:
             click.echo(f"Error of DEFAULT_CORRECTION = {error:.3g}: {_intervals(runs)}")
     _vary(per_class, "EXAMPLE_ERROR", lambda runs: _intervals(runs, "recall"), runs)
     _vary(per_class, "CLASS_ERROR", lambda runs: _intervals(runs, "precision"), runs)
-    _vary(advice, "SMALL_GAIN", lambda runs: report.stops(runs).splitlines()[0], runs)
+    for name in ("SMALL_GAIN", "MOST_MISSED"):
+        _vary(advice, name, lambda runs: report.stops(runs).splitlines()[0], runs)
 
 
 def corrections(runs: pd.DataFrame) -> np.ndarray:

@@ -134,7 +134,7 @@ def test_a_class_with_few_examples_gets_a_wide_interval_and_with_one_gets_none()
 def test_a_suggestion_is_likely_only_where_the_answers_show_slips():
     rows, classes = load_digits(return_X_y=True)
     learner, slipped = Learner(Pool({"vectors": rows})), classes.copy()
-    slipped[:1790:90] = (slipped[:1790:90] + 1) % 10
+    slipped[:1790:90] = (slipped[:1790:90] + np.random.default_rng(0).integers(1, 10, 20)) % 10
     clean, noisy = (
         assess(learner, labelled(np.arange(0, 1790, 9), each)).doubted for each in (classes, slipped)
     )

@@ -23,7 +23,7 @@ SMALL_GAIN = 0.005
 SMALL_GAIN_OF_ONE_CLASS = 0.02
 SMALL_GAIN_OF_R2 = 0.015
 # A class of which the export would miss more than this needs more labels, until it has ample examples.
-MOST_MISSED, AMPLE_EXAMPLES = 0.2, 100
+MOST_MISSED, AMPLE_EXAMPLES = 0.1, 100
 MOST_UNFAMILIAR = 0.05
 
 FINISHED = Advice(True, 0.0, "Every row is labelled.")
