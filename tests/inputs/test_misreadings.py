@@ -61,6 +61,24 @@ def test_questions_above_words_alone_are_no_respondent(saved):
     assert len(read_table(saved("Q1,Q2,Q3\nSay what is wrong,Pick one,Pick again\n" + rows))) == ROWS
 
 
+@pytest.mark.parametrize(
+    "header",
+    ["likes,wishes\nWhat do you like?,What is missing?\n", "ResponseId,Q1\nResponse ID,Say why.\n"],
+)
+def test_a_second_header_row_above_free_text_is_no_respondent(saved, header):
+    assert len(read_table(saved(header + "".join(f"{text},{text}\n" for text in TEXTS)))) == ROWS
+
+
+def test_a_lone_question_above_answers_is_asked_about(saved):
+    with pytest.raises(AmbiguousInput, match="data_row 3"):
+        read_table(saved("feedback\nWhat should we change?\n" + "\n".join(TEXTS)))
+
+
+def test_an_unnamed_serial_number_is_left_out_with_a_way_back():
+    dataset = load(pd.DataFrame({"T": range(200, 200 + ROWS), "x": NOISE}))
+    assert any("serial number" in note and "use 'T'" in note for note in dataset.notes)
+
+
 def test_our_own_files_have_one_header_row(saved):
     rows = "".join(f"T-{at},{at},k{at}\n" for at in range(9))
     assert read_table(saved("row_id,label,row_key\nT,(skip),k\n" + rows))["label"][0] == "(skip)"
@@ -208,7 +226,9 @@ NAMES = [f"{first} {last}" for first in ("Ana", "Bo", "Cy", "Di", "Ed") for last
         ("Gemeldet von", [f"{name}{end}" for name in NAMES for end in ("son", "berg")], "left out"),
         ("ok", np.where(random.random(ROWS) < 0.5, random.integers(0, 2, ROWS), np.nan), "left out"),
         ("ok", [0, 1, 1] * 55 + [None] * 35, "left out"),
+        ("ok", [0, 1, 1, 0, None] * 40, "left out"),
         ("ok", [0, 1] * 100, "number"),
+        ("T (K)", np.random.default_rng(0).permutation(ROWS) + 300, "number"),
         ("gpt4", CLASSES, "left out"),
     ],
 )

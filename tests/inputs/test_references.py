@@ -128,3 +128,20 @@ def test_decisions_from_asreview_are_offered(saved):
 def test_a_table_that_holds_records_stays_a_table(saved):
     table = read_table(saved(RIS, "a.ris"))
     assert read_table(saved(table.to_csv(index=False))).to_dict() == table.to_dict()
+
+
+def test_a_field_before_the_type_belongs_to_the_record_that_follows(saved):
+    path = saved(
+        "".join(f"TI  - Study {at}\nTY  - JOUR\nAB  - On {at}\nER  - \n\n" for at in range(3)), "a.ris"
+    )
+    assert read_table(path)[["title", "abstract"]].to_numpy().tolist() == [
+        [f"Study {at}", f"On {at}"] for at in range(3)
+    ]
+
+
+@pytest.mark.parametrize(
+    "record", ["%0 Journal Article\n%T A study\n\n", "@article{a,\ntitle={A study}\n}\n"]
+)
+def test_other_references_in_a_text_file_are_refused(saved, record):
+    with pytest.raises(InputError, match="as RIS"):
+        read_table(saved(record * 5, "a.txt"))

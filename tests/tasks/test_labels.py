@@ -118,3 +118,19 @@ def test_measurements_are_not_taken_for_classes(tmp_path):
 def test_a_misspelt_argument_is_named():
     with pytest.raises(InputError, match="no argument 'label_colum' here: did you mean 'label_column'"):
         Project.create(ROWS, label_colum="x")
+
+
+def test_na_on_most_rows_is_asked_about_unless_blanks_mark_the_unlabelled(tmp_path):
+    labels = ["a", "b", "NA", "NA", "NA", "NA"]
+    with pytest.raises(InputError, match="4 of the 6 rows have the label NA"):
+        made(tmp_path, labels)
+    assert len(made(tmp_path, labels, label_map={"NA": None})) == 2
+    assert made(tmp_path, labels, label_map={"NA": "NA"})[2] == "NA"
+    assert made(tmp_path, [*labels, ""])[2] == made(tmp_path, labels[:3])[2] == "NA"
+
+
+def test_scattered_whole_numbers_are_no_classes_but_numbered_classes_are():
+    rows = np.random.default_rng(0).normal(size=(77, 2))
+    with pytest.raises(InputError, match="regression"):
+        Project.create(rows, labels=[at * at for at in range(77)])
+    assert len(Project.create(rows, labels=list(range(77))).classes) == 77

@@ -21,6 +21,7 @@ _HEAD_CELLS = 60_000
 _TESTED_CELLS = 60
 _TITLE_ROWS = 30
 _HEADER_ROWS = 4
+_MANY_ANSWERS = 20
 # What Qualtrics and SurveyMonkey write below a question.
 _SURVEY_MARK = re.compile(r'(?i)\{"ImportId".*|Open.Ended.Response')
 _QUESTION_CODE = re.compile(r"[A-Za-z]{1,2}\d\w*")
@@ -150,8 +151,8 @@ def _is_survey(row: Cells) -> bool:
 def _continues_header(rows: Sequence[Cells], at: int, place: int) -> bool:
     """Whether `rows[at]` is more of the header `rows[0]`. It is data if any cell is like those below it.
 
-    A word above figures, the column's name again, or a question below a code such as Q3 is a strong sign of
-    a header. A value that its category never has, or a cell in a column with no name, is a weak one.
+    The column's name again settles it. A word above figures, or a question above answers, is a strong sign
+    of a header. A value that its category never has, or a cell in a column with no name, is a weak one.
     """
     row = rows[at]
     if any(map(_is_survey, rows[at:_HEADER_ROWS])):
@@ -166,14 +167,13 @@ def _continues_header(rows: Sequence[Cells], at: int, place: int) -> bool:
             return False
         is_question = cell.endswith("?") and not any(each.endswith("?") for each in values)
         is_new_level = cell not in values and len(set(values)) < len(values) / 4 and not _are_figures(values)
+        is_code = _QUESTION_CODE.fullmatch(name) is not None
         is_strong = (
             (all(map(FIGURE.fullmatch, values)) and not re.match(r"\W*\d", cell))
-            or _is_same_name(cell, name)
-            or (
-                _QUESTION_CODE.fullmatch(name) is not None and (is_question or (is_new_level and " " in cell))
-            )
+            or (is_question and (is_code or len(values) >= _MANY_ANSWERS))
+            or (is_new_level and (cell == "Response" or (is_code and " " in cell)))
         )
-        strong += is_strong
+        strong += 2 if _is_same_name(cell, name) else is_strong
         weak += not name or (is_new_level and not is_strong)
     if (strong == 1 and not weak) or (not strong and weak > 2):
         raise AmbiguousInput(

@@ -159,11 +159,16 @@ def _records(text: str) -> Iterator[Record]:
 def _tagged(text: str, field: re.Pattern[str], first_tag: str) -> list[Record]:
     pieces = field.split(text)
     records: list[Record] = []
+    early: Record = []  # fields that stand before their record's first tag
+    current = early
     for tag, value in zip(pieces[1::2], map(str.strip, pieces[2::2]), strict=True):
         if tag == first_tag:
-            records.append([(tag, value)])
-        elif records and value and tag not in ("ER", "EF"):
-            records[-1].append((tag, value))
+            records.append(current := [(tag, value), *early])
+            early = []
+        elif tag in ("ER", "EF"):
+            current = early
+        elif value:
+            current.append((tag, value))
     return records
 
 

@@ -19,6 +19,7 @@ from fewlabels.files.workbook import read_workbook
 _JSON = (".jsonl", ".ndjson", ".json")
 _OTHER_SPREADSHEETS = (".xls", ".xlsb", ".ods", ".numbers")
 _OTHER_REFERENCES = (".bib", ".bibtex", ".enw", ".enl")
+_OTHER_REFERENCE_STARTS = (b"%0 ", b"@article{", b"@ARTICLE{")  # EndNote and BibTeX, often saved as .txt
 
 
 def is_parquet(path: Path) -> bool:
@@ -58,6 +59,8 @@ def _read(path: Path, options: ReadOptions) -> pd.DataFrame:
         better = "xlsx or CSV" if suffix in _OTHER_SPREADSHEETS else "RIS"
         raise InputError(f"{suffix} files are not read: save {path.name} as {better}")
     content = read_as_utf8(path, options.encoding)
+    if content[:100].lstrip().startswith(_OTHER_REFERENCE_STARTS):
+        raise InputError(f"references in this format are not read: save {path.name} as RIS")
     if suffix in references.SUFFIXES or references.holds_references(content):
         return references.read_references([content.decode()], path.name)
     table = read_delimited(content, path, options)

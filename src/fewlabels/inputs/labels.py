@@ -13,6 +13,7 @@ import pandas as pd
 
 from fewlabels.errors import InputError, option
 from fewlabels.files import AmbiguousInput
+from fewlabels.files.cells import MISSING_MARKS
 from fewlabels.inputs.dataset import Dataset
 from fewlabels.inputs.ids import positions_of
 from fewlabels.tasks import Answer
@@ -21,6 +22,7 @@ from fewlabels.tasks.spelling import NONE, folded, is_blank
 
 NO_SEPARATOR = "none"
 _SEPARATORS = "|#;,+/&"
+_BLANK_MARKS = {*MISSING_MARKS, "-", "unlabeled", "unlabelled"} - {"none"}
 _LIST = re.compile(r"""\s*\[\s*(['"\d-].{0,5000})?\]\s*""", re.DOTALL)
 
 
@@ -144,21 +146,25 @@ def _require_no_placeholder(
     classes: ClassList,
     label_map: Mapping[Any, Any],
 ) -> None:
-    """Other tools fill the unlabelled rows with -1 or an empty list. Either may also be a real answer."""
-    counts = Counter(map(str, typed.values())) + Counter(str(label) for label in given.values())
+    """Other tools fill the unlabelled rows with -1, NA or an empty list. Each may also be a real answer."""
+    cells = Counter(map(str, typed.values()))
+    counts = cells + Counter(map(str, given.values()))
     found = {"-1": counts["-1"] + counts["-1.0"] if not classes.find(-1) else 0}
+    if len(typed) == n_rows and not classes.closed:  # else blanks mark those rows, or the classes tell
+        found |= {cell: count for cell, count in cells.most_common(1) if folded(cell) in _BLANK_MARKS}
     if classes.allows_none:
         found[NONE] = sum(cell == [] for cell in typed.values())
     for mark, count in found.items():
-        if count > n_rows / 2 and mark not in map(folded, label_map):
-            shown, flag = "an empty list" if mark == NONE else mark, option("label_map", "--map-label")
+        if count > n_rows / 2 and folded(mark) not in map(folded, label_map):
+            shown = "an empty list of labels" if mark == NONE else f"the label {mark}"
+            flag = option("label_map", "--map-label")
             pairs = (
                 [f'"{mark}="', f'"{mark}={mark}"'] if flag != "label_map" else [{mark: None}, {mark: mark}]
             )
             raise AmbiguousInput(
-                f"{count:,} of the {n_rows:,} rows have the label {shown}, which may stand for no label "
+                f"{count:,} of the {n_rows:,} rows have {shown}, which may stand for no label "
                 f"yet: if so, give {flag} {pairs[0]}; if it is their answer, give {flag} {pairs[1]}",
-                f"Most rows have the label {shown}. What does that mean?",
+                f"Most rows have {shown}. What does that mean?",
                 [
                     ("They have no label yet", {"label_map": {mark: None}}),
                     ("It is their answer", {"label_map": {mark: mark}}),

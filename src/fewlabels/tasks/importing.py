@@ -80,11 +80,12 @@ def import_classes(
 
 
 def _require_no_measurements(values: list[Any], n_labels: int) -> None:
-    numbers = [as_number(value) for value in values]
-    fractions = sum(
-        not isinstance(number, str) and number % 1 != 0 for number in numbers if len(str(number)) < 26
-    )
-    if fractions >= FEWEST_MEASUREMENTS and (fractions > n_labels / 4 or fractions > 100):
+    """Classes may be numbered, but not with many fractions, nor with scattered numbers that seldom repeat."""
+    numbers = [each for each in map(as_number, values) if not isinstance(each, str) and len(str(each)) < 26]
+    fractions = sum(number % 1 != 0 for number in numbers)
+    seldom_repeat = len(numbers) > max(2 * FEWEST_MEASUREMENTS, 0.8 * n_labels)
+    is_scattered = seldom_repeat and max(numbers) - min(numbers) > 10 * len(numbers)
+    if is_scattered or (fractions >= FEWEST_MEASUREMENTS and fractions > min(n_labels / 4, 100)):
         raise InputError(
             f"the labels are {len(values):,} different numbers, which would each become a class: to predict "
             f"a number, give {option('regression')}; if they are classes, list them in {option('classes')}"

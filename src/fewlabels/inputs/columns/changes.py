@@ -65,7 +65,7 @@ def conform(
         else:
             now = Summary.of_words(profile, with_levels=column.role == "category")
         if name not in options.use:
-            if change := _change(column, now):
+            if change := _change(column, now, profile):
                 raise _refusal(change, name)
             compared[name] = (_summary(column), now)
         notes += _drift(name, _summary(column), now)
@@ -148,7 +148,7 @@ def _respelt(first: Column, now: Column, cells: pd.Series, values: NDArray[np.fl
     return result.astype(cells.dtype) if isinstance(cells.dtype, pd.StringDtype) else result
 
 
-def _change(column: Column, now: Summary) -> str | None:
+def _change(column: Column, now: Summary, profile: Profile) -> str | None:
     """What has happened to the column, if it is more than drift."""
     name, before = repr(column.name), _summary(column)
     if now.misspelt and _is_unlikely(now.misspelt, now.rows, 2 * before.misspelt):
@@ -159,11 +159,14 @@ def _change(column: Column, now: Summary) -> str | None:
     if is_gone and _is_unlikely(now.missing, now.rows, max(before.missing, _RARE_BLANKS)):
         what = f"holds cells such as {now.example!r}" if now.example else "is blank"
         return f"{name} {what} in {now.missing:.0%} of the new rows, though the first have it filled in"
-    if column.role == "number" and now.quantiles and before.quantiles and _is_rescaled(before, now):
-        return (
-            f"{name} is about {np.median(now.quantiles):g} in the new rows, but went from "
-            f"{before.quantiles[0]:g} to {before.quantiles[-1]:g} in the first, so its unit may have changed"
-        )
+    if column.role == "number" and now.quantiles and before.quantiles:
+        first = f"went from {before.quantiles[0]:g} to {before.quantiles[-1]:g} in the first"
+        if now.rows >= _FEW_ROWS and now.quantiles[0] == now.quantiles[-1] <= 0 < before.quantiles[0]:
+            return f"{name} is {now.quantiles[0]:g} in all new rows, which may stand for a blank: it {first}"
+        has_new_unit = profile.unit and not column.unit and _distance(before, now) >= _MOVED
+        if has_new_unit or _is_rescaled(before, now):
+            span = f"goes from {now.quantiles[0]:g} to {now.quantiles[-1]:g}"
+            return f"{name} {span} in the new rows, but {first}, so its unit may have changed"
     old, new = set(before.levels) - {""}, set(now.levels) - {""}
     if _is_respelt(old, new):
         return f"{name} holds {listed(sorted(new), 3)}, where the first rows have {listed(sorted(old), 3)}"
@@ -193,7 +196,7 @@ def _is_rescaled(before: Summary, now: Summary) -> bool:
     if typical > (_FAR / 2.5 if is_many else _FAR) * old.max():
         return True
     is_away_from_zero = before.quantiles[0] > np.median(old) / _FAR
-    if is_away_from_zero and 0 < typical < old.min() / _FAR:
+    if is_away_from_zero and np.mean((new > 0) & (new < old.min() / _FAR)) > (0.1 if is_many else 0.5):
         return True
     is_dense = min(np.count_nonzero(old), np.count_nonzero(new)) >= len(old) / 3
     return bool(is_many and is_dense and new.max() < np.median(old[old > 0]) / (3 * _FAR))

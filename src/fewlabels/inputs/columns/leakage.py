@@ -18,6 +18,7 @@ from fewlabels.inputs.columns.profile import SAMPLE_ROWS, Profile, sample_positi
 
 OLD_ANSWERS = "looks like earlier answers"
 FOLLOWS_LABELS = "filled in only where the label is, or only where it is not"
+SERIAL = "a serial number, by its values"
 
 _ID_NAMES = {"id", "uuid", "guid", "hash"}
 _SERIAL_NAMES = {"no", "nr", "num", "number", "nummer", "key", "ref", "index", "idx", "row", "serial", "code"}
@@ -27,7 +28,10 @@ _MEASURE_NAMES = {
     *("age", "year", "amount", "price", "cost", "income", "salary", "weight", "height", "length", "size"),
     *("count", "score", "value", "distance", "depth", "duration", "temperature", "measurement"),
     *("population", "revenue", "sales", "total", "area", "volume", "speed", "dose", "pressure"),
+    *("temp", "mass", "width", "diameter", "thickness", "angle", "wavelength", "frequency", "voltage"),
+    *("power", "rate", "concentration", "rpm", "seconds", "minutes", "hours", "days", "kg", "mg", "mm", "nm"),
 }
+_NAME_WITH_UNIT = re.compile(r".*\w ?(\(.{1,8}\)|\[.{1,8}\])")
 _PERSON_NAMES = {
     *("name", "customer", "author", "authors", "user", "username", "sender", "agent", "contact", "kunde"),
     *("assignee", "reporter", "requester", "creator", "owner", "reviewer", "recipient", "bearbeiter"),
@@ -88,7 +92,7 @@ def is_named_id(profile: Profile) -> bool:
 
 
 def is_named_measure(profile: Profile) -> bool:
-    return not _MEASURE_NAMES.isdisjoint(profile.name_words)
+    return bool(_MEASURE_NAMES.intersection(profile.name_words) or _NAME_WITH_UNIT.fullmatch(profile.name))
 
 
 def names_people(profile: Profile) -> bool:
@@ -126,7 +130,8 @@ def _holds_answers(profile: Profile, words: set[str], role: str, beside_text: bo
     is_begun = (
         len(profile.filled) >= 10 and is_filled[: len(profile.filled)].mean() > 1 - profile.blank_share / 5
     )
-    return is_begun or (beside_text and profile.blank_share >= 0.3)
+    is_decision = role == "number" and profile.distinct == 2
+    return is_begun or (beside_text and (is_decision or profile.blank_share >= 0.3))
 
 
 def _copies_labels(profile: Profile, labels: KnownLabels) -> bool:
@@ -232,11 +237,11 @@ def _why_serial_number(profile: Profile) -> str | None:
         return None
     # Among this many measurements in so narrow a range, some would be equal by chance.
     if distinct == len(values) and distinct**2 / (2 * np.ptp(values)) > _UNLIKELY_REPEATS:
-        return "an id: no value repeats"
+        return SERIAL
     if distinct <= max(_ENOUGH_ROWS - 1, len(values) / 20):
         return None
     if distinct >= 0.95 * len(values) and follows_row_order(values) and _has_even_gaps(values):
-        return "a serial number: it follows the order of the rows"
+        return SERIAL
     top = values if len(profile.column) <= SAMPLE_ROWS else parse_numbers(profile.column.iloc[:SAMPLE_ROWS])
     return "a row counter" if distinct > 60 and np.mean(np.diff(top) == 1) > 0.9 else None
 

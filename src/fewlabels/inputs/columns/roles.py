@@ -64,6 +64,7 @@ class Column:
         return {
             leakage.OLD_ANSWERS: f"{name} {self.reason} and is left out. {offer}. {keep}",
             leakage.FOLLOWS_LABELS: f"{name} is left out, since it is {self.reason}. {keep}",
+            leakage.SERIAL: f"{name} looks like a serial number, and is left out. {keep}",
             FOLDER_NAMES: f"The names of the subfolders may be labels. {offer}.",
         }.get(self.reason, self.remark)
 
@@ -169,7 +170,7 @@ def _holds_recent_days(profile: Profile, distinct: int) -> bool:
 
 
 def _category(profile: Profile) -> Column:
-    return Column(profile.name, "category", f"{profile.distinct:,} values")
+    return Column(profile.name, "category", f"{profile.distinct:,} value{'s' * (profile.distinct != 1)}")
 
 
 def _has_text_name(profile: Profile) -> bool:
