@@ -251,3 +251,17 @@ def test_only_the_last_few_exports_are_recorded_and_older_ones_still_come_back(o
     assert len(list((on_disk.path / "exports").iterdir())) == 3
     assert on_disk.add(edit(tmp_path / "0.csv", {0: "other"})).answers == 1
     on_disk.export(tmp_path / "1.csv")
+
+
+@pytest.mark.parametrize("kept", [slice(None), slice(10, 50)])
+def test_predictions_cut_down_to_ids_and_labels_are_refused(taught, out, tickets, truth, tmp_path, kept):
+    for seed in range(5):  # which must not crowd out the record of the project's own export
+        taught.export(
+            path := tmp_path / "new.csv", tickets.sample(frac=1, random_state=seed, ignore_index=True)
+        )
+    edit(path, change=lambda table: table[["row_id", "label"]][kept])
+    with pytest.raises(InputError, match="`append`"):
+        taught.add(path)
+    assert taught.add(edit(out, {0: "other"}, lambda table: table.drop(columns="row_key"))).answers == 1
+    pd.DataFrame({"row_id": range(20, 30), "label": truth[20:30]}).to_csv(path, index=False)
+    assert taught.add(path).answers == 10

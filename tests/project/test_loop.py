@@ -278,3 +278,17 @@ def test_the_views_are_kept_between_commands_and_change_nothing(tmp_path, monkey
         pd.testing.assert_frame_equal(Project.open(tmp_path / "p").predict(), expected, check_exact=True)
     (tmp_path / "p/cache/views.matrix").write_bytes(b"damaged")
     pd.testing.assert_frame_equal(Project.open(tmp_path / "p").predict(), expected, check_exact=True)
+
+
+def test_a_file_that_has_grown_is_refused_and_new_rows_read_no_part(tmp_path, monkeypatch):
+    rows = pd.DataFrame({"x": np.random.default_rng(0).normal(size=60).round(3), "kind": list("abc") * 20})
+    path = tmp_path / "rows.csv"
+    rows[:20].to_csv(path, index=False)
+    project = Project.create(path)
+    for grown in (rows, rows[::-1]):
+        grown.to_csv(path, index=False)
+        with pytest.raises(InputError, match="at least 20 rows"):
+            project.append(path)
+    rows[20:40].to_csv(path, index=False)
+    monkeypatch.setattr("fewlabels.project.store.contents.Contents.table_of_part", None)
+    assert len(project.append(path)) == 20

@@ -25,7 +25,7 @@ from fewlabels.project.model_cache import ModelCache
 from fewlabels.project.store import log, settings
 from fewlabels.project.store.blobs import BlobStore, Folder, Memory
 from fewlabels.project.store.classes import read_classes, save_classes
-from fewlabels.project.store.contents import Contents, write_part
+from fewlabels.project.store.contents import GLANCED_COLUMNS, Contents, row_hashes, write_part
 from fewlabels.project.store.database import FILE_NAME, Database, Setting, Store
 from fewlabels.project.store.files import fingerprint
 from fewlabels.project.store.goals import GOAL
@@ -36,6 +36,7 @@ from fewlabels.tasks.classes import ClassList
 
 SCHEMA = Setting[dict[str, Any] | None]("schema", None)
 ROWS_TO_RECOVER_FROM = 10_000
+FEWEST_REPEATED_ROWS = 5
 
 
 @dataclass(frozen=True)
@@ -208,28 +209,39 @@ def _encodable(dataset: inputs.Dataset, encoder: encoders.Featurizer) -> inputs.
 
 
 def _require_unseen(workspace: Workspace, dataset: inputs.Dataset, source: Any) -> None:
-    """A file whose rows are in the project already, also after it was sorted or saved again."""
+    """A file whose rows are in the project already, also after it was sorted, saved again or added to."""
     if not isinstance(source, str | PathLike):
         return
-    contents, table = workspace.contents(), dataset.table
-    if table is None or dataset.vectors is not None:
-        seen = workspace.has_source(Path(source))
+    if dataset.table is None or dataset.vectors is not None:
+        seen = len(dataset) * workspace.has_source(Path(source))
     else:
-        alike = (n for n, part in enumerate(contents.parts) if part.rows == len(table))
-        seen = any(_same_rows(contents.table_of_part(n, np.arange(len(table))), table) for n in alike)
+        seen = _count_seen(workspace.contents(), dataset.table)
     if seen:
+        rows = "the rows" if seen == len(dataset) else f"at least {seen:,} rows"
         raise InputError(
-            f"nothing was added: the rows of {Path(source).name} are in the project already. "
-            f"To have them twice, give {option('again')}"
+            f"nothing was added: {rows} of {Path(source).name} are in the project already. "
+            f"Leave them out or, to have them twice, give {option('again')}"
         )
 
 
-def _same_rows(one: pd.DataFrame, other: pd.DataFrame) -> bool:
-    if set(one.columns) != set(other.columns):
-        return False
-    texts = (table[one.columns].astype("string").fillna("") for table in (one, other))
-    first, second = (np.sort(pd.util.hash_pandas_object(table, index=False)) for table in texts)
-    return np.array_equal(first, second)
+def _count_seen(contents: Contents, table: pd.DataFrame) -> int:
+    """The size of an earlier part that the table starts or ends with, as a growing export does, or 0."""
+    parts = {
+        number: part
+        for number, part in enumerate(contents.parts)
+        if min(len(table), FEWEST_REPEATED_ROWS) <= part.rows <= len(table)
+    }
+    glanced = set(row_hashes(table, GLANCED_COLUMNS).tolist()) if parts else set()
+    for number, part in reversed(parts.items()):
+        if part.first_row is not None and part.first_row not in glanced:
+            continue
+        earlier = contents.table_of_part(number, np.arange(part.rows))
+        if set(earlier.columns) == set(table.columns):
+            hashes = np.sort(row_hashes(earlier))
+            ends = table[: part.rows], table[-part.rows :]
+            if any(np.array_equal(hashes, np.sort(row_hashes(end))) for end in ends):
+                return part.rows
+    return 0
 
 
 def write_rows(

@@ -76,7 +76,6 @@ def export_project(
     labelled = LabelledRows.of_project(workspace, models, probabilities)
     contents = workspace.contents()
     roles = workspace.roles()
-    recorded = []
 
     def chunks() -> Iterator[pd.DataFrame]:
         for positions in _slices(np.arange(len(labelled)) if labelled.order is None else labelled.order):
@@ -87,14 +86,9 @@ def export_project(
             if path:
                 texts = [as_cell(label) for label in ours["label"].tolist()]
                 ours["row_key"] = _export_keys(workspace, labelled, positions, ours, texts)
-                recorded.append(ours.filter(_RECORDED).assign(label=texts))
             yield _side_by_side(own, ours, path)
 
-    def record(file: Path) -> None:
-        export = Export(digest_of(file), labelled.revision, True, sum(map(len, recorded)))
-        _record(workspace, export, path, pd.concat(recorded, ignore_index=True))
-
-    return _deliver(chunks(), path, record)
+    return _deliver(workspace, chunks(), path, labelled.revision, own_rows=True)
 
 
 def export_new_rows(
@@ -115,11 +109,7 @@ def export_new_rows(
                 ours["row_key"] = [f"{keys.NEW_ROW}{position}" for position in positions.tolist()]
             yield _side_by_side(table.take(positions), ours, path)
 
-    def record(file: Path) -> None:
-        if workspace:
-            _record(workspace, Export(digest_of(file), 0, False, 0), path)
-
-    return _deliver(chunks(), path, record)
+    return _deliver(workspace, chunks(), path, revision=0, own_rows=False)
 
 
 def _write_batch(
@@ -169,25 +159,38 @@ def _side_by_side(own: pd.DataFrame, ours: pd.DataFrame, path: Path | None) -> p
 
 
 def _deliver(
-    chunks: Iterator[pd.DataFrame], path: Path | None, record: Callable[[Path], None]
+    workspace: Workspace | None,
+    chunks: Iterator[pd.DataFrame],
+    path: Path | None,
+    revision: int,
+    own_rows: bool,
 ) -> pd.DataFrame | None:
     if path is None:
         return pd.concat(chunks, ignore_index=True)
-    writers.write(chunks, path, when_whole=record)
+    recorded = []
+
+    def written() -> Iterator[pd.DataFrame]:
+        for chunk in chunks:
+            texts = [as_cell(label) for label in chunk["label"].tolist()]
+            recorded.append(chunk.filter(_RECORDED).assign(label=texts))
+            yield chunk
+
+    def record(file: Path) -> None:
+        if workspace:
+            labels = pd.concat(recorded, ignore_index=True)
+            _record(workspace, Export(digest_of(file), revision, own_rows, len(labels)), path, labels)
+
+    writers.write(written(), path, when_whole=record)
     return None
 
 
-def _record(
-    workspace: Workspace, export: Export, path: Path | None, labels: pd.DataFrame | None = None
-) -> None:
-    """Lets an untouched export be replaced, and one that loses its keys come back.
+def _record(workspace: Workspace, export: Export, path: Path, labels: pd.DataFrame) -> None:
+    """Lets an untouched export be replaced, and one that loses its keys be recognised.
 
     The keys need no record, so a full or read-only project disk does not stop the export.
     """
-    assert path
     with suppress(OSError):
-        if labels is not None:
-            workspace.blobs.put_table(export.blob, labels)
+        workspace.blobs.put_table(export.blob, labels)
         with workspace.store.writing(revises=False) as db:
             forgotten = add_export(db, export, path)
         for old in forgotten:

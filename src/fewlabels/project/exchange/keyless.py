@@ -34,6 +34,7 @@ COMPARED_CHARACTERS = 200
 MOSTLY = 0.8
 """The share of cells that must be as they went out. People edit a few, and spreadsheets spoil a few."""
 FEWEST_SUSPECT_GUESSES = 20
+FEWEST_PREDICTIONS = 8
 
 
 @dataclass(frozen=True)
@@ -48,8 +49,13 @@ class _Match:
     whole: bool
 
     @property
-    def score(self) -> tuple[bool, int]:
-        return bool(self.same_confidences), int(self.as_sent.sum())
+    def score(self) -> tuple[bool, int, bool]:
+        return bool(self.same_confidences), int(self.as_sent.sum()), self.export.own_rows
+
+    @property
+    def fits(self) -> bool:
+        """Labels for other rows agree with half of any list by chance, so they must fit more closely."""
+        return bool(self.same_confidences or self.as_sent.mean() >= (0.5 if self.export.own_rows else MOSTLY))
 
 
 def identify(
@@ -70,16 +76,17 @@ def identify(
     matches = [
         match for match in _matches(workspace, lines, table, classes) if match.same_confidences is not False
     ]
-    matches = [match for match in matches if match.same_confidences or match.as_sent.mean() >= 0.5 or take]
+    matches = [match for match in matches if match.fits or (take and match.export.own_rows)]
     top = max((match.score for match in matches), default=None)
     best = [match for match in matches if match.score == top]
     if not exported and not any(match.whole for match in best):
-        if best and _unasked_guesses(workspace, lines, best[-1]) >= FEWEST_SUSPECT_GUESSES:
+        if not best or _unasked_guesses(workspace, lines, best[-1]) < FEWEST_SUSPECT_GUESSES:
+            return False
+        if best[-1].export.own_rows:
             raise InputError(
                 "it has no row_key, and most of its labels are an export's guesses. If it was cut from that "
                 f"export, give {option('take')} changed; if people gave every label, {option('take')} all"
             )
-        return False
     proven = [match for match in best if rows_proven or match.same_confidences or match.whole or take]
     if not proven or not all(match.export.own_rows for match in proven):
         raise NotOurRows(
@@ -167,7 +174,8 @@ def _matches(
             same = None
             if confidence and "confidence" in sent:
                 same = _same_confidences(table[confidence][guesses], sent["confidence"][guesses])
-            matches.append(_Match(export, guesses, as_sent, same, len(lines) >= 0.9 * size))
+            whole = len(lines) >= 0.9 * size and (export.own_rows or len(lines) >= FEWEST_PREDICTIONS)
+            matches.append(_Match(export, guesses, as_sent, same, whole))
     return matches
 
 

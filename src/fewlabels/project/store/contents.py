@@ -11,10 +11,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from fewlabels.files.cells import as_text
 from fewlabels.project.store.blobs import BlobStore
 
 if TYPE_CHECKING:
     from fewlabels.pool import Ints
+
+GLANCED_COLUMNS = 8
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,8 @@ class Segment:
     has_table: bool
     layout: str | None = None
     """A digest of its columns and their types. Format 1 has none."""
+    first_row: int | None = None
+    """From `row_hashes`, so that `append` need read no part to see that its rows are new."""
 
 
 def write_part(blobs: BlobStore, number: int, ids: pd.Index, table: pd.DataFrame | None) -> dict[str, Any]:
@@ -37,7 +42,16 @@ def write_part(blobs: BlobStore, number: int, ids: pd.Index, table: pd.DataFrame
     has_table = table is not None and len(table.columns) > 0
     if has_table:
         blobs.put_table(f"rows/{number}", table)
-    return asdict(Segment(len(ids), int(ids[0]) if counted else None, has_table, _layout(ids, table)))
+    first_row = None if table is None or not has_table else int(row_hashes(table[:1], GLANCED_COLUMNS)[0])
+    first_id = int(ids[0]) if counted else None
+    return asdict(Segment(len(ids), first_id, has_table, _layout(ids, table), first_row))
+
+
+def row_hashes(table: pd.DataFrame, columns: int | None = None) -> np.ndarray:
+    """Of the cells as text, in all columns or in the first few by name."""
+    cells = table[sorted(table.columns)[:columns]].items()
+    texts = pd.DataFrame({name: as_text(column).to_pandas() for name, column in cells})
+    return pd.util.hash_pandas_object(texts, index=False).to_numpy()
 
 
 def _layout(ids: pd.Index, table: pd.DataFrame | None) -> str:

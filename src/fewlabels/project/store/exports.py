@@ -40,7 +40,8 @@ def add_export(db: Database, export: Export, path: Path) -> list[Export]:
         "REPLACE INTO exports (digest, revision, own_rows, recorded_rows, path) VALUES (?, ?, ?, ?, ?)",
         (*export, path_text(path)),
     )
-    old = [each for each in recorded_exports(db) if each.revision is not None][:-RECORDED_EXPORTS]
+    alike = [each for each in recorded_exports(db) if each.own_rows == export.own_rows]
+    old = [each for each in alike if each.revision is not None][:-RECORDED_EXPORTS]
     db.executemany("UPDATE exports SET recorded_rows = 0 WHERE digest = ?", [(each.digest,) for each in old])
     db.execute(
         "DELETE FROM exports WHERE path = ? AND digest != ? AND NOT recorded_rows",
