@@ -98,7 +98,9 @@ def test_the_meaning_of_an_old_category_is_learnt(blobs):
     table = pd.DataFrame({"x": blobs.rng.normal(size=400), "old": old})
     project = Project.create(table, classes=sorted(set(blobs.truth)), hint_column="old")
     assert (labelled(project, blobs.truth, 2) == blobs.truth).mean() > 0.98
-    assert project.status().hints[0].unreadable == 400
+    (source,) = project.status().hints
+    assert (source.unreadable, source.confusions) == (400, [])
+    assert any("name no label, such as" in note and "'FIN'" in note for note in project.notes)
 
 
 def test_each_source_earns_its_own_trust(blobs):

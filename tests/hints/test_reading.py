@@ -28,6 +28,7 @@ def shown(hints, names=NAMES, multi_label=False, regression=False):
         ("bug - it crashes", "bug"),
         ("['bug']", "bug"),
         ("Topic: <b>bug</b>", "bug"),
+        ("others", "other"),
         ("Card arrival", "card_arrival"),
         ("Answer: C++ (general).", "C++ (general)"),
         ("Not spam!", "not spam"),

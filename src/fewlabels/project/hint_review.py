@@ -46,11 +46,12 @@ class HintSource:
         text = f"{self.source}: {counted(self.rows, 'hint')}"
         if self.unreadable:
             text += f" ({self.unreadable:,} naming no label)"
+        scope = f"of the other {self.rows - self.unreadable:,}, " * bool(self.unreadable)
         if share := self.accuracy:
             interval = f" ({percent(share.low)} to {percent(share.high)})" * (share.low < share.high)
-            text += f"; {percent(share.estimate)} right{interval}"
+            text += f"; {scope}{percent(share.estimate)} right{interval}"
         elif error := self.error:
-            text += f"; off by {error.estimate:.3g} on average ({error.low:.3g} to {error.high:.3g})"
+            text += f"; {scope}off by {error.estimate:.3g} on average ({error.low:.3g} to {error.high:.3g})"
         elif self.unreadable < self.rows:
             text += "; too few are answered to say how good they are"
         mistakes = (

@@ -20,7 +20,7 @@ from fewlabels.project.store.classes import read_classes, save_classes
 from fewlabels.project.store.database import Database
 from fewlabels.project.store.settings import NOTES, OWN_MODEL
 from fewlabels.project.store.workspace import Workspace
-from fewlabels.tasks.hints import HintCells, HintReader, start_classes
+from fewlabels.tasks.hints import HintCells, HintReader, start_classes, unread_note
 from fewlabels.tasks.spelling import JOINER, NONE
 
 if TYPE_CHECKING:
@@ -67,7 +67,7 @@ def _record(db: Database, source: str, positions: Ints, given: pd.Series, cells:
         save_classes(db, classes)
         stored.STARTED_CLASSES.set(db, sorted({*founders, source}))
     stored.write_hints(db, source, positions, cells)
-    return notes
+    return notes + unread_note(source, cells, classes)
 
 
 def record_columns(db: Database, dataset: inputs.Dataset, start: int) -> list[str]:

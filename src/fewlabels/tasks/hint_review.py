@@ -21,10 +21,17 @@ def figures(learner: Learner, labels: Labels, source: str) -> tuple[Estimate | N
 
 
 def confused(task: Task, hints: Hints, targets: np.ndarray) -> Bools:
-    """Which hints differ from their rows' answers. Numbers have an error, and no confusions."""
-    if task.name == Regression.name:
+    """Which hints differ from their rows' answers. Numbers have an error, and no confusions.
+
+    A hint that names no class is taken to mean the answer that it most often goes with.
+    """
+    if task.name == Regression.name or not len(hints):
         return np.zeros(len(hints), bool)
-    return ~hints.readable[hints.codes] | (hints.targets[hints.codes] != targets).any(axis=1)
+    meant = hints.targets[hints.codes]
+    for code in np.unique(hints.codes[~hints.readable[hints.codes]]):
+        answers, counts = np.unique(targets[hints.codes == code], axis=0, return_counts=True)
+        meant[hints.codes == code] = answers[counts.argmax()]
+    return (meant != targets).any(axis=1)
 
 
 def overruled(task: Task, hints: Hints, predictions: Any) -> tuple[Ints, Floats]:

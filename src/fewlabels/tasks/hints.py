@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -199,6 +200,16 @@ def start_classes(hints: pd.Series, classes: ClassList, *, again: bool = False) 
     return [f"No classes were declared, so the hints started {len(added):,}: {listed}."] * bool(added)
 
 
+def unread_note(source: str, cells: HintCells, classes: ClassList) -> list[str]:
+    """Names the commonest hints that are no answer, in case they were meant as one."""
+    counts, reader = cells.counts(), HintReader(classes)
+    common = (code for code in np.argsort(-counts, kind="stable")[:_MOST_SPELLINGS] if code and counts[code])
+    unread = list(islice((code for code in common if reader.answer(cells.texts[code]) is None), 3))
+    listed = ", ".join(f"{cells.texts[code][:40]!r} ({counts[code]:,})" for code in unread)
+    note = f"Some hints from {source} name no label, such as {listed}. The answers will teach what they mean."
+    return [note] * bool(unread)
+
+
 def _typed_names(hints: pd.Series) -> dict[str, Any]:
     """Hints that came as numbers or as True and False start classes of that type. Gaps make 1 into 1.0."""
     given = hints.dropna().head(100_000).explode().dropna().tolist()
@@ -228,5 +239,5 @@ def _bare(text: str) -> str:
 
 
 def _loose(name: Any) -> str:
-    """A model writes `card arrival` for `card_arrival`."""
-    return re.sub(r"(?<=\w)[_-](?=\w)", " ", folded(name))
+    """A model writes `card arrival` for `card_arrival`, and `agrees` for `agree`."""
+    return re.sub(r"(?<=\w)[_-](?=\w)", " ", re.sub(r"(?<=[a-z]{4})s$", "", folded(name)))
