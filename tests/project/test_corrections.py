@@ -265,3 +265,24 @@ def test_predictions_cut_down_to_ids_and_labels_are_refused(taught, out, tickets
     assert taught.add(edit(out, {0: "other"}, lambda table: table.drop(columns="row_key"))).answers == 1
     pd.DataFrame({"row_id": range(20, 30), "label": truth[20:30]}).to_csv(path, index=False)
     assert taught.add(path).answers == 10
+
+
+@pytest.mark.parametrize("exported", [False, True])
+def test_a_whole_list_that_contradicts_the_project_needs_take(taught, truth, tmp_path, exported):
+    if exported:
+        taught.export(tmp_path / "own.csv")
+    path = tmp_path / "foreign.csv"
+    labels = truth[1:41] + truth[40:]
+    pd.DataFrame({"row_id": range(90), "label": labels}).to_csv(path, index=False)
+    with pytest.raises(InputError, match="may speak of other rows"):
+        taught.add(path)
+    assert taught.add(path, take="all").answers == 90
+
+
+def test_a_batch_answered_beside_its_label_column_is_not_replaced(project, sheet):
+    batch = sheet(project)
+    batch.rows["my label"] = "bug"
+    with pytest.raises(InputError, match="was edited"):
+        project.ask(2, strategy="random", out=batch.save())
+    project.add(batch.fill("bug"))
+    assert len(project.ask(2, strategy="random", out=batch.path).ids) == 2

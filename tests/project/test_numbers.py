@@ -70,3 +70,19 @@ def test_one_guess_rounded_by_hand_is_a_correction(project, tmp_path):
     table.loc[30, "label"] = round(table.label[30])
     table.to_csv(path, index=False)
     assert project.add(path).answers == 1
+
+
+def test_a_workbooks_percentages_mean_what_typed_ones_do(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["purity", "yield"])
+    for at in range(12):
+        book.active.append([(at * 7 % 12 + 0.5) / 20, 0.07 if at else 1])
+        for cell, code in zip(book.active[at + 2], ["0.0%", "0%"], strict=True):
+            cell.number_format = code
+    book.save(tmp_path / "runs.xlsx")
+    project = Project.create(tmp_path / "runs.xlsx", regression=True, label_column="yield")
+    project.tell({2: "7%"})
+    assert project.labels()[:3].tolist() == [100, 7, 7]
+    project.export(tmp_path / "out.xlsx")
+    assert openpyxl.load_workbook(tmp_path / "out.xlsx").active["A3"].value == 0.375
+    assert files.read_table(tmp_path / "out.xlsx")["purity"][:2].tolist() == ["2.5%", "37.5%"]

@@ -2,6 +2,7 @@
 
 import re
 from datetime import datetime
+from decimal import Decimal
 from pathlib import Path
 from xml.etree.ElementTree import ParseError
 
@@ -26,11 +27,11 @@ def read_workbook(path: Path, options: ReadOptions) -> pd.DataFrame:
         sheet = _find_sheet(book, path) if options.sheet is None else _named_sheet(book, options.sheet)
         cells = sheet.to_python(skip_empty_area=False)
     with reading(path, ParseError, ValueError):
-        padded, uncalculated = special_cells(path, sheet.name)
+        formatted, uncalculated = special_cells(path, sheet.name)
     rows = [[_as_typed(cell) for cell in row] for row in cells]
-    for (row, column), code in padded.items():
-        if row < len(rows) and column < len(rows[row]) and not isinstance(cells[row][column], str):
-            rows[row][column] = _padded(rows[row][column], code)
+    for (row, column), code in formatted.items():
+        if row < len(rows) and column < len(rows[row]) and type(cells[row][column]) in (int, float):
+            rows[row][column] = _as_shown(rows[row][column], code)
     for row, column in uncalculated:
         rows += [[] for _ in range(row + 1 - len(rows))]
         rows[row] += [""] * (column + 1 - len(rows[row]))
@@ -51,8 +52,10 @@ def read_workbook(path: Path, options: ReadOptions) -> pd.DataFrame:
     return table
 
 
-def _padded(digits: str, code: str) -> str:
-    """A whole number as a format such as `00000` or `"T-"000` shows it."""
+def _as_shown(digits: str, code: str) -> str:
+    """A number as a format such as `00000`, `"T-"000` or `0%` shows it, but never rounded."""
+    if "%" in code:
+        return f"{Decimal(digits).scaleb(2):f}%"
     if not digits.isdecimal():
         return digits
     first, *others = re.sub(r'\\(.)|"([^"]*)"', r"\1\2", code).split("0")

@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import date, datetime, time
+from decimal import Decimal
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -51,9 +52,9 @@ def write_workbook(
         shown = {names.index(name): paths for name, paths in pictures.items() if name in names}
         for place in shown:
             sheet.set_column_pixels(place, place, THUMBNAIL_PIXELS + 8, book.add_format({"valign": "top"}))
-        day, moment = (
+        day, moment, percent = (
             book.add_format({"num_format": pattern, "valign": "top"})
-            for pattern in ("yyyy-mm-dd", "yyyy-mm-dd hh:mm:ss")
+            for pattern in ("yyyy-mm-dd", "yyyy-mm-dd hh:mm:ss", "0.0%")
         )
         n_rows = 0
         for chunk in chain([head], rest):
@@ -65,6 +66,8 @@ def write_workbook(
                 for place, cell in enumerate(row):
                     if type(cell) is datetime and not cell.tzinfo and cell >= FIRST_DATE:
                         sheet.write_datetime(n_rows, place, cell, day if cell.time() == time() else moment)
+                    elif type(cell) is _Percentage:
+                        sheet.write_number(n_rows, place, cell, percent)
                     else:
                         _write_cell(sheet, n_rows, place, cell)
         if form:
@@ -152,6 +155,10 @@ def _typed(text: str) -> Any:
             number = float(text)
             if abs(number) < 10**EXACT_DIGITS and repr(number).removesuffix(".0") == text != "-0":
                 return _ExactFloat(number)
+        elif text.endswith("%") and _DIGITS.fullmatch(text[:-1]):
+            share = float(f"{text[:-1]}e-2")
+            if f"{Decimal(repr(share).removesuffix('.0')).scaleb(2):f}%" == text:
+                return _Percentage(share)
         elif _MOMENT.fullmatch(text) and (moment := datetime.fromisoformat(text)) >= FIRST_DATE:
             return moment
     return text
@@ -162,6 +169,10 @@ class _ExactFloat(float):
 
     def __format__(self, _: str) -> str:
         return repr(self).removesuffix(".0")
+
+
+class _Percentage(_ExactFloat):
+    """A share, which the sheet shows with a percent sign."""
 
 
 def _write_cell(sheet: Worksheet, row: int, place: int, cell: Any) -> None:

@@ -19,6 +19,8 @@ _SHARED_TEXT_USE = re.compile(rb"""t=["']s["'][^<>]*>\s*<(?:\w+:)?v>(\d{1,10})<"
 _SHARED_TEXT_END = re.compile(rb"</(?:\w+:)?si>|<(?:\w+:)?si/>")
 _FORMULA_END = re.compile(rb"</(?:\w+:)?f>(?!\s*<(?:\w+:)?v>(?!0?<))")  # with no value, or the value 0
 _PADDING_FORMAT = re.compile(r"""(?=.*0.*0)(?:0|\\.|"[^"0]*"|[- ])+""")
+_PERCENT_FORMAT = re.compile(r"[#0,.]+(?:\\? )?%")
+_BUILT_IN_FORMATS: dict[str | None, str] = {"9": "0%", "10": "0.00%"}
 _PIECE_BYTES = 1 << 22
 
 Place: TypeAlias = tuple[int, int]
@@ -55,24 +57,24 @@ def check_workbook_size(path: Path) -> None:
 
 
 def special_cells(path: Path, sheet: str) -> tuple[dict[Place, str], list[Place]]:
-    """The cells with a format that pads with zeros, such as `00000`, and those whose formula has no value."""
+    """The cells with a format such as `00000` or `0%`, and those whose formula has no value."""
     with zipfile.ZipFile(path) as archive:
         if (member := _sheet_member(archive, sheet)) is None:
             return {}, []
-        formats = _padding_formats(archive)
+        formats = _telling_formats(archive)
         if not formats and not any(map(_FORMULA_END.search, _pieces(archive, member))):
             return {}, []
-        padded, results = {}, {}
+        formatted, results = {}, {}
         for place, cell in _cells(archive, member):
             if (style := cell.get("s")) in formats:
-                padded[place] = formats[style]
+                formatted[place] = formats[style]
             if cell.find("{*}f") is not None:
                 value = cell.findtext("{*}v")
                 results[place] = value if cell.get("t") == "str" else value or None
         # XlsxWriter stores 0 for every formula, and asks the spreadsheet to calculate them on opening.
         if set(results.values()) == {"0"} and b'fullCalcOnLoad="1"' in archive.read("xl/workbook.xml"):
-            return padded, list(results)
-        return padded, [place for place, value in results.items() if value is None]
+            return formatted, list(results)
+        return formatted, [place for place, value in results.items() if value is None]
 
 
 def _sheet_member(archive: zipfile.ZipFile, sheet: str) -> str | None:
@@ -87,16 +89,20 @@ def _sheet_member(archive: zipfile.ZipFile, sheet: str) -> str | None:
     return None
 
 
-def _padding_formats(archive: zipfile.ZipFile) -> dict[str | None, str]:
-    """By the number of each style that has one."""
-    codes = {
+def _telling_formats(archive: zipfile.ZipFile) -> dict[str | None, str]:
+    """The formats that show other digits than a cell holds, by the number of each style that has one."""
+    codes = _BUILT_IN_FORMATS | {
         each.get("numFmtId"): each.get("formatCode", "")
         for each in _elements(archive, "xl/styles.xml", "{*}numFmts/*")
     }
     styles = [
         codes.get(each.get("numFmtId"), "") for each in _elements(archive, "xl/styles.xml", "{*}cellXfs/*")
     ]
-    return {str(at): code for at, code in enumerate(styles) if _PADDING_FORMAT.fullmatch(code[:100])}
+    return {
+        str(at): code
+        for at, code in enumerate(styles)
+        if _PADDING_FORMAT.fullmatch(code[:100]) or _PERCENT_FORMAT.match(code)
+    }
 
 
 def _elements(archive: zipfile.ZipFile, member: str, query: str) -> list[ElementTree.Element]:

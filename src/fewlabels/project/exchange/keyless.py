@@ -33,6 +33,8 @@ COMPARED_ROWS = 200
 COMPARED_CHARACTERS = 200
 MOSTLY = 0.8
 """The share of cells that must be as they went out. People edit a few, and spreadsheets spoil a few."""
+WHOLE = 0.9
+FEWEST_CONTRADICTIONS = 5
 FEWEST_SUSPECT_GUESSES = 20
 FEWEST_PREDICTIONS = 8
 
@@ -79,6 +81,12 @@ def identify(
     matches = [match for match in matches if match.fits or (take and match.export.own_rows)]
     top = max((match.score for match in matches), default=None)
     best = [match for match in matches if match.score == top]
+    if not (exported or rows_proven) and _may_be_foreign(workspace, lines, best, classes):
+        raise InputError(
+            "it has only ids and labels, and many differ from this project's, so it may speak of other rows. "
+            f"If these are the project's rows, give {option('take')} all, or for an export {option('take')} "
+            "changed"
+        )
     if not exported and not any(match.whole for match in best):
         if not best or _unasked_guesses(workspace, lines, best[-1]) < FEWEST_SUSPECT_GUESSES:
             return False
@@ -101,6 +109,19 @@ def identify(
         line.export = FORMAT_1_EXPORT if revision is None else revision
         line.as_sent, line.was_guess = same, guess
     return not exported
+
+
+def _may_be_foreign(workspace: Workspace, lines: list[Line], best: list[_Match], classes: ClassList) -> bool:
+    """Whether a list of nearly all rows is far from the closest export, or from the answers that stand."""
+    if len(lines) < WHOLE * len(workspace.contents()):
+        return False
+    if best:
+        same = best[-1].as_sent.tolist()
+    else:
+        answers = workspace.snapshot().answers
+        known = [line for line in lines if line.position in answers]
+        same = [spells(line.label, answers[line.position].classes, classes) for line in known]
+    return same.count(False) >= FEWEST_CONTRADICTIONS and bool(np.mean(same) < 2 / 3)
 
 
 def _require_same_cells(workspace: Workspace, lines: list[Line], table: pd.DataFrame) -> bool:
@@ -174,7 +195,7 @@ def _matches(
             same = None
             if confidence and "confidence" in sent:
                 same = _same_confidences(table[confidence][guesses], sent["confidence"][guesses])
-            whole = len(lines) >= 0.9 * size and (export.own_rows or len(lines) >= FEWEST_PREDICTIONS)
+            whole = len(lines) >= WHOLE * size and (export.own_rows or len(lines) >= FEWEST_PREDICTIONS)
             matches.append(_Match(export, guesses, as_sent, same, whole))
     return matches
 

@@ -7,12 +7,14 @@ import pandas as pd
 from fewlabels import files
 from fewlabels.errors import InputError, option
 from fewlabels.files.names import match_name
+from fewlabels.files.own_columns import is_own
 from fewlabels.files.writers import format_of
 from fewlabels.project.exchange.returned import has_unadded_answers
 from fewlabels.project.store.exports import was_exported
 from fewlabels.project.store.files import digest_of
 from fewlabels.project.store.settings import SOURCES
 from fewlabels.project.store.workspace import Workspace
+from fewlabels.tasks.spelling import is_blank
 
 
 def require_writable(
@@ -49,8 +51,16 @@ def require_writable(
         return
     if not has_answers:
         raise InputError(f"{path} exists, and is neither a batch nor an export: {remedy}")
-    if not key or not table[key].astype(str).str.match("k|$").all():
+    if not key or not table[key].astype(str).str.match("k|$").all() or _has_added_columns(workspace, table):
         raise InputError(f"{path} is a file of labels that was edited, or not made by this project: {remedy}")
+
+
+def _has_added_columns(workspace: Workspace, batch: pd.DataFrame) -> bool:
+    """Someone may have typed their answers beside the label column, where `add` does not look."""
+    own = workspace.contents().table([]).columns
+    added = [name for name in batch if name not in own and not is_own(name)]
+    unanswered = batch[batch[match_name("label", batch.columns)].map(is_blank)]
+    return not unanswered[added].map(is_blank).to_numpy().all()
 
 
 def _require_no_data(workspace: Workspace | None, path: Path, reading: object) -> None:
