@@ -16,9 +16,9 @@ import pandas as pd
 from scipy.optimize import brentq
 from scipy.stats import norm
 from sklearn.ensemble import ExtraTreesClassifier
-from sklearn.linear_model import LogisticRegression
 
 from benchmarks.goals.sets import AT_LEAST, RECALL, SETS, WITHIN, cached, first_pair, read_set, rows_to_recall
+from benchmarks.logistic import logistic_regression
 
 REPEATS = 30
 
@@ -27,7 +27,7 @@ def margin_sampling(features: np.ndarray, classes: np.ndarray, seed: int, most: 
     """After each batch: the unlabelled rows, and their probabilities."""
     known = np.random.default_rng(seed).permutation(len(classes))[:30]
     is_text = features.shape[1] > 300
-    model = LogisticRegression(C=30, max_iter=300) if is_text else ExtraTreesClassifier(random_state=seed)
+    model = logistic_regression(30, max_iter=300) if is_text else ExtraTreesClassifier(random_state=seed)
     while len(known) <= most:
         rest = np.delete(np.arange(len(classes)), known)
         probabilities = np.zeros((len(rest), classes.max() + 1))

@@ -5,10 +5,11 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 from sklearn.ensemble import ExtraTreesClassifier
-from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.linear_model import Ridge
 from sklearn.model_selection import KFold, cross_val_predict
 
 from benchmarks.hints.sets import HintedSet
+from benchmarks.logistic import logistic_regression
 from fewlabels import encoders, inputs
 
 
@@ -37,7 +38,7 @@ def by_cleanlab(task: HintedSet, seed: int, rounds: int, batch: int) -> list[flo
             return regression_rank.get_label_quality_scores(labels, guesses)
         numbers = np.unique(labels, return_inverse=True)[1]
         if "text" in task.rows:
-            model = LogisticRegression(C=3, max_iter=200)
+            model = logistic_regression(3, max_iter=200)
             chances = cross_val_predict(model, features, numbers, cv=folds, method="predict_proba")
         else:
             trees = ExtraTreesClassifier(

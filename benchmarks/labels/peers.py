@@ -15,13 +15,13 @@ from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.impute import SimpleImputer
-from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from benchmarks.labels.peer_encoders import peer_embeddings
 from benchmarks.labels.sets import kind_of
 from benchmarks.labels.tasks import Task
+from benchmarks.logistic import logistic_regression
 
 RULES = ("sk-random", "sk-margin", "sk-falcun", "sk-clue", "sk-dropquery")
 # After the @ comes the encoder, a key of `peer_encoders.MODELS`.
@@ -42,9 +42,9 @@ warnings.filterwarnings("ignore", "The number of unique classes is greater than 
 
 def make_model(name: str, task: Task) -> Any:
     if name == "logistic-balanced":
-        return LogisticRegression(C=10, class_weight="balanced", max_iter=1000)
+        return logistic_regression(10, class_weight="balanced", max_iter=1000)
     if name.startswith("logistic"):
-        return LogisticRegression(C=1 if kind_of(task.name) == "tables" else 30, max_iter=1000)
+        return logistic_regression(1 if kind_of(task.name) == "tables" else 30, max_iter=1000)
     return {"forest": RandomForestClassifier, "extra-trees": ExtraTreesClassifier}[name](
         random_state=task.seed
     )

@@ -5,8 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
-from sklearn.linear_model import LogisticRegression
 
+from benchmarks.logistic import logistic_regression
 from benchmarks.papers.data_sets import UCI, uci
 from benchmarks.papers.figures import draw_panels
 from benchmarks.papers.runs import Difference, Runner, Task, markdown, mean_scores, table_of_means
@@ -49,7 +49,7 @@ METHODS = {
 def tasks(
     data: Path, rule: Discriminative = DEFAULT, scaling: str = "standard", seed: int = 0
 ) -> Iterator[Task]:
-    model = LogisticRegression(C=1 / rule.ridge, fit_intercept=rule.intercept, solver="newton-cholesky")
+    model = logistic_regression(1 / rule.ridge, fit_intercept=rule.intercept, solver="newton-cholesky")
     for name in UCI:
         rows, truth = uci(data, name, scaling)
         rounds = 19 if len(rows) > 200 else 12

@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from sklearn.datasets import load_digits, make_blobs
-from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.tree import DecisionTreeClassifier
 
+from benchmarks.logistic import logistic_regression
 from fewlabels.evaluation import assess
 from fewlabels.learning import Labels, Learner, predict
 from fewlabels.pool import Pool
@@ -62,7 +62,7 @@ def test_the_estimate_and_the_confidence_follow_the_truth_from_easy_to_noisy_cla
     assert sum(holds) >= 8
 
 
-@pytest.mark.parametrize("estimator", [None, LogisticRegression(C=0.1), DecisionTreeClassifier()], ids=repr)
+@pytest.mark.parametrize("estimator", [None, logistic_regression(0.1), DecisionTreeClassifier()], ids=repr)
 @pytest.mark.parametrize("multi_label", [False, True])
 def test_any_model_is_judged_with_one_label_or_several(estimator, multi_label):
     rows, truth = blobs(0.4)

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy.optimize import minimize_scalar
 from scipy.special import expit, log_softmax, softmax
-from sklearn.linear_model import LogisticRegression
 
+from benchmarks.logistic import logistic_regression
 from fewlabels.learning.calibration import HeldOutScores, SigmoidCalibrator, SoftmaxCalibrator
 from fewlabels.tasks import task_for
 
@@ -28,7 +28,7 @@ def test_the_multi_label_link_is_a_logistic_regression_that_decides_at_one_half(
     scores = rng.random((3000, 6)) ** 3
     targets = rng.random(scores.shape) < expit(11 * (scores - 0.4))
     calibrator = SigmoidCalibrator.fit(scores, targets)
-    plain = LogisticRegression(C=1e6, tol=1e-8).fit(scores.reshape(-1, 1), targets.ravel())
+    plain = logistic_regression(1e6, tol=1e-8).fit(scores.reshape(-1, 1), targets.ravel())
     assert calibrator(scores).ravel() == pytest.approx(
         plain.predict_proba(scores.reshape(-1, 1))[:, 1], abs=0.01
     )

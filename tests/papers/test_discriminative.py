@@ -5,8 +5,8 @@ import pytest
 from scipy import sparse
 from scipy.optimize import LinearConstraint, minimize
 from scipy.stats import entropy
-from sklearn.linear_model import LogisticRegression
 
+from benchmarks.logistic import logistic_regression
 from fewlabels.strategies import Discriminative
 from fewlabels.strategies.published.discriminative.ascent import ascend
 from fewlabels.strategies.published.discriminative.constraints import Constraints
@@ -22,7 +22,7 @@ def one_hot(classes, n_classes):
 def retrained(rows, classes, mu, beta):
     """scikit-learn's probabilities, after training on the labelled rows and on each guess with weight βμ."""
     n_classes, n_rows = mu.shape
-    model = LogisticRegression(C=1 if n_classes == 2 else 0.5, solver="newton-cholesky", tol=1e-10)
+    model = logistic_regression(1 if n_classes == 2 else 0.5, solver="newton-cholesky", tol=1e-10)
     model.fit(
         np.vstack([rows[:-n_rows], *[rows[-n_rows:]] * n_classes]),
         np.concatenate([classes[:-n_rows], np.repeat(range(n_classes), n_rows)]),

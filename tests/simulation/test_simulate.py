@@ -11,6 +11,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
+from benchmarks.logistic import logistic_regression
 from fewlabels import InputError, simulate
 from fewlabels.simulation import Method
 from fewlabels.strategies import Picks
@@ -152,7 +153,7 @@ def test_a_pipeline_gets_the_rows_as_they_were_given(tmp_path):
         tmp_path / "rows.csv"
     )
     encode = make_column_transformer((OneHotEncoder(handle_unknown="ignore"), ["colour"]))
-    model = make_pipeline(encode, LogisticRegression(C=100))
+    model = make_pipeline(encode, logistic_regression(100))
     result = run(data=tmp_path / "rows.csv", truth=None, model=model, initial=2, per_class=True)
     assert (result.curves["score"] == 1).all()
 

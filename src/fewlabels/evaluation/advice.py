@@ -30,7 +30,7 @@ FINISHED = Advice(True, 0.0, "Every row is labelled.")
 
 
 def too_early(reason: str) -> Assessment:
-    return Assessment(Advice(False, None, f"Go on: too few labels to judge the model, since {reason}."))
+    return Assessment(Advice(False, None, f"Go on: the model cannot be judged yet, because {reason}."))
 
 
 def signs_of_gain(counts: ClassCounts) -> Floats:

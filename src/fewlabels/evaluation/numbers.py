@@ -40,7 +40,7 @@ WILD_SHARE = 0.5
 def assess_numbers(learner: Learner, labels: Labels) -> Assessment:
     """Looks only at the labelled rows and a sample of the pool, so the pool's size costs nothing."""
     if len(labels) < FEWEST_LABELS:
-        return too_early(f"it takes at least {FEWEST_LABELS} labels")
+        return too_early(f"there are fewer than {FEWEST_LABELS} labels")
     if not labels.informative:
         return too_early("every answer so far is the same")
     values, model = labels.targets[:, 0], learner.fit(labels)

@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING
 from fewlabels.wording import aligned, counted, largest_and_smallest, percent, shown
 
 if TYPE_CHECKING:
-    from fewlabels.evaluation import Estimate
+    from fewlabels.evaluation import Doubt, Estimate
     from fewlabels.project.status import Status
 
 ROWS_LISTED, CLASSES_LISTED = 5, 12
+LIKELY_SLIP = 0.2
 
 
 def describe(status: Status) -> str:
@@ -41,25 +42,31 @@ def _second_looks(status: Status) -> Iterator[str]:
             (f"row {each.id}", ", ".join(f"{by}: {shown(label)}" for by, label in each.answers.items()))
             for each in status.conflicts[:ROWS_LISTED]
         )
-    if status.doubted:
-        yield f"{counted(len(status.doubted), 'answer')} worth a second look, the least likely first:"
+    if doubted := [
+        each for each in status.doubted if each.probability is None or each.probability >= LIKELY_SLIP
+    ]:
+        yield f"{counted(len(doubted), 'answer')} worth a second look, the least likely first:"
         yield from aligned(
-            (
-                f"row {each.id}",
-                each.label,
-                f"the model suggests {shown(each.suggestion)}"
-                + ("" if each.probability is None else f" ({percent(each.probability)})"),
-            )
-            for each in status.doubted[:ROWS_LISTED]
+            (f"row {each.id}", each.label, _suggestion(each)) for each in doubted[:ROWS_LISTED]
         )
+
+
+def _suggestion(doubt: Doubt) -> str:
+    if doubt.probability is None:
+        return f"the model suggests about {_digits(doubt.suggestion)}"
+    return f"the model suggests {shown(doubt.suggestion)} (chance of a slip: {percent(doubt.probability)})"
 
 
 def _figures(status: Status) -> Iterator[str]:
     yield from (f"Hints from {shown(each)}" for each in status.hints)
+    if status.goal and status.goal.kind == "find":
+        return  # people read the rows there, and the model's recall would be taken for theirs
     weakest = sorted(status.per_class, key=lambda each: each.recall.estimate if each.recall else -1)
     if weakest:
         rows = [(each.name, _ranged(each.precision), _ranged(each.recall)) for each in weakest]
-        yield from aligned([("class, weakest first", "precision", "recall"), *rows[:CLASSES_LISTED]])
+        yield from aligned(
+            [("class, weakest first", "the model's precision", "its recall"), *rows[:CLASSES_LISTED]]
+        )
     if accuracy := status.accuracy:
         baseline = (
             f" The largest class alone is {percent(status.largest_share)}." if status.largest_share else ""
