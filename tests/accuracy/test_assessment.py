@@ -91,7 +91,7 @@ def test_the_largest_share_is_the_pools_and_not_that_of_the_labels():
 @pytest.mark.parametrize(
     ("classes", "estimator", "reason"),
     [
-        (np.arange(29) % 2, None, "at least 30 labels"),
+        (np.arange(29) % 2, None, "fewer than 30 labels"),
         (np.zeros(40, int), None, "every answer so far is the same"),
         (np.arange(40) % 35, None, "only one example"),
         (np.arange(40) % 2, KNeighborsClassifier(38), "n_neighbors"),
