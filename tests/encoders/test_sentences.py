@@ -146,4 +146,4 @@ def test_an_encoder_of_format_1_still_gets_whole_texts_with_no_prefix(seen):
     assert seen == [FILLER.strip()]
     assert list(parts) == ["columns", "embedding", "words"]
     assert (parts["columns"].tolist(), parts["words"].toarray().tolist()) == ([[0, 1]], [[1, 0]])
-    assert Featurizer.from_json(encoder.to_json()) == encoder
+    assert Featurizer.from_json(encoder.to_json()).to_json() == encoder.to_json()
