@@ -72,6 +72,7 @@ def test_a_second_header_row_above_free_text_is_no_respondent(saved, header):
 def test_a_lone_question_above_answers_is_asked_about(saved):
     with pytest.raises(AmbiguousInput, match="data_row 3"):
         read_table(saved("feedback\nWhat should we change?\n" + "\n".join(TEXTS)))
+    assert len(read_table(saved("text\nWhy is it slow?\n" + "\n".join(TEXTS)))) == ROWS + 1
 
 
 def test_an_unnamed_serial_number_is_left_out_with_a_way_back():

@@ -226,3 +226,14 @@ def test_the_command_line(on_disk, tmp_path, monkeypatch):
     tasks = json.loads((tmp_path / "batch-1.json").read_bytes())
     assert [task["data"]["row_id"] for task in tasks] == on_disk.pending()
     assert "ends in .json" in CliRunner().invoke(main, [*words, "--out", "tasks.csv"]).output
+
+
+def test_an_annotation_with_no_result_field_blocks_nothing(on_disk, tmp_path):
+    studio = Studio(on_disk, tmp_path)
+    studio.annotate(0, 1, ["bug"])
+    studio.annotate(1, 1, ["bug"])
+    path = studio.export("json")
+    tasks = json.loads(path.read_text())
+    del next(task for task in tasks if task["annotations"])["annotations"][0]["result"]
+    path.write_text(json.dumps(tasks))
+    assert on_disk.add(path).answers == 1

@@ -168,9 +168,10 @@ def _continues_header(rows: Sequence[Cells], at: int, place: int) -> bool:
         is_question = cell.endswith("?") and not any(each.endswith("?") for each in values)
         is_new_level = cell not in values and len(set(values)) < len(values) / 4 and not _are_figures(values)
         is_code = _QUESTION_CODE.fullmatch(name) is not None
+        may_be_asked = is_code or (len(values) >= _MANY_ANSWERS and name.casefold() not in _USUAL_NAMES)
         is_strong = (
             (all(map(FIGURE.fullmatch, values)) and not re.match(r"\W*\d", cell))
-            or (is_question and (is_code or len(values) >= _MANY_ANSWERS))
+            or (is_question and may_be_asked)
             or (is_new_level and (cell == "Response" or (is_code and " " in cell)))
         )
         strong += 2 if _is_same_name(cell, name) else is_strong

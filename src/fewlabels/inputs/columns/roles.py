@@ -65,6 +65,7 @@ class Column:
             leakage.OLD_ANSWERS: f"{name} {self.reason} and is left out. {offer}. {keep}",
             leakage.FOLLOWS_LABELS: f"{name} is left out, since it is {self.reason}. {keep}",
             leakage.SERIAL: f"{name} looks like a serial number, and is left out. {keep}",
+            _TIME_STAMP: f"{name} is left out, since it follows the order of the rows. {keep}",
             FOLDER_NAMES: f"The names of the subfolders may be labels. {offer}.",
         }.get(self.reason, self.remark)
 

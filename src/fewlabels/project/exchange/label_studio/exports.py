@@ -81,16 +81,18 @@ def people_of(db: Database, annotations: pd.DataFrame) -> tuple[pd.Series, dict[
 
 def _nested(table: pd.DataFrame, form: AnswerForm, classes: ClassList) -> Iterator[Annotation]:
     tasks = table.to_dict("records")
-    parts = [part for task in tasks for each in task["annotations"] or () for part in each["result"] or ()]
+    annotations = [each for task in tasks for each in task["annotations"] or ()]
+    parts = [part for each in annotations for part in each.get("result") or ()]
     control = _control(parts, form, classes)
     for task in tasks:
         row = task.get("data.row_id"), task.get("data.row_key")
         yield Annotation(*row)
         for each in task["annotations"] or ():
-            values = [part["value"] for part in each["result"] or () if part.get("from_name") == control]
+            result = each.get("result")
+            values = [part["value"] for part in result or () if part.get("from_name") == control]
             if each.get("was_cancelled"):
                 label = SKIP
-            elif values or each["result"] == []:
+            elif values or result == []:
                 label = _label([item for value in values for item in _listed(value[_field(form)])], form)
             else:
                 continue  # only a comment, or a draft with no result
