@@ -16,6 +16,7 @@ from benchmarks.goals.sets import AT_LEAST, RECALL, SETS, WITHIN, cached, first_
 from benchmarks.labels.embeddings import cached_in
 from fewlabels import Project
 from fewlabels.encoders import embedding
+from fewlabels.project.goal_texts import originals
 
 SPECS = {
     "accuracy": f"accuracy:at_least={AT_LEAST}",
@@ -40,15 +41,11 @@ def run(kind: str, rows: pd.DataFrame, truth: np.ndarray, seed: int) -> dict:
     halfway = min(forecasts, key=lambda each: abs(each[0] - len(order) / 2))[1]
     result = {"labels": len(order), "forecast halfway": halfway, "draws": goal.draws}
     if kind == "find":
-        # A duplicate is found with its twin, which the export shows.
-        exported = project.predict()
-        found = (exported["label"] == "include") & (exported["confidence"] == 1)
-        distinct = total - int(found.sum()) + goal.curve[-1][1]
-        result |= {
-            "to_recall": rows_to_recall(truth[order] == "include", distinct),
-            "left held": np.mean(held),
-        }
-        return result | {"truth": found.sum() / total}
+        # A duplicate is found with its twin. The peer reads both, and its recall is of rows too.
+        firsts = originals(project._workspace)
+        found = np.bincount(firsts, truth == "include", len(truth))[firsts[order]]
+        figures = {"to_recall": rows_to_recall(found, total), "truth": found.sum() / total}
+        return result | figures | {"left held": np.mean(held)}
     guesses = project.predict()
     right = guesses["label"].to_numpy() == truth
     if kind == "accuracy":
