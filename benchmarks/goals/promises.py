@@ -151,7 +151,7 @@ def run(spec: str, case: Case, seed: int, batch_size: int = 50, to_the_end: bool
             break
         rows = pursuit.ask(situation, batch_size, teach)
         due[rows] = turn + 1 + 3 * slow[rows]
-    return False, n
+    return False, len(answered)
 
 
 def _accuracy_kept(goal: Any, situation: Any, case: Case) -> bool:
