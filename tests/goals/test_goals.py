@@ -237,7 +237,7 @@ def test_duplicate_references_are_asked_once_and_share_the_answer(labelling, stu
     rows = pd.concat([table, retyped, shortened, blank, namesakes], ignore_index=True)
     options = {"path": tmp_path / "p", "encoder": "words", "model": None, "use": ["title", "abstract"]}
     run = labelling("find:label=include,recall=1", rows, truth * 2 + ["exclude"] * 4, **options)
-    run.finish(10)
+    assert run.finish(10).text.endswith("That is all of the class include.")
     assert sorted(run.project.labels().index) == [*range(60), *range(120, 124)]
     assert run.accuracy() == 1
 

@@ -116,8 +116,9 @@ class Find(Goal):
 
         so_far = f"{found:,} found in {len(situation.labels):,} rows read."
         if state.met:
-            shown = f"at least {percent(recall(most), np.floor)} of the class {self.label}"
-            text = f"Goal met: {so_far} That is {shown}, at 95% confidence."
+            shown = f"at least {percent(recall(most), np.floor)}" if most else "all"
+            sure = ", at 95% confidence" if state.test.unanswered else ""
+            text = f"Goal met: {so_far} That is {shown} of the class {self.label}{sure}."
         else:
             forecast = "The rate of finds suggests {:,} more ({:,} to {:,}). ".format(*left) if left else ""
             ahead = outlook(situation, labels_left, blocked, fewest)
