@@ -13,7 +13,7 @@ from benchmarks.regression.players import PEERS, Peer, Product
 from benchmarks.regression.tasks import BATCH_SIZE, ROUNDS, SETS, Task, make_task
 from fewlabels.simulation.saving import labels_saved
 
-PRODUCT = "auto+default"
+PRODUCT, TREES = "auto+default", "sk-random+extra-trees"
 
 
 @click.command()
@@ -55,18 +55,23 @@ def run(task: Task, method: str) -> pd.DataFrame:
 
 def report(curves: pd.DataFrame) -> None:
     means = mean_scores(curves, sorted(curves["strategy"].unique()))
-    click.echo(f"Mean R² over the rounds\n\n{means.T.assign(mean=means.mean()).round(3).to_string()}\n")
+    click.echo("Mean R² over the rounds, on the seeds that all methods have\n")
+    click.echo(f"{means.T.assign(mean=means.mean()).round(3).to_string()}\n")
     peers = means.columns.intersection(PEERS)
     if peers.empty or PRODUCT not in means:
         return
-    best = means[peers].mean(skipna=False).idxmax()
-    curves = curves[curves["strategy"].isin([PRODUCT, best])]
+    for peer in dict.fromkeys([means[peers].mean(skipna=False).idxmax(), *peers.intersection([TREES])]):
+        _report_savings(curves, peer)
+
+
+def _report_savings(curves: pd.DataFrame, peer: str) -> None:
+    curves = curves[curves["strategy"].isin([PRODUCT, peer])]
     rows = {}
     for name, some in (*curves.groupby("dataset"), ("all", curves)):
         ours = some[some["strategy"] == PRODUCT].groupby("labels")["coverage"].mean()
         held = {f"held at {labels}": ours[labels] for labels in (20, 50, 100, 200)}
-        rows[name] = {**labels_saved(some, best).loc[PRODUCT], **held}
-    click.echo(f"Saving over {best}, and the share of test rows that the 90% intervals hold\n")
+        rows[name] = {**labels_saved(some, peer).loc[PRODUCT], **held}
+    click.echo(f"Saving over {peer}, and the share of test rows that the 90% intervals hold\n")
     click.echo(pd.DataFrame(rows).T.round(3).to_string())
 
 

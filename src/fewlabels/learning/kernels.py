@@ -33,6 +33,7 @@ def squared_distances(left: Matrix, right: Matrix, factor: float = 1.0) -> Float
 
 def _expansion(left: Matrix, right: Matrix, factor: float) -> Floats:
     """factor · (‖x‖² − 2xᵀz + ‖z‖²). For narrow rows one product does it, which saves three passes."""
+    right = right.astype(np.result_type(left.dtype, right.dtype), copy=False)  # so that both ways round alike
     left_norms, right_norms = squared_norms(left), squared_norms(right)
     if sparse.issparse(left) or left.shape[1] > min(left.shape[0], right.shape[0]):
         values = inner_products(left, right)

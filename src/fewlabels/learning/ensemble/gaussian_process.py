@@ -12,7 +12,7 @@ from fewlabels.learning.kernels import inner_products, matern, squared_distances
 from fewlabels.pool import Floats
 from fewlabels.pool.threads import one_blas_thread
 
-GROUP_SIZE, MOST_GROUPS = 200, 5
+GROUP_SIZE, MOST_ROWS = 200, 800
 FURTHEST = 6.0  # that a logarithm moves from its start
 
 
@@ -54,10 +54,10 @@ def fit_kernel(rows: Floats, targets: Floats, prior: Hyperprior) -> tuple[Matern
     """The most probable kernel and noise. Many rows are split into independent groups, to bound the cost."""
     from scipy.optimize import minimize
 
-    size = min(len(rows), GROUP_SIZE * MOST_GROUPS)
-    groups = [
-        Evidence(rows[group], targets[group]) for group in np.array_split(range(size), -(-size // GROUP_SIZE))
-    ]
+    # Small groups are quick, but take fine structure for noise, which matters once the labels are many.
+    size = min(len(rows), MOST_ROWS)
+    n_groups = 2 if size == MOST_ROWS else -(-size // GROUP_SIZE)
+    groups = [Evidence(rows[group], targets[group]) for group in np.array_split(range(size), n_groups)]
     start, variances = np.pad(np.log(prior.medians), (0, rows.shape[1])), np.array(prior.variances)
 
     def objective(shifts: Floats) -> tuple[float, Floats]:
