@@ -78,12 +78,15 @@ def test_minus_one_means_unlabelled_unless_it_must_be_a_class():
 
 
 def test_the_regressor_learns_from_a_few_rows_and_gives_intervals():
-    table, _ = frame(300)
-    truth = 100 + 10 * table["target"] + table["b"]
-    model = Regressor().fit(table, truth.where(table.index < 60))
-    low, high = model.predict_interval(table).T
-    assert model.score(table, truth) > 0.9
-    assert 0.75 < ((low <= truth) & (truth <= high))[60:].mean() < 1
+    held = []
+    for seed in range(6):
+        table = frame(300)[0].sample(frac=1, random_state=seed).reset_index(drop=True)
+        truth = 100 + 10 * table["target"] + table["b"]
+        model = Regressor().fit(table, truth.where(table.index < 60))
+        low, high = model.predict_interval(table).T
+        assert model.score(table, truth) > 0.9
+        held.append(((low <= truth) & (truth <= high))[60:].mean())
+    assert 0.85 < np.mean(held) < 0.97
 
 
 @pytest.mark.parametrize("names", [[1, 2], [2, 1], ["rare", "usual"], ["usual", "rare"], [True, False]])

@@ -101,7 +101,7 @@ class SentenceEncoder(Encoder):
             passages(text, self.passage_bytes) if self.passage_bytes else [text] * bool(text)
             for text in texts
         ]
-        result = [np.zeros((len(texts), self.width), np.float32) for _ in self.layers]
+        result: list[Floats] = [np.zeros((len(texts), self.width), np.float32) for _ in self.layers]
         if pieces := [piece for each in split for piece in each]:
             vectors = embedding.embed([self.prefix + piece for piece in pieces], self.model)
             lengths = np.array([len(piece) for piece in pieces], np.float32)

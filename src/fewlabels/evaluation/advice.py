@@ -54,7 +54,9 @@ def advise(
     if unfamiliar > MOST_UNFAMILIAR:
         return advise_on_unfamiliar(unfamiliar, gain)
     if len(scarce):
-        classes = f"{_named(names[scarce[0]])} has" if len(scarce) == 1 else f"{len(scarce):,} classes have"
+        classes = (
+            f"{_named(names[int(scarce[0])])} has" if len(scarce) == 1 else f"{len(scarce):,} classes have"
+        )
         reason = f"{classes} fewer than {FEWEST_EXAMPLES} examples"
     elif lacking.max() > MOST_MISSED:
         reason = _misses(counts, names, int(lacking.argmax()))

@@ -150,7 +150,7 @@ def _ratio(above: Floats, below: Floats, size: int) -> tuple[float, float, float
         )
         pivots = np.abs(centres - centre) / errors
     pivots = pivots[np.isfinite(pivots)]
-    margin = np.quantile(pivots, 0.97) * error * np.sqrt(1 - n / size) if len(pivots) else 0.0
+    margin = float(np.quantile(pivots, 0.97) * error * np.sqrt(1 - n / size)) if len(pivots) else 0.0
     return ratio, ratio * np.exp(-min(margin, 30)), ratio * np.exp(min(margin, 30))
 
 

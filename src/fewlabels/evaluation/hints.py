@@ -48,7 +48,7 @@ def hint_accuracy(learner: Learner, labels: Labels, source: str) -> Estimate | N
     rng = np.random.default_rng([learner.seed, 5])
     weights = rng.multivariate_normal(*_logistic_posterior(_design(known), right), DRAWS)
     # The further the other rows lie from the answered ones, the less the regression is to be relied on.
-    distance = min(abs(unknown.mean() - known.mean()) / (unknown.std() + 1e-9), 1)
+    distance = min(float(abs(unknown.mean() - known.mean()) / (unknown.std() + 1e-9)), 1)
     weights[:, 0] += EXTRAPOLATION_ERROR * distance * rng.standard_normal(DRAWS)
     shares = expit(weights @ _design(unknown).T).mean(axis=1)
     figure = _estimate((right.sum() + rng.binomial(n_others, shares)) / (len(answered) + n_others))

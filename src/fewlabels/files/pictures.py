@@ -118,7 +118,7 @@ def _in_rgb(picture: "Image") -> "Image":
     if picture.mode in _DEEP_MODES:
         # Pillow would clip these to white. Scanners often use 12 of the 16 bits, so the range is stretched.
         values = np.nan_to_num(np.asarray(picture, np.float32), posinf=0, neginf=0)
-        values -= min(values.min(), 0)
+        values -= min(float(values.min()), 0)
         picture = Image.fromarray((values * (255 / (values.max() or 1))).round().astype(np.uint8))
     if picture.has_transparency_data:
         picture = Image.alpha_composite(Image.new("RGBA", picture.size, "white"), picture.convert("RGBA"))

@@ -185,7 +185,7 @@ class _Forecast:
         scatter = (_margins(np.sqrt(variances), 0, situation).max() * open_share / within) ** 2
         is_share = math.isfinite(situation.labels.task.largest_distance)
         unseen = is_share * SURPRISES * (Z_95 * weights.mean() * open_share / within) ** 2
-        n = scatter / 2 + math.sqrt(scatter**2 / 4 + unseen)
+        n = float(scatter / 2 + math.sqrt(scatter**2 / 4 + unseen))
         return float(min(max(n / (1 + n / max(self._n_open, 1)), FEWEST_DRAWS), self._n_open))
 
 

@@ -108,7 +108,7 @@ def kernel_matrix(rows: Matrix, kernel: KernelChoice = "linear", gamma: float | 
     if kernel == "linear":
         return linear
     centred = linear.centred()
-    return StoredKernel(rbf(centred.rows, centred.rows, gamma or 1 / (centred.diagonal.mean() or 1)))
+    return StoredKernel(rbf(centred.rows, centred.rows, gamma or 1 / (float(centred.diagonal.mean()) or 1)))
 
 
 def compact(rows: Matrix) -> Matrix:

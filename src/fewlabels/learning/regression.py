@@ -114,5 +114,5 @@ class RegressionEnsemble(NumberModel):
 def _normal_reach(values: Floats, spread: float) -> float:
     """Half of Student's 90% prediction interval. With no two answers that differ it can only be a guess."""
     if len(values) < 2 or not np.ptp(values):
-        return 1.645 * max(spread, np.abs(values).max(initial=0))
+        return 1.645 * max(spread, float(np.abs(values).max(initial=0)))
     return float(stdtrit(len(values) - 1, 0.95) * values.std(ddof=1) * np.sqrt(1 + 1 / len(values)))

@@ -29,7 +29,7 @@ def hinge_scores(kernel: KernelMatrix, targets: Bools, c: float) -> Floats:
     from sklearn.svm import SVC
 
     def fit(gram: Floats, problems: Bools) -> tuple[Floats, Floats]:
-        scale = max(gram.diagonal().mean(), 0) or 1  # libsvm keeps the kernel in single precision
+        scale = max(float(gram.diagonal().mean()), 0) or 1  # libsvm works in single precision
         machine = SVC(C=min(c * scale, MAX_HARDNESS), kernel="precomputed", random_state=0)
         duals, intercepts = np.zeros(problems.shape), np.empty(problems.shape[1])
         for number, problem in enumerate(problems.T):

@@ -61,7 +61,7 @@ def _designed(context: Context, n: int) -> Picks:
         kernel = design.covariance.posterior(context.pool.take(rows[shortlist]), context.pool.take(known))
         kernel *= np.sqrt(masses, dtype=np.float32)
         kernel *= np.sqrt(masses, dtype=np.float32)[:, None]
-        best, gains = greedy_design_dense(kernel, size, kernel.diagonal().mean())
+        best, gains = greedy_design_dense(kernel, size, float(kernel.diagonal().mean()))
         return Picks(rows[shortlist[best]], gains)
 
     first, others = positions[design.first], np.delete(positions, design.first)

@@ -101,7 +101,9 @@ class SoftmaxCalibrator(Calibrator):
 
         def slope_of_loss(inverse_temperature: float) -> float:
             expected = (cls(inverse_temperature)(held_out) * capped).sum()
-            return expected - own + PRIOR_SHAPE * (1 / usual - 1 / inverse_temperature)  # a gamma prior
+            return float(expected - own) + PRIOR_SHAPE * (
+                1 / usual - 1 / inverse_temperature
+            )  # a gamma prior
 
         return cls(_root(slope_of_loss))
 

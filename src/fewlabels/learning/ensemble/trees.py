@@ -3,6 +3,8 @@
 They are plain arrays, so a model that holds them can be stored, and no command waits for scikit-learn.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from fewlabels.learning.ensemble.ridge import basis_size
@@ -52,7 +54,7 @@ class Trees:
 
 
 def _grow(
-    rows: Floats, values: Floats, samples: list[Ints], rng: np.random.Generator
+    rows: Floats, values: Floats, samples: Sequence[Ints], rng: np.random.Generator
 ) -> tuple[Ints, Floats, Ints, Floats]:
     """Each node's column, threshold, left child and mean. The first nodes are the roots."""
     members, sizes = np.concatenate(samples), np.array([len(sample) for sample in samples])

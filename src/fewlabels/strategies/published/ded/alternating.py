@@ -33,7 +33,7 @@ def alternating_design(kernel: KernelMatrix, n: int, ridge: float, rng: np.rando
 
 def _distinct(factors: Floats, rng: np.random.Generator) -> Ints:
     """One of each set of equal rows: copies would share their β, and so be chosen together."""
-    fingerprints = factors @ rng.standard_normal(factors.shape[1])
+    fingerprints = factors @ rng.standard_normal(int(factors.shape[1]))
     return np.sort(np.unique(fingerprints.round(12), return_index=True)[1])
 
 

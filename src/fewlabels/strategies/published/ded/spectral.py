@@ -75,7 +75,7 @@ def top_eigenpairs(kernel: KernelMatrix, count: int, rng: np.random.Generator) -
         values, directions = np.linalg.eigh(rows.T @ rows)
         vectors = rows @ (directions / np.sqrt(np.maximum(values, NEGLIGIBLE * trace)))[:, -count:]
     else:
-        values, vectors = _lanczos(kernel, count, trace, rng)
+        values, vectors = _lanczos(kernel, count, float(trace), rng)
     kept = values[-count:] > NEGLIGIBLE * trace
     return values[-count:][kept], vectors[:, -count:][:, kept]
 
