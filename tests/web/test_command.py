@@ -106,6 +106,13 @@ def test_new_links_reach_a_running_page(label, command, project):
     assert old.http.get(re.search(r"http://\S+", output)[0]).is_success
 
 
+def test_sharing_a_page_that_runs_for_this_machine_only_is_refused(label, command, project):
+    command("-p", project.path)
+    output = label("--share", "--by", "bo,cy")["output"]
+    assert "stop it there" in output
+    assert "token=" not in output
+
+
 def test_kills_lose_no_acknowledged_answer(command, make, truth):
     project = make([f"ticket number {i}" for i in range(3000)])
     running = command("-p", project.path)

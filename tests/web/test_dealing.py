@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 from fewlabels import Project
+from fewlabels.web import prefetcher
 from fewlabels.web.links import issue_links
 from fewlabels.web.pacing import BATCH, FIRST_HAND, LEAST_IN_HAND, MOST_IN_HAND, Pace
 
@@ -64,6 +65,32 @@ def test_idle_rows_return_although_the_page_stays_open(serve, project, until):
     until(lambda: not ana.turn(active=False)["queue"])
     assert project.status().pending == 0
     assert ana.rows()
+
+
+@pytest.mark.parametrize("goal", ["shares:within=0.05", None])
+def test_a_goal_does_not_wait_for_someone_who_has_left(serve, project, truth, monkeypatch, goal):
+    project.tell({id_: truth(id_) for id_ in range(60)}, "ana")
+    project.set_goal(goal)
+    ana, bo = serve(project, "bo")
+
+    def work():
+        """Until new rows have been dealt."""
+        for id_ in ana.rows():
+            ana.answer(id_, truth(id_))
+        ana.rows()
+
+    bo.rows()
+    with monkeypatch.context() as patch:
+        patch.setattr(prefetcher, "ACTIVE_SECONDS", 0)
+        bo.turn(active=True)  # the last sign of him
+    held = project.pending("bo")
+    assert bool(project.measuring(held)) == bool(goal)
+    work()
+    assert project.pending("bo") == held
+    monkeypatch.setattr(prefetcher, "AWAY_SECONDS", 0)
+    work()
+    work()
+    assert project.pending("bo") == ([] if goal else held)
 
 
 def test_someone_whose_link_was_just_withdrawn_is_dealt_no_more(serve, project):

@@ -171,3 +171,15 @@ def test_a_goal_is_set_followed_and_reported(serve, project, visit, truth, ticke
     assert load_model(download("Download model")).predict(tickets[:3]).tolist() == list(map(truth, range(3)))
     page.go("Label")
     expect(page.locator(".notice")).to_contain_text("The goal is met")
+
+
+def test_references_are_downloaded_as_ris(serve, make, tickets, visit, tmp_path):
+    records = "".join(f"TY  - JOUR\nTI  - {text}\nER  - \n\n" for text in tickets["text"][:30])
+    (tmp_path / "studies.ris").write_text(records, encoding="utf-8")
+    project = make(tmp_path / "studies.ris", ["include", "exclude"])
+    project.tell({0: "include", 1: "exclude"})
+    page = visit(serve(project), "#progress")
+    with page.expect_download() as downloaded:
+        page.button("Download RIS").click()
+    written = downloaded.value.path().read_text(encoding="utf-8")
+    assert (written.count("TY  - JOUR"), written.count("KW  - fewlabels: include")) == (30, 1)

@@ -1,7 +1,10 @@
 """In Chromium: a team settles its conflicts, shares out its rows and keeps its classes in order."""
 
+import threading
+
 from playwright.sync_api import expect
 
+from fewlabels import Project
 from fewlabels.web.links import issue_links
 
 
@@ -70,6 +73,31 @@ def test_held_rows_are_shown_and_released_and_a_waiting_page_gets_them(serve, ma
     expect(page.locator(".verdict")).to_have_text(["Nothing to guess", "Done"])
     project.append(tickets[6:7].reset_index(drop=True))
     assert waiting.row == 6
+
+
+def test_an_owner_who_works_alone_is_told_how_to_invite_others(serve, project, visit):
+    page = visit(serve(project), "#progress")
+    expect(page.get_by_text("label --share --by")).to_be_visible()
+    project.tell({1: "bug"}, "bo")
+    expect(page.get_by_text("label --share --by")).to_have_count(0)
+
+
+def test_a_long_wait_for_the_first_rows_is_no_break(serve, project, visit, monkeypatch):
+    ready, ask_many = threading.Event(), Project.ask_many
+    monkeypatch.setattr(
+        Project, "ask_many", lambda *args, **options: ready.wait() and ask_many(*args, **options)
+    )
+    page = visit(serve(project))
+    try:
+        expect(page.get_by_text("Choosing rows")).to_be_visible()
+        page.clock.install()
+        page.clock.fast_forward("05:00")
+        for _ in range(3):
+            page.wait_for_event("requestfinished", lambda request: "/turn" in request.url)
+        assert page.locator(".waiting h2").inner_text() == "Choosing rows"
+    finally:
+        ready.set()
+    page.press("1")
 
 
 def test_the_class_editor_does_what_it_says(serve, make, visit):

@@ -170,9 +170,9 @@ def _announce(launch: Launch, page: PageOptions) -> None:
 
 
 def _sharing_notes(n_links: int, page: PageOptions) -> list[str]:
-    from fewlabels.web.addresses import LOOPBACK
+    from fewlabels.web.addresses import LOCAL
 
-    on_network = page.listen_host not in (LOOPBACK, "localhost", "::1")
+    on_network = page.listen_host not in LOCAL
     is_shared = on_network or page.url
     notes = {
         "this link is the owner's; --by ana,bo makes one for each colleague": n_links == 1 and is_shared,

@@ -11,6 +11,7 @@ import ifaddr
 from fewlabels.errors import InputError
 
 LOOPBACK, EVERYWHERE = "127.0.0.1", "0.0.0.0"
+LOCAL = (LOOPBACK, "localhost", "::1")
 USUAL_PORT = 8642
 
 

@@ -15,6 +15,7 @@ from starlette.responses import FileResponse, Response
 from starlette.routing import Route
 
 from fewlabels.errors import InputError
+from fewlabels.files.own_columns import RIS_RECORD
 from fewlabels.project import Project
 from fewlabels.web import listings
 from fewlabels.web.assessor import Assessor
@@ -39,6 +40,7 @@ def _save_model(project: Project, path: Path) -> None:
 DOWNLOADS: dict[str, tuple[str, Callable[[Project, Path], object]]] = {
     "xlsx": ("-labelled.xlsx", Project.export),
     "csv": ("-labelled.csv", Project.export),
+    "ris": ("-labelled.ris", Project.export),
     "report": ("-report.html", Project.report),
     "model": (".model", _save_model),
 }
@@ -107,6 +109,7 @@ class Api:
             "check": plain(status.check),
             "goalSpec": project.goal,
             "hasHints": bool(project.hint_sources),
+            "hasReferences": any(name == RIS_RECORD for name, _, _ in project.columns),
         } | self._assessor.verdict(status)
 
     def preparation(self, _call: Call) -> dict[str, int]:

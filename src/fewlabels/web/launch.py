@@ -4,9 +4,11 @@ import socket
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from filelock import FileLock, Timeout
 
+from fewlabels.errors import InputError
 from fewlabels.project import Project
 from fewlabels.project.store.workspace import person_named
 from fewlabels.web import addresses
@@ -67,6 +69,7 @@ def prepare(
     is_first = _take_lock(folder, held)
     if not is_first and before.address and options.port in (None, *before.ports):
         site, listeners, notes = Site(before.address, frozenset()), [], []
+        _require_same_reach(site, options)
     else:
         listeners = _listen(options, before.ports, held, listening)
         ports = [port_of(listener) for listener in listeners]
@@ -91,6 +94,16 @@ def _with_team(before: PageSettings, options: PageOptions) -> PageSettings:
     owner = person_named(options.owner or (people[0] if is_alone else before.owner))
     team = {name.casefold(): name for name in people if name.casefold() != owner.casefold()}
     return replace(before, owner=owner, team=list(team.values()))
+
+
+def _require_same_reach(running: Site, options: PageOptions) -> None:
+    """Links that were asked for the network must not turn out to work on this machine only."""
+    wanted = options.url or options.listen_host
+    if urlsplit(running.url).hostname in addresses.LOCAL and wanted not in addresses.LOCAL:
+        raise InputError(
+            "this project's page is running already, for this machine only: stop it there with Ctrl+C, "
+            "and then give this command again"
+        )
 
 
 def _take_lock(folder: Path, held: ExitStack) -> bool:

@@ -21,6 +21,7 @@ from fewlabels.web.worker import Runner
 
 IDLE_SECONDS = 30 * 60
 ACTIVE_SECONDS = 60  # a page that is merely open gets no new rows, or it would hold some for ever
+AWAY_SECONDS = 60  # after that again, the random rows of a goal go to someone who is at work
 RETRY_SECONDS = 2
 FIRST_GUESS_SECONDS = 2.0  # for a deal, until some have been timed
 LEAST_DEAL = 3
@@ -73,6 +74,7 @@ class Prefetcher:
         self._cards: dict[Any, Card] = {}
         self._durations: deque[float] = deque([FIRST_GUESS_SECONDS] * 2, maxlen=8)
         self._problem: str | None = None
+        self._started = time.monotonic()
         self._wake = threading.Event()
         self._stopped = threading.Event()
 
@@ -130,6 +132,7 @@ class Prefetcher:
         """One fit serves everyone, so all hands are filled whenever one is short."""
         started, is_first = time.monotonic(), not self._cards
         if wanted := self._wanted():
+            self._release_absent()
             for person, n in self._runner.run(_deal_rows, wanted, self.idle_seconds).items():
                 self._seats[person].ran_dry_at = -math.inf if n else time.monotonic()
             held = [id_ for person in list(self._seats) for id_ in self._held_by(person)]
@@ -138,6 +141,16 @@ class Prefetcher:
             self._when_free()
         if wanted and not is_first:  # that one also waited for the texts to be embedded
             self._durations.append(time.monotonic() - started)
+
+    def _release_absent(self) -> None:
+        """A goal cannot be met while its random rows are out, so the others would label in vain."""
+        if not self._project.goal:
+            return
+        for person in self._people():
+            last_active = max(self._seats[person].active_until, self._started)
+            is_away = time.monotonic() > last_active + AWAY_SECONDS
+            if is_away and self._project.measuring(self._held_by(person)):
+                self._project.release(person, lapsing_only=True)
 
     def _wanted(self) -> dict[str, int]:
         """How many rows each active person has room for; nothing until one of them is short."""

@@ -84,9 +84,10 @@ export class LabelView {
 
   showRow({ byItself = false } = {}) {
     if (this.#holding) return;
-    // Someone who waits at "No rows are left" gets any that are added or released.
-    if (this.#hand.exhausted && !document.hidden) this.#hand.noteActivity();
     const [card, ...coming] = this.#rows();
+    // Waiting is not idling: not for the first rows, nor at "No rows are left" for any that are released.
+    const isWaiting = this.#showing === "choosing" && !this.element.hidden;
+    if ((isWaiting || this.#hand.exhausted) && !document.hidden) this.#hand.noteActivity();
     const isMeasuring = this.#hand.measuring.has(card?.id);
     const usable = { Undo: canUndo() && !this.#hand.isLockedOut, Skip: card };
     for (const { name, element } of this.#commands) {

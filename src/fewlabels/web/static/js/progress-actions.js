@@ -84,6 +84,12 @@ export function people() {
       ),
     conflicts > 0 &&
       h("p", {}, h("a", { href: "#review/conflicts" }, `Settle ${counted(conflicts, "conflict")}`)),
+    isOwner &&
+      names.every((name) => name === person) &&
+      muted(
+        "To give colleagues links of their own, stop fewlabels with Ctrl+C and start it again with their names: ",
+        h("code", {}, "fewlabels label --share --by ana,bo"),
+      ),
   ];
 }
 
@@ -104,9 +110,11 @@ export function exportPanel() {
       { class: "buttons" },
       save("Download Excel", "xlsx", "-labelled.xlsx", { class: "primary" }),
       save("Download CSV", "csv", "-labelled.csv"),
+      project.hasReferences && save("Download RIS", "ris", "-labelled.ris"),
     ),
     muted(
-      "The report says how the labels were made and tested. The model labels new rows, and may reveal parts of these.",
+      "The report says how the labels were made and tested. The model labels new rows. ",
+      "Your data can partly be read back from it, so guard it like the data.",
     ),
     h(
       "p",

@@ -47,7 +47,7 @@ function chips({ label, skipped }) {
 function remarks(entry) {
   const { card, by, time, ruling, origin, confirmed, label, suggestion, probability } = entry;
   const isOther = suggestion && String(suggestion) !== String(label);
-  const sureness = probability ? ` (${percent(probability)})` : "";
+  const sureness = probability ? ` (${percent(probability)} chance that the answer is a slip)` : "";
   const parts = [
     card.title,
     by === null ? "imported" : by,

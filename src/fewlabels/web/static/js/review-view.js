@@ -13,7 +13,7 @@ const LISTS = {
   doubted: {
     title: "Doubted",
     empty: "The model doubts no answer.",
-    about: "The least likely answers come first. Correct each, or say that it is right.",
+    about: "The least likely answers come first, and those further down are mostly right.",
   },
   conflicts: {
     title: "Conflicts",
