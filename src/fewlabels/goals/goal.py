@@ -130,9 +130,13 @@ def outlook(situation: Situation, labels_left: int | None, blocked: bool, fewest
     `fewest` is a more cautious count of the labels left, by which the warning of nearly all rows goes.
     """
     parts = []
+    out = set(situation.pending) & {position for each in situation.rounds for position in each.drawn}
     if labels_left is not None:
         rounded = int(float(f"{labels_left:.2g}"))
-        parts.append(f"About {rounded:,} more {'label' if rounded == 1 else 'labels'} should meet it.")
+        besides = ", besides the random rows that are out" if out else ""
+        parts.append(
+            f"About {rounded:,} more {'label' if rounded == 1 else 'labels'} should meet it{besides}."
+        )
         labelled = len(situation.labels)
         if labelled + min(labels_left, fewest) > NEARLY_ALL * situation.n_rows > labelled:
             parts.append(
@@ -143,8 +147,8 @@ def outlook(situation: Situation, labels_left: int | None, blocked: bool, fewest
         parts.append(
             f"Skipped rows ({skipped:,}) count against the goal, so {effect} unskipped and answered."
         )
-    if situation.pending:
-        parts.append(f"Rows that are out ({len(situation.pending):,}) count once they are answered.")
+    if out:
+        parts.append(f"Random rows that are out ({len(out):,}) hold the goal back: answer or release them.")
     tested = max((each.n_rows for each in situation.rounds if each.drawn), default=situation.n_rows)
     if appended := situation.n_rows - tested:
         parts.append(f"The test so far does not cover the rows appended since ({appended:,}).")

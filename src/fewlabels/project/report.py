@@ -127,20 +127,20 @@ def _model(workspace: Workspace, status: Status) -> Iterator[_Html]:
     }
     for name, (figure, form) in measured.items():
         if figure:
-            how = (
-                "measured on a random sample, 95%"
+            level, how = (
+                (95, "Measured on a random sample")
                 if figure.kind == "checked"
-                else "the model's own estimate, 90%"
+                else (90, "The model's own estimate")
             )
-            ends = f"{form(figure.low)} to {form(figure.high)}"
-            yield _tag(
-                "p", f"{name} of the model on the unanswered rows: {form(figure.estimate)} ({ends}; {how})."
-            )
+            interval = f"{level}% interval: {form(figure.low)} to {form(figure.high)}"
+            subject = f"{name} of today's model on the unanswered rows"
+            yield _tag("p", f"{subject}: {form(figure.estimate)} ({interval}). {how}.")
     if len(history := answers.accuracy_history(workspace)) > 1:
         yield _figure(
             report_plots.learning(history), "How good the model was as the labels grew, with intervals."
         )
     if status.per_class:
+        yield _tag("p", "Today's model's own estimates by class. They are no part of a goal's promise.")
         rows = ((each.name, _ranged(each.precision), _ranged(each.recall)) for each in status.per_class)
         yield _table(("class", "the model's precision", "its recall"), rows)
 
