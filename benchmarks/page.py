@@ -90,7 +90,7 @@ class Client(threading.Thread):
         self._failures = 0
 
     def run(self):
-        self._wait_for_a_row()
+        self.wait_for_a_row()
         keys = {each["name"]: each["key"] for each in self._request("GET", "state")["classes"]}
         due = state_due = time.perf_counter()
         while not self._done.wait(max(0, due - time.perf_counter())):
@@ -98,7 +98,7 @@ class Client(threading.Thread):
             label = self._truth[id_]
             self._turn({"action": "answer", "ids": [id_], "label": [keys[label]], "at": time.time()})
             self.acknowledged[id_] = label
-            self._wait_for_a_row()
+            self.wait_for_a_row()
             if failures == self._failures:
                 self.times.append(time.perf_counter() - started)
             if started > state_due:
@@ -106,7 +106,7 @@ class Client(threading.Thread):
                 state_due = started + STATE_SECONDS
             due = max(due, started - 1 / ANSWERS_A_SECOND) + 1 / ANSWERS_A_SECOND
 
-    def _wait_for_a_row(self):
+    def wait_for_a_row(self):
         while not self._queue:
             self._turn()
             if not self._queue:

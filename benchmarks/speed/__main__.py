@@ -13,6 +13,7 @@ import click
 
 from benchmarks.speed import cascade, choosing, cluster, commands, waiting
 from benchmarks.speed.embedding import embedding, first_batch
+from benchmarks.speed.features import features
 from benchmarks.speed.measuring import Clock
 
 TABLES = {
@@ -20,6 +21,7 @@ TABLES = {
     "rounds": lambda clock, **_: choosing.rounds(clock),
     "predicting": lambda clock, **_: waiting.predicting(clock),
     "commands": lambda clock, **_: waiting.commands(clock),
+    "features": lambda clock, rows, **_: features(clock, rows or (10_000, 100_000)),
     "growth": lambda clock, **_: choosing.growth(clock),
     "strategies": lambda clock, **_: choosing.strategies(clock),
     "csv": lambda clock, rows, **_: commands.csv_file(clock, max(rows, default=1_000_000)),
@@ -43,7 +45,7 @@ TABLES = {
     "--rows",
     type=int,
     multiple=True,
-    help="Other sizes for `csv`, `everything`, `beyond-memory` and `cluster`.",
+    help="Other sizes for `features`, `csv`, `everything`, `beyond-memory` and `cluster`.",
 )
 @click.option("--seeds", default=10, help="Runs in `saving` and `rare`.")
 def main(names: tuple[str, ...], processor: bool, **settings: object) -> None:
