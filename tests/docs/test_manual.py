@@ -92,7 +92,10 @@ def label(words):
             assert "<title>" in reply.text
         finally:
             server.send_signal(signal.SIGINT)
-            server.communicate(timeout=120)
+            try:
+                server.communicate(timeout=120)
+            finally:
+                server.kill()
     if "photos/" in words:  # the reader labels some
         Project.open("photos.fewlabels").tell({"0.png": "cat", "1.png": "dog"})
 
