@@ -4,6 +4,7 @@ import json
 import pickle
 import shutil
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -169,3 +170,11 @@ def test_each_line_of_new_rows_gets_a_line_and_an_empty_one_no_label(task, suffi
     )
     assert labels["label"].notna().tolist() == [False, True, False, True]
     assert suffix == "parquet" or "[" not in str(labels["label"][1])
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_a_stored_file_of_format_1_predicts_as_it_did(task):
+    folder = Path(__file__).parent / "models1"
+    expected = pd.DataFrame(json.loads((folder / "predictions.json").read_text(encoding="utf-8"))[task])
+    found = load_model(folder / f"{task}.model").predict_frame(folder / "rows.csv")
+    pd.testing.assert_frame_equal(found[list(expected)], expected, atol=1e-3)
