@@ -113,7 +113,7 @@ def test_a_rare_class_that_is_mostly_missed_is_named_and_forbids_stopping():
         assert not said.advice.stop
         assert "the class 1" in said.advice.text
         precisions, recalls, *_ = precision_recall_fscore_support(
-            classes[250:], guesses[250:], zero_division=0
+            classes[250:], guesses[250:], average=None, zero_division=0
         )
         for each, precision, recall in zip(said.per_class, precisions, recalls, strict=True):
             pairs = (each.precision, precision), (each.recall, recall)
