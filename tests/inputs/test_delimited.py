@@ -191,7 +191,7 @@ def test_the_guard_is_taken_off_our_own_files_only(saved):
         ("", {}, "no rows"),
         ("a,b\n", {}, "no rows"),
         (",,\n,,\n", {}, "no rows"),
-        (gzip.compress(b"a,b\n1,2\n" * 100)[:-12], {}, "damaged"),
+        (gzip.compress(b"a,b\n1,2\n" * 100, mtime=0)[:-12], {}, "damaged"),
         (b"\x89PNG\r\n\x1a\n" + bytes(range(256)), {}, "not text"),
         ("a,é\n", {"encoding": "ascii"}, "name its encoding"),
         ("a,b\n", {"encoding": "klingon"}, "name its encoding"),
