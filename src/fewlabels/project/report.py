@@ -15,6 +15,7 @@ from fewlabels.files.drafts import replacing
 from fewlabels.goals.goal import amount
 from fewlabels.project import answers, goal, report_plots
 from fewlabels.project.model_cache import ModelCache
+from fewlabels.project.status_text import ranged
 from fewlabels.project.store.settings import COLUMNS, OWN_MODEL, SOURCES
 from fewlabels.project.store.workspace import Workspace
 from fewlabels.wording import counted, percent, shown
@@ -141,7 +142,10 @@ def _model(workspace: Workspace, status: Status) -> Iterator[_Html]:
         )
     if status.per_class:
         yield _tag("p", "Today's model's own estimates by class. They are no part of a goal's promise.")
-        rows = ((each.name, _ranged(each.precision), _ranged(each.recall)) for each in status.per_class)
+        rows = (
+            (each.name, ranged(each.precision, missing=""), ranged(each.recall, missing=""))
+            for each in status.per_class
+        )
         yield _table(("class", "the model's precision", "its recall"), rows)
 
 
@@ -186,10 +190,6 @@ def _data(workspace: Workspace, status: Status) -> Iterator[_Html]:
     yield _table(("column", "read as"), [(name, role) for name, role, _ in columns[:MOST_COLUMNS]])
     if len(columns) > MOST_COLUMNS:
         yield _tag("p", f"There are {len(columns) - MOST_COLUMNS:,} more columns.")
-
-
-def _ranged(figure: Estimate | None) -> str:
-    return f"{percent(figure.estimate)} ({percent(figure.low)} to {percent(figure.high)})" if figure else ""
 
 
 def _tag(name: str, content: object, style: str = "") -> _Html:

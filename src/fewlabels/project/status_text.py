@@ -63,7 +63,7 @@ def _figures(status: Status) -> Iterator[str]:
         return  # people read the rows there, and the model's recall would be taken for theirs
     weakest = sorted(status.per_class, key=lambda each: each.recall.estimate if each.recall else -1)
     if weakest:
-        rows = [(each.name, _ranged(each.precision), _ranged(each.recall)) for each in weakest]
+        rows = [(each.name, ranged(each.precision), ranged(each.recall)) for each in weakest]
         yield from aligned(
             [("class, weakest first", "the model's precision", "its recall"), *rows[:CLASSES_LISTED]]
         )
@@ -71,20 +71,18 @@ def _figures(status: Status) -> Iterator[str]:
         baseline = (
             f" The largest class alone is {percent(status.largest_share)}." if status.largest_share else ""
         )
-        yield f"Accuracy on the unanswered rows: {_ranged(accuracy)}, {accuracy.kind}.{baseline}"
+        yield f"Accuracy on the unanswered rows: {ranged(accuracy)}, {accuracy.kind}.{baseline}"
     elif error := status.error:
-        r2 = _ranged(status.r2, "{:.2f}".format)
-        yield f"Typical error on the unanswered rows: {_ranged(error, _digits)}. R²: {r2}, {error.kind}."
+        r2 = ranged(status.r2, "{:.2f}".format)
+        yield f"Typical error on the unanswered rows: {ranged(error, _digits)}. R²: {r2}, {error.kind}."
     elif status.labelled < status.rows:
         yield "There is no figure for the model yet."
 
 
-def _ranged(figure: Estimate | None, form: Callable[[float], str] = percent) -> str:
-    return (
-        f"{form(figure.estimate)} ({form(figure.low)} to {form(figure.high)})"
-        if figure
-        else "too few to tell"
-    )
+def ranged(
+    figure: Estimate | None, form: Callable[[float], str] = percent, missing: str = "too few to tell"
+) -> str:
+    return f"{form(figure.estimate)} ({form(figure.low)} to {form(figure.high)})" if figure else missing
 
 
 def _digits(number: float) -> str:
