@@ -60,6 +60,11 @@ def predict(model: Model | NumberModel, pool: Pool, task: Task) -> Any:
     return pool.map_blocks(partial(task.predict, model), _concatenated, threaded=model.thread_safe)
 
 
+def class_probabilities(model: Model, pool: Pool) -> Floats:
+    """Rows × classes, for every row of a pool."""
+    return pool.map_blocks(model.probabilities, np.concatenate, threaded=model.thread_safe)
+
+
 def taken(predictions: Predicted, rows: slice | Ints) -> Predicted:
     return type(predictions)(*(array[rows] for array in vars(predictions).values()))
 

@@ -11,7 +11,7 @@ import pandas as pd
 
 from fewlabels.errors import InputWarning, option
 from fewlabels.learning import predict
-from fewlabels.learning.model import overwrite, taken
+from fewlabels.learning.model import class_probabilities, overwrite, taken
 from fewlabels.pool import Bools, Floats, Ints, Pool
 from fewlabels.project import goal
 from fewlabels.tasks import Task
@@ -53,7 +53,7 @@ class LabelledRows:
         if not probabilities:
             return cls(task, names, predict(model, pool, task), sources)
         decide = task.with_classes(option("probabilities")).decide
-        table = pool.map_blocks(model.probabilities, np.concatenate, threaded=model.thread_safe)
+        table = class_probabilities(model, pool)
         return cls(task, names, decide(table), sources, table)
 
     @classmethod

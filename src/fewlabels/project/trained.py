@@ -13,6 +13,7 @@ import pandas as pd
 from fewlabels import archive, encoders, inputs
 from fewlabels.errors import InputError, InputWarning, option
 from fewlabels.files.drafts import replacing
+from fewlabels.learning.model import class_probabilities
 from fewlabels.learning.views import Views
 from fewlabels.pool import Floats, Pool
 from fewlabels.project.predictions import LabelledRows
@@ -52,7 +53,7 @@ class TrainedModel:
         """Rows × classes, in the order of `classes_`."""
         self.task.with_classes("predict_proba")
         pool = self._pool(self.read(data, features, **reading))
-        return pool.map_blocks(self._model.probabilities, np.concatenate, threaded=self._model.thread_safe)
+        return class_probabilities(self._model, pool)
 
     def save(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
         """Write the model to one file, which `fewlabels.load_model` reads.
