@@ -23,7 +23,7 @@ import pandas as pd
 
 from fewlabels import Project, load_model
 from fewlabels.cli import main as fewlabels
-from fewlabels.files import read_table
+from fewlabels.data.files import read_table
 
 ROWS = 3000
 CRASHED, REFUSED = 1, 3  # exit codes: a traceback, and an error of one line
@@ -32,7 +32,7 @@ PRELOADED = [
     "fewlabels.project.ingest",
     "fewlabels.project.exchange.exporting",
     "fewlabels.project.trained",
-    "fewlabels.files.workbook_writer",
+    "fewlabels.data.files.workbook_writer",
     "fewlabels.learning.ensemble",
     "sklearn.ensemble",
     "sklearn.linear_model",

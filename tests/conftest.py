@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from fewlabels import InputError
-from fewlabels.encoders import models
+from fewlabels.features import models
 
 
 @pytest.fixture(scope="session")

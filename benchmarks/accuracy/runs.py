@@ -14,16 +14,17 @@ from sklearn.metrics import r2_score
 
 from benchmarks.accuracy import sets
 from benchmarks.labels.embeddings import cached_in
-from fewlabels import encoders, inputs
+from fewlabels.answers import MULTI_LABEL, REGRESSION, SINGLE_LABEL, Task
+from fewlabels.answers.metrics import accuracy, macro_f1
+from fewlabels.data import load_dataset
 from fewlabels.evaluation import assess_numbers
 from fewlabels.evaluation.audit import ClassAudit
 from fewlabels.evaluation.cross_validation import held_out_scores
+from fewlabels.features import Featurizer, make_pool
 from fewlabels.learning import Labels, Learner, predict
 from fewlabels.learning.calibration import comparable
 from fewlabels.pool import Pool
 from fewlabels.strategies import choose
-from fewlabels.tasks import MULTI_LABEL, REGRESSION, SINGLE_LABEL, Task
-from fewlabels.tasks.metrics import accuracy, macro_f1
 
 MOST_ROWS, MOST_TEST_ROWS, MOST_LABELLED = 6000, 1500, 0.6
 SIZES = (20, 40, 60, 80, 100, 125, 150, 175, 200, 250, 300, 400, 500, 600, 750, 1000, 1200, 1500)
@@ -160,10 +161,10 @@ def _follow(case: Case, data: Path, name: str, seed: int) -> Iterator[dict[str, 
     kept = rng.permutation(len(truth))[:MOST_ROWS]
     pool, test = np.split(kept, [2 * len(kept) // 3])
     parts = pool, test[:MOST_TEST_ROWS]
-    loaded = [inputs.load(rows.iloc[part] if hasattr(rows, "iloc") else rows[part]) for part in parts]
-    encoder = encoders.Featurizer.fit(loaded[0], "words" if name in sets.AS_WORDS else None, seed)
-    learner = Learner(encoders.make_pool(loaded[0], encoder), case.estimator, seed)
-    run = Run(learner, truth[pool], encoders.make_pool(loaded[1], encoder), truth[parts[1]])
+    loaded = [load_dataset(rows.iloc[part] if hasattr(rows, "iloc") else rows[part]) for part in parts]
+    encoder = Featurizer.fit(loaded[0], "words" if name in sets.AS_WORDS else None, seed)
+    learner = Learner(make_pool(loaded[0], encoder), case.estimator, seed)
+    run = Run(learner, truth[pool], make_pool(loaded[1], encoder), truth[parts[1]])
 
     answers = case.answer(run.truth, rng)
     labels = Labels(np.empty(0, np.intp), answers[:0], case.task)

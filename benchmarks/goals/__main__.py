@@ -15,7 +15,7 @@ import pandas as pd
 from benchmarks.goals.sets import AT_LEAST, RECALL, SETS, WITHIN, cached, first_pair, read_set, rows_to_recall
 from benchmarks.labels.embeddings import cached_in
 from fewlabels import Project
-from fewlabels.encoders import embedding
+from fewlabels.features import embedding
 from fewlabels.project.goal_texts import originals
 
 SPECS = {

@@ -14,11 +14,11 @@ from typing import Any
 
 import numpy as np
 
+from fewlabels.answers import task_for
 from fewlabels.goals import parse_goal
 from fewlabels.goals.pursuit import Pursuit
 from fewlabels.learning import Labels, Model
 from fewlabels.pool import Pool, Rows
-from fewlabels.tasks import task_for
 
 GOALS = {
     "accuracy": "accuracy:at_least=0.97",

@@ -10,7 +10,8 @@ from sklearn.model_selection import KFold, cross_val_predict
 
 from benchmarks.hints.sets import HintedSet
 from benchmarks.logistic import logistic_regression
-from fewlabels import encoders, inputs
+from fewlabels.data import load_dataset
+from fewlabels.features import Featurizer, make_pool
 
 
 def by_confidence(task: HintedSet, seed: int, rounds: int, batch: int) -> list[float]:
@@ -26,8 +27,8 @@ def by_cleanlab(task: HintedSet, seed: int, rounds: int, batch: int) -> list[flo
 
     folds = KFold(5, shuffle=True, random_state=seed)
     if "text" in task.rows:
-        dataset = inputs.load(task.rows)
-        features = encoders.make_pool(dataset, encoders.Featurizer.fit(dataset, "minilm")).parts["embedding"]
+        dataset = load_dataset(task.rows)
+        features = make_pool(dataset, Featurizer.fit(dataset, "minilm")).parts["embedding"]
         features = features - features.mean(axis=0)
     else:
         features = pd.get_dummies(task.rows).to_numpy(np.float32)

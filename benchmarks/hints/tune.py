@@ -13,13 +13,13 @@ import pandas as pd
 
 from benchmarks.hints.sets import REAL, TUNED, read_hinted
 from benchmarks.labels.embeddings import cached_in
-from fewlabels import inputs
+from fewlabels.answers import SINGLE_LABEL
+from fewlabels.answers.classes import ClassList
+from fewlabels.data import load_dataset
 from fewlabels.learning import Labels, Learner
 from fewlabels.learning.priors import accounts, hints
 from fewlabels.selection import encoded
 from fewlabels.strategies import choose
-from fewlabels.tasks import SINGLE_LABEL
-from fewlabels.tasks.classes import ClassList
 
 CONSTANTS = {
     accounts: (
@@ -59,7 +59,7 @@ def main(data: Path, embeddings: Path, sets: tuple[str, ...], seeds: int) -> Non
         answers = dict(enumerate(map(classes.parse, task.truth)))
         with cached_in(embeddings):
             pool, truth, _ = encoded(
-                inputs.load(table, hint_column="hint", hint_confidence="sure"), answers, classes, None, 0
+                load_dataset(table, hint_column="hint", hint_confidence="sure"), answers, classes, None, 0
             )
         gains[name] = pd.DataFrame([_gains(Learner(pool, seed=seed), truth) for seed in range(seeds)]).mean()
     click.echo((100 * pd.DataFrame(gains)).round(1).to_string())

@@ -10,7 +10,7 @@ from uuid import uuid4
 
 import numpy as np
 
-from fewlabels.encoders import embedding, pictures
+from fewlabels.features import embedding, pictures
 
 
 @contextmanager

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.labels.sets import LANGUAGES, MULTI_LABEL, PICTURES, TABLES, TEXT, UCI, read_set
-from fewlabels.tasks.multi_label import MultiLabel
-from fewlabels.tasks.single_label import SingleLabel
+from fewlabels.answers.multi_label import MultiLabel
+from fewlabels.answers.single_label import SingleLabel
 
 MAX_ROWS = 6000
 RARE_ROWS_WANTED = 5

@@ -13,7 +13,7 @@ from sklearn.gaussian_process.kernels import ConstantKernel, Matern, WhiteKernel
 
 from benchmarks.regression.tasks import TEXT, Task
 from fewlabels import Project
-from fewlabels.encoders import embedding
+from fewlabels.features import embedding
 
 PEERS = tuple(
     f"{rule}+{model}" for model in ("extra-trees", "gp", "gp-ard") for rule in ("sk-random", "sk-gsi")

@@ -8,14 +8,15 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.labels.sets import read_set
-from fewlabels import encoders, inputs
+from fewlabels.answers import SINGLE_LABEL
+from fewlabels.data import load_dataset
+from fewlabels.features import Featurizer, make_pool
 from fewlabels.learning import Labels, Learner
 from fewlabels.learning.views import Views
 from fewlabels.pool import Pool, Rows
 from fewlabels.simulation import labels_saved
 from fewlabels.strategies import Context, Picks, auto, choose
 from fewlabels.strategies import context as contexts
-from fewlabels.tasks import SINGLE_LABEL
 
 POOL_ROWS = 100_000
 TEST_ROWS = 4_000
@@ -28,8 +29,8 @@ def kept_saving(data: Path, seeds: int) -> Iterator[tuple]:
     yield "pool", "cascade over random", "every row over random", "cascade over every row"
     table, answers, _ = read_set(data, "adult")
     for name, rows, truth in ("adult", table, answers.argmax(axis=1)), ("chessboard", *chessboard()):
-        dataset = inputs.load(rows)
-        pool = encoders.make_pool(dataset, encoders.Featurizer.fit(dataset))
+        dataset = load_dataset(rows)
+        pool = make_pool(dataset, Featurizer.fit(dataset))
         curves = pd.concat(_curves(pool, truth, seed) for seed in range(seeds))
         saved, kept = labels_saved(curves), labels_saved(curves, over="every row")
         figures = saved.loc["cascade"], saved.loc["every row"], kept.loc["cascade"]

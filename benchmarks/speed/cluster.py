@@ -16,11 +16,11 @@ from threadpoolctl import threadpool_limits
 from benchmarks.speed import pools
 from benchmarks.speed.measuring import Clock
 from fewlabels import select
+from fewlabels.answers import SINGLE_LABEL
 from fewlabels.learning import Labels, Learner, predict
 from fewlabels.learning.screen import LinearScreen
 from fewlabels.pool import Pool
 from fewlabels.strategies.context import SCREENED
-from fewlabels.tasks import SINGLE_LABEL
 
 CHUNKS, WIDTH = 8, 384
 PREDICTED_ROWS = 200_000

@@ -13,9 +13,9 @@ from benchmarks.labels.peer_encoders import embed_pictures, embed_texts
 from benchmarks.labels.sets import read_set
 from benchmarks.speed.measuring import RATIO_HEADER, Clock, ratio, shown
 from fewlabels import Project
-from fewlabels.encoders import Featurizer
-from fewlabels.encoders import embedding as recent
-from fewlabels.inputs import load
+from fewlabels.data import load_dataset
+from fewlabels.features import Featurizer
+from fewlabels.features import embedding as recent
 
 TEXTS_BY_SET = {"banking77": 500, "sms_spam": 250, "newsgroups4": 40}
 PICTURES = 32
@@ -41,7 +41,7 @@ def embedding(clock: Clock, data: Path) -> Iterator[tuple]:
 
 def _ours(clock: Clock, rows: pd.DataFrame, name: str | None) -> list[float]:
     """The seconds of each pretrained model, once it is loaded."""
-    featurizer = Featurizer.fit(load(rows), name)
+    featurizer = Featurizer.fit(load_dataset(rows), name)
     featurizer.transform(rows[:1])
     return [
         clock.seconds(partial(each.transform, rows), tries=2) for each in featurizer.encoders if each.cost

@@ -16,7 +16,7 @@ from typing import IO, Any
 import numpy as np
 from scipy import sparse
 
-ALLOWED_PACKAGES = ("fewlabels.learning.", "fewlabels.tasks.")
+ALLOWED_PACKAGES = ("fewlabels.learning.", "fewlabels.answers.")
 _HEADER, _STATE = "header.json", "state.json"
 _CONTAINERS: dict[str, type] = {"list": list, "tuple": tuple}
 _FAILURES = (
@@ -133,7 +133,7 @@ class _Reader:
             matrix = sparse.csr_matrix(self._value(record["csr"]), shape=tuple(record["shape"]))
             matrix.check_format()  # SciPy's compiled code trusts the indices
             return matrix
-        module, name = record["class"].split(":")
+        module, name = record["class"].replace("fewlabels.tasks.", "fewlabels.answers.").split(":")
         kind = vars(import_module(module))[name] if module.startswith(ALLOWED_PACKAGES) else None
         if not isinstance(kind, type) or kind.__module__ != module:
             raise ValueError(f"it names {record['class']}, which is no part of a model")

@@ -12,11 +12,12 @@ from sklearn.utils import Tags, assert_all_finite, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d, validate_data
 
-from fewlabels import encoders, inputs
+from fewlabels.answers import REGRESSION, SINGLE_LABEL
+from fewlabels.data import Dataset, load_dataset
 from fewlabels.errors import InputError
+from fewlabels.features import Featurizer, make_pool
 from fewlabels.learning import Labels, Learner, predict
 from fewlabels.pool import Floats, Ints, Pool
-from fewlabels.tasks import REGRESSION, SINGLE_LABEL
 
 
 class _Estimator(BaseEstimator):
@@ -33,8 +34,8 @@ class _Estimator(BaseEstimator):
         self.featurizer_ = self.imputer_ = None
         if _has_words(X):
             dataset = _dataset(X)
-            self.featurizer_ = encoders.Featurizer.fit(dataset, self.encoder, seed)
-            pool = encoders.make_pool(dataset, self.featurizer_)
+            self.featurizer_ = Featurizer.fit(dataset, self.encoder, seed)
+            pool = make_pool(dataset, self.featurizer_)
         else:
             if isinstance(X, pd.DataFrame):
                 self.imputer_ = SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True)
@@ -48,7 +49,7 @@ class _Estimator(BaseEstimator):
         check_is_fitted(self)
         if self.featurizer_ is None:
             return self._matrix_pool(X, reset=False)
-        return encoders.make_pool(_dataset(X), self.featurizer_)
+        return make_pool(_dataset(X), self.featurizer_)
 
     def _matrix_pool(self, X: Any, reset: bool) -> Pool:
         matrix = validate_data(
@@ -184,8 +185,8 @@ def _has_words(X: Any) -> bool:
     return False
 
 
-def _dataset(X: Any) -> inputs.Dataset:
+def _dataset(X: Any) -> Dataset:
     """Rows go by position, since a resampled index repeats."""
     if not isinstance(X, pd.DataFrame):
-        return inputs.load(list(X) if isinstance(X, pd.Series) else X)
-    return inputs.load(X.reset_index(drop=True), use=list(X.columns))
+        return load_dataset(list(X) if isinstance(X, pd.Series) else X)
+    return load_dataset(X.reset_index(drop=True), use=list(X.columns))

@@ -4,15 +4,16 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from fewlabels import encoders, inputs
+from fewlabels.answers import Answer, task_for
+from fewlabels.answers.classes import Class, ClassList
+from fewlabels.answers.hints import start_classes, with_hints
 from fewlabels.batch import Batch
+from fewlabels.data import DataOptions, Dataset, load_dataset, positions_of, read_labels
+from fewlabels.features import Featurizer, make_pool
 from fewlabels.learning import Labels, Learner
 from fewlabels.learning.priors.class_names import name_priors
 from fewlabels.pool import Pool
 from fewlabels.strategies import Strategy, choose, resolve
-from fewlabels.tasks import Answer, task_for
-from fewlabels.tasks.classes import Class, ClassList
-from fewlabels.tasks.hints import start_classes, with_hints
 
 
 def select(
@@ -74,11 +75,11 @@ def select(
     rule = resolve(strategy)
     columns = {"label_column": label_column, "id_column": id_column, "use": use, "ignore": ignore}
     task = task_for(multi_label, regression)
-    options = inputs.DataOptions.of({**reading, **columns, "features": features})
-    dataset = inputs.load(data, options, labels=labels)
+    options = DataOptions.of({**reading, **columns, "features": features})
+    dataset = load_dataset(data, options, labels=labels)
     class_list = ClassList.declared(task, dataset.class_names if classes is None else classes)
-    answers, _ = inputs.read_labels(dataset, labels, class_list, label_map)
-    pending_positions = set(inputs.positions_of(dataset.ids, list(pending)).tolist()) - answers.keys()
+    answers, _ = read_labels(dataset, labels, class_list, label_map)
+    pending_positions = set(positions_of(dataset.ids, list(pending)).tolist()) - answers.keys()
     pool, known, notes = encoded(dataset, answers, class_list, encoder, seed)
     batch = choose(
         rule,
@@ -97,14 +98,14 @@ def select(
 
 
 def encoded(
-    dataset: inputs.Dataset, answers: Mapping[int, Answer], classes: ClassList, encoder: str | None, seed: int
+    dataset: Dataset, answers: Mapping[int, Answer], classes: ClassList, encoder: str | None, seed: int
 ) -> tuple[Pool, Labels, list[str]]:
     """The rows and their answers, in the forms that a learner takes, and notes on how they were read."""
-    featurizer = encoders.Featurizer.fit(dataset, encoder, seed)
+    featurizer = Featurizer.fit(dataset, encoder, seed)
     sources = dataset.hint_cells.values() if len(answers) < len(dataset) else ()
     notes = [note for cells in sources for note in start_classes(cells["hint"], classes)]
     in_order = sorted(classes, key=Class.place)
     priors = name_priors(featurizer.embed_classes([each.text for each in in_order]) if in_order else None)
     labels = Labels.from_answers(answers, classes.task, {each.number: each.name for each in in_order}, priors)
-    pool = with_hints(encoders.make_pool(dataset, featurizer), dataset.hint_cells, classes, in_order)
+    pool = with_hints(make_pool(dataset, featurizer), dataset.hint_cells, classes, in_order)
     return pool, labels, [*dataset.reading_notes, *featurizer.notes, *notes]

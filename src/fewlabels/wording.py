@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-from fewlabels.tasks.form import as_cell
+from fewlabels.answers.form import as_cell
 
 MOST_LISTED = 12
 WIDEST_COLUMN = 60

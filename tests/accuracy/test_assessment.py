@@ -9,11 +9,11 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.tree import DecisionTreeClassifier
 
 from benchmarks.logistic import logistic_regression
+from fewlabels.answers import SINGLE_LABEL, task_for
 from fewlabels.evaluation import assess
 from fewlabels.learning import Labels, Learner, predict
 from fewlabels.pool import Pool
 from fewlabels.strategies import choose
-from fewlabels.tasks import SINGLE_LABEL, task_for
 
 
 def blobs(spread, sizes=(600, 600, 600), seed=0):

@@ -6,8 +6,8 @@ from scipy.optimize import minimize_scalar
 from scipy.special import expit, log_softmax, softmax
 
 from benchmarks.logistic import logistic_regression
+from fewlabels.answers import task_for
 from fewlabels.learning.calibration import HeldOutScores, SigmoidCalibrator, SoftmaxCalibrator
-from fewlabels.tasks import task_for
 
 
 def drawn(rng, n_rows, n_classes, inverse_temperature):

@@ -5,10 +5,10 @@ import pytest
 from sklearn.linear_model import Ridge
 from sklearn.metrics import r2_score
 
+from fewlabels.answers import REGRESSION
 from fewlabels.evaluation import assess_numbers
 from fewlabels.learning import Labels, Learner, predict
 from fewlabels.pool import Pool
-from fewlabels.tasks import REGRESSION
 
 
 def surface(noise, seed=0):

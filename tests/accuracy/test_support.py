@@ -6,11 +6,11 @@ from sklearn.datasets import load_digits
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import precision_recall_fscore_support
 
+from fewlabels.answers import REGRESSION, SINGLE_LABEL
 from fewlabels.evaluation import assess, assess_numbers
 from fewlabels.learning import Labels, Learner, predict
 from fewlabels.learning.calibration import HeldOutScores
 from fewlabels.pool import Pool
-from fewlabels.tasks import REGRESSION, SINGLE_LABEL
 
 
 def labelled(positions, classes):

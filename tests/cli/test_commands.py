@@ -11,7 +11,7 @@ from click.testing import CliRunner
 
 from fewlabels import Project
 from fewlabels.cli import COMMANDS, main
-from fewlabels.encoders.sentences import SentenceEncoder
+from fewlabels.features.sentences import SentenceEncoder
 
 
 def run(line, code=0):

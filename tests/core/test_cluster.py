@@ -9,9 +9,9 @@ import pytest
 from distributed import Client, LocalCluster
 
 from fewlabels import InputError, select
+from fewlabels.answers import SINGLE_LABEL
 from fewlabels.learning import Labels, Learner, predict
 from fewlabels.pool import Pool
-from fewlabels.tasks import SINGLE_LABEL
 
 ROWS = np.random.default_rng(0).normal(size=(60_000, 8)).astype(np.float32)
 LABELS = {row: int(ROWS[row, :3].argmax()) for row in range(0, 60_000, 1000)}

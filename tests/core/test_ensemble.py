@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 from scipy import sparse
 
+from fewlabels.answers import SINGLE_LABEL
 from fewlabels.learning import Labels, Learner, predict
 from fewlabels.learning.ensemble import ridge
 from fewlabels.learning.priors.class_names import name_priors
 from fewlabels.pool import Pool
-from fewlabels.tasks import SINGLE_LABEL
 
 
 def clusters(n_rows=600, width=150, n_classes=4):

@@ -11,6 +11,7 @@ from scipy.stats import multivariate_normal
 from sklearn.gaussian_process.kernels import Matern
 from sklearn.linear_model import Ridge
 
+from fewlabels.answers import SINGLE_LABEL
 from fewlabels.learning.ensemble import gaussian_process, ridge, self_training
 from fewlabels.learning.kernels import laplace, matern, rbf
 from fewlabels.learning.screen import RIDGE, _ridge_weights
@@ -18,7 +19,6 @@ from fewlabels.learning.views.graph import nearest
 from fewlabels.learning.views.projections import RandomizedSVD
 from fewlabels.pool import dense
 from fewlabels.strategies.greedy import greedy_coverage, greedy_design_dense
-from fewlabels.tasks import SINGLE_LABEL
 
 
 @pytest.fixture

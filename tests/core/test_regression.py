@@ -4,6 +4,7 @@ from scipy import stats
 from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.metrics import r2_score
 
+from fewlabels.answers import REGRESSION
 from fewlabels.learning import Labels, Learner, predict
 from fewlabels.learning.covariance import Covariance
 from fewlabels.learning.ensemble import number_members
@@ -12,7 +13,6 @@ from fewlabels.learning.ensemble.trees import Trees
 from fewlabels.learning.kernels import rbf
 from fewlabels.pool import Pool
 from fewlabels.strategies import choose
-from fewlabels.tasks import REGRESSION
 
 
 def table(seed=0, n_rows=1000):

@@ -8,10 +8,10 @@ from sklearn.linear_model import LogisticRegression
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from fewlabels import InputError, select
+from fewlabels.answers import SINGLE_LABEL
 from fewlabels.learning import Labels, Learner, predict
 from fewlabels.pool import Pool
 from fewlabels.pool.threads import one_blas_thread
-from fewlabels.tasks import SINGLE_LABEL
 
 ROWS = np.random.default_rng(0).normal(size=(60_000, 4)).astype(np.float32)
 LABELS = {row: int(ROWS[row, :3].argmax()) for row in range(60)}

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from fewlabels.answers import SINGLE_LABEL
 from fewlabels.goals import Situation
 from fewlabels.goals.betting import ALPHA, HitTest, alpha_of
 from fewlabels.goals.decay import Decay
@@ -15,7 +16,6 @@ from fewlabels.goals.goal import amount
 from fewlabels.goals.planning import Risks, plan
 from fewlabels.goals.rounds import Bet, Draws, Expected, Round, awaited, draw, frame_changes
 from fewlabels.learning import Labels
-from fewlabels.tasks import SINGLE_LABEL
 
 WEIGHTS = np.array([1, 1, 1, 1.5, 2, 4, 1])
 HITS = np.array([1, 1, 0, 0, 1, 0, 0], dtype=bool)

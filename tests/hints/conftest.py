@@ -65,7 +65,7 @@ class Handler(BaseHTTPRequestHandler):
 def serve(monkeypatch):
     for name in ("FEWLABELS_LLM_KEY", "OPENAI_API_KEY"):
         monkeypatch.delenv(name, raising=False)
-    monkeypatch.setattr("fewlabels.llm.client.FIRST_PAUSE", 0.001)
+    monkeypatch.setattr("fewlabels.hints.client.FIRST_PAUSE", 0.001)
     servers = []
 
     def start():

@@ -15,9 +15,9 @@ from click.testing import CliRunner
 
 from fewlabels import InputError, Project
 from fewlabels.cli import main
-from fewlabels.llm import Server
-from fewlabels.llm.client import retry_after
-from fewlabels.llm.prompt import read_reply
+from fewlabels.hints import Server
+from fewlabels.hints.client import retry_after
+from fewlabels.hints.prompt import read_reply
 
 CLASSES = {"billing": "charges and invoices", "bug": "something is broken"}
 KEY = "sk-made-up-for-this-test"
@@ -172,7 +172,7 @@ def test_forms_of_retry_after():
 )
 def test_each_failure_has_its_message(project, server, monkeypatch, reply, message, most_requests):
     monkeypatch.setenv("FEWLABELS_LLM_KEY", KEY)
-    monkeypatch.setattr("fewlabels.llm.client.LONGEST_PAUSE", 0.001)
+    monkeypatch.setattr("fewlabels.hints.client.LONGEST_PAUSE", 0.001)
     server.respond = lambda request: reply
     with pytest.raises(InputError, match=message) as caught:
         project.ask_llm(server.url, "m")

@@ -5,12 +5,12 @@ import pandas as pd
 import pytest
 
 from fewlabels import Project
+from fewlabels.answers import SINGLE_LABEL
+from fewlabels.answers.classes import ClassList
+from fewlabels.answers.hints import with_hints
 from fewlabels.learning import Labels, Learner
 from fewlabels.learning.priors.trust import NOISE, Account, fit_trust
 from fewlabels.pool import Pool
-from fewlabels.tasks import SINGLE_LABEL
-from fewlabels.tasks.classes import ClassList
-from fewlabels.tasks.hints import with_hints
 
 pytestmark = pytest.mark.filterwarnings("ignore:no row has an answer")
 

@@ -10,10 +10,10 @@ from sklearn.linear_model import LogisticRegression
 
 import fewlabels
 from fewlabels import InputError, Project
+from fewlabels.answers.hints import HintCells
 from fewlabels.cli import main
-from fewlabels.project.store import hints as stored
-from fewlabels.project.store.database import Store
-from fewlabels.tasks.hints import HintCells
+from fewlabels.store import hints as stored
+from fewlabels.store.database import Store
 
 CLASSES = ["billing", "bug", "other"]
 pytestmark = pytest.mark.filterwarnings("ignore:no row has an answer")

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fewlabels.tasks import task_for
-from fewlabels.tasks.classes import ClassList
-from fewlabels.tasks.hints import HintCells, HintReader, start_classes
+from fewlabels.answers import task_for
+from fewlabels.answers.classes import ClassList
+from fewlabels.answers.hints import HintCells, HintReader, start_classes
 
 NAMES = ["billing", "bug", "other", "card_arrival", "C++ (general)", "not spam", "1"]
 

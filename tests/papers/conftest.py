@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
+from fewlabels.answers import SINGLE_LABEL
 from fewlabels.learning import Labels, Learner
 from fewlabels.pool import Pool
 from fewlabels.strategies import choose
-from fewlabels.tasks import SINGLE_LABEL
 
 
 @pytest.fixture

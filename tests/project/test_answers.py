@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from fewlabels import InputError, Project
-from fewlabels.tasks.classes import MAX_CLASSES
+from fewlabels.answers.classes import MAX_CLASSES
 
 ODD_LABELS = ["01", "NA", "None", -1, 0, "true", "négatif", True, 2.5]
 

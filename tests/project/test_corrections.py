@@ -9,7 +9,8 @@ import pandas as pd
 import pytest
 from sklearn.tree import DecisionTreeClassifier
 
-from fewlabels import InputError, files
+from fewlabels import InputError
+from fewlabels.data import files
 
 
 def read(path):

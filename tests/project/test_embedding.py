@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from fewlabels import InputError, Project
-from fewlabels.encoders import embedding, models
+from fewlabels.features import embedding, models
 from fewlabels.project import feature_cache
 
 N_ROWS = 3200

@@ -14,7 +14,8 @@ import pandas as pd
 import pytest
 from PIL import Image
 
-from fewlabels import InputError, Project, files
+from fewlabels import InputError, Project
+from fewlabels.data import files
 from fewlabels.project.exchange import exporting
 
 FORMATS = ["csv", "tsv", "csv.gz", "xlsx", "parquet", "jsonl"]
@@ -278,8 +279,8 @@ def test_an_export_needs_no_room_on_the_projects_disk(on_disk, truth, tmp_path, 
     on_disk.tell(dict(enumerate(truth[:9])))
     shutil.rmtree(on_disk.path / "cache")
     with monkeypatch.context() as patch:
-        patch.setattr("fewlabels.project.store.blobs.replacing", full)
-        patch.setattr("fewlabels.project.store.database.Store.writing", full)
+        patch.setattr("fewlabels.store.blobs.replacing", full)
+        patch.setattr("fewlabels.store.database.Store.writing", full)
         Project.open(on_disk.path).export(tmp_path / "out.csv")
     pd.read_csv(tmp_path / "out.csv").replace({"label": {"other": "bug"}})[:3].to_csv(tmp_path / "out.csv")
     assert on_disk.add(tmp_path / "out.csv").answers == 1

@@ -290,5 +290,5 @@ def test_a_file_that_has_grown_is_refused_and_new_rows_read_no_part(tmp_path, mo
         with pytest.raises(InputError, match="at least 20 rows"):
             project.append(path)
     rows[20:40].to_csv(path, index=False)
-    monkeypatch.setattr("fewlabels.project.store.contents.Contents.table_of_part", None)
+    monkeypatch.setattr("fewlabels.store.contents.Contents.table_of_part", None)
     assert len(project.append(path)) == 20

@@ -14,7 +14,7 @@ import pandas as pd
 import pytest
 
 from fewlabels import InputError, Project
-from fewlabels.project.store import migrations
+from fewlabels.store import migrations
 
 HERE = Path(__file__).parent
 STATE = json.loads((HERE / "format1-team" / "state.json").read_bytes())

@@ -5,7 +5,8 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from fewlabels import InputError, Project, files
+from fewlabels import InputError, Project
+from fewlabels.data import files
 
 
 @pytest.fixture

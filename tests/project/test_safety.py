@@ -14,7 +14,7 @@ import pandas as pd
 import pytest
 
 from fewlabels import InputError, Project
-from fewlabels.project.store import vectors
+from fewlabels.store import vectors
 
 REPOSITORY = Path(__file__).parents[2]
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from sklearn.metrics import accuracy_score, f1_score, roc_auc_score
 
-from fewlabels.tasks import MULTI_LABEL, SINGLE_LABEL
-from fewlabels.tasks.metrics import CLASS_METRICS
+from fewlabels.answers import MULTI_LABEL, SINGLE_LABEL
+from fewlabels.answers.metrics import CLASS_METRICS
 
 
 @pytest.mark.parametrize("n_classes", [2, 5])

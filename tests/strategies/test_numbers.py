@@ -6,10 +6,10 @@ from scipy import sparse
 from sklearn.linear_model import Ridge
 
 from fewlabels import InputError, Project
+from fewlabels.answers import REGRESSION
 from fewlabels.learning import Labels, Learner
 from fewlabels.pool import Pool
 from fewlabels.strategies import STRATEGIES, choose
-from fewlabels.tasks import REGRESSION
 
 FOR_NUMBERS = ["auto", "random", "ted", "ded", "coreset", "typiclust", "max-herding"]
 ROWS = np.random.default_rng(0).normal(size=(300, 130)).astype(np.float32)

@@ -9,12 +9,12 @@ from scipy.spatial.distance import cdist, pdist
 from scipy.stats import chisquare
 
 from fewlabels import InputError
+from fewlabels.answers import SINGLE_LABEL
 from fewlabels.learning import Labels, Learner
 from fewlabels.pool import Pool
 from fewlabels.strategies import Picks, choose
 from fewlabels.strategies.chunks import in_chunks
 from fewlabels.strategies.published import badge, bait, coreset, max_herding, typiclust, uncertainty_herding
-from fewlabels.tasks import SINGLE_LABEL
 
 RULES = ["badge", "bait", "coreset", "typiclust", "max-herding", "uncertainty-herding"]
 LABELLED, PENDING, OPEN = [0, 1, 2, 3], [4, 5], list(range(6, 40))

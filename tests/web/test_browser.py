@@ -8,7 +8,7 @@ import pytest
 from matplotlib.image import imsave
 from playwright.sync_api import expect
 
-from fewlabels.encoders import embedding
+from fewlabels.features import embedding
 
 MARKUP = "<script>window.ran = 1</script><img src=x onerror='window.ran = 1'>"
 

@@ -81,7 +81,7 @@ def settle(rulings: tuple[str, ...], by: str | None, path: Path | None) -> None:
 def undo(by: str | None, path: Path | None) -> None:
     """Take back the file or rulings that one person last added. The page has its own Undo."""
     from fewlabels.project.answers import PAGE_ORIGINS, undo_last
-    from fewlabels.project.store.workspace import Workspace
+    from fewlabels.store.workspace import Workspace
 
     project = options.open_project(path)
     assert project.path

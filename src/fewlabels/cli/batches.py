@@ -93,7 +93,7 @@ def check(
 
 
 def _files(out: Path | None, tool: str | None, stem: str, people: list[str]) -> dict[str, Path]:
-    from fewlabels.project.store.workspace import person_named
+    from fewlabels.store.workspace import person_named
 
     if out and bool(tool) != (out.suffix.lower() == TASKS_SUFFIX):
         raise InputError(

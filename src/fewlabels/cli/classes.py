@@ -34,7 +34,7 @@ def command(
 ) -> None:
     """List the classes with their counts and descriptions, after any changes. If one fails, none is made."""
     from fewlabels.project.answers import editing_classes
-    from fewlabels.project.store.workspace import Workspace
+    from fewlabels.store.workspace import Workspace
 
     project = options.open_project(path)
     assert project.path

@@ -168,7 +168,7 @@ def only_project() -> Path:
 
 
 def projects_here() -> list[Path]:
-    from fewlabels.project.store.database import FILE_NAME
+    from fewlabels.store.database import FILE_NAME
 
     stores = Path().glob(f"*/{FILE_NAME}")
     return sorted(store.parent for store in stores if not store.parent.name.startswith("."))

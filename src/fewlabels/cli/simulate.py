@@ -72,7 +72,7 @@ def command(
     _check_outputs(data, plot, out, overwrite)
     options.import_from_here()
 
-    from fewlabels.files.drafts import replacing
+    from fewlabels.data.files.drafts import replacing
     from fewlabels.simulation import simulate
 
     result = simulate(data, model=model and _load_model(model), **settings)

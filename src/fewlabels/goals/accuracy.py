@@ -14,6 +14,8 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 from scipy.special import gammaincinv
 
+from fewlabels.answers import Task
+from fewlabels.answers.classification import Classification
 from fewlabels.goals.betting import HitTest
 from fewlabels.goals.goal import STARTS_AGAIN, Goal, Progress, Proposal, Teach, outlook
 from fewlabels.goals.planning import RESTART, Plan, Risks, plan, plan_to_finish, planned_round
@@ -23,8 +25,6 @@ from fewlabels.goals.spec import require_share, spec_of
 from fewlabels.learning import Model, Predictions, predict
 from fewlabels.learning.model import overwrite
 from fewlabels.pool import Bools, Floats, Ints, Rows
-from fewlabels.tasks import Task
-from fewlabels.tasks.classification import Classification
 from fewlabels.wording import precise_percent
 
 # These constants decide only the cost. `python -m benchmarks.goals` shows their effect.

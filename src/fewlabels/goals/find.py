@@ -13,6 +13,8 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
+from fewlabels.answers import Task
+from fewlabels.answers.classes import Class, ClassList
 from fewlabels.errors import InputError
 from fewlabels.goals.betting import ALPHA, HitTest
 from fewlabels.goals.decay import Decay
@@ -24,8 +26,6 @@ from fewlabels.goals.situation import Situation
 from fewlabels.goals.spec import require_share, spec_of
 from fewlabels.learning.model import overwrite
 from fewlabels.pool import Bools, Floats, Ints
-from fewlabels.tasks import Task
-from fewlabels.tasks.classes import Class, ClassList
 from fewlabels.wording import counted, precise_percent, shown
 
 FEWEST_RANKED = 20

@@ -7,13 +7,13 @@ from typing import Any, ClassVar, Protocol, TypeAlias
 
 import numpy as np
 
+from fewlabels.answers import Task
+from fewlabels.answers.classes import ClassList
 from fewlabels.goals.estimation import Table, plain_table
 from fewlabels.goals.rounds import Round
 from fewlabels.goals.situation import Situation
 from fewlabels.learning import Predictions
 from fewlabels.pool import Bools, Ints
-from fewlabels.tasks import Task
-from fewlabels.tasks.classes import ClassList
 from fewlabels.wording import precise_percent
 
 NEARLY_ALL = 0.8

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from fewlabels.answers.classes import Class, ClassList
 from fewlabels.goals.goal import Goal, Teach, next_rows
 from fewlabels.goals.rounds import Round
 from fewlabels.goals.situation import Situation
 from fewlabels.learning import Labels, Learner, Predictions
 from fewlabels.pool import Bools
 from fewlabels.strategies import Context, Picks, Strategy, choose
-from fewlabels.tasks.classes import Class, ClassList
 
 
 @dataclass

@@ -15,6 +15,7 @@ from typing import Any, ClassVar
 import numpy as np
 from scipy.special import stdtrit
 
+from fewlabels.answers import Task
 from fewlabels.errors import InputError
 from fewlabels.goals.betting import ALPHA
 from fewlabels.goals.estimation import SURPRISES, Estimate, Table, estimate, joint_margins
@@ -23,7 +24,6 @@ from fewlabels.goals.rounds import Expected, Round, awaited
 from fewlabels.goals.situation import Situation
 from fewlabels.goals.spec import spec_of
 from fewlabels.pool import Bools, Floats, Rows
-from fewlabels.tasks import Task
 
 FEWEST_LABELS, FEWEST_DRAWS, MANY_SKIPPED = 20, 40, 10
 FINAL_SHARE = 0.9

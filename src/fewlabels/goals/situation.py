@@ -7,10 +7,10 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from fewlabels.answers.classes import ClassList
 from fewlabels.goals.rounds import Draws, Round, draw, frame_changes
 from fewlabels.learning import Labels, Learner, Predictions
 from fewlabels.pool import Bools, Floats, Ints, Rows
-from fewlabels.tasks.classes import ClassList
 
 G = TypeVar("G")
 T = TypeVar("T")

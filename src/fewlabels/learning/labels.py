@@ -11,9 +11,9 @@ import numpy as np
 from fewlabels.pool import Bools, Ints
 
 if TYPE_CHECKING:
+    from fewlabels.answers import Answer, Task
+    from fewlabels.answers.classification import Classification
     from fewlabels.learning.priors import Prior
-    from fewlabels.tasks import Answer, Task
-    from fewlabels.tasks.classification import Classification
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,7 +11,7 @@ import numpy as np
 from fewlabels.pool import Bools, Floats, Ints, Pool, Rows
 
 if TYPE_CHECKING:
-    from fewlabels.tasks import Task
+    from fewlabels.answers import Task
 
 
 @dataclass(frozen=True)

@@ -12,17 +12,17 @@ from typing import Any
 
 import pandas as pd
 
+from fewlabels.answers import Answer
+from fewlabels.answers.classes import ClassList
+from fewlabels.answers.spelling import is_blank
 from fewlabels.errors import InputError, InputWarning
 from fewlabels.project.assignments import lend_again
-from fewlabels.project.store import accuracies, batches, log
-from fewlabels.project.store.classes import read_classes, save_classes
-from fewlabels.project.store.database import Database
-from fewlabels.project.store.ledger import RowState, in_todays_classes, read_rows
-from fewlabels.project.store.log import Change, Entry
-from fewlabels.project.store.workspace import Workspace
-from fewlabels.tasks import Answer
-from fewlabels.tasks.classes import ClassList
-from fewlabels.tasks.spelling import is_blank
+from fewlabels.store import accuracies, batches, log
+from fewlabels.store.classes import read_classes, save_classes
+from fewlabels.store.database import Database
+from fewlabels.store.ledger import RowState, in_todays_classes, read_rows
+from fewlabels.store.log import Change, Entry
+from fewlabels.store.workspace import Workspace
 
 PAGE_ORIGINS = ("page", "grid")
 COMMAND_ORIGIN = "command"

@@ -8,9 +8,9 @@ from fewlabels.evaluation import Advice, Assessment, Doubt, Estimate
 from fewlabels.evaluation.advice import FINISHED
 from fewlabels.project.goal_checks import CheckResult, latest_check
 from fewlabels.project.model_cache import ModelCache, TrainingSet
-from fewlabels.project.store import accuracies
-from fewlabels.project.store.ledger import Snapshot
-from fewlabels.project.store.workspace import Workspace
+from fewlabels.store import accuracies
+from fewlabels.store.ledger import Snapshot
+from fewlabels.store.workspace import Workspace
 
 # A check measured the model as it was. It stands until other answers have added this share to the labels.
 CHECK_OUTGROWN = 0.2

@@ -5,13 +5,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from fewlabels.batch import Batch
-from fewlabels.project.store import batches, log
-from fewlabels.project.store.batches import BatchSpec
-from fewlabels.project.store.database import Database
-from fewlabels.project.store.ledger import Snapshot
-from fewlabels.project.store.log import Change, Event
-from fewlabels.project.store.settings import OVERLAP, OVERLAP_OWED
-from fewlabels.project.store.workspace import Workspace
+from fewlabels.store import batches, log
+from fewlabels.store.batches import BatchSpec
+from fewlabels.store.database import Database
+from fewlabels.store.ledger import Snapshot
+from fewlabels.store.log import Change, Event
+from fewlabels.store.settings import OVERLAP, OVERLAP_OWED
+from fewlabels.store.workspace import Workspace
 
 
 @dataclass(frozen=True)

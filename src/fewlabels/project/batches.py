@@ -17,10 +17,10 @@ from fewlabels.project import goal as goals
 from fewlabels.project import goal_checks
 from fewlabels.project.assignments import Assignment, LentBatch, lend, second_opinions
 from fewlabels.project.model_cache import ModelCache
-from fewlabels.project.store.batches import BatchSpec, last_state
-from fewlabels.project.store.ledger import Snapshot
-from fewlabels.project.store.settings import OVERLAP
-from fewlabels.project.store.workspace import Workspace
+from fewlabels.store.batches import BatchSpec, last_state
+from fewlabels.store.ledger import Snapshot
+from fewlabels.store.settings import OVERLAP
+from fewlabels.store.workspace import Workspace
 from fewlabels.strategies import Strategy, choose, resolve
 from fewlabels.strategies.choose import MAX_BATCH
 

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from fewlabels.encoders import Featurizer
 from fewlabels.errors import InputError
+from fewlabels.features import Featurizer
 from fewlabels.project.model_cache import ENCODER_VERSION, ModelCache
-from fewlabels.project.store.settings import ENCODER
-from fewlabels.project.store.workspace import Workspace
+from fewlabels.store.settings import ENCODER
+from fewlabels.store.workspace import Workspace
 
 
 def set_encoder(workspace: Workspace, models: ModelCache, name: str) -> None:

@@ -7,11 +7,11 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from fewlabels.encoders import Featurizer
-from fewlabels.files.pictures import UnreadablePicture
+from fewlabels.data.files.pictures import UnreadablePicture
+from fewlabels.features import Featurizer
 from fewlabels.pool import Ints, Matrix, Part, Source, Stacked
-from fewlabels.project.store.blobs import BlobStore
-from fewlabels.project.store.contents import Contents
+from fewlabels.store.blobs import BlobStore
+from fewlabels.store.contents import Contents
 
 BLOCK_ROWS = 16_384
 MAX_PIECES = 100  # each is a mapped file at the end, and macOS allows a process 256

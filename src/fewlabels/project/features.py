@@ -13,17 +13,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fewlabels.encoders import Featurizer
-from fewlabels.encoders.progress import embedding_bar
+from fewlabels.data import as_given
+from fewlabels.data.files.pictures import is_file
 from fewlabels.errors import InputError
-from fewlabels.files.pictures import is_file
-from fewlabels.inputs import as_given
+from fewlabels.features import Featurizer
+from fewlabels.features.progress import embedding_bar
 from fewlabels.pool import Ints, Part, Pool, Source, Stacked
 from fewlabels.project.feature_cache import SegmentCache, early_rows
-from fewlabels.project.store.contents import Contents
-from fewlabels.project.store.settings import NOTES
-from fewlabels.project.store.vectors import read_vectors
-from fewlabels.project.store.workspace import Workspace
+from fewlabels.store.contents import Contents
+from fewlabels.store.settings import NOTES
+from fewlabels.store.vectors import read_vectors
+from fewlabels.store.workspace import Workspace
 
 _NAMED_PICTURES = 10
 

@@ -9,6 +9,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import pandas as pd
 
+from fewlabels.answers.classes import ClassList
 from fewlabels.errors import InputError
 from fewlabels.goals import Goal, Learn, Progress, Situation, parse_goal, spec_of
 from fewlabels.goals.goal import Proposal
@@ -17,11 +18,10 @@ from fewlabels.learning import Predictions
 from fewlabels.pool import Ints
 from fewlabels.project import goal_texts
 from fewlabels.project.model_cache import ModelCache, TrainingSet, labels_of
-from fewlabels.project.store import goals as stored
-from fewlabels.project.store.classes import read_classes
-from fewlabels.project.store.ledger import Snapshot
-from fewlabels.project.store.workspace import Workspace
-from fewlabels.tasks.classes import ClassList
+from fewlabels.store import goals as stored
+from fewlabels.store.classes import read_classes
+from fewlabels.store.ledger import Snapshot
+from fewlabels.store.workspace import Workspace
 
 Spec = str | Mapping[str, Any] | None
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from fewlabels.project import assignments
-from fewlabels.project.store import goals as stored
-from fewlabels.project.store.ledger import Snapshot
-from fewlabels.project.store.workspace import Workspace
+from fewlabels.store import goals as stored
+from fewlabels.store.ledger import Snapshot
+from fewlabels.store.workspace import Workspace
 
 if TYPE_CHECKING:
     from fewlabels.evaluation import Estimate

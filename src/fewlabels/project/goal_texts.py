@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
-from fewlabels.files.cells import as_text
-from fewlabels.inputs.options import FEATURE_ROLES
+from fewlabels.data.files.cells import as_text
+from fewlabels.data.options import FEATURE_ROLES
 from fewlabels.pool import Ints, Matrix, Part, Rows
 from fewlabels.pool.rows import SENTENCE_PARTS
 from fewlabels.project.model_cache import ModelCache
-from fewlabels.project.store.settings import COLUMNS, VECTORS
-from fewlabels.project.store.workspace import Workspace
+from fewlabels.store.settings import COLUMNS, VECTORS
+from fewlabels.store.workspace import Workspace
 
 CHUNK_ROWS = 100_000
 DOI = r"(?P<doi>10\.\d{4,9}/\S+)"

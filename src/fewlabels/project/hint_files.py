@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fewlabels import files, inputs
+from fewlabels.data import files, load_dataset
+from fewlabels.data.files.cells import as_text
+from fewlabels.data.files.names import listed, match_name, require_name
+from fewlabels.data.files.own_columns import is_own
 from fewlabels.errors import InputError, option
-from fewlabels.files.cells import as_text
-from fewlabels.files.names import listed, match_name, require_name
-from fewlabels.files.own_columns import is_own
-from fewlabels.project.store.settings import COLUMNS
-from fewlabels.project.store.workspace import Workspace
+from fewlabels.store.settings import COLUMNS
+from fewlabels.store.workspace import Workspace
 
 
 def read_hint_file(
@@ -39,7 +39,7 @@ def read_hint_file(
     if ids is None:
         _require_same_order(workspace, table.drop(columns=[hints]), path)
     named: dict[str, Any] = {"id_column": ids, "hint_column": hints, "hint_confidence": confidence}
-    dataset = inputs.load(path, files.ReadOptions.of(reading), **named)
+    dataset = load_dataset(path, files.ReadOptions.of(reading), **named)
     cells = dataset.hint_cells[hints]
     index = contents.ids_at(cells.index.to_numpy()) if ids is None else dataset.ids[cells.index]
     return cells["hint"].set_axis(index), cells["confidence"].set_axis(index)

@@ -10,21 +10,21 @@ from typing import Any
 
 import numpy as np
 
-from fewlabels.encoders.progress import embedding_bar
+from fewlabels.answers.hints import HintCells
+from fewlabels.data.files.cells import as_text
+from fewlabels.data.files.names import listed, require_name
 from fewlabels.errors import InputError, option, require_whole_number
-from fewlabels.files.cells import as_text
-from fewlabels.files.names import listed, require_name
-from fewlabels.llm import ChatClient, Labeller, LLMError, Outcome, Prompt, Server
-from fewlabels.llm.prompt import Cells
+from fewlabels.features.progress import embedding_bar
+from fewlabels.hints import ChatClient, Labeller, LLMError, Outcome, Prompt, Server
+from fewlabels.hints.prompt import Cells
 from fewlabels.pool import Ints
 from fewlabels.project.hints import require_source
 from fewlabels.project.model_cache import ModelCache
-from fewlabels.project.store import hints as stored
-from fewlabels.project.store.ledger import Snapshot
-from fewlabels.project.store.settings import COLUMNS
-from fewlabels.project.store.workspace import Workspace
+from fewlabels.store import hints as stored
+from fewlabels.store.ledger import Snapshot
+from fewlabels.store.settings import COLUMNS
+from fewlabels.store.workspace import Workspace
 from fewlabels.strategies import choose
-from fewlabels.tasks.hints import HintCells
 from fewlabels.wording import counted
 
 SENT_ROLES = ("text", "category", "number", "date")

@@ -11,8 +11,8 @@ from fewlabels.evaluation import Estimate
 from fewlabels.project import hints
 from fewlabels.project.model_cache import ModelCache, TrainingSet
 from fewlabels.project.predictions import LabelledRows
-from fewlabels.project.store.ledger import Snapshot
-from fewlabels.project.store.workspace import Workspace
+from fewlabels.store.ledger import Snapshot
+from fewlabels.store.workspace import Workspace
 from fewlabels.wording import counted, percent
 
 MOST_CONFUSIONS = 10

@@ -12,20 +12,20 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from fewlabels import inputs
+from fewlabels.answers.form import as_cell
+from fewlabels.answers.hints import HintCells, HintReader, start_classes, unread_note
+from fewlabels.data import Dataset, positions_of
 from fewlabels.errors import InputError, unknown_argument
 from fewlabels.project.hint_files import read_hint_file
-from fewlabels.project.store import hints as stored
-from fewlabels.project.store.classes import read_classes, save_classes
-from fewlabels.project.store.database import Database
-from fewlabels.project.store.settings import NOTES, OWN_MODEL
-from fewlabels.project.store.workspace import Workspace
-from fewlabels.tasks.form import as_cell
-from fewlabels.tasks.hints import HintCells, HintReader, start_classes, unread_note
+from fewlabels.store import hints as stored
+from fewlabels.store.classes import read_classes, save_classes
+from fewlabels.store.database import Database
+from fewlabels.store.settings import NOTES, OWN_MODEL
+from fewlabels.store.workspace import Workspace
 
 if TYPE_CHECKING:
     from fewlabels.pool import Ints, Pool
-    from fewlabels.project.store.ledger import Snapshot
+    from fewlabels.store.ledger import Snapshot
 
 DEFAULT_SOURCE = "hints"
 MAX_SOURCES = 20
@@ -69,7 +69,7 @@ def _record(db: Database, source: str, positions: Ints, given: pd.Series, cells:
     return notes + unread_note(source, cells, classes)
 
 
-def record_columns(db: Database, dataset: inputs.Dataset, start: int) -> list[str]:
+def record_columns(db: Database, dataset: Dataset, start: int) -> list[str]:
     """The hints that came with rows whose first position is `start`. Returns notes for the user."""
     notes = []
     for source, frame in dataset.hint_cells.items():
@@ -181,7 +181,7 @@ def _by_position(workspace: Workspace, values: Any, what: str) -> tuple[Ints, pd
             f"give {what} as a mapping or a Series by id, or as a list with an entry for each of the "
             f"{len(contents):,} rows"
         )
-    positions = inputs.positions_of(contents.ids, ids) if ids else np.empty(0, np.intp)
+    positions = positions_of(contents.ids, ids) if ids else np.empty(0, np.intp)
     if (repeated := pd.Index(positions).duplicated()).any():
         raise InputError(f"the id {ids[repeated.argmax()]!r} is repeated among the {what}: give each row one")
     return positions, values

@@ -14,25 +14,26 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fewlabels import encoders, inputs
+from fewlabels.answers import task_for
+from fewlabels.answers.classes import ClassList
+from fewlabels.data import DataOptions, Dataset, Schema, load_dataset, read_labels
+from fewlabels.data.files.drafts import draft_of, sync_folder
+from fewlabels.data.options import FEATURE_ROLES
+from fewlabels.data.vectors import as_vectors
 from fewlabels.errors import InputError, option, require_whole_number
-from fewlabels.files.drafts import draft_of, sync_folder
-from fewlabels.inputs.options import FEATURE_ROLES
-from fewlabels.inputs.vectors import as_vectors
+from fewlabels.features import Featurizer
 from fewlabels.project import hints
 from fewlabels.project.goal import Spec, checked_spec
 from fewlabels.project.model_cache import ModelCache
-from fewlabels.project.store import log, settings
-from fewlabels.project.store.blobs import BlobStore, Folder, Memory
-from fewlabels.project.store.classes import read_classes, save_classes
-from fewlabels.project.store.contents import GLANCED_COLUMNS, Contents, row_hashes, write_part
-from fewlabels.project.store.database import FILE_NAME, Database, Setting, Store
-from fewlabels.project.store.files import fingerprint
-from fewlabels.project.store.goals import GOAL
-from fewlabels.project.store.vectors import discard_vectors, write_vectors
-from fewlabels.project.store.workspace import Workspace
-from fewlabels.tasks import task_for
-from fewlabels.tasks.classes import ClassList
+from fewlabels.store import log, settings
+from fewlabels.store.blobs import BlobStore, Folder, Memory
+from fewlabels.store.classes import read_classes, save_classes
+from fewlabels.store.contents import GLANCED_COLUMNS, Contents, row_hashes, write_part
+from fewlabels.store.database import FILE_NAME, Database, Setting, Store
+from fewlabels.store.files import fingerprint
+from fewlabels.store.goals import GOAL
+from fewlabels.store.vectors import discard_vectors, write_vectors
+from fewlabels.store.workspace import Workspace
 
 SCHEMA = Setting[dict[str, Any] | None]("schema", None)
 ROWS_TO_RECOVER_FROM = 10_000
@@ -52,7 +53,7 @@ class ProjectConfig:
     seed: Any
     label_map: Mapping[Any, Any]
     overlap: float
-    reading: inputs.DataOptions
+    reading: DataOptions
 
     def digest(self) -> str:
         return hashlib.sha256(repr(self).encode("utf-8")).hexdigest()
@@ -67,10 +68,10 @@ def create(path: Path | None, data: Any, labels: Any, config: ProjectConfig) -> 
     _require_free(path)
     classes = ClassList.declared(task_for(config.multi_label, config.regression), config.classes)
     checked_spec(config.goal, classes)  # before the data is read, which may take long
-    dataset = inputs.load(data, config.reading, labels=labels)
+    dataset = load_dataset(data, config.reading, labels=labels)
     if dataset.class_names and not classes.closed:
         classes = ClassList.declared(classes.task, dataset.class_names)
-    encoder = encoders.Featurizer.fit(dataset, config.encoder, int(config.seed))
+    encoder = Featurizer.fit(dataset, config.encoder, int(config.seed))
     _encodable(dataset, encoder)  # a text model that cannot be had must leave no project behind
     with _building(path) as blobs:
         records = write_rows(blobs, 0, dataset, dataset.ids, encoder)
@@ -135,25 +136,23 @@ def _building(path: Path | None) -> Iterator[BlobStore]:
 class Intake:
     """Rows on their way into a project."""
 
-    dataset: inputs.Dataset
+    dataset: Dataset
     labels: Any = None
     label_map: Mapping[Any, Any] = field(default_factory=dict)
     sources: tuple[Any, ...] = ()
     """Whatever the rows were read from. Files among them are never written over."""
 
 
-def schema_of(workspace: Workspace) -> inputs.Schema:
+def schema_of(workspace: Workspace) -> Schema:
     """How the first rows were read. Format 1 stored less of that, and the rest is worked out from them."""
     store = workspace.store
     if stored := store.get(SCHEMA):
-        return inputs.Schema.from_plain(stored)
+        return Schema.from_plain(stored)
     contents = workspace.contents()
-    return inputs.Schema.recovered(
+    return Schema.recovered(
         contents.table_of_part(0, np.arange(min(contents.parts[0].rows, ROWS_TO_RECOVER_FROM))),
         store.get(settings.COLUMNS),
-        inputs.DataOptions(
-            id_column=store.get(settings.ID_COLUMN), label_column=store.get(settings.LABEL_COLUMN)
-        ),
+        DataOptions(id_column=store.get(settings.ID_COLUMN), label_column=store.get(settings.LABEL_COLUMN)),
         isinstance(contents.ids_at([0])[0], str),
     )
 
@@ -175,9 +174,9 @@ def append(workspace: Workspace, models: ModelCache, intake: Intake, again: bool
 
 
 def set_features(workspace: Workspace, models: ModelCache, features: Any) -> None:
-    dataset = inputs.load(features)
+    dataset = load_dataset(features)
     if dataset.vectors is None and dataset.table is not None:
-        dataset = inputs.load(as_vectors(dataset.table))
+        dataset = load_dataset(as_vectors(dataset.table))
     with workspace.blobs.lock("rows"):
         n_rows = len(workspace.contents())
         if dataset.vectors is None or len(dataset) != n_rows:
@@ -187,7 +186,7 @@ def set_features(workspace: Workspace, models: ModelCache, features: Any) -> Non
         old = workspace.store.get(settings.VECTORS)
         # The new vectors take the place of the user's old ones, or else of everything that we computed.
         encoder = replace(
-            models.features().encoder if old else encoders.Featurizer(),
+            models.features().encoder if old else Featurizer(),
             vectors_width=dataset.vectors.shape[1],
         )
         record = write_vectors(workspace.blobs, dataset, encoder.vectors_width)
@@ -204,11 +203,11 @@ def set_features(workspace: Workspace, models: ModelCache, features: Any) -> Non
         discard_vectors(workspace.blobs, old)
 
 
-def _encodable(dataset: inputs.Dataset, encoder: encoders.Featurizer) -> inputs.Dataset:
+def _encodable(dataset: Dataset, encoder: Featurizer) -> Dataset:
     return replace(dataset, table=encoder.table_of(dataset)) if encoder.parts else dataset
 
 
-def _require_unseen(workspace: Workspace, dataset: inputs.Dataset, source: Any) -> None:
+def _require_unseen(workspace: Workspace, dataset: Dataset, source: Any) -> None:
     """A file whose rows are in the project already, also after it was sorted, saved again or added to."""
     if not isinstance(source, str | PathLike):
         return
@@ -245,7 +244,7 @@ def _count_seen(contents: Contents, table: pd.DataFrame) -> int:
 
 
 def write_rows(
-    blobs: BlobStore, number: int, dataset: inputs.Dataset, ids: pd.Index, encoder: encoders.Featurizer
+    blobs: BlobStore, number: int, dataset: Dataset, ids: pd.Index, encoder: Featurizer
 ) -> dict[str, list[Any]]:
     vectors = [write_vectors(blobs, dataset, encoder.vectors_width)] if encoder.vectors_width else []
     return {"parts": [write_part(blobs, number, ids, dataset.table)], "vectors": vectors}
@@ -256,9 +255,7 @@ def record_rows(
 ) -> None:
     dataset = intake.dataset
     classes, usual_map = read_classes(db), settings.LABEL_MAP.get(db)
-    answers, label_notes = inputs.read_labels(
-        dataset, intake.labels, classes, intake.label_map, usual_map=usual_map
-    )
+    answers, label_notes = read_labels(dataset, intake.labels, classes, intake.label_map, usual_map=usual_map)
     save_classes(db, classes)
     changes = [log.Change(start + at, "answer", None, answer) for at, answer in answers.items()]
     log.append(db, "import", None, changes, "import")
@@ -269,7 +266,7 @@ def record_rows(
     settings.NOTES.set(db, [*dataset.notes, *notes, *label_notes])
 
 
-def _record_answer_columns(db: Database, dataset: inputs.Dataset) -> None:
+def _record_answer_columns(db: Database, dataset: Dataset) -> None:
     """Later rows may bring a column of labels or hints that the first lacked. No labeller should see it."""
     columns = {name: [name, role, reason] for name, role, reason in settings.COLUMNS.get(db)}
     for each in dataset.columns:
@@ -285,7 +282,7 @@ def _source_records(sources: Any) -> list[dict[str, str]]:
     ]
 
 
-def _new_ids(contents: Contents, dataset: inputs.Dataset) -> pd.Index:
+def _new_ids(contents: Contents, dataset: Dataset) -> pd.Index:
     ids = dataset.ids
     if dataset.default_ids:
         first = int(contents.ids.max()) + 1 if contents.ids.dtype.kind in "iu" else len(contents)

@@ -10,8 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from fewlabels import encoders
+from fewlabels.answers.classes import Class
 from fewlabels.errors import InputError
+from fewlabels.features import Featurizer
 from fewlabels.learning import Labels, Learner, predict
 from fewlabels.learning.priors import Prior
 from fewlabels.learning.priors.class_names import name_priors
@@ -19,13 +20,12 @@ from fewlabels.learning.views import Views
 from fewlabels.pool import Ints
 from fewlabels.project.features import EncodedRows, Features
 from fewlabels.project.hints import HintedPool
-from fewlabels.project.store import settings
-from fewlabels.project.store.contents import Contents
-from fewlabels.project.store.database import Setting, to_json
-from fewlabels.project.store.ledger import Snapshot
-from fewlabels.project.store.workspace import Workspace
 from fewlabels.project.view_cache import cached_views
-from fewlabels.tasks.classes import Class
+from fewlabels.store import settings
+from fewlabels.store.contents import Contents
+from fewlabels.store.database import Setting, to_json
+from fewlabels.store.ledger import Snapshot
+from fewlabels.store.workspace import Workspace
 
 ENCODER_VERSION = Setting[str | None]("encoder_version", None)
 """The stored encoder is long, so other processes learn of a change from this short mark."""
@@ -114,7 +114,7 @@ class ModelCache:
             version = _digest([parts, vectors, *filter(None, [ENCODER_VERSION.get(db)])])
             if self._features is None or self._features[0] != version:
                 contents = Contents(workspace.blobs, parts)
-                encoder = encoders.Featurizer.from_json(settings.ENCODER.get(db))
+                encoder = Featurizer.from_json(settings.ENCODER.get(db))
                 self._features = version, Features(workspace, contents, encoder, vectors, given)
             return self._features
 

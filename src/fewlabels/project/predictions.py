@@ -9,17 +9,17 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from fewlabels.answers import Task
+from fewlabels.answers.classes import ClassList
 from fewlabels.errors import InputWarning, option
 from fewlabels.learning import predict
 from fewlabels.learning.model import class_probabilities, overwrite, taken
 from fewlabels.pool import Bools, Floats, Ints, Pool
 from fewlabels.project import goal
-from fewlabels.tasks import Task
-from fewlabels.tasks.classes import ClassList
 
 if TYPE_CHECKING:
     from fewlabels.project.model_cache import ModelCache
-    from fewlabels.project.store.workspace import Workspace
+    from fewlabels.store.workspace import Workspace
 
 SOURCES = ["model", "person", "imported"]
 NO_ANSWERS = (

@@ -10,7 +10,7 @@ from typing import Any, Self
 
 import pandas as pd
 
-from fewlabels import inputs
+from fewlabels.data import DataOptions
 from fewlabels.errors import InputWarning
 from fewlabels.project.api.answers import AnswerMethods
 from fewlabels.project.api.base import AnyPath
@@ -18,7 +18,7 @@ from fewlabels.project.api.batches import BatchMethods, checked_overlap
 from fewlabels.project.api.classes import ClassMethods
 from fewlabels.project.api.hints import HintMethods
 from fewlabels.project.api.results import ResultMethods
-from fewlabels.project.store.workspace import Workspace
+from fewlabels.store.workspace import Workspace
 
 
 class Project(BatchMethods, AnswerMethods, ClassMethods, HintMethods, ResultMethods):
@@ -112,7 +112,7 @@ class Project(BatchMethods, AnswerMethods, ClassMethods, HintMethods, ResultMeth
             seed=seed,
             label_map=label_map or {},
             overlap=checked_overlap(overlap),
-            reading=inputs.DataOptions.of({**reading, **columns, "features": features}),
+            reading=DataOptions.of({**reading, **columns, "features": features}),
         )
         workspace = ingest.create(None if path is None else Path(path).absolute(), data, labels, config)
         project = cls(workspace, model)

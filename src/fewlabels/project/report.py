@@ -10,14 +10,14 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from fewlabels.data.files.drafts import replacing
 from fewlabels.errors import InputError, option
-from fewlabels.files.drafts import replacing
 from fewlabels.goals.goal import amount
 from fewlabels.project import answers, goal, report_plots
 from fewlabels.project.model_cache import ModelCache
 from fewlabels.project.status_text import ranged, worded_agreement, worded_figures
-from fewlabels.project.store.settings import COLUMNS, OWN_MODEL, SOURCES
-from fewlabels.project.store.workspace import Workspace
+from fewlabels.store.settings import COLUMNS, OWN_MODEL, SOURCES
+from fewlabels.store.workspace import Workspace
 from fewlabels.wording import counted, shown
 
 if TYPE_CHECKING:

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any
 
 from fewlabels.project.goal_checks import RunningCheck, running_check
 from fewlabels.project.status_text import describe
-from fewlabels.project.store.ledger import Snapshot
-from fewlabels.project.store.workspace import Workspace
+from fewlabels.store.ledger import Snapshot
+from fewlabels.store.workspace import Workspace
 
 if TYPE_CHECKING:
     from fewlabels.evaluation import Advice, Assessment, ClassFigures, Doubt, Estimate

@@ -10,16 +10,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fewlabels import archive, encoders, inputs
+from fewlabels import archive
+from fewlabels.answers import TASKS, Task
+from fewlabels.answers.classes import ClassList
+from fewlabels.answers.hints import with_hints
+from fewlabels.data import DataOptions, Dataset, Schema, load_dataset
+from fewlabels.data.files.drafts import replacing
 from fewlabels.errors import InputError, InputWarning, option
-from fewlabels.files.drafts import replacing
+from fewlabels.features import Featurizer, make_pool
 from fewlabels.learning.model import class_probabilities
 from fewlabels.learning.views import Views
 from fewlabels.pool import Floats, Pool
 from fewlabels.project.predictions import LabelledRows
-from fewlabels.tasks import TASKS, Task
-from fewlabels.tasks.classes import ClassList
-from fewlabels.tasks.hints import with_hints
 
 KIND, FORMAT = "fewlabels model", 1
 
@@ -36,8 +38,8 @@ class TrainedModel:
     classes_: list[Any]
     """The classes, in the order of `predict_proba`'s columns. Numbers have none."""
     _model: Any = field(repr=False)
-    _featurizer: encoders.Featurizer = field(repr=False)
-    _schema: inputs.Schema = field(repr=False)
+    _featurizer: Featurizer = field(repr=False)
+    _schema: Schema = field(repr=False)
     _given_form: dict[str, Any] | None = field(default=None, repr=False)
 
     def predict(self, data: Any, features: Any = None, **reading: Any) -> np.ndarray:
@@ -88,21 +90,21 @@ class TrainedModel:
                 f"a model file holds no code, so it cannot hold your own {error}: pickle this model instead"
             ) from error
 
-    def read(self, data: Any, features: Any = None, **reading: Any) -> inputs.Dataset:
+    def read(self, data: Any, features: Any = None, **reading: Any) -> Dataset:
         """New rows, read as the project's own were. Each gets a label, so none is dropped as a footer."""
-        options = inputs.DataOptions(all_rows=True).updated({**reading, "features": features})
-        dataset = inputs.load(data, options, like=self._schema)
+        options = DataOptions(all_rows=True).updated({**reading, "features": features})
+        dataset = load_dataset(data, options, like=self._schema)
         for note in dataset.reading_notes:
             warnings.warn(note, InputWarning, stacklevel=3)
         return dataset
 
-    def outcome(self, dataset: inputs.Dataset, *, probabilities: bool = False) -> LabelledRows:
+    def outcome(self, dataset: Dataset, *, probabilities: bool = False) -> LabelledRows:
         pool = self._pool(dataset)
         rows = LabelledRows.predicted(self.task, self._model, pool, self.classes_, probabilities)
         return replace(rows, empty=dataset.empty_rows)
 
-    def _pool(self, dataset: inputs.Dataset) -> Pool:
-        pool = encoders.make_pool(dataset, self._featurizer, self._given_form)
+    def _pool(self, dataset: Dataset) -> Pool:
+        pool = make_pool(dataset, self._featurizer, self._given_form)
         classes = ClassList.declared(self.task, self.classes_)
         return with_hints(pool, dataset.hint_cells, classes, classes)
 
@@ -136,8 +138,8 @@ def load_model(path: str | PathLike[str]) -> TrainedModel:
                 TASKS[header["task"]],
                 header["classes"],
                 state["model"],
-                encoders.Featurizer.from_json(state["featurizer"]),
-                inputs.Schema.from_plain(state["schema"]),
+                Featurizer.from_json(state["featurizer"]),
+                Schema.from_plain(state["schema"]),
                 state["given_form"],
             )
     except (ValueError, LookupError, TypeError) as error:

@@ -11,7 +11,7 @@ import numpy as np
 from fewlabels import archive
 from fewlabels.learning.views import Views
 from fewlabels.pool import Pool
-from fewlabels.project.store.blobs import BlobStore
+from fewlabels.store.blobs import BlobStore
 
 NAME = "cache/views"
 

@@ -12,15 +12,15 @@ from joblib import Parallel, delayed
 from rich.console import Console
 from rich.progress import track
 
+from fewlabels.answers import task_for
+from fewlabels.data import DataOptions
 from fewlabels.errors import InputError
 from fewlabels.goals import parse_goal
 from fewlabels.goals.pursuit import pursuing
-from fewlabels.inputs import DataOptions
 from fewlabels.simulation.repeat import Method, Protocol, Round, run_repeat
 from fewlabels.simulation.result import Result
 from fewlabels.simulation.truth import read_labelled
 from fewlabels.strategies import Strategy, resolve
-from fewlabels.tasks import task_for
 
 Entrant: TypeAlias = str | Strategy | Method
 

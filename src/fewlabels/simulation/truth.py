@@ -3,25 +3,25 @@
 from dataclasses import replace
 from typing import Any
 
-from fewlabels import inputs
+from fewlabels.answers import Task
+from fewlabels.answers.classes import ClassList
+from fewlabels.data import DataOptions, Dataset, load_dataset, match_labels, read_labels
 from fewlabels.errors import InputError
 from fewlabels.learning import Labels
 from fewlabels.pool import Pool
 from fewlabels.selection import encoded
-from fewlabels.tasks import Task
-from fewlabels.tasks.classes import ClassList
 
 
 def read_labelled(
-    data: Any, truth: Any, task: Task, encoder: str | None, seed: int, options: inputs.DataOptions
+    data: Any, truth: Any, task: Task, encoder: str | None, seed: int, options: DataOptions
 ) -> tuple[Pool, Labels, list[str]]:
     """The features, the true answers, and notes on what was left out."""
     if isinstance(truth, str):
         truth, options = None, replace(options, label_column=truth)
-    dataset = inputs.load(data, options)
+    dataset = load_dataset(data, options)
     classes = ClassList(task)
     source = dataset if truth is None else replace(dataset, labels={})
-    answers, _ = inputs.read_labels(source, truth, classes, all_known=True)
+    answers, _ = read_labels(source, truth, classes, all_known=True)
     if not answers:
         raise InputError(
             "a simulation needs the true labels: name the column that holds them, or pass them as truth"
@@ -31,13 +31,11 @@ def read_labelled(
         notes.append(f"left out {len(dataset) - len(answers):,} rows whose label is not known")
     if truth is not None and (
         copies := [
-            name
-            for name in _copies(dataset, inputs.match_labels(truth, dataset.ids))
-            if name not in options.use
+            name for name in _copies(dataset, match_labels(truth, dataset.ids)) if name not in options.use
         ]
     ):
         notes += [f"left out the column {name!r}, which holds the true labels" for name in copies]
-        dataset = inputs.load(data, options, ignore=[*options.ignore, *copies])
+        dataset = load_dataset(data, options, ignore=[*options.ignore, *copies])
 
     pool, labels, encoder_notes = encoded(dataset, answers, classes, encoder, seed)
     if not labels.informative:
@@ -46,7 +44,7 @@ def read_labelled(
     return pool, labels, notes + encoder_notes
 
 
-def _copies(dataset: inputs.Dataset, answers: dict[int, Any]) -> list[Any]:
+def _copies(dataset: Dataset, answers: dict[int, Any]) -> list[Any]:
     """The columns that would give the answers away, as in `simulate(table, table["topic"])`."""
     if dataset.table is None:
         return []

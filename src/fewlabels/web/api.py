@@ -14,8 +14,8 @@ from starlette.exceptions import HTTPException
 from starlette.responses import FileResponse, Response
 from starlette.routing import Route
 
+from fewlabels.data.files.own_columns import RIS_RECORD
 from fewlabels.errors import InputError
-from fewlabels.files.own_columns import RIS_RECORD
 from fewlabels.project import Project
 from fewlabels.web import listings
 from fewlabels.web.assessor import Assessor

@@ -9,9 +9,9 @@ from typing import Any
 import pandas as pd
 from starlette.responses import FileResponse, Response
 
-from fewlabels.files.cells import as_text
-from fewlabels.files.own_columns import columns_to_show
-from fewlabels.files.pictures import thumbnail
+from fewlabels.data.files.cells import as_text
+from fewlabels.data.files.own_columns import columns_to_show
+from fewlabels.data.files.pictures import thumbnail
 from fewlabels.project import Project
 
 # No SVG, which can hold a script.

@@ -10,7 +10,7 @@ from filelock import FileLock, Timeout
 
 from fewlabels.errors import InputError
 from fewlabels.project import Project
-from fewlabels.project.store.workspace import person_named
+from fewlabels.store.workspace import person_named
 from fewlabels.web import addresses
 from fewlabels.web.addresses import Site, port_of
 from fewlabels.web.links import Link, issue_links

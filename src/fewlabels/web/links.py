@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from fewlabels.data.files.drafts import replacing
 from fewlabels.errors import InputError
-from fewlabels.files.drafts import replacing
 
 FILE_NAME = "links.json"
 

@@ -12,7 +12,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fewlabels.files.cells import as_text
+from fewlabels.data.files.cells import as_text
 from fewlabels.project import Project
 from fewlabels.web.wire import LabelWriter, class_named, plain
 

@@ -6,8 +6,8 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Self
 
+from fewlabels.data.files.drafts import replacing
 from fewlabels.errors import InputError
-from fewlabels.files.drafts import replacing
 
 FILE_NAME = "page.json"
 

@@ -10,13 +10,14 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse
 from starlette.routing import Route
 
-from fewlabels import encoders, inputs
-from fewlabels.encoders.sentences import AUTO
+from fewlabels.data import DataOptions, Dataset, load_dataset
+from fewlabels.data.columns.leakage import OLD_ANSWERS
+from fewlabels.data.columns.roles import FOLDER_NAMES
+from fewlabels.data.files import AmbiguousInput
+from fewlabels.data.files.cells import as_text
 from fewlabels.errors import InputError
-from fewlabels.files import AmbiguousInput
-from fewlabels.files.cells import as_text
-from fewlabels.inputs.columns.leakage import OLD_ANSWERS
-from fewlabels.inputs.columns.roles import FOLDER_NAMES
+from fewlabels.features import NAMES, Featurizer
+from fewlabels.features.sentences import AUTO
 from fewlabels.project import Project
 from fewlabels.web.calls import Call, errors_as_replies, routes_for
 from fewlabels.web.start_folder import StartFolder
@@ -37,7 +38,7 @@ _FORM: dict[str, Any] = {
     "goal": dict | str,
     "sheet": str | int,
 }
-_DATA_OPTIONS = {each.name for each in fields(inputs.DataOptions)}
+_DATA_OPTIONS = {each.name for each in fields(DataOptions)}
 # The library's own notes on these name the options of a command.
 _OFFER = "In its menu, choose “Labels so far” if they are right, or “Hints” if some may be wrong."
 _NOTES = {
@@ -75,7 +76,7 @@ class StartApi:
             "projects": [_described(path) for path in self._folder.projects()],
             "files": [_described(path) for path in self._folder.data_files()],
             "choices": plain(self._in_form),
-            "encoders": [pair for pair in encoders.NAMES.items() if pair[0] != AUTO],
+            "encoders": [pair for pair in NAMES.items() if pair[0] != AUTO],
             "uploadLimit": MAX_UPLOAD_BYTES,
         }
 
@@ -88,8 +89,8 @@ class StartApi:
         """The first rows as they are read, or the question that must be answered first."""
         data, choices = self._folder.data_file(call.get("file", str)), self._choices(call)
         try:
-            dataset = inputs.load(data, **{name: choices[name] for name in _DATA_OPTIONS & choices.keys()})
-            plan = encoders.Featurizer.fit(dataset, choices.get("encoder")).plan()
+            dataset = load_dataset(data, **{name: choices[name] for name in _DATA_OPTIONS & choices.keys()})
+            plan = Featurizer.fit(dataset, choices.get("encoder")).plan()
             return _preview(dataset) | {"plan": plan}
         except AmbiguousInput as question:
             return _asked(question)
@@ -126,7 +127,7 @@ class StartApi:
         return self._fixed | form.values | {"classes": dict(pairs) or None}
 
 
-def _preview(dataset: inputs.Dataset) -> dict[str, Any]:
+def _preview(dataset: Dataset) -> dict[str, Any]:
     def cells(name: str) -> list[str]:
         if dataset.table is None or name not in dataset.table:
             return []

@@ -8,10 +8,10 @@ from pathlib import Path, PureWindowsPath
 
 from starlette.concurrency import run_in_threadpool
 
+from fewlabels.data.files.drafts import draft_of
+from fewlabels.data.files.pictures import is_picture_path
 from fewlabels.errors import InputError
-from fewlabels.files.drafts import draft_of
-from fewlabels.files.pictures import is_picture_path
-from fewlabels.project.store.database import FILE_NAME
+from fewlabels.store.database import FILE_NAME
 
 PROJECT_SUFFIX = ".fewlabels"
 DATA_SUFFIXES = (

@@ -18,7 +18,7 @@ from fewlabels.learning.calibration.coverage import unfamiliar_share
 from fewlabels.pool import Bools, Floats, Ints
 
 if TYPE_CHECKING:
-    from fewlabels.tasks.classification import Classification
+    from fewlabels.answers.classification import Classification
 
 SAMPLE_SIZE = 2_000
 

@@ -8,11 +8,11 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from fewlabels import inputs
+from fewlabels.answers.spelling import SKIP
+from fewlabels.data import DataOptions
 from fewlabels.project import answers as answer_log
 from fewlabels.project.api.base import AnyPath, ProjectBase, as_list
 from fewlabels.project.exchange import returned
-from fewlabels.tasks.spelling import SKIP
 
 
 class AnswerMethods(ProjectBase):
@@ -96,7 +96,7 @@ class AnswerMethods(ProjectBase):
         Raises:
             InputError: The file is another project's, or a label does not fit. The message names the rows.
         """
-        options = inputs.DataOptions.of(reading)
+        options = DataOptions.of(reading)
         return returned.add(self._workspace, Path(path), by, new_classes, options, take, options.decimal)
 
     def skip(

@@ -9,13 +9,13 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
-from fewlabels.project.store.database import REVISION
-from fewlabels.project.store.workspace import Workspace
-from fewlabels.tasks import MULTI_LABEL
+from fewlabels.answers import MULTI_LABEL
+from fewlabels.store.database import REVISION
+from fewlabels.store.workspace import Workspace
 
 if TYPE_CHECKING:
+    from fewlabels.answers import Task
     from fewlabels.project.model_cache import ModelCache
-    from fewlabels.tasks import Task
 
 
 AnyPath: TypeAlias = str | PathLike[str]

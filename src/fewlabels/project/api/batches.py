@@ -13,8 +13,8 @@ from fewlabels.project import assignments, goal_checks
 from fewlabels.project.api.base import AnyPath, as_list
 from fewlabels.project.api.rows import RowMethods
 from fewlabels.project.assignments import LentBatch
-from fewlabels.project.store import settings
-from fewlabels.project.store.workspace import person_named
+from fewlabels.store import settings
+from fewlabels.store.workspace import person_named
 
 if TYPE_CHECKING:
     from fewlabels.strategies import Strategy

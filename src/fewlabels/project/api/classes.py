@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
+from fewlabels.answers.classes import Class, class_name
 from fewlabels.project import answers as answer_log
 from fewlabels.project.api.base import ProjectBase
-from fewlabels.tasks.classes import Class, class_name
 
 
 class ClassMethods(ProjectBase):

@@ -13,8 +13,8 @@ from fewlabels.errors import InputWarning
 from fewlabels.project import answers as answer_log
 from fewlabels.project.api.base import AnyPath, ProjectBase, as_list
 from fewlabels.project.status import Status, status_of
-from fewlabels.project.store import settings
-from fewlabels.project.store.goals import GOAL
+from fewlabels.store import settings
+from fewlabels.store.goals import GOAL
 
 if TYPE_CHECKING:
     from fewlabels.project.trained import TrainedModel

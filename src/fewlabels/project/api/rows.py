@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fewlabels import inputs
+from fewlabels.data import DataOptions, load_dataset
 from fewlabels.project.api.base import AnyPath, ProjectBase, as_list
-from fewlabels.project.store import settings
+from fewlabels.store import settings
 
 
 class RowMethods(ProjectBase):
@@ -46,8 +46,8 @@ class RowMethods(ProjectBase):
         from fewlabels.project import ingest
 
         named = {"features": features, "id_column": id_column, "label_column": label_column}
-        options = inputs.DataOptions.of(reading | named)
-        dataset = inputs.load(data, options, like=ingest.schema_of(self._workspace))
+        options = DataOptions.of(reading | named)
+        dataset = load_dataset(data, options, like=ingest.schema_of(self._workspace))
         intake = ingest.Intake(dataset, labels, label_map or {}, (data, features))
         return ingest.append(self._workspace, self._models, intake, again).tolist()
 

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from fewlabels import files
+from fewlabels.data import files
 from fewlabels.errors import InputError
 
 _NAME_HEADINGS = {"class", "classes", "name", "class name", "class_name", "label", "category"}

@@ -10,21 +10,21 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from fewlabels.files import writers
-from fewlabels.files.own_columns import RIS_RECORD, columns_to_withhold, without_our_names
+from fewlabels.answers.form import AnswerForm, as_cell
+from fewlabels.data.files import writers
+from fewlabels.data.files.own_columns import RIS_RECORD, columns_to_withhold, without_our_names
 from fewlabels.project import hints
 from fewlabels.project.assignments import LentBatch, release
 from fewlabels.project.exchange import keys
 from fewlabels.project.exchange.label_studio import tasks
 from fewlabels.project.exchange.overwriting import require_writable
 from fewlabels.project.predictions import LabelledRows
-from fewlabels.project.store.exports import Export, add_export
-from fewlabels.project.store.files import digest_of
-from fewlabels.project.store.workspace import Workspace
-from fewlabels.tasks.form import AnswerForm, as_cell
+from fewlabels.store.exports import Export, add_export
+from fewlabels.store.files import digest_of
+from fewlabels.store.workspace import Workspace
 
 if TYPE_CHECKING:
-    from fewlabels.inputs import Dataset
+    from fewlabels.data import Dataset
     from fewlabels.pool import Ints
     from fewlabels.project.model_cache import ModelCache
     from fewlabels.project.trained import TrainedModel

@@ -13,18 +13,18 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from fewlabels.answers import Answer
+from fewlabels.answers.classes import ClassList
+from fewlabels.answers.form import as_cell, only_rounded, spells
+from fewlabels.answers.spelling import as_number, is_blank
+from fewlabels.data.files.cells import as_text
+from fewlabels.data.files.names import match_name
+from fewlabels.data.files.own_columns import ESTIMATES, without_our_names
 from fewlabels.errors import InputError, option
-from fewlabels.files.cells import as_text
-from fewlabels.files.names import match_name
-from fewlabels.files.own_columns import ESTIMATES, without_our_names
 from fewlabels.project.exchange.keys import NotOurRows
-from fewlabels.project.store import log
-from fewlabels.project.store.exports import FORMAT_1_EXPORT, LAST_FORMAT_1_ENTRY, Export, recorded_exports
-from fewlabels.project.store.workspace import Workspace
-from fewlabels.tasks import Answer
-from fewlabels.tasks.classes import ClassList
-from fewlabels.tasks.form import as_cell, only_rounded, spells
-from fewlabels.tasks.spelling import as_number, is_blank
+from fewlabels.store import log
+from fewlabels.store.exports import FORMAT_1_EXPORT, LAST_FORMAT_1_ENTRY, Export, recorded_exports
+from fewlabels.store.workspace import Workspace
 
 if TYPE_CHECKING:
     from fewlabels.project.exchange.lines import Line, Take

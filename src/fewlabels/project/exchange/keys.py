@@ -8,10 +8,10 @@ import re
 import zlib
 from typing import Any, NamedTuple
 
+from fewlabels.answers import Answer
+from fewlabels.answers.classes import ClassList
+from fewlabels.answers.form import as_cell, spells
 from fewlabels.errors import InputError, option
-from fewlabels.tasks import Answer
-from fewlabels.tasks.classes import ClassList
-from fewlabels.tasks.form import as_cell, spells
 
 NEW_ROW = "new-"
 _KEY = re.compile(r"(?:k|(x))([0-9a-f]{8})-(\d{1,18})-(\d{1,18})(?(1)-([ag][-+.\de_]*-[0-9a-f]{6}))")

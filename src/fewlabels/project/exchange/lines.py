@@ -7,18 +7,18 @@ from typing import Any, Literal, TypeAlias
 
 import pandas as pd
 
+from fewlabels.answers.classes import ClassList
+from fewlabels.answers.form import AnswerForm, only_rounded
+from fewlabels.answers.spelling import is_blank
+from fewlabels.data.files.names import match_name
 from fewlabels.errors import InputError, option
-from fewlabels.files.names import match_name
 from fewlabels.project.exchange import keyless, keys, sorting
 from fewlabels.project.exchange.keys import Key
 from fewlabels.project.exchange.label_studio import exports
-from fewlabels.project.store.classes import read_classes
-from fewlabels.project.store.log import corrected_in_exports
-from fewlabels.project.store.settings import COLUMNS
-from fewlabels.project.store.workspace import Workspace
-from fewlabels.tasks.classes import ClassList
-from fewlabels.tasks.form import AnswerForm, only_rounded
-from fewlabels.tasks.spelling import is_blank
+from fewlabels.store.classes import read_classes
+from fewlabels.store.log import corrected_in_exports
+from fewlabels.store.settings import COLUMNS
+from fewlabels.store.workspace import Workspace
 
 Take: TypeAlias = Literal["changed", "all"] | None
 _WHOLE = re.compile(r"^(\d+)[.,]0$")

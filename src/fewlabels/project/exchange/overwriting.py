@@ -4,17 +4,17 @@ from pathlib import Path
 
 import pandas as pd
 
-from fewlabels import files
+from fewlabels.answers.spelling import is_blank
+from fewlabels.data import files
+from fewlabels.data.files.names import match_name
+from fewlabels.data.files.own_columns import is_own
+from fewlabels.data.files.writers import format_of
 from fewlabels.errors import InputError, option
-from fewlabels.files.names import match_name
-from fewlabels.files.own_columns import is_own
-from fewlabels.files.writers import format_of
 from fewlabels.project.exchange.returned import has_unadded_answers
-from fewlabels.project.store.exports import was_exported
-from fewlabels.project.store.files import digest_of
-from fewlabels.project.store.settings import SOURCES
-from fewlabels.project.store.workspace import Workspace
-from fewlabels.tasks.spelling import is_blank
+from fewlabels.store.exports import was_exported
+from fewlabels.store.files import digest_of
+from fewlabels.store.settings import SOURCES
+from fewlabels.store.workspace import Workspace
 
 
 def require_writable(

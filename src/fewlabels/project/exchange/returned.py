@@ -8,21 +8,21 @@ from typing import Any, Self
 
 import pandas as pd
 
-from fewlabels import files
+from fewlabels.answers import Answer
+from fewlabels.answers.classes import ClassList
+from fewlabels.answers.form import as_cell, spells
+from fewlabels.data import files
 from fewlabels.errors import InputError, option
 from fewlabels.project.answers import verdict
 from fewlabels.project.exchange.keys import NotOurRows
 from fewlabels.project.exchange.lines import Line, Take, read_lines
-from fewlabels.project.store import exports, log
-from fewlabels.project.store.classes import read_classes, save_classes
-from fewlabels.project.store.database import Database
-from fewlabels.project.store.files import digest_of, fingerprint
-from fewlabels.project.store.ledger import RowState, read_rows
-from fewlabels.project.store.log import Change, Entry
-from fewlabels.project.store.workspace import Workspace, person_named
-from fewlabels.tasks import Answer
-from fewlabels.tasks.classes import ClassList
-from fewlabels.tasks.form import as_cell, spells
+from fewlabels.store import exports, log
+from fewlabels.store.classes import read_classes, save_classes
+from fewlabels.store.database import Database
+from fewlabels.store.files import digest_of, fingerprint
+from fewlabels.store.ledger import RowState, read_rows
+from fewlabels.store.log import Change, Entry
+from fewlabels.store.workspace import Workspace, person_named
 from fewlabels.wording import counted
 
 LISTED_SLIPS = 5

@@ -14,13 +14,13 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 import pandas as pd
 
+from fewlabels.answers.form import as_cell
+from fewlabels.answers.spelling import as_number, folded, is_blank, is_skip
+from fewlabels.data.files.cells import as_text
+from fewlabels.data.files.own_columns import without_our_names
 from fewlabels.errors import InputError, option
-from fewlabels.files.cells import as_text
-from fewlabels.files.own_columns import without_our_names
-from fewlabels.project.store import log
-from fewlabels.project.store.workspace import Workspace
-from fewlabels.tasks.form import as_cell
-from fewlabels.tasks.spelling import as_number, folded, is_blank, is_skip
+from fewlabels.store import log
+from fewlabels.store.workspace import Workspace
 
 if TYPE_CHECKING:
     from fewlabels.project.exchange.lines import Line

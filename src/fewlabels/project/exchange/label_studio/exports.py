@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from fewlabels.answers.classes import ClassList
+from fewlabels.answers.form import AnswerForm, as_cell
+from fewlabels.answers.spelling import SKIP, is_blank
 from fewlabels.errors import InputError
 from fewlabels.project.exchange.label_studio import PICTURE, RESERVED, TEXT
-from fewlabels.project.store.database import Database
-from fewlabels.project.store.exports import ALIASES
-from fewlabels.project.store.log import is_person
-from fewlabels.tasks.classes import ClassList
-from fewlabels.tasks.form import AnswerForm, as_cell
-from fewlabels.tasks.spelling import SKIP, is_blank
+from fewlabels.store.database import Database
+from fewlabels.store.exports import ALIASES
+from fewlabels.store.log import is_person
 
 
 class Annotation(NamedTuple):

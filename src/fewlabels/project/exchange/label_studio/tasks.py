@@ -10,16 +10,16 @@ from xml.etree import ElementTree
 
 import pandas as pd
 
-from fewlabels import files
+from fewlabels.answers.form import AnswerForm
+from fewlabels.answers.spelling import NONE
+from fewlabels.data import files
+from fewlabels.data.files.cells import as_text
+from fewlabels.data.files.drafts import replacing
+from fewlabels.data.files.own_columns import columns_to_show, without_our_names
+from fewlabels.data.files.pictures import UnreadablePicture, thumbnail
 from fewlabels.errors import InputError, option
-from fewlabels.files.cells import as_text
-from fewlabels.files.drafts import replacing
-from fewlabels.files.own_columns import columns_to_show, without_our_names
-from fewlabels.files.pictures import UnreadablePicture, thumbnail
 from fewlabels.project.exchange.label_studio import PICTURE, RESERVED, TEXT
-from fewlabels.project.store.workspace import Workspace
-from fewlabels.tasks.form import AnswerForm
-from fewlabels.tasks.spelling import NONE
+from fewlabels.store.workspace import Workspace
 
 LARGEST_EXACT_NUMBER = 2**53  # in its JavaScript
 MOST_BUTTONS = 20

@@ -1,0 +1,218 @@
+"""Each row has a number."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from decimal import Decimal
+from typing import TYPE_CHECKING, Any, NoReturn
+
+import numpy as np
+
+from fewlabels.answers.metrics import NUMBER_METRICS
+from fewlabels.answers.numbers import decimal_mark, number_in
+from fewlabels.answers.spelling import folded, is_blank, is_skip
+from fewlabels.errors import InputError, option
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from fewlabels.answers.classes import Class, ClassList
+    from fewlabels.answers.task import Answer
+    from fewlabels.evaluation import Assessment, Estimate
+    from fewlabels.evaluation.audit import NumberAudit
+    from fewlabels.learning import Intervals, Labels, Learner, NumberModel
+    from fewlabels.pool import Bools, Floats, Ints, Rows
+    from fewlabels.pool.hints import Hints
+    from fewlabels.strategies.weighting import Weighting
+
+DEVIATIONS_IN_INTERVAL = 3.29  # of a normal distribution, in its central 90%
+SAVED_PRECISION = 1e-8  # a spreadsheet saves about ten digits of a number
+_PLAIN_NUMBER = r"-?\d{1,30}(?:\.\d+)?(?:e-\d+)?"
+
+
+class Regression:
+    name = "number"
+    metrics: tuple[str, ...] = tuple(NUMBER_METRICS)
+    largest_distance = math.inf
+    multi_label = False
+
+    def parse(self, label: Any, classes: ClassList, *, typed: bool, accept_new: bool | None) -> Answer:
+        return (number_in(label),)
+
+    def import_labels(
+        self,
+        typed: Mapping[int, Any],
+        given: Mapping[int, Any],
+        classes: ClassList,
+        label_map: Mapping[Any, Any],
+        decimal: str | None = None,
+    ) -> tuple[dict[int, Answer], list[str]]:
+        mapped = {folded(old): new for old, new in label_map.items()}
+        labels = {at: mapped.get(folded(label), label) for at, label in sorted({**typed, **given}.items())}
+        labels = {at: label for at, label in labels.items() if not (is_blank(label) or is_skip(label))}
+        decimal = decimal or decimal_mark(list(labels.values()))
+        answers: dict[int, Answer] = {}
+        for position, label in labels.items():
+            try:
+                answers[position] = (number_in(label, decimal),)
+            except InputError as error:
+                if "*" not in label_map:
+                    remedy = f"or drop such labels with {option('label_map', '--map-label')}"
+                    if _number(label, ",") is not None:
+                        remedy = f"or give {option('decimal')}"
+                    raise InputError(f"row {position:,} (counting from 0): {error}, {remedy}") from error
+        dropped = len(labels) - len(answers)
+        return answers, [f"dropped the labels that are not numbers ({dropped:,})"] * bool(dropped)
+
+    def label(self, answer: Answer, classes: ClassList) -> float:
+        return answer[0]
+
+    def classes_in(self, answer: Answer) -> tuple[int, ...]:
+        return ()
+
+    def targets(self, answers: Sequence[Answer], columns: Mapping[int, int]) -> Floats:
+        return np.array(answers, dtype=np.float64).reshape(len(answers), 1)
+
+    def fit(self, learner: Learner, labels: Labels) -> NumberModel:
+        from fewlabels.learning.regression import RegressionEnsemble
+        from fewlabels.learning.user_model import UserRegressor
+
+        if not (len(labels) or learner.hinted):
+            raise InputError("there is nothing to predict yet: answer a batch first")
+        if learner.estimator is None:
+            return RegressionEnsemble(learner, labels)
+        return UserRegressor(learner.estimator, learner.pool.take(labels.positions), labels, learner.seed)
+
+    def predict(self, model: NumberModel, rows: Rows) -> Intervals:
+        return model.intervals(rows)
+
+    def moments(self, model: NumberModel, rows: Rows) -> tuple[Floats, Floats]:
+        intervals = model.intervals(rows)
+        deviations = (intervals.high - intervals.low) / DEVIATIONS_IN_INTERVAL
+        return intervals.values[:, None], deviations[:, None] ** 2
+
+    def known(self, targets: Floats) -> Intervals:
+        from fewlabels.learning import Intervals
+
+        return Intervals(targets[:, 0], targets[:, 0], targets[:, 0])
+
+    def frame(self, predictions: Intervals, names: Sequence[Any]) -> pd.DataFrame:
+        import pandas as pd
+
+        columns = {"label": predictions.values, "low": predictions.low, "high": predictions.high}
+        return pd.DataFrame(columns, dtype=np.float64)
+
+    def weighting(self) -> Weighting:
+        from fewlabels.strategies.weighting import BySpread
+
+        return BySpread()
+
+    def assess(self, learner: Learner, labels: Labels) -> Assessment:
+        from fewlabels.evaluation import assess_numbers
+
+        return assess_numbers(learner, labels)
+
+    def cells(self) -> NumberCells:
+        return NumberCells()
+
+    def hints(self) -> NumberHints:
+        return NumberHints()
+
+    def default_metric(self, truth: Floats) -> str:
+        return "r2"
+
+    def audit(self) -> type[NumberAudit]:
+        from fewlabels.evaluation.audit import NumberAudit
+
+        return NumberAudit
+
+    def score(self, metric: str, truth: Floats, model: NumberModel, rows: Rows) -> float:
+        return NUMBER_METRICS[metric](truth[:, 0], model.intervals(rows).values)
+
+    def strata(self, targets: Floats) -> Floats:
+        return targets[:, 0]
+
+    def with_classes(self, feature: str) -> NoReturn:
+        raise InputError(f"{feature} needs classes, and these answers are numbers")
+
+
+class NumberCells:
+    def choices(self, offered: Iterable[Class]) -> None:
+        return None
+
+    def read_column(self, cells: Sequence[Any], decimal: str | None) -> list[Any]:
+        """The cells that can be read only one way settle `1,250`."""
+        mark = decimal or decimal_mark(cells)
+
+        def read(cell: Any) -> Any:
+            number, plain = _number(cell, mark), _number(cell, None)
+            if number is not None and plain not in (None, number) and not decimal:
+                raise InputError(
+                    f"{cell!r} can be read two ways, since other labels have a decimal comma: "
+                    f"write it again, or give {option('decimal')}"
+                )
+            if number is None and _number(cell, ",") is not None:
+                raise InputError(
+                    f"{cell!r} can be read two ways: write it again, or give {option('decimal')}"
+                )
+            return cell if number is None else number
+
+        return [read(cell) if isinstance(cell, str) and not is_blank(cell) else cell for cell in cells]
+
+    def spells(self, cell: Any, answer: Answer, classes: ClassList) -> bool:
+        number = _number(cell, None)
+        return number is not None and math.isclose(number, answer[0], rel_tol=SAVED_PRECISION)
+
+    def rounds(self, cell: Any, answer: Answer) -> bool:
+        if (new := _number(cell, None)) is None or new == answer[0]:
+            return False
+        digits = 0 if new.is_integer() else -int(Decimal(repr(new)).as_tuple().exponent)
+        return abs(new - answer[0]) <= 0.50001 * 10**-digits
+
+
+class NumberHints:
+    start_classes = False
+
+    def question(self, classes: ClassList, offered: Sequence[Class], explained: bool) -> tuple[str, Any]:
+        if not explained:
+            raise InputError(
+                f"the language model must be told what number to give: say so with {option('instructions')}, "
+                "or answer a batch first"
+            )
+        return "Give the row's label, which is a number.", {"type": "number"}
+
+    def as_reply(self, label: float) -> float:
+        return label
+
+    def plain_numbers(self, texts: list[str]) -> Floats:
+        import pandas as pd
+
+        column = pd.Series(texts, dtype="string[pyarrow]")
+        plain = column.where(column.str.fullmatch(_PLAIN_NUMBER))
+        return plain.astype("float64[pyarrow]").to_numpy(np.float64, na_value=np.nan, copy=True)
+
+    def parser(self, classes: ClassList) -> Callable[[str], Answer | None]:
+        return classes.parse
+
+    def figures(self, learner: Learner, labels: Labels, source: str) -> tuple[None, Estimate | None]:
+        from fewlabels.evaluation.hints import hint_error
+
+        return None, hint_error(learner, labels, source)
+
+    def confused(self, hints: Hints, targets: Floats) -> Bools:
+        """Numbers have an error, and no confusions."""
+        return np.zeros(len(hints), bool)
+
+    def overruled(self, hinted: Intervals, codes: Ints, labels: Intervals) -> tuple[Bools, Floats]:
+        """A hint is overruled where it lies outside the label's interval."""
+        values = hinted.values[codes]
+        outside = np.maximum(labels.low - values, values - labels.high)
+        return outside > 0, outside
+
+
+def _number(cell: Any, decimal: str | None) -> float | None:
+    try:
+        return number_in(cell, decimal)
+    except InputError:
+        return None

@@ -1,0 +1,151 @@
+"""The protocols that every task follows.
+
+A task imports its models where it uses them, so that storing an answer does not wait for SciPy.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
+
+if TYPE_CHECKING:
+    import numpy as np
+    import pandas as pd
+
+    from fewlabels.answers.classes import Class, ClassList
+    from fewlabels.answers.classification import Classification
+    from fewlabels.evaluation import Assessment, Estimate
+    from fewlabels.evaluation.audit import ClassAudit, NumberAudit
+    from fewlabels.learning import Labels, Learner
+    from fewlabels.pool import Bools, Floats, Ints, Rows
+    from fewlabels.pool.hints import Hints
+    from fewlabels.strategies.weighting import Weighting
+
+Answer: TypeAlias = tuple[Any, ...]
+"""An answer as it is stored: class numbers in order, or one float."""
+
+
+class Task(Protocol):
+    name: str
+    """What a stored project, a saved model and the page call it."""
+    metrics: tuple[str, ...]
+    """The scores that `simulate` can give."""
+    largest_distance: float
+    """How far apart two targets can lie."""
+    multi_label: bool
+    """Whether an answer may name several classes, or none."""
+
+    def parse(self, label: Any, classes: ClassList, *, typed: bool, accept_new: bool | None) -> Answer:
+        """The answer that a label means. A `typed` one comes from a cell, where everything may be text."""
+
+    def import_labels(
+        self,
+        typed: Mapping[int, Any],
+        given: Mapping[int, Any],
+        classes: ClassList,
+        label_map: Mapping[Any, Any],
+        decimal: str | None = None,
+    ) -> tuple[dict[int, Answer], list[str]]:
+        """The labels that come with the data, as answers by position, and notes on how they were read.
+
+        `decimal` is the decimal mark, if the user or the file's format states it.
+        """
+
+    def label(self, answer: Answer, classes: ClassList) -> Any:
+        """An answer as users see it."""
+
+    def classes_in(self, answer: Answer) -> tuple[int, ...]:
+        """The numbers of the classes that an answer names."""
+
+    def targets(self, answers: Sequence[Answer], columns: Mapping[int, int]) -> np.ndarray:
+        """What a model learns, with a row for each answer. `columns` maps a class's number to its column."""
+
+    def fit(self, learner: Learner, labels: Labels) -> Any:
+        """The default model, or the user's estimator, fitted to the labels."""
+
+    def predict(self, model: Any, rows: Rows) -> Any:
+        """A dataclass of arrays, each with an entry for every row."""
+
+    def moments(self, model: Any, rows: Rows) -> tuple[Floats, Floats]:
+        """The mean and the variance of each row's targets."""
+
+    def known(self, targets: np.ndarray) -> Any:
+        """People's answers, in the form of `predict`."""
+
+    def frame(self, predictions: Any, names: Sequence[Any]) -> pd.DataFrame:
+        """Predictions as users see them: `label`, and how sure it is."""
+
+    def weighting(self) -> Weighting:
+        """How strategies weigh rows by what the model does not know of them."""
+
+    def assess(self, learner: Learner, labels: Labels) -> Assessment:
+        """How good the model is, and whether more labels would pay."""
+
+    def audit(self) -> type[ClassAudit | NumberAudit]:
+        """What a check measures."""
+
+    def cells(self) -> CellRules: ...
+
+    def hints(self) -> HintRules: ...
+
+    def default_metric(self, truth: np.ndarray) -> str: ...
+
+    def score(self, metric: str, truth: np.ndarray, model: Any, rows: Rows) -> float: ...
+
+    def strata(self, targets: np.ndarray) -> Floats:
+        """An order of the rows in which like answers lie together, for a stratified split."""
+
+    def with_classes(self, feature: str) -> Classification:
+        """This task, for a `feature` that works on classes only. Any other task raises an InputError."""
+
+
+class CellRules(Protocol):
+    """A task's answers in files that people edit."""
+
+    def choices(self, offered: Iterable[Class]) -> list[tuple[str, str]] | None:
+        """The names and descriptions to choose from, or None where a number is typed."""
+
+    def read_column(self, cells: Sequence[Any], decimal: str | None) -> list[Any]:
+        """One file's label cells, as labels that `Task.parse` can read one by one."""
+
+    def spells(self, cell: Any, answer: Answer, classes: ClassList) -> bool:
+        """Whether a cell still holds that answer, though a spreadsheet respelt it or its class changed."""
+
+    def rounds(self, cell: Any, answer: Answer) -> bool:
+        """Whether a cell holds that answer with fewer digits."""
+
+
+class HintRules(Protocol):
+    """How a task's hints are asked for, read and judged."""
+
+    start_classes: bool
+    """Whether hints start classes where none were declared."""
+
+    def question(self, classes: ClassList, offered: Sequence[Class], explained: bool) -> tuple[str, Any]:
+        """What to ask a language model of a row, and the JSON Schema of its answer.
+
+        `explained` says whether the prompt has instructions or examples.
+        """
+
+    def as_reply(self, label: Any) -> Any:
+        """A person's label in the form of that schema."""
+
+    def plain_numbers(self, texts: list[str]) -> Floats:
+        """The hints that are numbers as they stand, else NaN. A million would be slow to parse one by one."""
+
+    def parser(self, classes: ClassList) -> Callable[[str], Answer | None]:
+        """Gives the answer that a whole text is. For any other, it gives None or raises an InputError."""
+
+    def figures(
+        self, learner: Learner, labels: Labels, source: str
+    ) -> tuple[Estimate | None, Estimate | None]:
+        """The source's accuracy and its error, whichever the task has."""
+
+    def confused(self, hints: Hints, targets: np.ndarray) -> Bools:
+        """Which hints count as confusions with their rows' answers."""
+
+    def overruled(self, hinted: Any, codes: Ints, labels: Any) -> tuple[Bools, Floats]:
+        """Whether each row's label overrules its hint, and how surely.
+
+        `hinted` holds the distinct hints, which `codes` index. It and `labels` have the form of `predict`.
+        """

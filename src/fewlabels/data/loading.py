@@ -1,0 +1,235 @@
+"""`load_dataset`: read the data, and give its columns the meanings that the user states."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fewlabels.answers.spelling import is_blank
+from fewlabels.data.columns.numbers import parse_numbers
+from fewlabels.data.columns.roles import Column
+from fewlabels.data.dataset import Dataset
+from fewlabels.data.files.cells import as_text, filled_sample, fold
+from fewlabels.data.files.names import match_name, require_name
+from fewlabels.data.files.options import ReadOptions
+from fewlabels.data.files.own_columns import guessed_rows, is_our_file
+from fewlabels.data.files.pictures import has_unread_format
+from fewlabels.data.ids import make_ids
+from fewlabels.data.labels import match_labels
+from fewlabels.data.later_rows import conformed, inherited, read_later
+from fewlabels.data.options import DataOptions
+from fewlabels.data.pictures import find_folder, holds_picture_paths, pictures_not_found, pictures_not_read
+from fewlabels.data.schema import Schema
+from fewlabels.data.sources import read_source
+from fewlabels.errors import InputError, option
+
+_REFUSALS = ("reject", "ignore")
+_EXPORTED_HINT = "hint_"
+_EXPORTED_CONFIDENCE = "_confidence"
+
+
+def load_dataset(
+    data: Any,
+    options: ReadOptions | None = None,
+    *,
+    like: Schema | None = None,
+    labels: Any = None,
+    **arguments: Any,
+) -> Dataset:
+    """Read and check `data`.
+
+    Args:
+        data: A path, a table, a list of texts or a matrix.
+        options: How to read it.
+        like: For new rows, the `schema` of the first ones. The new rows get their columns' names and roles,
+            may lack their id, label and hint columns, and are refused if a column has changed its meaning.
+        labels: Labels that the caller holds beside the data. A column that gives them away is left out.
+        **arguments: Fields of `DataOptions`, which take the place of those in `options`.
+
+    Raises:
+        InputError: The data cannot be used. It is an `AmbiguousInput` if an option would settle that.
+    """
+    options = DataOptions(**vars(options or DataOptions())).updated(arguments)
+    dataset = read_source(data, options) if like is None else read_later(data, options, like)
+    if like is not None:
+        dataset = inherited(dataset, like)
+    dataset = _with_column_names(dataset)
+    if dataset.table is not None:
+        dataset = _with_choices(_with_pictures(_with_hints(_with_labels(_with_ids(dataset))), like))
+        dataset = replace(dataset, given_labels=match_labels(labels, dataset.ids))
+    return dataset if like is None else conformed(dataset, like)
+
+
+def _with_column_names(dataset: Dataset) -> Dataset:
+    """Spell each column that the options name as the table does, and refuse one that has two meanings."""
+    options = dataset.options
+
+    def spelt(name: Any) -> str | None:
+        if name is not None and dataset.table is None:
+            raise InputError(f"a matrix has no column {name!r}: pass a table, and the matrix as its features")
+        return None if name is None or dataset.table is None else require_name(name, dataset.table.columns)
+
+    options = replace(
+        options,
+        id_column=spelt(options.id_column),
+        label_column=spelt(options.label_column),
+        use=list(map(spelt, options.use)),
+        ignore=[spelt(name) for name in options.ignore if name not in dataset.unread_columns],
+        roles={spelt(name): role for name, role in options.roles.items()},
+        hint_column=list(map(spelt, options.hint_column)),
+        hint_confidence=[spelt(name or None) for name in options.hint_confidence],
+    )
+    used, hints = {*options.use, *options.roles}, {*options.hint_column, *options.hint_confidence} - {None}
+    for both, meanings in (
+        (used & {*options.ignore}, "used and ignored"),
+        (used & hints, "a feature and a hint"),
+        (used & {options.label_column}, "a feature and the labels"),
+        (hints & {options.label_column}, "a hint and the labels"),
+        ({options.id_column} & {options.label_column} - {None}, "the ids and the labels"),
+    ):
+        if both:
+            raise InputError(f"{min(both)!r} cannot be both {meanings}: name it once")
+    return replace(dataset, options=options)
+
+
+def _with_ids(dataset: Dataset) -> Dataset:
+    if (name := dataset.options.id_column) is not None:
+        ids = make_ids(dataset.cells[name], f"column {name!r}", dataset.numbers_as_text)
+        return replace(dataset, ids=ids, default_ids=False).settle(Column(name, "id", "the rows' ids"))
+    if dataset.index is None or dataset.index.equals(dataset.ids):
+        return dataset
+    saved = [name for name in dataset.index.names if dataset.path and name in dataset.cells]
+    dataset = replace(dataset, ids=make_ids(dataset.index, "the index"), default_ids=False)
+    return dataset.settle(*(Column(name, "id", "the saved table's index") for name in saved))
+
+
+def _with_labels(dataset: Dataset) -> Dataset:
+    table, options = dataset.cells, dataset.options
+    usual = match_name("label", table.columns)
+    name = options.label_column or usual
+    if name is None or name in (*dataset.settled, *options.hint_column, *options.roles):
+        return dataset
+    cells = table[name]
+    if name == usual:
+        cells = cells[~guessed_rows(table)]
+    cells = cells[cells.notna() & ~cells.isin([""])]
+    if (verdicts := _verdicts(table)) is not None and verdicts.name != name:
+        refused = cells.index[verdicts[cells.index].isin(_REFUSALS)]
+        cells = cells.drop(refused)
+        dataset = dataset.settle(Column(verdicts.name, "left out", "whether each label was accepted"))
+        if len(refused):
+            note = (
+                f"{len(refused):,} labels are left out, because they were rejected or ignored. To learn "
+                f"accept and reject themselves, give {option('label_column')} {verdicts.name!r}."
+            )
+            dataset = replace(dataset, reading_notes=(*dataset.reading_notes, note))
+    labels = {
+        at: cell for at, cell in zip(cells.index.tolist(), cells.tolist(), strict=True) if not is_blank(cell)
+    }
+    dataset = replace(dataset, labels=labels, label_column=name)
+    return dataset.settle(Column(name, "label", "the labels known so far"))
+
+
+def _verdicts(table: pd.DataFrame) -> pd.Series | None:
+    """Prodigy puts a label to a person as a question, and stores their reply as `answer`."""
+    name = match_name("answer", table.columns)
+    if name is None or not {each.strip().lower() for each in filled_sample(table[name])} <= {
+        "accept",
+        *_REFUSALS,
+    }:
+        return None
+    verdicts = fold(as_text(table[name])).to_pandas().rename(name)
+    return verdicts if (verdicts != "").any() else None
+
+
+def _with_hints(dataset: Dataset) -> Dataset:
+    table, options = dataset.cells, dataset.options
+    confidences = options.hint_confidence or [None] * len(options.hint_column)
+    named = {name: (name, each) for name, each in zip(options.hint_column, confidences, strict=True)}
+    spoken_for = {*named, *confidences, *options.use, *options.roles, *options.ignore, *dataset.settled}
+    sources = _exported_hints([name for name in table.columns if name not in spoken_for], table) | named
+    cells = {}
+    for source, (name, confidence) in sources.items():
+        is_given = table[name].notna() & (as_text(table[name]).to_pandas().str.strip() != "")
+        cells[source] = pd.DataFrame({"hint": table[name], "confidence": np.nan})[is_given]
+        dataset = dataset.settle(Column(name, "hint", "labels that may be wrong"))
+        if confidence is not None:
+            cells[source]["confidence"] = _confidences(table[confidence], options)[is_given]
+            dataset = dataset.settle(Column(confidence, "hint", f"the confidence of {name!r}"))
+    return replace(dataset, hint_cells=cells)
+
+
+def _exported_hints(names: list[str], table: pd.DataFrame) -> dict[str, tuple[str, str | None]]:
+    """An export holds each source's hints as `hint_SOURCE`, and perhaps `hint_SOURCE_confidence`."""
+    ours = [name for name in names if f"{name}_".startswith(_EXPORTED_HINT) and is_our_file(table.columns)]
+    confidences = {name: name + _EXPORTED_CONFIDENCE for name in ours if name + _EXPORTED_CONFIDENCE in ours}
+    return {
+        name.removeprefix(_EXPORTED_HINT): (name, confidences.get(name))
+        for name in ours
+        if name not in confidences.values()
+    }
+
+
+def _confidences(cells: pd.Series, options: DataOptions) -> pd.Series:
+    values = pd.Series(parse_numbers(cells, "," if options.decimal == "," else "."))
+    if values.isna().all() and (examples := filled_sample(cells)):
+        raise InputError(
+            f"{cells.name!r} holds {examples[0][:40]!r}, but {option('hint_confidence')} takes a column of "
+            "numbers: name another column, or none"
+        )
+    return values
+
+
+def _with_pictures(dataset: Dataset, like: Schema | None) -> Dataset:
+    """Find the folder of each column of pictures' paths. A file's name is never a feature."""
+    options, folders = dataset.options, dict(dataset.picture_folders)
+    homes = [*([dataset.path.parent] if dataset.path else []), Path()]
+    homes += [] if like is None else like.picture_folders.values()
+    if options.picture_folder is not None:
+        homes = [Path(options.picture_folder)]
+    for name, cells in dataset.cells.items():
+        stated = options.roles.get(name)
+        if name in (*folders, *options.ignore) or stated not in (None, "picture"):
+            continue
+        is_free = name not in dataset.settled or name == options.id_column
+        if not stated and not (is_free and holds_picture_paths(cells)):
+            continue
+        if not (paths := filled_sample(cells)):
+            raise InputError(f"{name!r} is blank, so it names no pictures: fill in their paths")
+        if all(map(has_unread_format, paths)):
+            error = pictures_not_read(name, paths[0])
+        elif folder := find_folder(name, paths, homes, search=options.picture_folder is None):
+            folders[name] = folder
+            continue
+        else:
+            error = pictures_not_found(name, paths[0], homes)
+        if stated or options.picture_folder is not None:
+            raise error
+        lost = Column(name, "left out", "names of pictures that cannot be opened")
+        dataset = replace(dataset, lost_pictures=error, defaults=dataset.defaults | {name: lost})
+    pictures = {name: Column(name, "picture", "pictures") for name in folders}
+    return replace(
+        dataset,
+        picture_folders=folders,
+        defaults=dataset.defaults | pictures,
+        settled={name: column for name, column in dataset.settled.items() if name not in pictures},
+    )
+
+
+def _with_choices(dataset: Dataset) -> Dataset:
+    """What the user says of a column comes first, then their own features, and then its source's default."""
+    options = dataset.options
+    settled = dict(dataset.defaults)
+    if dataset.vectors is not None:
+        unused = [name for name in dataset.cells.columns if name not in options.use]
+        settled |= {name: Column(name, "left out", "your own features are used instead") for name in unused}
+    settled |= {name: Column(name, "left out", "ignored as asked") for name in options.ignore}
+    settled |= dataset.settled
+    for name in {*options.use, *options.roles} & settled.keys():
+        if name in dataset.picture_folders:
+            settled[name] = dataset.defaults[name]
+        elif name in options.roles or settled[name].role not in ("text", "label"):
+            del settled[name]
+    return replace(dataset, settled=settled)

@@ -1,0 +1,29 @@
+"""The settings that every project has. Classes, goals and hints declare theirs in their own files."""
+
+from typing import Any
+
+from fewlabels.store.database import Setting
+
+ID = Setting[str]("id", "")
+"""Eight hex digits, by which a file shows which project it came from."""
+SEED = Setting[int]("seed", 0)
+CONFIG = Setting[str]("config", "")
+"""A digest of the choices made at `init`, by which an interrupted one resumes."""
+ID_COLUMN = Setting[str | None]("id_column", None)
+LABEL_COLUMN = Setting[str | None]("label_column", None)
+"""Only format 1 stored these two. They are now part of the schema."""
+LABEL_MAP = Setting[list[Any]]("label_map", [])
+"""As pairs, since JSON's keys are only text."""
+OWN_MODEL = Setting[str | None]("own_model", None)
+OVERLAP = Setting[float]("overlap", 0.0)
+OVERLAP_OWED = Setting[float]("overlap_owed", 0.0)
+
+PARTS = Setting[list[dict[str, Any]]]("parts", [])
+VECTORS = Setting[list[Any]]("vectors", [])
+SOURCES = Setting[list[dict[str, Any]]]("sources", [])
+ENCODER = Setting[Any]("encoder", None)
+GIVEN = Setting[Any]("given", None)
+"""How to present rows to a user's pipeline."""
+COLUMNS = Setting[list[list[str]]]("columns", [])
+"""Each column's name, role and the reason for it."""
+NOTES = Setting[list[str]]("notes", [])
