@@ -132,10 +132,6 @@ def run(spec: str, case: Case, seed: int, batch_size: int = 50, to_the_end: bool
     skips, slow = (np.zeros(n, bool) if mask is None else mask for mask in (case.skips, case.slow))
     due = np.full(n, np.inf)
 
-    def teach(size: int, available: np.ndarray) -> list[int]:
-        rows = np.flatnonzero(available)
-        return rows[np.argsort(-doubt[rows] * rng.random(len(rows)))[:size]].tolist()
-
     if goal.kind == "find":
         due[[case.probabilities[:, 1].argmax(), case.probabilities[:, 0].argsort()[n // 2]]] = 0
     for turn in range(n):
@@ -149,7 +145,10 @@ def run(spec: str, case: Case, seed: int, batch_size: int = 50, to_the_end: bool
             not to_the_end and goal.kind != "shares" and KEPT[goal.kind](goal, situation, case)
         ):
             break
-        rows = pursuit.ask(situation, batch_size, teach)
+        proposal = pursuit.plan(situation, batch_size)
+        free = np.flatnonzero(situation.is_open & ~situation.mask(proposal.held))
+        doubtful = free[np.argsort(-doubt[free] * rng.random(len(free)))[: proposal.from_strategy]]
+        rows = proposal.rows + doubtful.tolist()
         due[rows] = turn + 1 + 3 * slow[rows]
     return False, len(answered)
 

@@ -5,8 +5,7 @@ from typing import Any
 
 from fewlabels.goals.accuracy import Accuracy
 from fewlabels.goals.find import Find
-from fewlabels.goals.goal import Goal, Progress, next_rows
-from fewlabels.goals.learn import Learn
+from fewlabels.goals.goal import Goal, Learn, Progress, Proposal, next_rows, plan_batch
 from fewlabels.goals.shares import Shares
 from fewlabels.goals.situation import Situation
 from fewlabels.goals.spec import read_spec, spec_of
@@ -26,4 +25,15 @@ def parse_goal(spec: str | Mapping[str, Any] | None) -> Goal:
     return Learn() if spec is None else read_spec(spec, GOALS)
 
 
-__all__ = ["GOALS", "Goal", "Learn", "Progress", "Situation", "next_rows", "parse_goal", "spec_of"]
+__all__ = [
+    "GOALS",
+    "Goal",
+    "Learn",
+    "Progress",
+    "Proposal",
+    "Situation",
+    "next_rows",
+    "parse_goal",
+    "plan_batch",
+    "spec_of",
+]

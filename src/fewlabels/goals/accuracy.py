@@ -17,7 +17,7 @@ from scipy.special import gammaincinv
 from fewlabels.answers import Task
 from fewlabels.answers.classification import Classification
 from fewlabels.goals.betting import HitTest
-from fewlabels.goals.goal import STARTS_AGAIN, Goal, Progress, Proposal, Teach, outlook
+from fewlabels.goals.goal import STARTS_AGAIN, Goal, Progress, Proposal, outlook
 from fewlabels.goals.planning import RESTART, Plan, Risks, plan, plan_to_finish, planned_round
 from fewlabels.goals.rounds import awaited
 from fewlabels.goals.situation import Situation
@@ -65,11 +65,11 @@ class Accuracy(Goal):
     def is_met(self, situation: Situation) -> bool:
         return situation.kept(_State, self).met
 
-    def propose(self, situation: Situation, n: int, teach: Teach) -> Proposal:
+    def propose(self, situation: Situation, n: int) -> Proposal:
         state = situation.kept(_State, self)
         best, freezes, _ = state.next_step
         if best is None or (freezes and best.chosen >= n):
-            return Proposal(teach(n, situation.is_open))
+            return Proposal(from_strategy=n)
         assert situation.learner
         guesses = predict(situation.model, situation.learner.pool, state.task) if freezes else None
         if guesses is None:

@@ -18,7 +18,7 @@ from fewlabels.answers.classes import Class, ClassList
 from fewlabels.errors import InputError
 from fewlabels.goals.betting import ALPHA, HitTest
 from fewlabels.goals.decay import Decay
-from fewlabels.goals.goal import STARTS_AGAIN, Goal, Progress, Proposal, Teach, outlook
+from fewlabels.goals.goal import STARTS_AGAIN, Goal, Progress, Proposal, outlook
 from fewlabels.goals.planning import RESTART, Plan, Risks, plan, plan_to_finish, planned_round
 from fewlabels.goals.ranking import likelihoods
 from fewlabels.goals.rounds import Round, awaited
@@ -79,10 +79,10 @@ class Find(Goal):
     def available(self, situation: Situation) -> Bools:
         return situation.kept(_State, self).is_open
 
-    def propose(self, situation: Situation, n: int, teach: Teach) -> Proposal:
+    def propose(self, situation: Situation, n: int) -> Proposal:
         state = situation.kept(_State, self)
         if (scores := state.scores(state.is_open)) is None:
-            return Proposal(teach(n, state.is_open))
+            return Proposal(from_strategy=n)
         ranked = situation.ranked(scores, state.is_open)
         if (step := state.next_step) is None:
             made = Round(situation.n_rows, chosen=ranked[:n].tolist())

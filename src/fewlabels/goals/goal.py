@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Any, ClassVar, Protocol, TypeAlias
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, Protocol
 
 import numpy as np
 
@@ -18,9 +18,6 @@ from fewlabels.wording import precise_percent
 
 NEARLY_ALL = 0.8
 STARTS_AGAIN = "The answers show more {} than the random rows allowed for, so the test starts again."
-
-Teach: TypeAlias = Callable[[int, Bools], list[int]]
-"""Gives that many of the rows in the mask, chosen by the strategy."""
 
 
 @dataclass(frozen=True)
@@ -50,13 +47,19 @@ class Progress:
 
 @dataclass(frozen=True)
 class Proposal:
-    rows: list[int]
+    """A goal's part of a batch: its own rows first, and then as many as the strategy is to add."""
+
+    rows: list[int] = field(default_factory=list)
     """To be asked, in order. Those beyond the batch wait for the next one."""
     round: Round | None = None
     """To be stored before any of the rows is handed out."""
     guesses: Predictions | None = None
     """To be stored with a round that freezes them."""
     is_met: bool = False
+    from_strategy: int = 0
+    """How many rows the strategy should add. Fewer may be left."""
+    held: list[int] = field(default_factory=list)
+    """What the strategy must take as pending: the rows that are out, `rows`, and any not to be asked."""
 
 
 class Goal(Protocol):
@@ -84,9 +87,9 @@ class Goal(Protocol):
         """The rows that may be asked."""
         return situation.is_open
 
-    def propose(self, situation: Situation, n: int, teach: Teach) -> Proposal:
+    def propose(self, situation: Situation, n: int) -> Proposal:
         """At least n more rows, if so many are left."""
-        return Proposal(teach(n, self.available(situation)))
+        return Proposal(from_strategy=n)
 
     def progress(self, situation: Situation) -> Progress | None:
         return None
@@ -100,18 +103,34 @@ class Goal(Protocol):
         return None
 
 
-def next_rows(goal: Goal, situation: Situation, n: int, teach: Teach) -> Proposal:
-    """Exactly the batch: first what the test is waiting for, then new rows."""
-    if goal.is_met(situation):
-        return Proposal(teach(n, goal.available(situation)), is_met=True)
-    awaited = goal.awaited(situation)[:n]
-    rest = situation.with_pending(awaited)
-    if awaited and (len(awaited) == n or not goal.available(rest).any()):
-        return Proposal(awaited)
-    if not n or not goal.available(rest).any():
-        return Proposal(teach(n, goal.available(rest)))
-    new = goal.propose(rest, n - len(awaited), teach)
-    return Proposal((awaited + new.rows)[:n], new.round, new.guesses)
+@dataclass(frozen=True)
+class Learn(Goal):
+    """The default, which promises nothing. The strategy picks every row, for the sake of the model."""
+
+    kind: ClassVar[str] = "learn"
+
+
+def plan_batch(goal: Goal, situation: Situation, n: int) -> Proposal:
+    """A batch of n rows: first those that the goal's test is waiting for, then new ones."""
+    is_met = goal.is_met(situation)
+    awaited = [] if is_met else goal.awaited(situation)[:n]
+    rest, room = situation.with_pending(awaited), n - len(awaited)
+    available = goal.available(rest)
+    if is_met or not room or not available.any():
+        new = Proposal(from_strategy=0 if awaited else n)
+    else:
+        new = goal.propose(rest, room)
+    held = np.flatnonzero(~(available | rest.answered | rest.is_skipped)).tolist()
+    return replace(new, rows=(awaited + new.rows)[:n], is_met=is_met, held=held)
+
+
+def next_rows(goal: Goal, situation: Situation, n: int, teach: Callable[[int, Bools], list[int]]) -> Proposal:
+    """`plan_batch`, with the strategy's rows added."""
+    proposal = plan_batch(goal, situation, n)
+    if not proposal.from_strategy and n:
+        return proposal
+    available = situation.is_open & ~situation.mask(proposal.held)
+    return replace(proposal, rows=proposal.rows + teach(proposal.from_strategy, available))
 
 
 def amount(task: Task, value: float, rounding: Callable[[float], int] = round) -> str:

@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 
 from fewlabels.answers.classes import Class, ClassList
-from fewlabels.goals.goal import Goal, Teach, next_rows
+from fewlabels.goals.goal import Goal, Proposal, plan_batch
 from fewlabels.goals.rounds import Round
 from fewlabels.goals.situation import Situation
 from fewlabels.learning import Labels, Learner, Predictions
-from fewlabels.pool import Bools
 from fewlabels.strategies import Context, Picks, Strategy, choose
 
 
@@ -39,13 +38,13 @@ class Pursuit:
             guesses=self.guesses.__getitem__,
         )
 
-    def ask(self, situation: Situation, n: int, teach: Teach) -> list[int]:
-        proposal = next_rows(self.goal, situation, n, teach)
+    def plan(self, situation: Situation, n: int) -> Proposal:
+        proposal = plan_batch(self.goal, situation, n)
         if proposal.guesses is not None:
             self.guesses[len(self.rounds)] = proposal.guesses
         if proposal.round is not None:
             self.rounds.append(proposal.round)
-        return proposal.rows
+        return proposal
 
 
 def pursuing(goal: Goal, rule: str | Strategy = "auto") -> Strategy:
@@ -63,26 +62,19 @@ class _Pursuing:
         self.goal.require(labels.task)
         state: Mapping[str, Any] = context.state or {}
         pursuit = state.get("pursuit") or Pursuit(self.goal.settled(_class_list(labels)), context.learner)
-        kept = {"pursuit": pursuit, "rule": state.get("rule")}
-
-        def teach(n: int, available: Bools) -> list[int]:
-            pending = [*context.pending, *np.flatnonzero(context.is_open & ~available)]
-            batch = choose(
-                self.rule,
-                context.learner,
-                labels,
-                n,
-                pending=pending,
-                skipped=context.skipped,
-                state=kept["rule"],
-            )
-            kept["rule"] = batch.state
-            return batch.ids
-
-        rows = pursuit.ask(
-            pursuit.situation(labels, context.pending.tolist(), context.skipped.tolist()), n, teach
+        situation = pursuit.situation(labels, context.pending.tolist(), context.skipped.tolist())
+        proposal = pursuit.plan(situation, n)
+        added = choose(
+            self.rule,
+            context.learner,
+            labels,
+            proposal.from_strategy,
+            pending=proposal.held,
+            skipped=context.skipped,
+            state=state.get("rule"),
         )
-        return Picks(np.array(rows), np.arange(n, 0, -1.0), kept)
+        rows = np.array(proposal.rows + added.ids)
+        return Picks(rows, np.arange(n, 0, -1.0), {"pursuit": pursuit, "rule": added.state})
 
 
 def _class_list(labels: Labels) -> ClassList:

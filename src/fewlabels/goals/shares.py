@@ -19,7 +19,7 @@ from fewlabels.answers import Task
 from fewlabels.errors import InputError
 from fewlabels.goals.betting import ALPHA
 from fewlabels.goals.estimation import SURPRISES, Estimate, Table, estimate, joint_margins
-from fewlabels.goals.goal import Goal, Progress, Proposal, Teach, amount, outlook
+from fewlabels.goals.goal import Goal, Progress, Proposal, amount, outlook
 from fewlabels.goals.rounds import Expected, Round, awaited
 from fewlabels.goals.situation import Situation
 from fewlabels.goals.spec import spec_of
@@ -90,14 +90,14 @@ class Shares(Goal):
             low, high = found.bounds(margins * np.clip((distance / self.within) ** 3, 1, WIDEST))
         return Table(found.means, low, high, found, float(margins.max()), met)
 
-    def propose(self, situation: Situation, n: int, teach: Teach) -> Proposal:
+    def propose(self, situation: Situation, n: int) -> Proposal:
         if len(situation.labels) < FEWEST_LABELS:
-            return Proposal(teach(n, situation.is_open))
+            return Proposal(from_strategy=n)
         forecast = _Forecast(situation, self.within)
         needed = forecast.draws_needed
         labelled = len(situation.labels) + len(situation.pending)
         if labelled < TEACHING * needed and not any(each.expected for each in situation.rounds):
-            return Proposal(teach(n, situation.is_open))
+            return Proposal(from_strategy=n)
         made = _measuring_round(situation, situation.round_size(n, needed), forecast)
         return Proposal(made.drawn, made)
 
