@@ -17,6 +17,12 @@ def squared_norms(rows: Matrix) -> Floats:
     return np.einsum("ij,ij->i", rows, rows)
 
 
+def unit_length(rows: Matrix) -> Matrix:
+    lengths = np.sqrt(squared_norms(rows))
+    factors = np.divide(1, lengths, out=np.zeros_like(lengths), where=lengths > 1e-12)
+    return (sparse.diags(factors) @ rows).tocsr() if sparse.issparse(rows) else rows * factors[:, None]
+
+
 def inner_products(left: Matrix, right: Matrix) -> Floats:
     if sparse.issparse(left) and left.shape[0] * right.shape[0] > _WORTH_AN_IMPORT:
         from sklearn.utils.extmath import safe_sparse_dot

@@ -4,6 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from fewlabels.learning.kernels import squared_norms
+from fewlabels.learning.kernels import unit_length as unit_length
 from fewlabels.pool import Floats, Matrix, dense
 
 
@@ -44,12 +45,6 @@ class RandomizedSVD:
 
     def _narrowed(self, rows: Matrix) -> Matrix:
         return rows if self._used is None or not len(self._used) else rows[:, self._used]
-
-
-def unit_length(rows: Matrix) -> Matrix:
-    lengths = np.sqrt(squared_norms(rows))
-    factors = np.divide(1, lengths, out=np.zeros_like(lengths), where=lengths > 1e-12)
-    return (sparse.diags(factors) @ rows).tocsr() if sparse.issparse(rows) else rows * factors[:, None]
 
 
 def _orthonormal(tall: Floats) -> Floats:
