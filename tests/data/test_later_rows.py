@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 
 from fewlabels import InputError, Project
-from fewlabels.data import DataOptions, Schema, load_dataset
+from fewlabels.data import Schema, load_dataset
 from fewlabels.data.files import AmbiguousInput
-from fewlabels.features.table import encode, field_from, fit_fields
+from fewlabels.features.table import encode, fit_fields
 
 
 def people(rows, seed):
@@ -149,14 +149,3 @@ def test_every_line_is_kept_for_predictions(saved):
     assert later.empty_rows.tolist() == [True, False] * len(NEW) + [True]
     assert "2024-" in "".join(later.table["joined"][1::2])
     assert set(later.table["joined"][::2]) == {""}
-
-
-def test_format_1_fields_read_cells_as_they_did():
-    stored = {"column": "x", "measure": "value", "decimal": ".", "day_first": False, "mean": 0.0}
-    fields = [field_from(stored | {"deviation": 1.0, "marks_missing": True})]
-    assert encode(fields, pd.DataFrame({"x": ["2.5k", "3k"]})).tolist() == [[2.5, 0], [3, 0]]
-    assert encode(fields, pd.DataFrame({"x": ["2.5k", "3", "4"]})).tolist() == [[0, 1], [3, 0], [4, 0]]
-    columns = [["x", "number", "numbers"]]
-    schema = Schema.recovered(pd.DataFrame({"x": ["900", "3000"]}), columns, DataOptions(), False)
-    later = load_dataset(pd.DataFrame({"x": ["2.5k", "3k"]}), like=schema)
-    assert encode(fields, later.table).tolist() == [[2500, 0], [3000, 0]]

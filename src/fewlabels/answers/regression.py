@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 import numpy as np
 
 from fewlabels.answers.metrics import NUMBER_METRICS
-from fewlabels.answers.numbers import decimal_mark, number_in
+from fewlabels.answers.numbers import TwoReadings, number_in, shown_marks
 from fewlabels.answers.spelling import folded, is_blank, is_skip
 from fewlabels.errors import InputError, option
 
@@ -51,16 +51,16 @@ class Regression:
         mapped = {folded(old): new for old, new in label_map.items()}
         labels = {at: mapped.get(folded(label), label) for at, label in sorted({**typed, **given}.items())}
         labels = {at: label for at, label in labels.items() if not (is_blank(label) or is_skip(label))}
-        decimal = decimal or decimal_mark(list(labels.values()))
+        shown = shown_marks(labels.values())
         answers: dict[int, Answer] = {}
         for position, label in labels.items():
             try:
-                answers[position] = (number_in(label, decimal),)
+                answers[position] = (number_in(label, decimal, shown),)
+            except TwoReadings as error:
+                raise InputError(f"row {position:,} (counting from 0): {error.in_file()}") from error
             except InputError as error:
                 if "*" not in label_map:
                     remedy = f"or drop such labels with {option('label_map', '--map-label')}"
-                    if _number(label, ",") is not None:
-                        remedy = f"or give {option('decimal')}"
                     raise InputError(f"row {position:,} (counting from 0): {error}, {remedy}") from error
         dropped = len(labels) - len(answers)
         return answers, [f"dropped the labels that are not numbers ({dropped:,})"] * bool(dropped)
@@ -143,20 +143,15 @@ class NumberCells:
 
     def read_column(self, cells: Sequence[Any], decimal: str | None) -> list[Any]:
         """The cells that can be read only one way settle `1,250`."""
-        mark = decimal or decimal_mark(cells)
+        shown = shown_marks(cells)
 
-        def read(cell: Any) -> Any:
-            number, plain = _number(cell, mark), _number(cell, None)
-            if number is not None and plain not in (None, number) and not decimal:
-                raise InputError(
-                    f"{cell!r} can be read two ways, since other labels have a decimal comma: "
-                    f"write it again, or give {option('decimal')}"
-                )
-            if number is None and _number(cell, ",") is not None:
-                raise InputError(
-                    f"{cell!r} can be read two ways: write it again, or give {option('decimal')}"
-                )
-            return cell if number is None else number
+        def read(cell: str) -> float | str:
+            try:
+                return number_in(cell, decimal, shown)
+            except TwoReadings as error:
+                raise error.in_file() from error
+            except InputError:
+                return cell
 
         return [read(cell) if isinstance(cell, str) and not is_blank(cell) else cell for cell in cells]
 

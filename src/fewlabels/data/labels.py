@@ -14,6 +14,7 @@ import pandas as pd
 from fewlabels.answers import Answer
 from fewlabels.answers.classes import ClassList
 from fewlabels.answers.spelling import NONE, folded, is_blank
+from fewlabels.data.columns.numbers import table_decimal_mark
 from fewlabels.data.dataset import Dataset
 from fewlabels.data.files import AmbiguousInput
 from fewlabels.data.files.cells import MISSING_MARKS
@@ -52,9 +53,10 @@ def read_labels(
         _require_unjoined(typed.values(), classes, usual | label_map)
     if not all_known:
         _require_no_placeholder(typed, given, len(dataset), classes, usual | label_map)
-    answers, notes = classes.task.import_labels(
-        typed, given, classes, usual | label_map, dataset.spelling.decimal
-    )
+    decimal = dataset.spelling.decimal
+    if dataset.table is not None and not names_classes:
+        decimal = table_decimal_mark(dataset.table, decimal)
+    answers, notes = classes.task.import_labels(typed, given, classes, usual | label_map, decimal)
     return answers, _idle_keys(label_map, [*typed.values(), *given.values()], classes) + notes
 
 

@@ -110,7 +110,7 @@ def _spelt_number(column: Column, profile: Profile, usual: str | None, is_stated
     before = _summary(column)
     is_newly_fractional = before.is_whole and other.is_whole and not own.is_whole
     if is_newly_fractional or _distance(before, other) < _distance(before, own) - 0.1:
-        raise numbers.decimal_question(column.name, doubtful[0].as_py())
+        raise numbers.decimal_question(column.name, doubtful[0])
     return replace(column, decimal=mark)
 
 
@@ -134,7 +134,7 @@ def _respelt(first: Column, now: Column, cells: pd.Series, values: NDArray[np.fl
         read = numbers.parse_numbers(cells, first.decimal, None if first.is_adaptive else first.unit)
         wrong = (read != values) & ~np.isnan(values)
         if first.decimal != now.decimal:  # an adaptive encoder reads these by whichever rows are beside them
-            wrong |= cells.isin(numbers.two_way_cells(cells).to_pylist()).to_numpy() & ~np.isnan(values)
+            wrong |= cells.isin(numbers.two_way_cells(cells)).to_numpy() & ~np.isnan(values)
         # Without its trailing zero, 1.2340 would read both ways again.
         plain = [
             np.format_float_positional(value, trim="-").replace(".", first.decimal) for value in values[wrong]

@@ -51,7 +51,9 @@ def read_delimited(content: bytes, path: Path, options: ReadOptions) -> pd.DataF
         start = options.data_row - 1 if options.data_row else options.header_row or 0
         rows: list[Cells] = [[line] if line.strip() else [] for line in _lines(content)]
         return _from_rows(rows, Header(["text"], start), options, path)
-    table = _parse(content, separator or _find_separator(content), options, path)
+    separator = separator or _find_separator(content)
+    table = _parse(content, separator, options, path)
+    table.attrs["separator"] = separator
     if b'"' in content:
         table = _without_formula_wrappers(table)
     return remove_guard(table) if is_our_file(table.columns) else table

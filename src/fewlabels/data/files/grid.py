@@ -10,6 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from fewlabels.answers.numbers import MARKS, cell_value
 from fewlabels.data.files import limits
 from fewlabels.data.files.header import FIGURE, Cells, Header
 from fewlabels.data.files.names import unique_names
@@ -137,10 +138,8 @@ def _breaks_pattern(row: Cells, above: Sequence[Cells]) -> bool:
 def _is_sum(cell: str, column: pa.ChunkedArray) -> bool:
     if not FIGURE.fullmatch(cell):
         return False
-    cells = pd.Series([*column.to_pylist(), cell], dtype=str)
-    for decimal in ".,":
-        bare = cells.str.replace(rf"[^-\d{decimal}]", "", regex=True).str.replace(",", ".")
-        values = pd.to_numeric(bare, errors="coerce").fillna(0).to_numpy(float)
+    for decimal in MARKS:
+        values = np.nan_to_num([cell_value(each, decimal, "") for each in (*column.to_pylist(), cell)])
         if np.count_nonzero(values) > 2 and np.isclose(values[:-1].sum(), values[-1], rtol=1e-3):
             return True
     return False

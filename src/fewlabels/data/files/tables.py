@@ -34,7 +34,8 @@ def has_typed_cells(path: Path) -> bool:
 def read_table(path: str | os.PathLike[str], options: ReadOptions = DEFAULT_OPTIONS) -> pd.DataFrame:
     """Text files and workbooks give each cell as text, as it was typed. Parquet and JSON keep their types.
 
-    `attrs["notes"]` says what was skipped, and `attrs["decimal"]` is the decimal mark if the format fixes it.
+    `attrs["notes"]` says what was skipped. `attrs["decimal"]` is the decimal mark if the format fixes it, and
+    `attrs["separator"]` is what stood between the cells.
     """
     path = Path(path)
     with reading(path, UnicodeError):
