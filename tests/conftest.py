@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from fewlabels import InputError
-from fewlabels.features import models
+from fewlabels.features import embedding
 
 
 @pytest.fixture(scope="session")
@@ -22,7 +22,7 @@ def pretrained():
 
     def load(name):
         try:
-            return models.load_model(name)
+            return embedding.load_model(name)
         except InputError:
             pytest.skip(f"{name} cannot be downloaded here")
 

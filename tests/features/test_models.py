@@ -4,7 +4,7 @@ import json
 import os
 import subprocess
 import sys
-from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,19 +13,15 @@ from scipy.special import erf, softmax
 
 from fewlabels import InputError
 from fewlabels.data import load_dataset
-from fewlabels.features import Featurizer, models
-from fewlabels.features.pretrained import backends
-from fewlabels.features.pretrained.bert import Bert
-from fewlabels.features.pretrained.transformer import Affine, Architecture, Layer
+from fewlabels.features import Featurizer, embedding
+from fewlabels.features.bert import Bert
+from fewlabels.features.onnx_graph import Affine, Architecture, Layer, Transformer
 
-TEXTS = [
-    "I lost my card",
-    "Où est la gare ? 火车站在哪里",
-    "Fees went up by 12% again, and nobody told us. " * 6,
-]
+REFERENCE = np.load(Path(__file__).with_name("reference_vectors.npz"))
 
 
 def least_cosine(left, right):
+    right = np.float32(right)
     return ((left * right).sum(-1) / np.linalg.norm(left, axis=-1) / np.linalg.norm(right, axis=-1)).min()
 
 
@@ -73,61 +69,44 @@ def by_the_textbook(architecture, x):
 
 
 @pytest.mark.parametrize("norm_first", [False, True])
-@pytest.mark.parametrize("way", ["full", "8-bit", "8-bit without VNNI", "torch"])
-def test_each_backend_computes_a_transformer(way, norm_first, monkeypatch):
-    if way == "torch":
-        pytest.importorskip("torch")
-    monkeypatch.setattr(backends, "gpu", lambda: "cpu" if way == "torch" else None)
+@pytest.mark.parametrize("way", ["full", "8-bit", "8-bit without VNNI"])
+def test_the_graph_computes_a_textbook_transformer(way, norm_first, monkeypatch):
     if "VNNI" in way:
-        monkeypatch.setattr("fewlabels.features.pretrained.runtime._integer_products_saturate", lambda: True)
+        monkeypatch.setattr("fewlabels.features.onnx_graph._integer_products_saturate", lambda: True)
     architecture = random_architecture(norm_first)
     tokens = np.random.default_rng(1).normal(size=(3, 7, 32)).astype(np.float32)
-    (result,) = backends.load_transformer(architecture, [2], quantized="8" in way)(tokens)
+    (result,) = Transformer(architecture, [2], quantized="8" in way)(tokens)
     expected = [by_the_textbook(architecture, sequence) for sequence in tokens]
     np.testing.assert_allclose(result, expected, atol=0.1 if "8" in way else 1e-4)
 
 
-def test_our_minilm_agrees_with_the_ready_made_graph(pretrained):
-    theirs, ours = pretrained("minilm")(TEXTS), pretrained("minilm-int8")(TEXTS)
-    assert least_cosine(ours, theirs) > 0.995
-    full = Bert(models.BUILT_IN["minilm-int8"].checkpoint, [6], quantized=False)
-    assert least_cosine(full(TEXTS), theirs) > 0.9999
-
-
 @pytest.mark.parametrize("name", ["minilm-int8", "e5-int8", "multilingual-int8"])
-def test_text_models_agree_with_transformers(name, pretrained):
-    transformers, torch = pytest.importorskip("transformers"), pytest.importorskip("torch")
-    quick, (checkpoint, layers) = (
-        pretrained(name),
-        (models.BUILT_IN[name].checkpoint, models.BUILT_IN[name].layers),
-    )
-    source = {"pretrained_model_name_or_path": checkpoint.repository, "revision": checkpoint.revision}
-    tokenizer = transformers.AutoTokenizer.from_pretrained(**source)
-    model = transformers.AutoModel.from_pretrained(**source, output_hidden_states=True)
-    with torch.inference_mode():
-        states = [model(**tokenizer(text, return_tensors="pt")).hidden_states for text in TEXTS]
-    theirs = np.array([[each[layer][0].mean(0).numpy() for layer in layers] for each in states])
-    assert least_cosine(Bert(checkpoint, layers, quantized=False)(TEXTS), theirs) > 0.9999
-    assert least_cosine(quick(TEXTS), theirs) > 0.99
+def test_a_text_model_gives_the_vectors_of_transformers(name, pretrained):
+    texts, built_in = REFERENCE["texts"].tolist(), embedding.BUILT_IN[name]
+    assert least_cosine(pretrained(name)(texts), REFERENCE[name]) > 0.99
+    in_full_precision = Bert(built_in.checkpoint, built_in.layers, quantized=False)
+    assert least_cosine(in_full_precision(texts), REFERENCE[name]) > 0.9999
 
 
-def test_dinov2_agrees_with_transformers(dinov2):
-    transformers, torch = pytest.importorskip("transformers"), pytest.importorskip("torch")
-    checkpoint = models.BUILT_IN["dinov2-int8"].checkpoint
-    picture = Image.effect_mandelbrot((224, 224), (-2, -1, 1, 1), 50).convert("RGB")
-    settings = json.loads(
-        replace(checkpoint, files=("preprocessor_config.json",))
-        .folder()
-        .joinpath("preprocessor_config.json")
-        .read_bytes()
-    )
-    pixels = (np.asarray(picture) / 255 - settings["image_mean"]) / settings["image_std"]
-    model = transformers.AutoModel.from_pretrained(checkpoint.repository, revision=checkpoint.revision)
-    with torch.inference_mode():
-        theirs = model(torch.tensor(pixels).float().permute(2, 0, 1)[None]).last_hidden_state.numpy()
-    full = type(dinov2)(checkpoint, [12], quantized=False)
-    assert least_cosine(full.transformer(full.tokens(picture)[None])[0], theirs) > 0.9999
-    assert least_cosine(dinov2.transformer(dinov2.tokens(picture)[None])[1][:, 0], theirs[:, 0]) > 0.97
+def test_minilm_reads_256_tokens_in_full_precision(pretrained):
+    assert least_cosine(pretrained("minilm")(REFERENCE["texts"].tolist()), REFERENCE["minilm"]) > 0.9999
+
+
+def test_dinov2_gives_the_vectors_of_transformers(dinov2):
+    def kept_tokens(model):
+        tokens = model.tokens(Image.fromarray(REFERENCE["picture"]))
+        return np.array([layer[0, ::32] for layer in model.transformer(tokens[None])])
+
+    built_in, theirs = embedding.BUILT_IN["dinov2-int8"], REFERENCE["dinov2-int8"]
+    in_full_precision = type(dinov2)(built_in.checkpoint, built_in.layers, quantized=False)
+    assert least_cosine(kept_tokens(in_full_precision), theirs) > 0.9999
+    assert least_cosine(kept_tokens(dinov2)[:, 0], theirs[:, 0]) > 0.97
+
+
+def test_a_runtime_that_cannot_be_loaded_names_the_remedy(monkeypatch):
+    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    with pytest.raises(InputError, match=r"Visual C\+\+"):
+        Transformer(random_architecture(False), [2], quantized=True)
 
 
 def run_offline(code, **settings):
@@ -156,7 +135,7 @@ def test_the_hub_is_sent_no_telemetry_even_if_it_was_imported_first(monkeypatch)
     from huggingface_hub.utils import build_hf_headers
 
     monkeypatch.setattr(constants, "HF_HUB_DISABLE_TELEMETRY", False)
-    models.BUILT_IN["minilm-int8"].checkpoint.cached_folder()
+    embedding.BUILT_IN["minilm-int8"].checkpoint.cached_folder()
     assert [part.split("/")[0] for part in build_hf_headers()["user-agent"].split("; ")][1:] == [
         "hf_hub",
         "python",
@@ -176,7 +155,7 @@ def test_a_model_folder_whose_settings_name_code_is_refused(file, settings, tmp_
     (tmp_path / file).parent.mkdir(exist_ok=True)
     (tmp_path / file).write_text(json.dumps(settings), encoding="utf-8")
     with pytest.raises(InputError, match="own Python code"):
-        models.load_model(str(tmp_path))
+        embedding.load_model(str(tmp_path))
 
 
 def test_a_script_in_a_model_folder_is_let_be_and_a_missing_extra_is_named(tmp_path, monkeypatch):

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from fewlabels import InputError, Project
-from fewlabels.features import embedding, models
+from fewlabels.features import embedding
 from fewlabels.project import feature_cache
 
 N_ROWS = 3200
@@ -40,7 +40,7 @@ def vectors_of(texts):
 @pytest.fixture
 def model(monkeypatch):
     monkeypatch.setattr(embedding, "embed", stand_in := TextModel())
-    monkeypatch.setattr(models, "fetch_model", lambda name: None)
+    monkeypatch.setattr(embedding, "fetch_model", lambda name: None)
     monkeypatch.setattr(feature_cache, "EARLY_ROWS", (2000, 2000))
     return stand_in
 
@@ -114,7 +114,7 @@ def test_a_text_model_that_cannot_be_had_leaves_no_project(monkeypatch, texts, t
         raise InputError("use --encoder words")
 
     monkeypatch.setattr(embedding, "embed", unreachable)
-    monkeypatch.setattr(models, "fetch_model", unreachable)
+    monkeypatch.setattr(embedding, "fetch_model", unreachable)
     with pytest.raises(InputError, match="--encoder words"):
         Project.create(texts, tmp_path / "p")
     assert not list(tmp_path.iterdir())
@@ -139,7 +139,7 @@ def test_a_switch_to_a_model_that_cannot_be_had_changes_nothing(monkeypatch, tex
         raise InputError(f"{name} could not be downloaded")
 
     project = Project.create(texts[:40], encoder="words")
-    monkeypatch.setattr(models, "fetch_model", unreachable)
+    monkeypatch.setattr(embedding, "fetch_model", unreachable)
     with pytest.raises(InputError, match="could not be downloaded"):
         project.set_encoder("multilingual")
     assert (project.encoder, list(features_of(project))) == ("words", ["words"])

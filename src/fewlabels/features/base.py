@@ -33,7 +33,7 @@ class Encoder(Protocol):
 
     @property
     def models(self) -> list[str]:
-        """The pretrained models that it needs, by their names in `models.load_model`."""
+        """The pretrained models that it needs, by their names in `embedding.load_model`."""
         return []
 
     def transform(self, table: pd.DataFrame) -> dict[Part, Matrix]:

@@ -16,11 +16,11 @@ from fewlabels.data.files.names import DEFAULT_NAMES, listed, match_name, unique
 from fewlabels.data.given import arranged
 from fewlabels.data.options import FEATURE_ROLES
 from fewlabels.errors import InputError, option
-from fewlabels.features import models, sentences
+from fewlabels.features import embedding, sentences
 from fewlabels.features.base import Encoder
-from fewlabels.features.columns import TableEncoder
 from fewlabels.features.pictures import PictureEncoder
 from fewlabels.features.progress import embedding_bar
+from fewlabels.features.table import TableEncoder
 from fewlabels.features.texts import joined
 from fewlabels.features.words import WordEncoder
 from fewlabels.pool import Floats, Matrix, Part, Pool, Source
@@ -109,7 +109,7 @@ class Featurizer:
 
     def plan(self) -> list[str]:
         """Sentences that say what was chosen, and what has yet to be downloaded. This makes no request."""
-        needed = [models.BUILT_IN[name].checkpoint for name in self._models if name in models.BUILT_IN]
+        needed = [embedding.BUILT_IN[name].checkpoint for name in self._models if name in embedding.BUILT_IN]
         missing = [each for each in needed if not each.cached_folder()]
         return self.notes + [f"The model {each} will be downloaded, once." for each in missing]
 
@@ -136,7 +136,7 @@ class Featurizer:
     def fetch_models(self) -> None:
         """Downloads the pretrained models if need be."""
         for name in self._models:
-            models.fetch_model(name)
+            embedding.fetch_model(name)
 
     def with_text_encoder(self, name: str, sample: pd.DataFrame) -> "Featurizer":
         """The same with other sentence models, chosen by `name` for a sample of the rows."""

@@ -14,9 +14,10 @@ from fewlabels.data.files.cells import as_text
 from fewlabels.data.files.pictures import UnreadablePicture, is_file, open_picture
 from fewlabels.errors import InputError, option
 from fewlabels.features.base import Encoder
-from fewlabels.features.models import load_model
-from fewlabels.features.pretrained.runtime import on_all_cores
-from fewlabels.learning.views.projections import unit_length
+from fewlabels.features.dinov2 import Dinov2
+from fewlabels.features.embedding import load_model
+from fewlabels.features.onnx_graph import on_all_cores
+from fewlabels.learning.kernels import unit_length
 from fewlabels.pool import Floats, Ints, Matrix, Part
 from fewlabels.pool.threads import one_blas_thread
 
@@ -145,7 +146,7 @@ def embed(paths: Sequence[Path], name: str) -> Floats:
 
     def embed_one(path: Path) -> Floats:
         try:
-            return model(open_picture(path, model.size))
+            return model(open_picture(path, Dinov2.size))
         except UnreadablePicture as error:
             _log.warning("Skipped: %s.", error)
             return np.zeros(_WIDTH + _LAYOUT_WIDTH, np.float32)

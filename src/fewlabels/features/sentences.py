@@ -13,9 +13,9 @@ import pyarrow.compute as pc
 from fewlabels.features import embedding
 from fewlabels.features.attitudes import N_ATTITUDES, attitude_directions
 from fewlabels.features.base import Encoder
-from fewlabels.features.models import BUILT_IN, prefix_for
+from fewlabels.features.embedding import BUILT_IN, prefix_for
 from fewlabels.features.texts import ending, foreign_share, joined, opening, passages
-from fewlabels.learning.views.projections import unit_length
+from fewlabels.learning.kernels import unit_length
 from fewlabels.pool import Floats, Ints, Matrix, Part
 
 AUTO, ENGLISH, MULTILINGUAL, MINILM, WORDS = "auto", "english", "multilingual", "minilm", "words"

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from operator import attrgetter
-from typing import Any, TypeAlias
+from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -15,8 +15,11 @@ from numpy.typing import NDArray
 
 from fewlabels.data.columns.dates import measure, parse_dates
 from fewlabels.data.columns.numbers import DecimalMark, parse_numbers
+from fewlabels.data.columns.profile import Profile
 from fewlabels.data.columns.roles import Column, parse
 from fewlabels.data.files.cells import as_text, fold
+from fewlabels.features.base import Encoder
+from fewlabels.pool import Matrix, Part
 
 MOST_LEVELS = 64
 _CODE_WIDTH = 64
@@ -97,6 +100,33 @@ class Category:
 
 
 Field: TypeAlias = Number | Category
+
+
+@dataclass(frozen=True)
+class TableEncoder(Encoder):
+    kind: ClassVar[str] = "table"
+    fields: list[Field]
+
+    @classmethod
+    def fit(cls, table: pd.DataFrame, columns: Sequence[Column], positions: NDArray[np.intp]) -> Self:
+        """Fitted to the rows at `positions`."""
+        samples = (Profile.of(column.name, table[column.name], positions).sample for column in columns)
+        return cls([field for pair in zip(columns, samples, strict=True) for field in fit_fields(*pair)])
+
+    @property
+    def columns(self) -> list[str]:
+        return list(dict.fromkeys(field.column for field in self.fields))
+
+    @property
+    def parts(self) -> dict[Part, int]:
+        return {"columns": sum(field.width for field in self.fields)}
+
+    def transform(self, table: pd.DataFrame) -> dict[Part, Matrix]:
+        return {"columns": encode(self.fields, table)}
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        return cls([field_from(field) for field in state["fields"]])
 
 
 def fit_fields(column: Column, sample: pd.Series) -> list[Field]:

@@ -7,10 +7,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fewlabels.features.pretrained.backends import load_transformer
-from fewlabels.features.pretrained.hub import Checkpoint
-from fewlabels.features.pretrained.transformer import Affine, Architecture, Layer
-from fewlabels.learning.views.projections import unit_length
+from fewlabels.features.hub import Checkpoint
+from fewlabels.features.onnx_graph import Affine, Architecture, Layer, Transformer
+from fewlabels.learning.kernels import unit_length
 from fewlabels.pool import Floats
 
 if TYPE_CHECKING:
@@ -70,7 +69,7 @@ class Dinov2:
             config["layer_norm_eps"],
             norm_first=True,
         )
-        self.transformer = load_transformer(architecture, layers, quantized=quantized)
+        self.transformer = Transformer(architecture, layers, quantized=quantized)
         self._patch = config["patch_size"]
         projection = affine("embeddings.patch_embeddings.projection")
         self._projection = projection.weight.transpose(2, 3, 1, 0).reshape(-1, len(projection.bias))

@@ -4,7 +4,7 @@ import os
 import sys
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from types import ModuleType
 
 from fewlabels.errors import InputError, option
 
@@ -41,12 +41,6 @@ class Checkpoint:
         return Path(paths[0]).parent
 
 
-MINILM_ONNX = Checkpoint(
-    "Xenova/all-MiniLM-L6-v2",
-    "751bff37182d3f1213fa05d7196b954e230abad9",
-    91,
-    ("tokenizer.json", "onnx/model.onnx"),
-)
 MINILM = Checkpoint("sentence-transformers/all-MiniLM-L6-v2", "1110a243fdf4706b3f48f1d95db1a4f5529b4d41", 91)
 E5 = Checkpoint("intfloat/e5-small-v2", "ffb93f3bd4047442299a41ebb6fa998a38507c52", 134)
 MULTILINGUAL = Checkpoint(
@@ -62,7 +56,7 @@ DINOV2 = Checkpoint(
 )
 
 
-def hub_client() -> Any:
+def hub_client() -> ModuleType:
     """`huggingface_hub`, told to send no telemetry."""
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
     import huggingface_hub.constants

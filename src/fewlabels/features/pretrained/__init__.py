@@ -1,1 +1,0 @@
-"""Pretrained models: their downloads, and running them without PyTorch."""
