@@ -156,8 +156,8 @@ class NumberCells:
         return [read(cell) if isinstance(cell, str) and not is_blank(cell) else cell for cell in cells]
 
     def spells(self, cell: Any, answer: Answer, classes: ClassList) -> bool:
-        number = _number(cell, None)
-        return number is not None and math.isclose(number, answer[0], rel_tol=SAVED_PRECISION)
+        numbers = (_number(cell, mark) for mark in ".,")
+        return any(n is not None and math.isclose(n, answer[0], rel_tol=SAVED_PRECISION) for n in numbers)
 
     def rounds(self, cell: Any, answer: Answer) -> bool:
         if (new := _number(cell, None)) is None or new == answer[0]:
