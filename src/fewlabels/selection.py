@@ -6,10 +6,10 @@ from typing import Any
 
 from fewlabels.answers import Answer, task_for
 from fewlabels.answers.classes import Class, ClassList
-from fewlabels.answers.hints import start_classes, with_hints
 from fewlabels.batch import Batch
 from fewlabels.data import DataOptions, Dataset, load_dataset, positions_of, read_labels
 from fewlabels.features import Featurizer, make_pool
+from fewlabels.hints.reading import start_classes, with_hints
 from fewlabels.learning import Labels, Learner
 from fewlabels.learning.priors.class_names import name_priors
 from fewlabels.pool import Pool

@@ -15,8 +15,7 @@ from click.testing import CliRunner
 
 from fewlabels import InputError, Project
 from fewlabels.cli import main
-from fewlabels.hints import Server
-from fewlabels.hints.client import retry_after
+from fewlabels.hints.client import Server, retry_after
 from fewlabels.hints.prompt import read_reply
 
 CLASSES = {"billing": "charges and invoices", "bug": "something is broken"}
@@ -31,6 +30,10 @@ def project(tickets, tmp_path):
 
 def error(status, message, **fields):
     return status, {"error": {"message": message, **fields}}
+
+
+def reply(content, finish_reason="stop", **fields):
+    return 200, {"choices": [{"message": {"content": content, **fields}, "finish_reason": finish_reason}]}
 
 
 def by_topic(request):
@@ -88,7 +91,7 @@ def test_a_row_spoils_only_its_own_hint(tickets, server):
 
     server.respond = respond
     asked = project.ask_llm(server.url, "m")
-    assert project.hints()["m"].tolist() == ["pwned", "(refused)", *["billing", "bug"] * 14]
+    assert project.hints()["m"].fillna("").tolist() == ["pwned", "", *["billing", "bug"] * 14]
     assert project.classes == [*CLASSES]
     assert "filtered" in asked.failed[1]
 
@@ -151,7 +154,7 @@ def test_forms_of_retry_after():
 
 
 @pytest.mark.parametrize(
-    ("reply", "message", "most_requests"),
+    ("response", "message", "most_requests"),
     [
         (error(401, f"Incorrect API key provided: {KEY}"), "refused the key in FEWLABELS_LLM_KEY", 1),
         (
@@ -163,17 +166,26 @@ def test_forms_of_retry_after():
         (error(429, "You exceeded your quota", code="insufficient_quota"), "credit is used up", 1),
         ((429, {}, {"Retry-After": 86_400}), "pause of 1,440 minutes", 1),
         (error(429, "slow down"), "try again later", 10),
-        (error(504, "That took too long"), "failed 4 times", 12),
-        (error(500, "broken"), "failed 4 times", 12),
-        (error(400, "no"), "refused the request", 18),
-        (error(400, "This model's maximum context length is 8 tokens"), "too long for m", 6),
-        ((200, "<html>Welcome</html>"), "does not speak the chat protocol", 3),
+        (error(504, "That took too long"), "failed 4 times", 20),
+        (error(500, "broken"), "failed 4 times", 20),
+        (error(400, "no"), "refused the request", 35),
+        (error(400, "This model's maximum context length is 8 tokens"), "too long for m", 10),
+        ((200, "<html>Welcome</html>"), "does not speak the chat protocol", 5),
+        (error(403, "Forbidden"), "put a key that may use m in FEWLABELS_LLM_KEY", 5),
+        (error(200, "Insufficient credits", code=402), "credit is used up", 1),
+        (error(200, "Provider is overloaded"), r"failed 4 times .*overloaded", 20),
+        (reply("bug", finish_reason="error"), "stopped with an error", 20),
+        (reply("It is one of: bug, bil", finish_reason="length"), "cut off", 6),
+        (reply('{"label": "bug'), "cut off", 6),
+        (reply(""), "is empty", 5),
+        (reply('{"label": null}'), "is empty", 5),
+        (reply(None, reasoning_content="Perhaps bug"), "holds only its reasoning", 5),
     ],
 )
-def test_each_failure_has_its_message(project, server, monkeypatch, reply, message, most_requests):
+def test_each_failure_has_its_message(project, server, monkeypatch, response, message, most_requests):
     monkeypatch.setenv("FEWLABELS_LLM_KEY", KEY)
     monkeypatch.setattr("fewlabels.hints.client.LONGEST_PAUSE", 0.001)
-    server.respond = lambda request: reply
+    server.respond = lambda request: response
     with pytest.raises(InputError, match=message) as caught:
         project.ask_llm(server.url, "m")
     assert KEY not in str(caught.value)
@@ -207,7 +219,7 @@ def test_a_field_that_the_server_lacks_is_given_up(project, server, lacking, nam
     refusal = error(400, "Unsupported parameter", param=lacking if named else None)
     server.respond = lambda request: refusal if lacking in request.body else "bug"
     assert project.ask_llm(server.url, "m", 5).hints == 5
-    assert len(server.requests) <= (6 if named else 9)
+    assert len(server.requests) <= (6 if named else 10)
     assert not named or {"logprobs", "response_format"} - {lacking} <= server.requests[-1].body.keys()
 
 
@@ -224,7 +236,106 @@ def test_the_confidence_is_that_of_the_label_alone():
     tokens = [{"token": token, "logprob": math.log(chance)} for token, chance in pieces.items()]
     reply = {"message": {"content": "".join(pieces)}, "logprobs": {"content": tokens}}
     assert read_reply(reply) == ("billing", pytest.approx(0.72))
-    assert read_reply({"message": {"content": None, "refusal": "No."}, "logprobs": None})[0] == "(no answer)"
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        [{"type": "text", "text": '{"label": '}, {"type": "text", "text": '"bug"}'}],
+        [
+            {"type": "thinking", "thinking": [{"type": "text", "text": "billing"}]},
+            {"type": "text", "text": "bug"},
+        ],
+        '<think>{"label": "billing"}?</think>bug',
+        "Is it billing?</think>bug",
+    ],
+)
+def test_a_reply_is_read_without_its_reasoning(content):
+    assert read_reply({"message": {"content": content}})[0] == "bug"
+
+
+@pytest.mark.parametrize(
+    "failure",
+    [
+        error(403, "m requires moderation. Your input was flagged for harassment", code=403),
+        error(400, "The prompt triggered the content management policy", code="content_filter"),
+        error(200, "Your input was flagged", code=403),
+        reply(None, finish_reason="content_filter"),
+        reply(None, refusal="I can't help with that"),
+    ],
+)
+def test_filtered_rows_block_no_other_row_and_stay_open(project, server, failure):
+    server.respond = lambda request: failure if len(server.requests) <= 10 else "bug"
+    asked = project.ask_llm(server.url, "m")
+    assert (asked.hints, len(asked.failed)) == (20, 10)
+    assert "filter" in str(asked)
+    assert "logprobs" in server.requests[-1].body
+    assert project.ask_llm(server.url, "m").hints == 10
+
+
+@pytest.mark.parametrize("failure", [reply(""), reply("bug, or", "length"), error(400, "Try again")])
+def test_a_row_with_no_usable_reply_is_reported_and_asked_again(project, server, failure):
+    server.respond = lambda request: failure if "ticket 4 " in request.row["text"] else by_topic(request)
+    asked = project.ask_llm(server.url, "m")
+    assert (asked.hints, list(asked.failed)) == (29, [4])
+    server.respond = by_topic
+    assert project.ask_llm(server.url, "m").hints == 1
+    assert project.hints()["m"].tolist() == ["billing", "bug"] * 15
+
+
+def test_rows_that_always_fail_do_not_block_the_next_run(project, server):
+    failing = set()
+
+    def respond(request):
+        if len(server.requests) in (2, 4, 6, 8, 10):
+            failing.add(request.row["text"])
+        return (
+            error(401, "Expired")
+            if len(server.requests) == 12
+            else reply("" if request.row["text"] in failing else "bug")
+        )
+
+    server.respond = respond
+    with pytest.raises(InputError, match="keeps 6 hints"):
+        project.ask_llm(server.url, "m", parallel=1)
+    with pytest.raises(InputError, match="keeps 19 hints"):
+        project.ask_llm(server.url, "m", parallel=1)
+
+
+def test_a_passing_refusal_of_the_first_request_costs_no_field(project, server):
+    server.respond = lambda request: error(400, "Try again") if len(server.requests) == 1 else "bug"
+    assert project.ask_llm(server.url, "m", 3).hints == 3
+    assert server.requests[-1].body.keys() == server.requests[0].body.keys()
+
+
+def test_a_server_that_answers_one_request_at_a_time_is_not_flooded(project, server):
+    busy = threading.Lock()
+
+    def respond(request):
+        with busy:
+            time.sleep(0.2)
+        return "bug"
+
+    server.respond = respond
+    asked = project.ask_llm(server.url, "m", 20, timeout=1.4)
+    assert (asked.hints, asked.failed) == (20, {})
+
+
+def test_a_token_limit_that_was_raised_for_a_later_row_stays_raised(project, server):
+    def respond(request):
+        too_few = len(server.requests) > 1 and request.body["max_tokens"] < 1_000
+        return reply("<think>Is it", "length") if too_few else "bug"
+
+    server.respond = respond
+    assert project.ask_llm(server.url, "m", parallel=1).hints == 30
+    assert len(server.requests) == 31
+
+
+@pytest.mark.parametrize("slash", ["/", r"\/", r"\\\/", r"\u002F", "%2f"])
+def test_an_escaped_key_is_hidden_in_an_error(monkeypatch, slash):
+    monkeypatch.setenv("FEWLABELS_LLM_KEY", "made/up/for/this/test")
+    echo = "bad key made/up/for/this/test!".replace("/", slash)
+    assert Server.at("http://localhost:1").without_key(echo) == "bad key [key]!"
 
 
 def test_several_classes_and_numbers(tickets, server):

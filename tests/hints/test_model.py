@@ -7,7 +7,7 @@ import pytest
 from fewlabels import Project
 from fewlabels.answers import SINGLE_LABEL
 from fewlabels.answers.classes import ClassList
-from fewlabels.answers.hints import with_hints
+from fewlabels.hints.reading import with_hints
 from fewlabels.learning import Labels, Learner
 from fewlabels.learning.priors.trust import NOISE, Account, fit_trust
 from fewlabels.pool import Pool

@@ -10,8 +10,8 @@ from sklearn.linear_model import LogisticRegression
 
 import fewlabels
 from fewlabels import InputError, Project
-from fewlabels.answers.hints import HintCells
 from fewlabels.cli import main
+from fewlabels.hints.reading import HintCells
 from fewlabels.store import hints as stored
 from fewlabels.store.database import Store
 
@@ -182,3 +182,33 @@ def test_a_column_that_a_sort_leaves_alone_does_not_prove_the_order(blobs, tmp_p
         project.set_hints(tmp_path / "gpt.csv")
     table.assign(hint=blobs.hints).to_csv(tmp_path / "gpt.csv", index=False)
     assert project.set_hints(tmp_path / "gpt.csv") == 400
+
+
+def test_ids_under_another_name_are_never_matched_by_position(blobs, tmp_path):
+    project = Project.create(blobs.table, classes=CLASSES)
+    lines = pd.DataFrame({"custom_id": range(400), "label": blobs.hints})
+    lines.sample(frac=1, random_state=0).to_csv(tmp_path / "gpt.csv", index=False)
+    with pytest.raises(InputError, match=r"'custom_id' of gpt\.csv seems to hold ids"):
+        project.set_hints(tmp_path / "gpt.csv")
+    project.set_hints(tmp_path / "gpt.csv", id_column="custom_id")
+    lines.to_csv(tmp_path / "in order.csv", index=False)
+    project.set_hints(tmp_path / "in order.csv")
+    assert project.hints().to_dict("list") == {"gpt": list(blobs.hints), "in order": list(blobs.hints)}
+
+
+def test_a_column_added_to_the_data_is_taken_before_its_old_label(blobs, tmp_path):
+    table = blobs.table.round(3).assign(label=[*blobs.shifted[:20], *[None] * 380])
+    project = Project.create(table, classes=CLASSES, label_column="label")
+    table.assign(gpt=blobs.hints).to_csv(tmp_path / "new.csv", index=False)
+    project.set_hints(tmp_path / "new.csv")
+    assert project.hints()["new"].tolist() == blobs.hints.tolist()
+    assert "the column 'gpt'" in project.notes[0]
+    table.assign(gpt=blobs.hints, why="").assign(why="no reason").to_csv(tmp_path / "new.csv", index=False)
+    with pytest.raises(InputError, match="name the column of hints"):
+        project.set_hints(tmp_path / "new.csv")
+
+
+def test_hints_that_people_overruled_are_listed(blobs):
+    project = Project.create(blobs.table.assign(gpt=blobs.truth), hint_column="gpt")
+    project.tell({0: ({*CLASSES} - {blobs.truth[0]}).pop()})
+    assert project.overruled().loc[0, ["hint", "label_source"]].tolist() == [blobs.truth[0], "person"]

@@ -6,7 +6,7 @@ import pytest
 
 from fewlabels.answers import task_for
 from fewlabels.answers.classes import ClassList
-from fewlabels.answers.hints import HintCells, HintReader, start_classes
+from fewlabels.hints.reading import HintCells, HintReader, start_classes
 
 NAMES = ["billing", "bug", "other", "card_arrival", "C++ (general)", "not spam", "1"]
 
@@ -52,6 +52,35 @@ def test_a_hint_names_its_class(text, label):
 )
 def test_anything_else_stays_text(text):
     assert shown([text]) == [text]
+
+
+@pytest.mark.parametrize(
+    ("text", "label"),
+    [
+        ("Relevant: no", "irrelevant"),
+        ('{"relevant": false}', "irrelevant"),
+        ({"relevant": False}, "irrelevant"),
+        ("**Relevant?** No.", "irrelevant"),
+        ("relevant = 0", "irrelevant"),
+        ("Relevant: no, it is about mice", "irrelevant"),
+        ("Relevant: yes", "relevant"),
+        ('{"relevant": true, "why": "a trial"}', "relevant"),
+        ("Relevant: it reports a trial", "relevant"),
+        ("relevant (0.4)", "relevant"),
+        ("Relevant: nein", None),
+        ("Relevant: 0.1", None),
+        ("Relevant: probably not", None),
+        ("Relevant: not in any way", None),
+    ],
+)
+def test_a_verdict_after_a_class_is_obeyed(text, label):
+    assert shown([text], ["relevant", "irrelevant"]) == [label or text]
+
+
+def test_verdicts_on_several_classes():
+    hints = ["bug: yes, billing: no", '{"billing": false, "bug": true}', "bug: no\nbilling: no", "bug: no"]
+    assert shown(hints, ["billing", "bug"], multi_label=True) == [["bug"], ["bug"], [], "bug: no"]
+    assert shown(hints) == ["bug", "bug", *hints[2:]]
 
 
 def test_blanks_are_no_hints():

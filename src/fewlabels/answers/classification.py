@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from fewlabels.answers.class_cells import ClassCells
-from fewlabels.answers.class_hints import ClassHints
 from fewlabels.answers.importing import import_classes
 from fewlabels.answers.metrics import CLASS_METRICS
 from fewlabels.errors import InputError
@@ -159,9 +158,6 @@ class Classification(ABC):
 
     def cells(self) -> ClassCells:
         return ClassCells()
-
-    def hints(self) -> ClassHints:
-        return ClassHints()
 
     def score(self, metric: str, truth: Bools, model: Model, rows: Rows) -> float:
         probabilities = model.probabilities(rows)

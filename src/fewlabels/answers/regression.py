@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -19,16 +19,14 @@ if TYPE_CHECKING:
 
     from fewlabels.answers.classes import Class, ClassList
     from fewlabels.answers.task import Answer
-    from fewlabels.evaluation import Assessment, Estimate
+    from fewlabels.evaluation import Assessment
     from fewlabels.evaluation.audit import NumberAudit
     from fewlabels.learning import Intervals, Labels, Learner, NumberModel
-    from fewlabels.pool import Bools, Floats, Ints, Rows
-    from fewlabels.pool.hints import Hints
+    from fewlabels.pool import Floats, Rows
     from fewlabels.strategies.weighting import Weighting
 
 DEVIATIONS_IN_INTERVAL = 3.29  # of a normal distribution, in its central 90%
 SAVED_PRECISION = 1e-8  # a spreadsheet saves about ten digits of a number
-_PLAIN_NUMBER = r"-?\d{1,30}(?:\.\d+)?(?:e-\d+)?"
 
 
 class Regression:
@@ -116,9 +114,6 @@ class Regression:
     def cells(self) -> NumberCells:
         return NumberCells()
 
-    def hints(self) -> NumberHints:
-        return NumberHints()
-
     def default_metric(self, truth: Floats) -> str:
         return "r2"
 
@@ -164,46 +159,6 @@ class NumberCells:
             return False
         digits = 0 if new.is_integer() else -int(Decimal(repr(new)).as_tuple().exponent)
         return abs(new - answer[0]) <= 0.50001 * 10**-digits
-
-
-class NumberHints:
-    start_classes = False
-
-    def question(self, classes: ClassList, offered: Sequence[Class], explained: bool) -> tuple[str, Any]:
-        if not explained:
-            raise InputError(
-                f"the language model must be told what number to give: say so with {option('instructions')}, "
-                "or answer a batch first"
-            )
-        return "Give the row's label, which is a number.", {"type": "number"}
-
-    def as_reply(self, label: float) -> float:
-        return label
-
-    def plain_numbers(self, texts: list[str]) -> Floats:
-        import pandas as pd
-
-        column = pd.Series(texts, dtype="string[pyarrow]")
-        plain = column.where(column.str.fullmatch(_PLAIN_NUMBER))
-        return plain.astype("float64[pyarrow]").to_numpy(np.float64, na_value=np.nan, copy=True)
-
-    def parser(self, classes: ClassList) -> Callable[[str], Answer | None]:
-        return classes.parse
-
-    def figures(self, learner: Learner, labels: Labels, source: str) -> tuple[None, Estimate | None]:
-        from fewlabels.evaluation.hints import hint_error
-
-        return None, hint_error(learner, labels, source)
-
-    def confused(self, hints: Hints, targets: Floats) -> Bools:
-        """Numbers have an error, and no confusions."""
-        return np.zeros(len(hints), bool)
-
-    def overruled(self, hinted: Intervals, codes: Ints, labels: Intervals) -> tuple[Bools, Floats]:
-        """A hint is overruled where it lies outside the label's interval."""
-        values = hinted.values[codes]
-        outside = np.maximum(labels.low - values, values - labels.high)
-        return outside > 0, outside
 
 
 def _number(cell: Any, decimal: str | None) -> float | None:

@@ -5,7 +5,7 @@ A task imports its models where it uses them, so that storing an answer does not
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 if TYPE_CHECKING:
@@ -14,11 +14,10 @@ if TYPE_CHECKING:
 
     from fewlabels.answers.classes import Class, ClassList
     from fewlabels.answers.classification import Classification
-    from fewlabels.evaluation import Assessment, Estimate
+    from fewlabels.evaluation import Assessment
     from fewlabels.evaluation.audit import ClassAudit, NumberAudit
     from fewlabels.learning import Labels, Learner
-    from fewlabels.pool import Bools, Floats, Ints, Rows
-    from fewlabels.pool.hints import Hints
+    from fewlabels.pool import Floats, Rows
     from fewlabels.strategies.weighting import Weighting
 
 Answer: TypeAlias = tuple[Any, ...]
@@ -86,8 +85,6 @@ class Task(Protocol):
 
     def cells(self) -> CellRules: ...
 
-    def hints(self) -> HintRules: ...
-
     def default_metric(self, truth: np.ndarray) -> str: ...
 
     def score(self, metric: str, truth: np.ndarray, model: Any, rows: Rows) -> float: ...
@@ -113,39 +110,3 @@ class CellRules(Protocol):
 
     def rounds(self, cell: Any, answer: Answer) -> bool:
         """Whether a cell holds that answer with fewer digits."""
-
-
-class HintRules(Protocol):
-    """How a task's hints are asked for, read and judged."""
-
-    start_classes: bool
-    """Whether hints start classes where none were declared."""
-
-    def question(self, classes: ClassList, offered: Sequence[Class], explained: bool) -> tuple[str, Any]:
-        """What to ask a language model of a row, and the JSON Schema of its answer.
-
-        `explained` says whether the prompt has instructions or examples.
-        """
-
-    def as_reply(self, label: Any) -> Any:
-        """A person's label in the form of that schema."""
-
-    def plain_numbers(self, texts: list[str]) -> Floats:
-        """The hints that are numbers as they stand, else NaN. A million would be slow to parse one by one."""
-
-    def parser(self, classes: ClassList) -> Callable[[str], Answer | None]:
-        """Gives the answer that a whole text is. For any other, it gives None or raises an InputError."""
-
-    def figures(
-        self, learner: Learner, labels: Labels, source: str
-    ) -> tuple[Estimate | None, Estimate | None]:
-        """The source's accuracy and its error, whichever the task has."""
-
-    def confused(self, hints: Hints, targets: np.ndarray) -> Bools:
-        """Which hints count as confusions with their rows' answers."""
-
-    def overruled(self, hinted: Any, codes: Ints, labels: Any) -> tuple[Bools, Floats]:
-        """Whether each row's label overrules its hint, and how surely.
-
-        `hinted` holds the distinct hints, which `codes` index. It and `labels` have the form of `predict`.
-        """

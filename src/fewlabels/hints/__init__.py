@@ -1,8 +1,6 @@
-"""Asks a language model for labels, on any server with the OpenAI chat protocol."""
+"""Hints are labels that may be wrong, such as a language model's.
 
-from fewlabels.hints.client import ChatClient, LLMError
-from fewlabels.hints.labeller import Labeller, Outcome
-from fewlabels.hints.prompt import Prompt
-from fewlabels.hints.server import Server
-
-__all__ = ["ChatClient", "LLMError", "Labeller", "Outcome", "Prompt", "Server"]
+`reading` turns their texts into answers, and `kinds` holds what differs between classes and numbers.
+`labeller` gets hints from a language model, through `prompt` and `client`. `prior` makes them the model's
+first guess, with `hint_model` and `trust`, and `accuracy` estimates how right they are.
+"""

@@ -1,7 +1,9 @@
-"""One request of the chat protocol: its retries, and what each failure means."""
+"""A client of the OpenAI chat protocol: the server's address and key, retries, and what a failure means."""
 
+import ipaddress
 import json
 import math
+import os
 import random
 import re
 import threading
@@ -9,12 +11,15 @@ import time
 from collections.abc import Mapping
 from concurrent.futures import CancelledError
 from contextlib import suppress
+from dataclasses import dataclass, field
 from email.utils import parsedate_to_datetime
 from typing import Any
+from urllib.parse import urlsplit
 
 from fewlabels.errors import InputError, option
-from fewlabels.hints.server import KEY_VARIABLE, Server
 
+KEY_VARIABLE, OPENAI_KEY_VARIABLE = "FEWLABELS_LLM_KEY", "OPENAI_API_KEY"
+_ENDPOINT = "/chat/completions"
 ATTEMPTS, ATTEMPTS_WHEN_LIMITED = 4, 10
 FIRST_PAUSE, LONGEST_PAUSE, LONGEST_WAIT = 0.5, 60.0, 900.0
 LARGEST_REPLY = 5_000_000
@@ -24,6 +29,9 @@ _TOO_LONG = re.compile(
 _NO_MODEL = re.compile(
     r"model_not_found|model\b.{0,120}(not (be )?found|not exist)|(unknown|invalid) model", re.I
 )
+_FILTERED = re.compile(
+    r"flagged|moderation|content[ _](filter|policy|management)|usage policy|guardrail", re.I
+)
 
 
 class LLMError(InputError):
@@ -31,7 +39,11 @@ class LLMError(InputError):
 
 
 class RowFailed(Exception):
-    """A failure that may be this row's alone."""
+    """A failure that may be this row's alone. The row gets no hint, and a later run asks for it again."""
+
+
+class Filtered(RowFailed):
+    """The server's content filter stopped this row."""
 
 
 class Rejected(RowFailed):
@@ -46,13 +58,74 @@ class NoReply(RowFailed):
     pass
 
 
+class TimedOut(NoReply):
+    pass
+
+
+@dataclass(frozen=True)
+class Server:
+    url: str = field(repr=False)
+    host: str
+    """With the port, if any. This is all of the address that messages show, as a query may hold a secret."""
+    exposed: bool
+    """Whether requests leave this machine unencrypted."""
+    key_variable: str | None
+    key: str = field(repr=False)
+
+    @classmethod
+    def at(cls, url: str) -> "Server":
+        """`url` is the base address, such as http://localhost:11434/v1, or that of the endpoint itself."""
+        try:
+            parts = urlsplit(url.strip() if isinstance(url, str) else "")
+            valid = parts.scheme in ("http", "https") and parts.port != 0 and parts.geturl().isprintable()
+        except ValueError:
+            valid = False
+        if not valid or not parts.hostname:
+            raise InputError(
+                f"{option('url')} must be the server's address, such as http://localhost:11434/v1. "
+                "There is no default, so that rows go only where you say"
+            )
+        if "@" in parts.netloc:
+            raise InputError(
+                f"take the name and password out of the address, and put the key in {KEY_VARIABLE}"
+            )
+        local = _is_local(parts.hostname)
+        # OpenAI's key is often set for other programs, and must not reach whichever host is named here.
+        is_openai = (parts.scheme, parts.hostname) == ("https", "api.openai.com")
+        variables = [KEY_VARIABLE] + [OPENAI_KEY_VARIABLE] * (local or is_openai)
+        variable = next((name for name in variables if os.environ.get(name, "").strip()), None)
+        key = os.environ[variable].strip() if variable else ""
+        if not re.fullmatch(r"[!-~]*", key):
+            raise InputError(
+                f"{variable} holds a space or another character that a key cannot have: set it again"
+            )
+        path = (parts.path.rstrip("/") or "/v1").removesuffix(_ENDPOINT) + _ENDPOINT
+        endpoint = parts._replace(path=path, fragment="").geturl()
+        return cls(endpoint, parts.netloc, parts.scheme == "http" and not local, variable, key)
+
+    def without_key(self, text: str) -> str:
+        """Servers quote a key in their errors, escaped for JSON or for an address."""
+        if len(self.key) < 8:  # a placeholder such as `x`, and no secret
+            return text
+        escaped = r"(?:\\{{0,3}}{}|(?:\\{{1,2}}u00|%)(?i:{:02x}))"
+        forms = (escaped.format(re.escape(each), ord(each)) for each in self.key)
+        return re.sub("".join(forms), "[key]", text)
+
+
+def _is_local(hostname: str) -> bool:
+    try:
+        return ipaddress.ip_address(hostname).is_loopback
+    except ValueError:
+        return hostname == "localhost"
+
+
 class ChatClient:
     """Threads may share it. When one is told to wait, all do."""
 
     def __init__(self, server: Server, model: str, timeout: float, proxy: str | None = None) -> None:
         import httpx2
 
-        self.server, self.model, self._timeout = server, model, timeout
+        self.server, self.model, self.timeout = server, model, timeout
         self.stopped = threading.Event()
         self._resume_at = 0.0
         bad_proxy = InputError(f"{option('proxy')} must be an address such as http://proxy.example:8080")
@@ -84,7 +157,7 @@ class ChatClient:
             else:
                 raise CancelledError
             status, headers, body = self._post({"model": self.model, **request})
-            if status == 200:
+            if status == 200 and (status := _status_within(body)) == 200:
                 return self._choice(body)
             attempt += 1
             self._raise_unless_transient(status, body)
@@ -106,7 +179,7 @@ class ChatClient:
         """A dropped connection has the status 0."""
         import httpx2
 
-        host, deadline = self.server.host, time.monotonic() + self._timeout
+        host, deadline = self.server.host, time.monotonic() + self.timeout
         try:
             with self._http.stream("POST", self.server.url, json=request) as response:
                 body = b""
@@ -124,8 +197,8 @@ class ChatClient:
                     self.server.without_key(body.decode(errors="replace")),
                 )
         except httpx2.TimeoutException:
-            raise NoReply(
-                f"{host} did not answer within {self._timeout:g} seconds: check that the server is working, "
+            raise TimedOut(
+                f"{host} did not answer within {self.timeout:g} seconds: check that the server is working, "
                 f"or raise {option('timeout')}"
             ) from None
         except (httpx2.ConnectError, httpx2.ProxyError, httpx2.InvalidURL) as error:
@@ -148,8 +221,9 @@ class ChatClient:
 
     def _raise_unless_transient(self, status: int, body: str) -> None:
         host, said, variable = self.server.host, self._said(status, body), self.server.key_variable
-        # OpenAI refuses token probabilities for some models with a 403.
-        if status == 401 or (status == 403 and "logprobs" not in body and not _NO_MODEL.search(body)):
+        if status in (400, 403, 422, 451) and _FILTERED.search(body):
+            raise Filtered(f"the content filter of {host} stopped the row ({said})")
+        if status == 401:
             problem = f"refused the key in {variable}" if variable else "wants a key"
             raise LLMError(f"{host} {problem} (HTTP {status}): put one that it accepts in {KEY_VARIABLE}")
         if 300 <= status < 400:
@@ -171,6 +245,11 @@ class ChatClient:
                 f"{host} has no model {self.model!r} at that address ({said}): check the model's name, and "
                 "the address, which usually ends in /v1"
             )
+        if status == 403 and "logprobs" not in body:  # OpenAI refuses token probabilities with a 403
+            raise RowFailed(
+                f"{host} forbids the request ({said}): if it does so for every row, put a key that may use "
+                f"{self.model} in {KEY_VARIABLE}"
+            )
         if 200 < status < 500 and status not in (408, 409, 429):
             remedy = ": check the model's name" * (self.model in body)
             raise Rejected(f"{host} refused the request ({said}){remedy}")
@@ -178,10 +257,32 @@ class ChatClient:
     def _said(self, status: int, body: str) -> str:
         with suppress(ValueError, LookupError, TypeError, RecursionError):
             reply = json.loads(body)
-            error = reply["error"] if "error" in reply else reply["detail"]
+            error = _error_in(reply) or reply["detail"]
             body = error if isinstance(error, str) else f"{error['message']} {error.get('param') or ''}"
         text = "".join(filter(str.isprintable, " ".join(body.split())[:300]))
         return f"HTTP {status}: {text}" if status else text
+
+
+def _error_in(reply: Any) -> Any:
+    """A gateway that has sent its headers reports a failure in the reply, or in the reply's first choice."""
+    if not isinstance(reply, dict):
+        return None
+    if error := reply.get("error"):
+        return error
+    if reply.get("finish_reason") == "error":
+        return "the model stopped with an error"
+    return _error_in(reply["choices"][0]) if reply.get("choices") else None
+
+
+def _status_within(body: str) -> int:
+    """The true status of a reply that came with HTTP 200."""
+    with suppress(ValueError, LookupError, TypeError, RecursionError):
+        if error := _error_in(json.loads(body)):
+            code = str(error.get("code")) if isinstance(error, dict) else ""
+            if re.fullmatch("[45][0-9][0-9]", code):
+                return int(code)
+            return 400 if _FILTERED.search(body) else 500
+    return 200
 
 
 def retry_after(headers: Mapping[str, str]) -> float | None:

@@ -1,20 +1,30 @@
-"""Asks for many rows at once, and finds out which optional parts of the protocol a server has."""
+"""Asks a language model about many rows, adapting to the server's speed and to the fields that it takes."""
 
 import math
+import time
+from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from contextlib import suppress
 from dataclasses import dataclass
-from itertools import islice
 from typing import Any
 
-from fewlabels.hints.client import ChatClient, LLMError, NoReply, Rejected, RowFailed, TooLong
-from fewlabels.hints.prompt import LONGEST_ROW, NO_ANSWER, Cells, Prompt, length, read_reply
+from fewlabels.hints.client import (
+    ChatClient,
+    Filtered,
+    LLMError,
+    NoReply,
+    Rejected,
+    RowFailed,
+    TimedOut,
+    TooLong,
+)
+from fewlabels.hints.prompt import LONGEST_ROW, Cells, CutOff, Prompt, length, read_reply
 
 REPLY_TOKENS, REASONING_TOKENS = 200, 4_000
 SHORTEST_ROW = 200
-MOST_FAILURES_IN_A_ROW = 6
-REFUSED = "(refused)"
+MOST_FAILURES_IN_A_ROW, MOST_SILENCES_IN_A_ROW = 5, 2
+SHARE_OF_TIMEOUT = 0.6
+"""Requests are sent no faster than lets each be answered within this share of the timeout."""
 # The words by which a server's error names each optional field, in the order in which they are given up.
 _OPTIONAL = {
     "logprobs": ("logprobs",),
@@ -27,12 +37,21 @@ _OPTIONAL = {
 
 @dataclass(frozen=True)
 class Outcome:
+    """A row's label, or the failure that leaves it without one."""
+
     position: int
     label: Any = None
-    """None where the row is to be asked again in a later run."""
     confidence: float = math.nan
     cut: bool = False
     failure: RowFailed | None = None
+
+
+@dataclass(frozen=True)
+class _Sent:
+    row: tuple[int, Cells]
+    time: float
+    place: int
+    """How many requests were under way, this one included."""
 
 
 class Labeller:
@@ -44,82 +63,95 @@ class Labeller:
             "temperature": 0,
             "max_tokens": REPLY_TOKENS,
         }
-        self._accepted: dict[str, Any] | None = None
-        """The first request that succeeded. Until then they go one by one, and may change the fields."""
-        self._failures = 0
+        self._fields_accepted = False
+        self._window = 1
+        """How many requests may be under way."""
+        self._failures: list[RowFailed] = []
 
-    def label(self, rows: Iterable[tuple[int, Cells]], keep: Callable[[list[Outcome]], None]) -> None:
-        """`keep` gets each reply as it arrives, also those that are under way when the run is stopped."""
-        waiting, running = iter(rows), set[Future[Outcome]]()
+    def label(self, rows: Iterable[tuple[int, Cells]], keep: Callable[[Outcome], None]) -> None:
+        """`keep` gets each outcome as it arrives, also those that are under way when the run is stopped."""
+        waiting, again = iter(rows), deque[tuple[int, Cells]]()
+        running: dict[Future[Outcome], _Sent] = {}
         with ThreadPoolExecutor(self._parallel) as threads:
             try:
                 while True:
-                    room = (self._parallel if self._accepted else 1) - len(running)
-                    running |= {threads.submit(self._ask, *row) for row in islice(waiting, room)}
+                    while len(running) < self._window and (
+                        row := again.popleft() if again else next(waiting, None)
+                    ):
+                        running[threads.submit(self._ask, *row)] = _Sent(
+                            row, time.monotonic(), len(running) + 1
+                        )
                     if not running:
                         return
-                    done, running = wait(running, return_when=FIRST_COMPLETED)
-                    keep(_outcomes(done))
-                    for future in done:
-                        self._count(future.result())
+                    future = wait(running, return_when=FIRST_COMPLETED).done.pop()
+                    sent, outcome = running.pop(future), future.result()
+                    self._adapt(sent, outcome)
+                    if isinstance(outcome.failure, TimedOut) and sent.place > 1:
+                        again.append(sent.row)  # it may only have waited in the server's queue
+                    else:
+                        keep(outcome)
+                        self._stop_if_failing(outcome.failure)
             except BaseException:
                 self._client.stopped.set()
-                keep(_outcomes(wait(running).done))
+                for future in wait(running).done:
+                    if future.exception() is None:
+                        keep(future.result())
                 raise
 
-    def _count(self, outcome: Outcome) -> None:
-        """Gives up once the failures are evidently the server's, and not those of a few rows."""
-        if outcome.label is not None:
-            self._failures = 0
-            return
-        self._failures += 3 if isinstance(outcome.failure, NoReply) else 1 if self._accepted else 2
-        if self._failures >= MOST_FAILURES_IN_A_ROW:
-            raise LLMError(str(outcome.failure))
+    def _adapt(self, sent: _Sent, outcome: Outcome) -> None:
+        """A server that answers one request at a time keeps the others waiting, and their time runs."""
+        if isinstance(outcome.failure, TimedOut):
+            self._window = max(min(self._window, sent.place) // 2, 1)
+        elif outcome.failure is None:
+            seconds_each = max(time.monotonic() - sent.time, 1e-6) / sent.place
+            in_time = int(SHARE_OF_TIMEOUT * self._client.timeout / seconds_each)
+            self._window = max(min(in_time, self._parallel), 1)
+
+    def _stop_if_failing(self, failure: RowFailed | None) -> None:
+        """Several failures in a row are the server's or the model's. A filter's are always the rows' own."""
+        if failure is None:
+            self._failures.clear()
+        elif not isinstance(failure, Filtered):
+            self._failures.append(failure)
+            silences = sum(isinstance(each, NoReply) for each in self._failures)
+            if len(self._failures) >= MOST_FAILURES_IN_A_ROW or silences >= MOST_SILENCES_IN_A_ROW:
+                raise LLMError(str(failure))
 
     def _ask(self, position: int, row: Cells) -> Outcome:
-        fields, longest = dict(self._fields), LONGEST_ROW
+        fields, longest, repeated = self._fields, LONGEST_ROW, False
         while True:
-            request = {"messages": self._prompt.messages(row, longest), **fields}
             try:
-                choice = self._client.complete(request)
-            except TooLong as error:
-                if longest <= SHORTEST_ROW:
-                    return self._refused(position, error)
-                longest = max(min(longest, length(row)) // 2, SHORTEST_ROW)
-                continue
-            except Rejected as error:
-                if self._accepted or not fields:
-                    return self._refused(position, error)
-                fields = _fewer(fields, str(error))
-                continue
+                choice = self._client.complete({"messages": self._prompt.messages(row, longest), **fields})
+                if not self._fields_accepted:
+                    self._fields, self._fields_accepted = fields, True
+                return Outcome(position, *read_reply(choice), cut=length(row) > longest)
             except RowFailed as error:
-                return Outcome(position, failure=error)
-            label, confidence = read_reply(choice)
-            limit = next((name for name in fields if fields[name] == REPLY_TOKENS), None)
-            if limit and label == NO_ANSWER and choice.get("finish_reason") == "length":
-                fields[limit] = REASONING_TOKENS  # it spent them all on reasoning
-                continue
-            if not self._accepted:
-                self._fields, self._accepted = fields, request
-            return Outcome(position, label, confidence, cut=length(row) > longest)
-
-    def _refused(self, position: int, error: Rejected) -> Outcome:
-        """A server that still takes another row will refuse this one again, so the refusal is its hint."""
-        if self._accepted:
-            with suppress(RowFailed):  # some servers refuse every request once a key or the credit runs out
-                self._client.complete(self._accepted)
-                return Outcome(position, REFUSED, failure=error)
-        return Outcome(position, failure=error)
+                if isinstance(error, CutOff) and (raised := _with_more_tokens(fields)) != fields:
+                    self._fields = fields = raised
+                elif isinstance(error, TooLong) and longest > SHORTEST_ROW:
+                    longest = max(min(longest, length(row)) // 2, SHORTEST_ROW)
+                elif type(error) is not Rejected:
+                    return Outcome(position, failure=error)
+                elif not repeated and not _named_field(fields, str(error)):
+                    repeated = True  # the refusal may pass, and must not cost a field
+                elif fields and not self._fields_accepted:
+                    fields = _without_one(fields, str(error))
+                else:
+                    return Outcome(position, failure=error)
 
 
-def _outcomes(futures: Iterable[Future[Outcome]]) -> list[Outcome]:
-    return [future.result() for future in futures if future.exception() is None]
+def _with_more_tokens(fields: dict[str, Any]) -> dict[str, Any]:
+    return fields | {"max_tokens": REASONING_TOKENS} if "max_tokens" in fields else fields
 
 
-def _fewer(fields: dict[str, Any], error: str) -> dict[str, Any]:
+def _named_field(fields: dict[str, Any], error: str) -> str | None:
+    named = (name for name, words in _OPTIONAL.items() if any(word in error for word in words))
+    return next((name for name in named if name in fields), None)
+
+
+def _without_one(fields: dict[str, Any], error: str) -> dict[str, Any]:
     """Without the field that the error names, or else without the least common one."""
-    present = [name for name in _OPTIONAL if name in fields]
-    dropped = next((name for name in present if any(word in error for word in _OPTIONAL[name])), present[0])
+    dropped = _named_field(fields, error) or next(name for name in _OPTIONAL if name in fields)
     # OpenAI's reasoning models take only the newer name, and many other servers only the older.
     renamed = {"max_completion_tokens": REASONING_TOKENS} if dropped == "max_tokens" else {}
     return {name: value for name, value in fields.items() if name != dropped} | renamed

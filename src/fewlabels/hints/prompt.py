@@ -1,4 +1,4 @@
-"""The messages for one row, and the label and confidence in the reply."""
+"""What a language model is told about one row, and how its reply is read."""
 
 import json
 import math
@@ -8,14 +8,20 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
+from fewlabels.hints.client import Filtered, RowFailed
+
 Cells: TypeAlias = Mapping[str, str]
 
 LONGEST_ROW, LONGEST_EXAMPLE = 8_000, 400
 """In characters. The rest is cut off."""
 BYTES_PER_TOKEN, TOKENS_PER_MESSAGE, TOKENS_PER_REPLY = 4, 4, 10
-NO_ANSWER = "(no answer)"
-_THOUGHTS = re.compile(r"<think>.*?(</think>|$)", re.S)
+# Some chat templates write the opening tag themselves, so that the reply has only the closing one.
+_THOUGHTS = re.compile(r"^.*</think>|<think>.*", re.S)
 _LABEL_KEY = re.compile(r'"label"\s*:\s*')
+
+
+class CutOff(RowFailed):
+    """The reply ended at its limit of tokens."""
 
 
 @dataclass(frozen=True)
@@ -64,18 +70,39 @@ def length(row: Cells) -> int:
 
 
 def read_reply(choice: Mapping[str, Any]) -> tuple[Any, float]:
-    """The label, or else whatever the model said; and its probability, or NaN where the server gives none."""
-    message = choice["message"]
-    content = message.get("content")
-    text = _THOUGHTS.sub("", content).strip() if isinstance(content, str) else ""
-    label: Any = text
-    if span := _label_span(text):
-        label = json.loads(text[slice(*span)])
+    """The label, or else whatever the model said; and its probability, or NaN where the server gives none.
+
+    Raises:
+        RowFailed: The reply is unfinished or empty.
+    """
+    message, ending = choice["message"], choice.get("finish_reason")
+    if ending == "content_filter" or message.get("refusal"):
+        raise Filtered("the model, or its content filter, refused the row")
+    text = _THOUGHTS.sub("", _text_of(message.get("content"))).strip()
+    span = _label_span(text)
+    if ending in ("length", "max_tokens", "model_length", "abort") or (
+        not span and text.count("{") > text.count("}")
+    ):
+        raise CutOff(
+            "the model's reply was cut off: use a model that reasons less, or give it a longer context"
+        )
+    label = json.loads(text[slice(*span)]) if span else text
     if label is None or not str(label).strip():
-        return NO_ANSWER, math.nan
+        reasoned = message.get("reasoning_content") or message.get("reasoning")
+        problem = "holds only its reasoning" if reasoned else "is empty"
+        raise RowFailed(f"the model's reply {problem}: try again, or use another model")
     with suppress(LookupError, TypeError, OverflowError):
         return label, _probability(choice["logprobs"]["content"])
     return label, math.nan
+
+
+def _text_of(content: object) -> str:
+    """The content is a text, or a list of chunks of which some may be reasoning."""
+    if isinstance(content, list):
+        return "".join(map(_text_of, content))
+    if isinstance(content, dict) and content.get("type", "text") in ("text", "output_text"):
+        return _text_of(content.get("text"))
+    return content if isinstance(content, str) else ""
 
 
 def _label_span(text: str) -> tuple[int, int] | None:

@@ -10,15 +10,17 @@ from typing import Any
 
 import numpy as np
 
-from fewlabels.answers.hints import HintCells
 from fewlabels.data.files.cells import as_text
 from fewlabels.data.files.names import listed, require_name
 from fewlabels.errors import InputError, option, require_whole_number
 from fewlabels.features.progress import embedding_bar
-from fewlabels.hints import ChatClient, Labeller, LLMError, Outcome, Prompt, Server
-from fewlabels.hints.prompt import Cells
+from fewlabels.hints.client import ChatClient, LLMError, Server
+from fewlabels.hints.kinds import kind_of
+from fewlabels.hints.labeller import Labeller, Outcome
+from fewlabels.hints.prompt import Cells, Prompt
+from fewlabels.hints.reading import HintCells
 from fewlabels.pool import Ints
-from fewlabels.project.hints import require_source
+from fewlabels.project.hints import require_source, write
 from fewlabels.project.model_cache import ModelCache
 from fewlabels.store import hints as stored
 from fewlabels.store.ledger import Snapshot
@@ -84,7 +86,7 @@ class Asked:
     cut: list[Any] = field(default_factory=list)
     """The ids of the rows that were too long, of which only the start was sent."""
     failed: dict[Any, str] = field(default_factory=dict)
-    """By id, why the model gave no label."""
+    """By id, why the model gave no label. The next run asks for these rows again."""
 
     def __str__(self) -> str:
         lines = [f"Stored {counted(self.hints, 'hint')} from {self.source}."]
@@ -96,6 +98,7 @@ class Asked:
         if self.failed:
             first = next(iter(self.failed.values()))
             lines.append(f"No label for {counted(len(self.failed), 'row')} ({listed(self.failed)}): {first}.")
+            lines.append("Running this again asks for them again.")
         return "\n".join(lines)
 
 
@@ -135,12 +138,13 @@ class _Run:
         with workspace.store.reading() as db:
             require_source(db, source)
             self._columns = _columns(COLUMNS.get(db), list(contents.table([]).columns), options.columns)
-            self._is_open = stored.read_hints(db, source, np.arange(len(contents))).codes == 0
+            self._has_hint = stored.read_hints(db, source, np.arange(len(contents))).codes > 0
+        self._is_open = ~self._has_hint
         self._left = len(contents) if options.n is None else options.n - np.count_nonzero(~self._is_open)
         # The examples are never asked about, so they cannot flatter the model's accuracy.
         examples = _examples(snapshot, options.examples, self._rng)
         self._is_open[examples] = False
-        classes, rules = snapshot.class_list, workspace.task.hints()
+        classes, rules = snapshot.class_list, kind_of(workspace.task)
         labels = [rules.as_reply(classes.label(snapshot.answers[at].classes)) for at in examples.tolist()]
         self.prompt = Prompt(
             *rules.question(classes, snapshot.classes, bool(options.instructions or labels)),
@@ -171,9 +175,9 @@ class _Run:
     def ask(self, labeller: Labeller) -> None:
         with embedding_bar(self.wanted(), title="Asking") as advance:
 
-            def keep(outcomes: list[Outcome]) -> None:
-                self._store(outcomes)
-                advance(len(outcomes))
+            def keep(outcome: Outcome) -> None:
+                self._store(outcome)
+                advance(1)
 
             try:
                 for positions in self._rounds():
@@ -184,18 +188,19 @@ class _Run:
                 if not self.asked.hints:
                     raise
                 kept = counted(self.asked.hints, "hint")
+                failed = f", has none for {listed(self.asked.failed)}" * bool(self.asked.failed)
                 raise LLMError(
-                    f"{error}. The project keeps {kept}, and running this again goes on from there"
+                    f"{error}. The project keeps {kept}{failed}, and running this again goes on from there"
                 ) from None
 
     def _rounds(self) -> Iterator[Ints]:
         """First some answered rows, which show how good the LLM is. Later rounds learn from the earlier."""
         total = self.wanted()
+        if total == np.count_nonzero(self._is_open):
+            yield self._all_open()
+            return
         answered = self._rng.permutation(np.array(sorted(self._snapshot.answers), np.intp))
         answered = answered[self._is_open[answered]]
-        if total == np.count_nonzero(self._is_open):
-            yield np.concatenate([answered, np.setdiff1d(np.flatnonzero(self._is_open), answered)])
-            return
         yield self._taken(answered[: int(ANSWERED_SHARE * total)])
         step, chosen = max(-(-min(total, MOST_CHOSEN) // ROUNDS), SMALLEST_ROUND), 0
         while (
@@ -206,6 +211,13 @@ class _Run:
             chosen += len(positions)
             yield self._taken(positions)
         yield self._taken(self._rng.permutation(np.flatnonzero(self._is_open))[: self.wanted()])
+
+    def _all_open(self) -> Ints:
+        """Rows that an earlier run passed over come last, since failing again they would stop this one."""
+        order = np.random.default_rng([self._workspace.seed, 8]).permutation(len(self._is_open))
+        order = order[np.argsort(~np.isin(order, list(self._snapshot.answers)), kind="stable")]
+        order = np.roll(order, -1 - np.flatnonzero(self._has_hint[order]).max(initial=-1))
+        return order[self._is_open[order]]
 
     def _choose(self, size: int) -> Ints:
         with self._models.training_set(self._snapshot, whole=True) as training_set:
@@ -229,20 +241,16 @@ class _Run:
             for position, *cells in zip(some.tolist(), *columns, strict=True):
                 yield position, {name: cell for name, cell in zip(self._columns, cells, strict=True) if cell}
 
-    def _store(self, outcomes: list[Outcome]) -> None:
-        if labelled := [each for each in outcomes if each.label is not None]:
-            cells = HintCells.of([each.label for each in labelled], [each.confidence for each in labelled])
-            with self._workspace.store.writing() as db:
-                stored.write_hints(
-                    db, self.asked.source, np.array([each.position for each in labelled]), cells
-                )
-            self.asked.hints += len(labelled)
-        noted = [each for each in outcomes if each.cut or each.failure]
-        for each, id_ in zip(noted, self._workspace.ids_at([each.position for each in noted]), strict=True):
-            if each.cut:
-                self.asked.cut.append(id_)
-            else:
-                self.asked.failed[id_] = str(each.failure)
+    def _store(self, outcome: Outcome) -> None:
+        if outcome.failure:
+            self.asked.failed[self._workspace.ids_at([outcome.position])[0]] = str(outcome.failure)
+            return
+        cells = HintCells.of([outcome.label], [outcome.confidence])
+        with self._workspace.store.writing() as db:
+            write(db, self.asked.source, np.array([outcome.position]), cells, self._snapshot.class_list)
+        self.asked.hints += 1
+        if outcome.cut:
+            self.asked.cut += self._workspace.ids_at([outcome.position])
 
 
 def _columns(roles: list[list[str]], present: list[str], named: Sequence[str]) -> list[str]:

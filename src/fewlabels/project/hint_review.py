@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from fewlabels.evaluation import Estimate
+from fewlabels.hints.kinds import kind_of
 from fewlabels.project import hints
 from fewlabels.project.model_cache import ModelCache, TrainingSet
 from fewlabels.project.predictions import LabelledRows
@@ -70,7 +71,7 @@ def assess_sources(workspace: Workspace, models: ModelCache, snapshot: Snapshot)
 
 def _assess(workspace: Workspace, snapshot: Snapshot, training_set: TrainingSet, source: str) -> HintSource:
     learner, labels = training_set.learner, training_set.labels
-    given, rules = learner.pool.hints[source], workspace.task.hints()
+    given, rules = learner.pool.hints[source], kind_of(workspace.task)
     codes = given.codes[labels.positions]
     mistaken = (codes > 0) & rules.confused(given[labels.positions], labels.targets)
     positions = training_set.in_project(labels.positions[mistaken].tolist())
@@ -101,12 +102,12 @@ def overruled(workspace: Workspace, models: ModelCache) -> pd.DataFrame:
     frame = outcome.frame()
     with models.training_set(workspace.snapshot(), whole=True) as training_set:
         by_source = training_set.learner.pool.hints
-    pieces = [frame.iloc[:0].assign(source="", hint=None, sureness=0.0)]
+    pieces = [frame.iloc[:0].assign(source="", hint=None, certainty=0.0)]
     for source, given in by_source.items():
         codes = given.codes[: len(frame)]
-        differs, sureness = task.hints().overruled(task.known(given.targets), codes, outcome.predictions)
+        differs, certainty = kind_of(task).overruled(task.known(given.targets), codes, outcome.predictions)
         positions = np.flatnonzero(differs & given.readable[codes])
         shown = hints.hints_at(workspace, positions)[source].to_numpy()
-        pieces.append(frame.iloc[positions].assign(source=source, hint=shown, sureness=sureness[positions]))
-    lines = pd.concat(pieces).sort_values("sureness", ascending=False, kind="stable")
+        pieces.append(frame.iloc[positions].assign(source=source, hint=shown, certainty=certainty[positions]))
+    lines = pd.concat(pieces).sort_values("certainty", ascending=False, kind="stable")
     return lines[["source", "hint", *frame]].set_axis(workspace.contents().ids_at(lines.index.to_numpy()))

@@ -13,30 +13,37 @@ import numpy as np
 import pandas as pd
 
 from fewlabels.answers.form import as_cell
-from fewlabels.answers.hints import HintCells, HintReader, start_classes, unread_note
 from fewlabels.data import Dataset, positions_of
 from fewlabels.errors import InputError, unknown_argument
-from fewlabels.project.hint_files import read_hint_file
+from fewlabels.hints.files import read_hint_file
+from fewlabels.hints.kinds import Names
+from fewlabels.hints.reading import HintCells, HintReader, start_classes, unread_note
 from fewlabels.store import hints as stored
 from fewlabels.store.classes import read_classes, save_classes
-from fewlabels.store.database import Database
-from fewlabels.store.settings import NOTES, OWN_MODEL
+from fewlabels.store.database import Database, Setting
+from fewlabels.store.settings import COLUMNS, NOTES, OWN_MODEL
 from fewlabels.store.workspace import Workspace
 
 if TYPE_CHECKING:
+    from fewlabels.answers.classes import ClassList
     from fewlabels.pool import Ints, Pool
     from fewlabels.store.ledger import Snapshot
 
 DEFAULT_SOURCE = "hints"
 MAX_SOURCES = 20
 MAX_SOURCE_LENGTH = 200
+NAMES = Setting[dict[str, Names]]("hint_names", {})
+"""For each source, the class number of each name that it knew when classes were last edited."""
 
 
 def set_hints(workspace: Workspace, hints: Any, confidence: Any, source: str | None, **reading: Any) -> int:
     """Store all of them or none, and return how many were not blank."""
+    notes = []
     if isinstance(hints, str | PathLike):
         source = Path(Path(hints).name.removesuffix(".gz")).stem if source is None else source
-        hints, stated = read_hint_file(workspace, Path(hints), **reading)
+        roles = {name: role for name, role, *_ in workspace.store.get(COLUMNS)}
+        hints, stated, note = read_hint_file(Path(hints), workspace.contents(), roles, **reading)
+        notes.append(note)
         confidence = stated if confidence is None else confidence
     elif reading:
         raise unknown_argument(next(iter(reading)), ("confidence", "source"))
@@ -44,7 +51,10 @@ def set_hints(workspace: Workspace, hints: Any, confidence: Any, source: str | N
     positions, given = _by_position(workspace, hints, "hints")
     cells = HintCells.of(given, _confidences(workspace, confidence, positions))
     with workspace.store.writing() as db:
-        NOTES.set(db, _record(db, source, positions, given, cells))
+        notes += _prepare_source(db, source, given)
+        classes = read_classes(db)
+        write(db, source, positions, cells, classes)
+        NOTES.set(db, notes + unread_note(source, cells, HintReader(classes)))
     return int(np.count_nonzero(cells.codes))
 
 
@@ -55,18 +65,41 @@ def remove_hints(workspace: Workspace, source: str) -> None:
             others = f"the sources are {', '.join(known)}" if known else "this project has no hints"
             raise InputError(f"there are no hints from {source!r}: {others}")
         stored.write_hints(db, source, np.arange(n_rows), HintCells.of([], []).spread([], n_rows))
+        NAMES.set(db, {name: each for name, each in NAMES.get(db).items() if name != source})
 
 
-def _record(db: Database, source: str, positions: Ints, given: pd.Series, cells: HintCells) -> list[str]:
-    """Returns notes for the user."""
+def write(db: Database, source: str, positions: Ints, cells: HintCells, classes: ClassList) -> None:
+    """Store hints that use the names in `classes`, whatever those names once meant for this source."""
+    stored.write_hints(db, source, positions, _reader(db, source).tied(cells, HintReader(classes)))
+
+
+def keep_class_names(db: Database) -> None:
+    """Before classes are edited, ties the names that each source knows to the classes' numbers."""
+    if names := {source: _reader(db, source).names for source in stored.sources(db)}:
+        NAMES.set(db, names)
+
+
+def class_columns(workspace: Workspace, snapshot: Snapshot) -> dict[str, Names]:
+    """For each source, the model's column that each name stands for."""
+    columns: dict[int | None, int] = {each.number: column for column, each in enumerate(snapshot.classes)}
+    with workspace.store.reading() as db:
+        names = {source: _reader(db, source).names for source in stored.sources(db)}
+    return {source: {name: columns.get(each[name]) for name in each} for source, each in names.items()}
+
+
+def _reader(db: Database, source: str) -> HintReader:
+    return HintReader(read_classes(db), NAMES.get(db).get(source))
+
+
+def _prepare_source(db: Database, source: str, given: pd.Series) -> list[str]:
+    """Check its name, and start classes from its hints if none were declared. Returns notes for the user."""
     require_source(db, source)
     classes = read_classes(db)
     founders = stored.STARTED_CLASSES.get(db)
     if notes := start_classes(given, classes, again=source in founders):
         save_classes(db, classes)
         stored.STARTED_CLASSES.set(db, sorted({*founders, source}))
-    stored.write_hints(db, source, positions, cells)
-    return notes + unread_note(source, cells, classes)
+    return notes
 
 
 def record_columns(db: Database, dataset: Dataset, start: int) -> list[str]:
@@ -74,7 +107,10 @@ def record_columns(db: Database, dataset: Dataset, start: int) -> list[str]:
     notes = []
     for source, frame in dataset.hint_cells.items():
         cells = HintCells.of(frame["hint"], frame["confidence"])
-        notes += _record(db, source, start + frame.index.to_numpy(), frame["hint"], cells)
+        notes += _prepare_source(db, source, frame["hint"])
+        # A column goes on in the names that it began with, so its texts are stored as they are.
+        stored.write_hints(db, source, start + frame.index.to_numpy(), cells)
+        notes += unread_note(source, cells, _reader(db, source))
     return notes
 
 
@@ -99,16 +135,14 @@ def count(workspace: Workspace, source: str) -> tuple[int, int]:
     """How many rows have a hint from this source, and how many of those hints name no answer."""
     positions = np.arange(len(workspace.contents()))
     with workspace.store.reading() as db:
-        cells, classes = stored.read_hints(db, source, positions), read_classes(db)
-    read = HintReader(classes).read(cells, classes)
+        read = _reader(db, source).read(stored.read_hints(db, source, positions), read_classes(db))
     rows = int(np.count_nonzero(read.codes))
     return rows, rows - int(np.count_nonzero(read.readable[read.codes]))
 
 
 def hints_at(workspace: Workspace, positions: Sequence[int] | Ints) -> pd.DataFrame:
     """A column for each source, with a positional index. A hint that is no answer shows as its own text."""
-    reader, cells = _read(workspace, positions)
-    shown = {source: reader.shown(each) for source, each in cells.items()}
+    shown = {source: reader.shown(cells) for source, reader, cells in _read(workspace, positions)}
     return pd.DataFrame(shown, index=pd.RangeIndex(len(positions)))
 
 
@@ -120,11 +154,10 @@ def hint_table(workspace: Workspace, ids: Iterable[Any] | None) -> pd.DataFrame:
 
 def export_columns(workspace: Workspace, positions: Ints) -> pd.DataFrame:
     """`hint_SOURCE` as text, and `hint_SOURCE_confidence` where the source states any for any row."""
-    reader, cells = _read(workspace, positions)
     with workspace.store.reading() as db:
         confident = stored.confident_sources(db)
     columns = {}
-    for source, each in cells.items():
+    for source, reader, each in _read(workspace, positions):
         columns[f"hint_{source}"] = _texts(reader, each)
         if source in confident:
             columns[f"hint_{source}_confidence"] = pd.Series(each.confidence.astype(np.float64).round(6))
@@ -146,18 +179,16 @@ class HintedPool:
             return pool
         key = pool, versions, [(each.number, each.name, each.former_names) for each in snapshot.classes]
         if self._kept is None or self._kept[0] != key:
-            _, cells = _read(self._workspace, np.arange(len(pool)) if positions is None else positions)
-            reader = HintReader(snapshot.class_list)
-            hints = {source: reader.read(each, snapshot.classes) for source, each in cells.items()}
+            read = _read(self._workspace, np.arange(len(pool)) if positions is None else positions)
+            hints = {source: reader.read(cells, snapshot.classes) for source, reader, cells in read}
             self._kept = key, pool.with_hints(hints)
         return self._kept[1]
 
 
-def _read(workspace: Workspace, positions: Sequence[int] | Ints) -> tuple[HintReader, dict[str, HintCells]]:
+def _read(workspace: Workspace, positions: Sequence[int] | Ints) -> list[tuple[str, HintReader, HintCells]]:
     at = np.asarray(positions, dtype=np.intp)
     with workspace.store.reading() as db:
-        cells = {source: stored.read_hints(db, source, at) for source in stored.sources(db)}
-        return HintReader(read_classes(db)), cells
+        return [(each, _reader(db, each), stored.read_hints(db, each, at)) for each in stored.sources(db)]
 
 
 def _texts(reader: HintReader, cells: HintCells) -> pd.Series:
