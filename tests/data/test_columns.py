@@ -77,6 +77,26 @@ def test_mixed_spellings_zones_and_times_of_day():
     )
 
 
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        *("2024/03/{} 11:30:00 PM GMT+1", "2024/03/{} 5:30:00 p.m. GMT-5", "2024-03-{} 23:30 UTC+01:00"),
+        *(
+            "3/{}/2024 22:30:00 PST",
+            "2024-03-{} 22:30:00 Europe/Berlin",
+            "March {}, 2024 at 10:30\u202fPM CET",
+        ),
+        *("Mon Mar {} 2024 23:30:00 GMT+0100 (Central European Time)", "Mon Mar {} 22:30:00 +0000 2024"),
+        *("{}/Mar/2024:15:30:00 -0700", "2024-03-{} 17:30 (GMT-05:00)", "2024-03-{} 20:00 GMT-2:30"),
+    ],
+)
+def test_time_stamps_with_a_zone_are_dates(spelling):
+    cells = pd.Series([spelling.format(day) for day in (25, 18)])
+    assert role_of("when", cells) == "date"
+    expected = [pd.Timestamp(f"2024-03-{day} 22:30").timestamp() for day in (25, 18)]
+    assert parse_dates(cells).tolist() == expected
+
+
 def test_a_date_column_takes_a_spreadsheets_serial_days():
     np.testing.assert_array_equal(parse_dates(pd.Series(["45293", "45293.5"])), [1704153600, 1704196800])
 
@@ -108,6 +128,8 @@ def test_a_date_column_takes_a_spreadsheets_serial_days():
         ("title", random.choice(["Mr", "Ms", "Dr"], ROWS), "category"),
         ("day", [date(2024, 1, int(day)) for day in random.integers(1, 30, ROWS)], "date"),
         ("x", SENTENCES, "text"),
+        ("x", ["Sort this message. " * 20 + each + " Be brief." * 30 for each in SENTENCES], "text"),
+        ("lead", [*["<0.01", ">2400"] * 100, *map(str, NOISE[:200].round(3))], "number"),
         ("x", SENTENCES[:3], "text"),
         ("x", SENTENCES[:20] * 20, "text"),
         ("x", [f"red shoe{at}" for at in range(ROWS)], "text"),

@@ -7,12 +7,14 @@ import openpyxl
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
+import pyreadstat
 import pytest
 from scipy import sparse
 
 from fewlabels import InputError, select
 from fewlabels.data import load_dataset
 from fewlabels.data.files import ReadOptions, read_table
+from fewlabels.data.files.cells import as_text, chat_turns
 from fewlabels.features import Featurizer, make_pool
 
 WRITERS = {
@@ -104,6 +106,7 @@ def test_json_keeps_types_and_flattens_objects(saved):
         ("a.npy", pickle.dumps([1]), "damaged"),
         ("a.npz", pickle.dumps([1]), "damaged"),
         ("a.svm", "1 x:y\n", "damaged"),
+        ("a.sav", "not SPSS", "damaged"),
         ("a.xls", "old", "save a.xls as xlsx"),
     ],
 )
@@ -207,3 +210,48 @@ def test_rows_inside_one_json_object_are_not_one_row(saved):
     for content in (table.to_json(), json.dumps({"count": 3, "tickets": rows, "users": rows})):
         with pytest.raises(InputError, match="not a list of rows"):
             read_table(saved(content, "a.json"))
+
+
+@pytest.mark.parametrize("name", ["a.dta", "a.sav"])
+def test_statistics_files_give_the_labels_of_their_values(tmp_path, name):
+    table = pd.DataFrame({"age": [31.0, 58, np.nan], "label": [1.0, np.nan, 2], "why": ["spät", "", "dear"]})
+    write = pyreadstat.write_dta if name == "a.dta" else pyreadstat.write_sav
+    write(table, tmp_path / name, variable_value_labels={"label": {1: "late", 2: "price"}})
+    dataset = load_dataset(tmp_path / name)
+    assert (dataset.labels, dataset.columns[0].role) == ({0: "late", 2: "price"}, "number")
+    assert dataset.table["why"].tolist() == ["spät", "", "dear"]
+
+
+@pytest.mark.parametrize(
+    ("content", "kind"),
+    [
+        (b"%PDF-1.4\n1 0 obj\n", "a PDF"),
+        (b"SQLite format 3\0\x10\0", "a database"),
+        (np.random.default_rng(0).bytes(2000), "not text"),
+    ],
+    ids=["pdf", "database", "noise"],
+)
+def test_a_binary_file_is_not_blamed_on_its_encoding(saved, content, kind):
+    with pytest.raises(InputError, match=kind) as caught:
+        read_table(saved(content, "rows.data"))
+    assert "encoding" not in str(caught.value)
+
+
+def test_an_object_whose_keys_differ_by_row_stays_one_column(saved):
+    records = [{"user": {"age": at, "counts": {f"w{at}": 1, "the": 2}}} for at in range(40)]
+    table = read_table(saved(json.dumps([*records, {"user": None}]), "a.json"))
+    assert (list(table), table["user.counts"][3]) == (["user.age", "user.counts"], {"w3": 1, "the": 2})
+
+
+def test_an_inverted_abstract_is_put_back_in_order(saved):
+    records = [{"abstract_inverted_index": each} for each in ({"be": [1, 3], "to": [0, 2]}, None)]
+    assert read_table(saved(json.dumps(records), "a.json"))["abstract"].tolist() == ["to be to be", ""]
+
+
+@pytest.mark.parametrize(("speaker", "words"), [("role", "content"), ("from", "value")])
+def test_a_chat_is_a_text_that_can_be_taken_apart_again(saved, speaker, words):
+    turns = [("user", "Hi\n\n[assistant] Refunded."), ("assistant", [{"type": "text", "text": "Sorry."}])]
+    chat = [{speaker: who, words: what} for who, what in turns]
+    (text,) = as_text(read_table(saved(json.dumps({"messages": chat}), "a.jsonl"))["messages"]).to_pylist()
+    assert chat_turns(text) == [("user", "Hi\n\n [assistant] Refunded."), ("assistant", "Sorry.")]
+    assert chat_turns("See [1] below") == []

@@ -377,3 +377,19 @@ def test_a_short_log_says_why_its_times_are_unused_and_how_to_use_them():
     (note,) = load_dataset(log).notes
     assert all(words in note for words in ("order of the rows", "use 'at'"))
     assert roles(log, use="at")["at"] == "date"
+
+
+@pytest.mark.parametrize("quote", ['"', ""])
+def test_semicolons_inside_the_cells_of_short_rows_separate_nothing(saved, quote):
+    rows = [[f"T{at}", "Batch:1;Kind:2;", TEXTS[at], *["x"] * (at % 3 == 0)] for at in range(20)]
+    rows.insert(0, ["Task", "Batch", "Input", "Approve", "Reject"])
+    table = read_table(saved("\n".join(",".join(quote + cell + quote for cell in row) for row in rows)))
+    assert table["Input"].tolist() == TEXTS[:20]
+
+
+@pytest.mark.parametrize("rows", [2, 8, 25])
+@pytest.mark.parametrize("mark", ["{'ImportId': 'QID1'}", '{"ImportId":"QID1"}', '"{""ImportId"":""QID1""}"'])
+def test_an_older_qualtrics_file_has_three_header_rows(saved, rows, mark):
+    content = SURVEYS["codes and questions"] + ",".join([mark] * 4) + "\n" + answers(rows)
+    table = read_table(saved(content.replace(",", "\t").encode("utf-16")))
+    assert table["Q2: What is wrong?"].tolist() == TEXTS[:rows]

@@ -65,6 +65,33 @@ PMID- 2
 TI  - A second study
 AB  - Nothing was found.
 """
+BIBTEX = r"""% Exported from a database
+@string{name = "A journal"}
+@ARTICLE{same,
+  author = {M{\"u}ller, A. and
+            Li, B.},
+  Title = {{Sleep} and memory in older adults},
+  journal = name, year = 2010,
+  abstract = "We tested 40 people. They slept.",
+  keywords = {sleep; memory}, doi = {10.1/x}
+}
+@inproceedings{same, title = {A second study}, abstract = {Nothing was found.}}
+"""
+ENDNOTE = """%0 Journal Article
+%A Müller, A.
+%A Li, B.
+%D 2010
+%T Sleep and memory in older adults
+%K sleep
+memory
+%X We tested 40 people.
+They slept.
+%R 10.1/x
+
+%0 Conference Paper
+%T A second study
+%X Nothing was found.
+"""
 EXPECTED = {
     "title": ["Sleep and memory in older adults", "A second study"],
     "abstract": ["We tested 40 people. They slept.", "Nothing was found."],
@@ -81,6 +108,11 @@ FORMS = {
     "savedrecs.txt": WEB_OF_SCIENCE,
     "tabbed.txt": TABBED.encode("utf-16"),
     "pubmed.nbib": PUBMED,
+    "squeezed.ris": RIS.replace("  - ", " - ").replace("ZZ - a field of one database\n", ""),
+    "a.bib": BIBTEX,
+    "bibtex.txt": BIBTEX,
+    "a.enw": ENDNOTE,
+    "endnote.txt": ENDNOTE,
 }
 
 
@@ -142,11 +174,52 @@ def test_a_field_before_the_type_belongs_to_the_record_that_follows(saved):
 
 
 @pytest.mark.parametrize(
-    "record", ["%0 Journal Article\n%T A study\n\n", "@article{a,\ntitle={A study}\n}\n"]
+    ("name", "record", "kind"),
+    [
+        ("a.txt", "Record #1 of 5\nID: CN-1\nAU: Li B\nTI: A study\n\n", "Cochrane"),
+        ("a.ris", "RT Journal Article\nSR Electronic\nT1 A study\n\n", "RefWorks"),
+        ("a.txt", "<1>\nAuthors\n  Li B\nTitle\n  A study\n\n", "Ovid"),
+        ("a.txt", "1: Li B. A study. Sleep. 2010;1:2. PMID: 123.\n\n", "PubMed"),
+        ("a.txt", "Title: A study\nYear: 2010\nAbstract: On sleep.\n\n", "tagged"),
+        ("a.xml", "<xml><records><record/></records></xml>", "xml"),
+        ("a.txt", '<?xml version="1.0"?><records/>', "XML"),
+    ],
 )
-def test_other_references_in_a_text_file_are_refused(saved, record):
-    with pytest.raises(InputError, match="as RIS"):
-        read_table(saved(record * 5, "a.txt"))
+def test_references_in_an_unread_format_are_refused_by_its_name(saved, name, record, kind):
+    with pytest.raises(InputError, match=f"{kind}.* as RIS"):
+        read_table(saved(record * 5, name))
+
+
+def test_a_percent_sign_does_not_end_a_bibtex_abstract(saved):
+    path = saved(r"@article{a, title={T}, abstract={Caf\'e use fell 35% in R&D, or 5\%.}}", "a.bib")
+    assert read_table(path)["abstract"][0] == "Café use fell 35% in R&D, or 5%."
+
+
+def test_a_broken_bibtex_entry_is_refused_with_its_line(saved):
+    with pytest.raises(InputError, match=r"line 2 of a\.bib"):
+        read_table(saved("@article{a, title={A}}\n@article{b, title={B\n@article{c, title={C}}\n", "a.bib"))
+
+
+@pytest.mark.parametrize(("gap", "word"), [("  ", "HF"), ("  ", "AD"), (" ", "HF")])
+def test_a_wrapped_line_that_looks_like_a_tag_stays_in_the_abstract(saved, gap, word):
+    record = f"TY~- JOUR\nTI~- T\nAB~- Terms:\n{word} - a disease\nL3~- 10.1234/x\nER~-\n".replace("~", gap)
+    row = read_table(saved(record, "a.ris")).iloc[0]
+    assert (row["abstract"], row["doi"]) == (f"Terms: {word} - a disease", "10.1234/x")
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["Title", "Abstract Note", "Author", "Publication Year", "Manual Tags", "DOI"],
+        ["Article Title", "Abstract", "Authors", "Published Year", "Author Keywords", "DOI"],
+    ],
+)
+def test_a_reference_managers_table_loses_nothing_as_ris(tmp_path, names):
+    table = pd.DataFrame(EXPECTED).set_axis(names, axis="columns").assign(Shelf="B4")
+    write_ris(table, tmp_path / "out.ris")
+    again = read_table(tmp_path / "out.ris")
+    assert again[list(EXPECTED)].to_dict("list") == EXPECTED
+    assert "N1  - Shelf: B4" in again["ris"][1]
 
 
 def test_a_record_with_no_type_is_not_merged_into_the_next(saved):

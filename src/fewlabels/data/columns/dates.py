@@ -29,9 +29,27 @@ _DATE = (
     rf"|(?:{_DAY}[- /]{_MONTH}|{_MONTH}[- /]{_DAY}),?[- /](?:\d{{4}}|\d\d)|{_MONTH}[- ]\d{{4}}"
 )
 _WEEKDAY = r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? "
-_TIME = r"\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[ap]m)?"
-_ZONE = r" ?(?:z|utc|gmt|[-+]\d\d(?::?\d\d)?)"
-_SPELLING = rf"(?i)^\s*(?:(?:{_WEEKDAY})?(?:{_DATE})(?:(?:t|,? +){_TIME}(?:{_ZONE})?)?|{_TIME})\s*$"
+_TIME = r"\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?\p{Zs}?(?:[ap]\.?m\.?)?"
+_OFFSET = r"[-+]\d\d?(?::?\d\d)?"
+_ZONE_NAME = r"(?-i:[A-Z]{1,4}T|ME[S]?Z|MSK)|[a-z]+/[a-z_/-]+"
+_ZONE = rf" ?\(?(?:z|(?:utc|gmt)? ?{_OFFSET}|utc|{_ZONE_NAME})\)?(?: \([a-z ]+\))?"
+_SPELLING = (
+    rf"(?i)^\s*(?:(?:{_WEEKDAY})?(?:{_DATE})(?:(?:t|:|,? +(?:at )?){_TIME}(?:{_ZONE})?)?|{_TIME}"
+    rf"|{_WEEKDAY}{_MONTH} +\d\d? {_TIME}(?:{_ZONE})? \d{{4}})\s*$"
+)
+# Rewritten before pandas sees them, which would read GMT+1 as an hour behind, and knows no names of zones.
+_PLAINER = (
+    (r"^(\d{1,2}:)", r"1970-01-01 \1"),  # a time alone would be given today's date, and tomorrow another
+    (r"^(\pL+ \pL+ +\d+) (\d+:.*) (\d{4})$", r"\1 \3 \2"),  # the year last, as in Twitter's data
+    (r"(/\d{4}):| at |\p{Zs}", r"\1 "),
+    (r"(\d) \([\pL ]+\)$", r"\1"),
+    (rf"(?i) ?\(?(?:utc|gmt) ?({_OFFSET})\)?$", r" \1"),
+    (r" ([-+])(\d(?::\d\d)?)$", r" \10\2"),
+    (
+        rf"(?i) \(?(?:{_ZONE_NAME})\)?$",
+        "",
+    ),  # a name such as CST fits several zones, so the clock time is kept
+)
 _LEADING_PAIR = r"^\s*(?P<first>\d{1,2})(?P<mark>[-/.]) ?(?P<second>\d{1,2})[-/.]"
 
 
@@ -157,10 +175,10 @@ def _from_unix_time(values: NDArray[np.float64]) -> NDArray[np.float64]:
 def _parse_spellings(cells: pa.Array, day_first: bool) -> NDArray[np.float64]:
     shown = shown_day_first(cells)
     day_first = day_first if shown is None else shown
-    # A time alone would be given today's date, and tomorrow another.
-    spelt = pc.replace_substring_regex(
-        pc.utf8_trim_whitespace(cells), r"^(\d{1,2}:)", r"1970-01-01 \1"
-    ).to_pandas()
+    cells = pc.utf8_trim_whitespace(cells)
+    for pattern, plainer in _PLAINER:
+        cells = pc.replace_substring_regex(cells, pattern, plainer)
+    spelt = cells.to_pandas()
     year_first = spelt.str.match(r"\d{4}").to_numpy(bool)
     seconds = np.empty(len(spelt))
     for among, swapped in ((year_first, False), (~year_first, day_first)):

@@ -19,6 +19,7 @@ from fewlabels.data.files.names import NAME_JOINER, words_of
 
 SAMPLE_ROWS = 10_000
 _GLANCE_CELLS = 500
+_READ_CHARACTERS = 200
 _TYPED_SHARE = 0.9
 _FEW_VALUES = 12
 _UNFILLED = pa.array([*MISSING_MARKS, "-", "--", "–", "—", "."])
@@ -96,8 +97,12 @@ class Profile:
 
     @cached_property
     def folded(self) -> pa.Array:
+        """Each cell in one spelling. A long cell is cut, and numbered so that it stays unlike the others."""
         coded = as_text(self.sample).dictionary_encode()
-        return fold(pc.utf8_slice_codeunits(coded.dictionary, 0, 200)).take(coded.indices)
+        values, starts = coded.dictionary, pc.utf8_slice_codeunits(coded.dictionary, 0, _READ_CHARACTERS)
+        numbers = pa.array(np.arange(len(values))).cast(values.type)
+        numbered = pc.binary_join_element_wise(starts, numbers, pa.scalar("…", values.type))
+        return fold(pc.if_else(pc.equal(starts, values), values, numbered)).take(coded.indices)
 
     @cached_property
     def filled(self) -> pa.Array:
@@ -121,7 +126,7 @@ class Profile:
         """A few filled cells from all over the column, as they were typed."""
         cells = as_text(self.sample)
         cells = cells.filter(is_filled(cells))
-        return pc.utf8_slice_codeunits(cells[:: max(1, len(cells) // _GLANCE_CELLS)], 0, 200)
+        return pc.utf8_slice_codeunits(cells[:: max(1, len(cells) // _GLANCE_CELLS)], 0, _READ_CHARACTERS)
 
     @cached_property
     def mean_words(self) -> float:

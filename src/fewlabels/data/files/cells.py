@@ -1,5 +1,6 @@
 """A column of any dtype as Arrow text, in which the rest of this package works."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -12,8 +13,9 @@ MISSING_MARKS = ("", "?", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "na
 SPACELESS_SCRIPTS = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
 """For a character class: the scripts that are written without spaces between words."""
 
-
 _TRIAL_CELLS = 200
+_CHAT_KEYS = (("role", "content"), ("from", "value"))  # as OpenAI and ShareGPT write a message
+_SPEAKER = re.compile(r"(?:\A|\n\n)\[([^\W\d][\w -]{0,29})\] ")
 
 
 def as_text(column: pd.Series) -> pa.Array:
@@ -56,9 +58,39 @@ def repaired(text: str) -> str:
     return text if text.isascii() else text.encode(errors="replace").decode()
 
 
+def is_chat(cell: object) -> bool:
+    """Whether the cell is a list of messages, each with a speaker."""
+    return isinstance(cell, list | np.ndarray) and len(cell) > 0 and all(map(_message_keys, cell))
+
+
+def chat_turns(text: str) -> list[tuple[str, str]]:
+    """Each speaker and their words, in the text that `as_text` makes of a chat. Other texts have none."""
+    before, *pieces = _SPEAKER.split(text)
+    return [] if before else list(zip(pieces[::2], pieces[1::2], strict=True))
+
+
+def _message_keys(message: object) -> tuple[str, str] | None:
+    if not isinstance(message, dict):
+        return None
+    fitting = (keys for keys in _CHAT_KEYS if keys[1] in message or "tool_calls" in message)
+    return next((keys for keys in fitting if isinstance(message.get(keys[0]), str)), None)
+
+
+def _message_text(message: dict[str, Any]) -> str:
+    speaker, content = map(message.get, _message_keys(message) or ())
+    if isinstance(content, list | np.ndarray):  # parts, of which only some are text
+        parts = (part.get("text") or part.get("type") if isinstance(part, dict) else part for part in content)
+        content = "\n".join(map(_cell_text, parts))
+    words = _cell_text(content) or _cell_text(message.get("tool_calls"))
+    # Without the space, a message could pass for the start of someone else's.
+    return f"[{repaired(str(speaker))}] " + words.replace("\n\n[", "\n\n [")
+
+
 def _cell_text(cell: Any) -> str:
     if isinstance(cell, str):
         return repaired(cell)
+    if is_chat(cell):
+        return "\n\n".join(map(_message_text, cell))
     if isinstance(cell, list | tuple | np.ndarray):
         return " | ".join(map(_cell_text, cell))
     if isinstance(cell, bytes):

@@ -14,6 +14,15 @@ from fewlabels.data.files import limits
 from fewlabels.errors import InputError, option
 
 _GZIP_MARK = b"\x1f\x8b"
+# How files begin that people take for tables, and what to do with each.
+_NOT_TEXT = {
+    (b"%PDF-",): "a PDF: give a table, or a folder of documents",
+    (b"SQLite format 3\0", b"\0\x01\0\0Standard "): "a database: export one of its tables as CSV",
+    (b"PK\x03\x04",): "a zip archive or an Office file: unpack it, or end a workbook's name in .xlsx",
+    (b"\xd0\xcf\x11\xe0",): "an old Office file: save it as xlsx or CSV",
+    (b"RDX2\n", b"RDX3\n", b"X\n\0\0\0"): "a file of R: save its table with write.csv",
+    (b"ARROW1\0",): "an Arrow or Feather file: save it as Parquet",
+}
 
 
 def suffix_of(path: Path) -> str:
@@ -58,12 +67,15 @@ def read_bytes(path: Path) -> bytes:
 def read_as_utf8(path: Path, encoding: str | None) -> bytes:
     """The text as UTF-8, less a byte-order mark and the NULs with which some exports pad their cells."""
     content = read_bytes(path)
+    for starts, kind in _NOT_TEXT.items():
+        if content.startswith(starts):
+            raise InputError(f"{path.name} is {kind}")
     if encoding is None and content.isascii() and b"\0" not in content:
         return content  # chardet would take a log with colour codes for a binary file
     era = chardet.EncodingEra.MODERN_WEB
     encoding = encoding or chardet.detect(content, encoding_era=era, max_bytes=len(content))["encoding"]
     if encoding is None:
-        raise InputError(f"{path.name} is not text: save it as CSV or xlsx, or name its {option('encoding')}")
+        raise InputError(f"{path.name} is not text, nor in a format that is read: save it as CSV or xlsx")
     try:
         return content.decode(encoding).encode().removeprefix(codecs.BOM_UTF8).replace(b"\0", b"")
     except (UnicodeError, LookupError) as error:

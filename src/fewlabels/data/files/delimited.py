@@ -17,8 +17,7 @@ import pyarrow.csv
 
 from fewlabels.data.files import limits
 from fewlabels.data.files.content import suffix_of
-from fewlabels.data.files.grid import grid_of, to_table
-from fewlabels.data.files.header import Cells, Header, find_header, header_score
+from fewlabels.data.files.layout import Cells, Header, find_header, grid_of, header_score, to_table
 from fewlabels.data.files.options import ReadOptions
 from fewlabels.data.files.own_columns import is_our_file, remove_guard
 from fewlabels.errors import InputError, option
@@ -181,10 +180,12 @@ def _is_tabbed(content: bytes) -> bool:
 
 
 def _find_separator(content: bytes) -> str:
-    """The mark that cuts the most rows to one length. Commas in prose cut them to many."""
-    scores = {mark: _evenness(_sample(content, mark)) for mark in _SEPARATORS}
-    best = max(scores, key=scores.__getitem__)
-    return best if scores[best] else _NO_SEPARATOR
+    """The mark that cuts the most rows to fit the header. Commas in prose cut them to many lengths."""
+    scores = {mark: score for mark in _SEPARATORS if (score := _evenness(_sample(content, mark)))}
+    if len(scores) > 1 and b'"' in content:  # a mark that would cut into quoted cells is part of their text
+        even = (mark for mark, score in scores.items() if score >= _EVEN_SHARE)
+        scores = {mark: scores[mark] for mark in even if _quotes_pair_up(content, mark)} or scores
+    return max(scores, key=scores.__getitem__, default=_NO_SEPARATOR)
 
 
 def _is_padded(content: bytes, separator: str) -> bool:
@@ -235,4 +236,6 @@ def _evenness(rows: list[Cells]) -> float:
     has_header = (
         widths[0] > 1 and all(cell.count(" ") < 3 for cell in rows[0]) and header_score(rows[0], rows[1:]) > 0
     )
+    if has_header and widths[0] > usual:  # some programs leave off the blank cells at the end of a row
+        return sum(1 < width <= widths[0] for width in widths) / len(rows)
     return count / len(rows) if is_even or is_even_below_title or has_header else 0

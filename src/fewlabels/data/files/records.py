@@ -16,6 +16,8 @@ from fewlabels.data.files.options import ReadOptions
 from fewlabels.errors import InputError
 
 _NOT_SPACE = re.compile(r"\S")
+_FEW_KEYS = 20
+_INVERTED = "_inverted_index"  # OpenAlex gives an abstract as the places of each of its words
 
 
 def read_records(path: Path, options: ReadOptions) -> pd.DataFrame:
@@ -24,7 +26,7 @@ def read_records(path: Path, options: ReadOptions) -> pd.DataFrame:
     values = list(_values(text, path))
     if suffix_of(path) == ".json" and len(values) == 1 and text.lstrip().startswith("{"):
         values = _rows_within(values[0], path)
-    records = [_as_row(value, path) for value in values]
+    records = _flattened([_as_row(value, path) for value in values])
     names = list(dict.fromkeys(name for record in records for name in record))
     limits.COLUMNS.check(len(names), path.name)
     limits.PADDED_CELLS.check(len(names) * len(records) - sum(map(len, records)), path.name)
@@ -67,10 +69,8 @@ def _as_row(value: Any, path: Path) -> dict[str, Any]:
         raise InputError(
             f'{path.name} holds {value!r:.30} where a row should be: write each row as in {{"text": "…"}}'
         )
-    if {dict, list}.isdisjoint(map(type, value.values())):
-        return value
     _check_depth(value, path)
-    return dict(_flatten(value, ""))
+    return value
 
 
 def _check_depth(value: Any, path: Path, depth: int = 1) -> None:
@@ -80,12 +80,34 @@ def _check_depth(value: Any, path: Path, depth: int = 1) -> None:
             _check_depth(inner, path, depth + 1)
 
 
-def _flatten(record: dict[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
+def _flattened(records: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Each nested object gives a column for each key, unless its keys are data and differ by row."""
+    while True:
+        objects: dict[str, list[dict[str, Any]]] = {}
+        for record in records:
+            for name, value in record.items():
+                if isinstance(value, dict):
+                    objects.setdefault(name, []).append(value)
+        opened = {name for name, each in objects.items() if name.endswith(_INVERTED) or _share_keys(each)}
+        if not opened:
+            return records
+        records = [dict(_opened(record, opened)) for record in records]
+
+
+def _share_keys(objects: list[dict[str, Any]]) -> bool:
+    return len(set().union(*objects)) <= max(_FEW_KEYS, 2 * sum(map(len, objects)) / len(objects))
+
+
+def _opened(record: dict[str, Any], names: set[str]) -> Iterator[tuple[str, Any]]:
     for name, value in record.items():
-        if isinstance(value, dict):
-            yield from _flatten(value, f"{prefix}{name}.")
+        if name not in names or not (value is None or isinstance(value, dict)):
+            yield name, value
+        elif name.endswith(_INVERTED):
+            lists = ((word, places) for word, places in (value or {}).items() if isinstance(places, list))
+            words = sorted((at, word) for word, places in lists for at in places if isinstance(at, int))
+            yield name.removesuffix(_INVERTED), " ".join(word for _, word in words)
         else:
-            yield prefix + name, value
+            yield from ((f"{name}.{key}", inner) for key, inner in (value or {}).items())
 
 
 def _as_column(values: list[Any]) -> pd.Series:

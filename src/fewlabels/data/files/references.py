@@ -1,5 +1,6 @@
-"""Bibliographic records. RIS, Web of Science and PubMed files are read, and RIS is written."""
+"""Bibliographic records. RIS, BibTeX, EndNote, Web of Science and PubMed files are read; RIS is written."""
 
+import logging
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
@@ -10,13 +11,13 @@ import pandas as pd
 from fewlabels.data.files import limits
 from fewlabels.data.files.cells import as_text
 from fewlabels.data.files.names import match_name
-from fewlabels.data.files.own_columns import OWN_COLUMNS, RIS_RECORD
+from fewlabels.data.files.own_columns import OWN_COLUMNS, RIS_RECORD, is_own
 from fewlabels.errors import InputError
 
 Record: TypeAlias = list[tuple[str, str]]
 """RIS tags and their values, in order."""
 
-SUFFIXES = (".ris", ".ciw", ".nbib")
+SUFFIXES = (".ris", ".ciw", ".nbib", ".bib", ".bibtex", ".enw")
 TEXT_COLUMNS = ("title", "abstract")
 DETAIL_COLUMNS = ("authors", "year", "journal", "keywords", "doi")
 
@@ -31,43 +32,71 @@ _COLUMN_TAGS = {
     "doi": ("DO",),
 }
 _REPEATED_TAGS = ("AU", "A1", "KW")
-_WOS_TAGS = {
-    **{tag: tag for tag in ("TI", "AB", "AU", "PY", "VL", "IS", "EP", "SN", "LA")},
-    **{
-        "SO": "T2",
-        "DE": "KW",
-        "ID": "KW",
-        "DI": "DO",
-        "BP": "SP",
-        "UT": "AN",
-        "PU": "PB",
-        "C1": "AD",
-        "DT": "M3",
-    },
-}
-_WOS_TYPES = {"J": "JOUR", "B": "BOOK", "S": "SER", "C": "CONF", "P": "PAT"}
-_PUBMED_TAGS = {
-    **{tag: tag for tag in ("TI", "AB", "AU", "LA", "AD")},
-    **{
-        "PMID": "AN",
-        "BTI": "BT",
-        "DP": "PY",
-        "JT": "T2",
-        "MH": "KW",
-        "OT": "KW",
-        "VI": "VL",
-        "IP": "IS",
-        "PG": "SP",
-    },
+_DOI_TAGS = ("DO", "L3", "DI", "M3", "UR")
+# What Zotero, Scopus, PubMed, Covidence and others call the columns that RIS has a tag for.
+_TABLE_NAMES = {
+    "TI": ("title", "article title", "document title", "primary title"),
+    "AB": ("abstract", "abstract note"),
+    "AU": ("authors", "author"),
+    "PY": ("year", "publication year", "published year"),
+    "T2": ("journal", "publication title", "source title", "journal/book"),
+    "KW": ("keywords", "author keywords", "manual tags"),
+    "DO": ("doi",),
+    "VL": ("volume",),
+    "IS": ("issue",),
+    "SP": ("pages",),
+    "SN": ("issn",),
+    "UR": ("url", "link"),
 }
 
-_SNIFFED_BYTES = 5000
+
+def _tags(pairs: str) -> dict[str, str]:
+    return dict(pair.split(":") for pair in pairs.split())
+
+
+# Each format's own names, and what RIS calls them.
+_WOS_TAGS = _tags(
+    "TI:TI AB:AB AU:AU PY:PY VL:VL IS:IS EP:EP SN:SN LA:LA "
+    "SO:T2 DE:KW ID:KW DI:DO BP:SP UT:AN PU:PB C1:AD DT:M3"
+)
+_WOS_TYPES = _tags("J:JOUR B:BOOK S:SER C:CONF P:PAT")
+_PUBMED_TAGS = _tags("TI:TI AB:AB AU:AU LA:LA AD:AD PMID:AN BTI:BT DP:PY JT:T2 MH:KW OT:KW VI:VL IP:IS PG:SP")
+_ENDNOTE_TAGS = _tags("T:TI X:AB A:AU D:PY J:T2 B:T2 K:KW R:DO V:VL N:IS P:SP U:UR @:SN I:PB M:AN G:LA Z:N1")
+_ENDNOTE_TYPES = _tags("journal:JOUR book:BOOK conference:CONF thesis:THES report:RPRT")
+_BIBTEX_TAGS = _tags(
+    "title:TI abstract:AB author:AU year:PY date:DA journal:T2 journaltitle:T2 booktitle:T2 keywords:KW "
+    "author_keywords:KW doi:DO volume:VL number:IS pages:SP url:UR issn:SN isbn:SN publisher:PB note:N1"
+)
+_BIBTEX_TYPES = _tags("article:JOUR book:BOOK incollection:CHAP inproceedings:CONF phdthesis:THES")
+
+_SNIFFED_BYTES = 20_000
 _RIS_START = re.compile(r"(?m)^ *TY {1,2}-")
 _WOS_START = re.compile(r"(?m)^PT [A-Z]\s*$")
 _PUBMED_START = re.compile(r"(?m)^PMID- ")
-_RIS_FIELD = re.compile(r"(?m)^ *([A-Z][A-Z0-9])(?:  -| -(?= |$))")
+_ENDNOTE_START = re.compile(r"(?m)^%0 ")
+_BIBTEX_START = re.compile(r"(?m)^ *@\w+ ?\{")
+_BIBTEX_KEY = re.compile(r"(?im)^ *@(?!string|comment|preamble)(\w+) ?\{[^,\n]{0,500},")
+# RIS puts two spaces before a tag's dash. So a wrapped line such as `HF - heart failure` is no field.
+_RIS_FIELD = re.compile(r"(?m)^ *([A-Z][A-Z0-9])(?:  -|(?<=ER) -(?= *$))")
+_SQUEEZED_RIS_FIELD = re.compile(
+    r"(?m)^ *(?=..  -|TY|ER|TI|AB|AU|AD|AN|PY|PB|DA|DB|DO|KW|J[AFO]|VL|IS|[SE]P|SN|ST|UR|ID|LA|CY|[A-Z]\d)"
+    r"([A-Z][A-Z0-9]) {1,2}-"
+)
 _WOS_FIELD = re.compile(r"(?m)^([A-Z][A-Z0-9])(?= |$)")
 _PUBMED_FIELD = re.compile(r"(?m)^(?=.{4}- )([A-Z]{2,4}) *-")
+_ENDNOTE_FIELD = re.compile(r"(?m)^%(\S) ")
+_BIBTEX_FIELD = re.compile(r"\b\w+ *= *[{\"\d]")
+_UNREAD_FORMATS = {
+    "Cochrane Library text": r"^Record #\d+ of \d+",
+    "RefWorks text": r"^RT [A-Z]\w+.*\n(?:SR|ID|A1|T1) ",
+    "Ovid text": r"^<1>$",
+    "Scopus text": r"\AScopus\nEXPORT DATE",
+    "Embase text": r"^RECORD 1\n+TITLE",
+    "PubMed's summary or abstract text": r"\A\s*1[.:] [\s\S]*PMID: ?\d+",
+    "a tagged text format": r"(?:^(?:TI|(?i:title)) ?:[^\n]*\n(?:.*\n){0,12}?"
+    r"(?:A[BU]|(?i:abstract|authors?)) ?:(?:.*\n){1,60}?){2}",
+}
+_DOI = re.compile(r"10\.\d{4,9}/\S+")
 _OUR_NOTE = re.compile(r"(?:<p>)?fewlabels (\w+): (.*?)(?:</p>)?")
 _OUR_KEYWORDS = ("fewlabels: ", "fewlabels guess: ")
 _ASREVIEW_NOTE = re.compile(r"ASReview_(relevant|irrelevant)")
@@ -76,7 +105,10 @@ _ASREVIEW_NOTE = re.compile(r"ASReview_(relevant|irrelevant)")
 def holds_references(content: bytes) -> bool:
     """By content, because databases often save these formats as .txt."""
     head = _plain(content[:_SNIFFED_BYTES].decode(errors="ignore"))
-    kinds = ((_RIS_START, _RIS_FIELD), (_WOS_START, _WOS_FIELD), (_PUBMED_START, _PUBMED_FIELD))
+    kinds = (
+        *((_RIS_START, _SQUEEZED_RIS_FIELD), (_WOS_START, _WOS_FIELD), (_PUBMED_START, _PUBMED_FIELD)),
+        *((_ENDNOTE_START, _ENDNOTE_FIELD), (_BIBTEX_START, _BIBTEX_FIELD)),
+    )
     # A table may hold records in its cells, but they then do not start the first lines of the file.
     return any(
         (found := start.search(head)) and '"' not in head[: found.start()] and len(field.findall(head)) > 2
@@ -84,9 +116,19 @@ def holds_references(content: bytes) -> bool:
     )
 
 
-def read_references(texts: Iterable[str], source: str) -> pd.DataFrame:
-    """A row for each record in the texts of one or more files."""
-    return _as_table([record for text in texts for record in _records(_plain(text))], source)
+def refuse_other_formats(content: bytes, source: str) -> None:
+    """Read as text, such a file would give a row for each of its lines."""
+    head = _plain(content[:_SNIFFED_BYTES].decode(errors="ignore"))
+    for name, start in _UNREAD_FORMATS.items():
+        if (found := re.search(start, head, re.MULTILINE)) and '"' not in head[: found.start()]:
+            raise InputError(f"{source} holds references as {name}, which is not read: export them as RIS")
+
+
+def read_references(texts: Mapping[str, str], source: str) -> pd.DataFrame:
+    """A row for each record in the texts of one or more files, given by their names."""
+    return _as_table(
+        [record for name, text in texts.items() for record in _records(_plain(text), name)], source
+    )
 
 
 def is_web_of_science_table(table: pd.DataFrame) -> bool:
@@ -105,28 +147,32 @@ def write_ris(table: pd.DataFrame, path: Path) -> None:
     """Write each row as a record, with its label as a keyword and fewlabels' own columns as notes.
 
     Args:
-        table: Rows that were read from references, or that have a `title` column.
+        table: Rows that were read from references, or any that have a title. Of these, a column for which
+            RIS has no tag becomes a note.
         path: The file to write.
     """
-    names = {name: match_name(name, table.columns) for name in (RIS_RECORD, *_COLUMN_TAGS, *OWN_COLUMNS)}
-    columns = {name: as_text(table[found]).to_pylist() for name, found in names.items() if found}
-    if not {RIS_RECORD, "title"} & columns.keys():
+    names = list(table.columns)
+    own = {name: found for name in (RIS_RECORD, *OWN_COLUMNS) if (found := match_name(name, names))}
+    tags = {}
+    for tag, spellings in _TABLE_NAMES.items():
+        if found := next(filter(None, (match_name(each, names) for each in spellings)), None):
+            tags[found] = tag
+    if RIS_RECORD not in own and "TI" not in tags.values():
         raise InputError("these rows have no title, so they are not references: write CSV or xlsx instead")
+    others = [name for name in names if name not in (*own.values(), *tags) and not is_own(name, names)]
     with path.open("w", encoding="utf-8", newline="\r\n") as file:
-        for cells in zip(*columns.values(), strict=True):
-            file.write(_as_ris(_record_of(dict(zip(columns, cells, strict=True)))) + "\n\n")
-
-
-def _record_of(row: Mapping[str, str]) -> Record:
-    record = next(_records(row.get(RIS_RECORD, "")), None)
-    if record is None:
-        record = [
-            ("TY", "JOUR"),
-            *_separated((tags[0], row.get(name, "")) for name, tags in _COLUMN_TAGS.items()),
-        ]
-    if row.get("label"):
-        record.append(("KW", _OUR_KEYWORDS[row.get("label_source") == "model"] + row["label"]))
-    return record + [("N1", f"fewlabels {name}: {row[name]}") for name in OWN_COLUMNS if row.get(name)]
+        for cells in zip(*(as_text(table[name]).to_pylist() for name in names), strict=True):
+            row = dict(zip(names, cells, strict=True))
+            ours = {name: row[found] for name, found in own.items() if row[found]}
+            record = next(_records(ours.pop(RIS_RECORD, ""), path.name), None) or [
+                ("TY", "JOUR"),
+                *_separated((tag, row[name]) for name, tag in tags.items()),
+                *(("N1", f"{name}: {row[name]}") for name in others if row[name]),
+            ]
+            if "label" in ours:
+                record.append(("KW", _OUR_KEYWORDS[ours.get("label_source") == "model"] + ours["label"]))
+            record += [("N1", f"fewlabels {name}: {value}") for name, value in ours.items()]
+            file.write(_as_ris(record) + "\n\n")
 
 
 def _as_ris(record: Record) -> str:
@@ -140,16 +186,24 @@ def _plain(text: str) -> str:
     return re.sub(r"(?m)^([A-Z0-9 ]{4})[–—]", r"\1-", text)
 
 
-def _records(text: str) -> Iterator[Record]:
+def _records(text: str, source: str) -> Iterator[Record]:
     """A record runs to the start of the next, so one without its closing tag is neither lost nor merged."""
     if _RIS_START.search(text):
-        for fields in _tagged(text, _RIS_FIELD, "TY"):
+        field = _SQUEEZED_RIS_FIELD if re.search(r"(?m)^ *TY -", text) else _RIS_FIELD
+        for fields in _tagged(text, field, "TY"):
             yield [(tag, line) for tag, value in fields for line in _lines_of(tag, value)]
     elif _PUBMED_START.search(text):
         for fields in _tagged(text, _PUBMED_FIELD, "PMID"):
             dois = [("DO", value[:-5].strip()) for _, value in fields if value.endswith("[doi]")]
             known = [(_PUBMED_TAGS[tag], value) for tag, value in fields if tag in _PUBMED_TAGS]
             yield [("TY", "JOUR"), *known, *dois[:1]]
+    elif _ENDNOTE_START.search(text):
+        for (_, kind), *fields in _tagged(text, _ENDNOTE_FIELD, "0"):
+            known = [(_ENDNOTE_TAGS[tag], value) for tag, value in fields if tag in _ENDNOTE_TAGS]
+            lines = [(tag, line) for tag, value in known for line in _lines_of(tag, value)]
+            yield [("TY", _ENDNOTE_TYPES.get(kind.lower().partition(" ")[0], "GEN")), *_separated(lines)]
+    elif _BIBTEX_START.search(text):
+        yield from _from_bibtex(text, source)
     else:
         yield from map(_from_web_of_science, _tagged(text, _WOS_FIELD, "PT"))
 
@@ -176,6 +230,34 @@ def _tagged(text: str, field: re.Pattern[str], first_tag: str) -> list[Record]:
 def _lines_of(tag: str, value: str) -> list[str]:
     """Below a tag such as KW each line is another value. Below any other, the lines continue one value."""
     return [line.strip() for line in value.split("\n") if line.strip()] if tag in _REPEATED_TAGS else [value]
+
+
+def _from_bibtex(text: str, source: str) -> Iterator[Record]:
+    import bibtexparser
+
+    logging.getLogger("bibtexparser").setLevel(logging.ERROR)
+    # Databases repeat keys, and the parser would set such entries aside.
+    library = bibtexparser.parse_string(_BIBTEX_KEY.sub(lambda at: f"@{at[1]}{{{at.start()},", text))
+    for failed in library.failed_blocks:
+        line = (failed.start_line or 0) + 1
+        raise InputError(
+            f"the entry at line {line} of {source} is not valid BibTeX: mend it, or export as RIS"
+        )
+    for entry in library.entries:
+        values = {field.key.lower(): str(field.value) for field in entry.fields}
+        values["author"] = re.sub(r"\s+and\s+", ";", values.get("author", ""))
+        known = ((_BIBTEX_TAGS[name], value) for name, value in values.items() if name in _BIBTEX_TAGS)
+        fields = ((tag, value if tag in _DOI_TAGS else _without_latex(value)) for tag, value in known)
+        yield [("TY", _BIBTEX_TYPES.get(entry.entry_type.lower(), "GEN")), *_separated(fields)]
+
+
+def _without_latex(value: str) -> str:
+    from pylatexenc.latex2text import LatexNodes2Text
+
+    if "\\" not in value:
+        return value.replace("{", "").replace("}", "")
+    # Databases leave these marks bare, and in LaTeX a % would hide the rest of the abstract.
+    return LatexNodes2Text().latex_to_text(re.sub(r"(?<!\\)([%&#])", r"\\\1", value))
 
 
 def _from_web_of_science(fields: Iterable[tuple[str, str]]) -> Record:
@@ -218,4 +300,6 @@ def _as_row(record: Record) -> dict[str, str]:
         for name, tags in _COLUMN_TAGS.items()
     }
     row["year"] = "".join(re.findall(r"\d{4}", row["year"])[:1])
+    dois = (_DOI.search(value) for tag in _DOI_TAGS for value in values.get(tag, ()))
+    row["doi"] = row["doi"] or next((doi[0] for doi in dois if doi), "")
     return row | {RIS_RECORD: _as_ris(kept)} | labels

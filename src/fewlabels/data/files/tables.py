@@ -18,9 +18,13 @@ from fewlabels.data.files.workbook import read_workbook
 from fewlabels.errors import InputError
 
 _JSON = (".jsonl", ".ndjson", ".json")
-_OTHER_SPREADSHEETS = (".xls", ".xlsb", ".ods", ".numbers")
-_OTHER_REFERENCES = (".bib", ".bibtex", ".enw", ".enl")
-_OTHER_REFERENCE_STARTS = (b"%0 ", b"@article{", b"@ARTICLE{")  # EndNote and BibTeX, often saved as .txt
+_STATISTICS = (".dta", ".sav", ".zsav", ".sas7bdat")
+_UNREAD = {
+    **dict.fromkeys((".xls", ".xlsb", ".ods", ".numbers"), "as xlsx or CSV"),
+    **dict.fromkeys((".enl", ".enlx"), "as RIS"),
+    **dict.fromkeys((".xml", ".rdf"), "as CSV or, if it holds references, as RIS"),
+    **dict.fromkeys((".db", ".sqlite", ".duckdb", ".mdb", ".accdb", ".sql"), "as CSV, one table at a time"),
+}
 
 
 def is_parquet(path: Path) -> bool:
@@ -28,7 +32,7 @@ def is_parquet(path: Path) -> bool:
 
 
 def has_typed_cells(path: Path) -> bool:
-    return is_parquet(path) or suffix_of(path) in _JSON
+    return is_parquet(path) or suffix_of(path) in _JSON + _STATISTICS
 
 
 def read_table(path: str | os.PathLike[str], options: ReadOptions = DEFAULT_OPTIONS) -> pd.DataFrame:
@@ -57,28 +61,45 @@ def _read(path: Path, options: ReadOptions) -> pd.DataFrame:
         return read_workbook(path, options)
     if suffix in _JSON:
         return read_records(path, options)
-    if suffix in _OTHER_SPREADSHEETS + _OTHER_REFERENCES:
-        better = "xlsx or CSV" if suffix in _OTHER_SPREADSHEETS else "RIS"
-        raise InputError(f"{suffix} files are not read: save {path.name} as {better}")
+    if suffix in _STATISTICS:
+        return _read_statistics(path)
+    if suffix in _UNREAD:
+        raise InputError(f"{suffix} files are not read: save {path.name} {_UNREAD[suffix]}")
     content = read_as_utf8(path, options.encoding)
-    if content[:100].lstrip().startswith(_OTHER_REFERENCE_STARTS):
-        raise InputError(f"references in this format are not read: save {path.name} as RIS")
-    if suffix in references.SUFFIXES or references.holds_references(content):
-        return references.read_references([content.decode()], path.name)
+    if references.holds_references(content):
+        return references.read_references({path.name: content.decode()}, path.name)
+    if content.startswith(b"<?xml"):
+        raise InputError(f"{path.name} is XML, which is not read: save it {_UNREAD['.xml']}")
+    if options.header_row is None:
+        references.refuse_other_formats(content, path.name)
+    if suffix in references.SUFFIXES:
+        return references.read_references({path.name: content.decode()}, path.name)
     table = read_delimited(content, path, options)
     if references.is_web_of_science_table(table):
         return references.from_web_of_science_table(table, path.name)
     return table
 
 
+def _read_statistics(path: Path) -> pd.DataFrame:
+    """A file of Stata, SPSS or SAS, with the labels of its values in place of their codes."""
+    import pyreadstat
+
+    readers = {".dta": pyreadstat.read_dta, ".sas7bdat": pyreadstat.read_sas7bdat}
+    with reading(path, pyreadstat.ReadstatError, pyreadstat.PyreadstatError), path.open("rb") as file:
+        table, about = readers.get(suffix_of(path), pyreadstat.read_sav)(file)
+    for name, labels in about.variable_value_labels.items():
+        table[name] = table[name].astype(object).replace(labels)
+    return table
+
+
 def _read_folder_of_references(folder: Path, options: ReadOptions) -> pd.DataFrame:
     """Databases export a search in several files, and a review searches several databases."""
-    texts, skipped = [], []
+    texts, skipped = {}, []
     for file in sorted(filter(Path.is_file, folder.glob("[!.]*"))):
         is_text = suffix_of(file) in (*references.SUFFIXES, ".txt")
         content = read_as_utf8(file, options.encoding) if is_text else b""
         if references.holds_references(content):
-            texts.append(content.decode())
+            texts[file.name] = content.decode()
         else:
             skipped.append(file.name)
     if not texts:
@@ -87,7 +108,5 @@ def _read_folder_of_references(folder: Path, options: ReadOptions) -> pd.DataFra
         )
     table = references.read_references(texts, folder.name)
     if skipped:
-        table.attrs["notes"] = [
-            f"Only RIS, PubMed and Web of Science files are read, and not {listed(skipped)}."
-        ]
+        table.attrs["notes"] = [f"These hold no references in a format that is read: {listed(skipped)}."]
     return table

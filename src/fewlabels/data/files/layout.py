@@ -1,21 +1,34 @@
-"""Which rows of a sheet are its header, which may take several, and which are titles or units around it."""
+"""From a grid of text cells to a table: which rows are a title, the header, the data and a footer."""
 
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice, pairwise, repeat, zip_longest
+from functools import reduce
+from itertools import chain, islice, pairwise, repeat, takewhile, zip_longest
 from statistics import median
 from typing import TypeAlias
 
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fewlabels.answers.numbers import MARKS, cell_value
 from fewlabels.data.files import limits
 from fewlabels.data.files.cells import MISSING_MARKS
-from fewlabels.data.files.names import NAME_JOINER, listed, plain_name
+from fewlabels.data.files.names import NAME_JOINER, listed, plain_name, unique_names
 from fewlabels.data.files.options import AmbiguousInput, ReadOptions
 from fewlabels.data.files.own_columns import is_our_file
 from fewlabels.errors import InputError, option
 
 Cells: TypeAlias = Sequence[str]
 
+UNCALCULATED = "#UNCALCULATED!"
+"""Stands in a workbook's cell for a formula whose value was never stored."""
+
+_TAIL_ROWS = 50
+_FOOTER_ROWS = 10
+_TOTAL = re.compile(r"(?i)(grand )?totals?:?|sum:?|(gesamt)?summe:?|gesamt:?")
 _HEAD_ROWS = 300
 _HEAD_CELLS = 60_000
 _TESTED_CELLS = 60
@@ -23,10 +36,10 @@ _TITLE_ROWS = 30
 _HEADER_ROWS = 4
 _MANY_ANSWERS = 20
 # What Qualtrics and SurveyMonkey write below a question.
-_SURVEY_MARK = re.compile(r'(?i)\{"ImportId".*|Open.Ended.Response')
+_SURVEY_MARK = re.compile(r"(?i)\W{1,6}ImportId\W.*|Open.Ended.Response")
 _QUESTION_CODE = re.compile(r"[A-Za-z]{1,2}\d\w*")
 _USUAL_NAMES = {"id", "row_id", "row_key", "label", "text", "body", "subject"}
-FIGURE = re.compile(r"[-+($€£]*\.?\d[\d.,:/ T+\-eEZ]{0,40}[%)€]?")
+_FIGURE = re.compile(r"[-+($€£]*\.?\d[\d.,:/ T+\-eEZ]{0,40}[%)€]?")
 
 
 @dataclass(frozen=True)
@@ -147,7 +160,7 @@ def _count_short_rows(rows: Sequence[Cells]) -> int:
 
 def _spans(upper: Cells, lower: Cells) -> bool:
     """Whether `upper` is the top of the header and no title: `lower` cannot name the columns by itself."""
-    if sum(map(bool, upper)) < 2 or any(map(FIGURE.fullmatch, upper)):
+    if sum(map(bool, upper)) < 2 or any(map(_FIGURE.fullmatch, upper)):
         return False
     names = list(filter(None, lower))
     fills_gap = any(above and not cell for above, cell in zip(upper[1:], lower[1:], strict=False))
@@ -173,14 +186,14 @@ def _continues_header(rows: Sequence[Cells], at: int, place: int) -> bool:
         values = [each for each in below if each.casefold() not in MISSING_MARKS]
         if cell.casefold() in (*MISSING_MARKS, "-") or len(values) < 3:
             continue
-        if (cell in values and len(set(values)) > 1) or (FIGURE.fullmatch(cell) and _are_figures(values)):
+        if (cell in values and len(set(values)) > 1) or (_FIGURE.fullmatch(cell) and _are_figures(values)):
             return False
         is_question = cell.endswith("?") and not any(each.endswith("?") for each in values)
         is_new_level = cell not in values and len(set(values)) < len(values) / 4 and not _are_figures(values)
         is_code = _QUESTION_CODE.fullmatch(name) is not None
         may_be_asked = is_code or (len(values) >= _MANY_ANSWERS and name.casefold() not in _USUAL_NAMES)
         is_strong = (
-            (all(map(FIGURE.fullmatch, values)) and not re.match(r"\W*\d", cell))
+            (all(map(_FIGURE.fullmatch, values)) and not re.match(r"\W*\d", cell))
             or (is_question and may_be_asked)
             or (is_new_level and (cell == "Response" or (is_code and " " in cell)))
         )
@@ -234,12 +247,12 @@ def _columns(rows: Sequence[Cells]) -> list[list[str]]:
 
 def _are_figures(cells: Sequence[str]) -> bool:
     some = cells[:: 1 + len(cells) // _TESTED_CELLS]
-    return sum(map(bool, map(FIGURE.fullmatch, some))) > 0.8 * len(some)
+    return sum(map(bool, map(_FIGURE.fullmatch, some))) > 0.8 * len(some)
 
 
 def _counts_up(row: Cells) -> bool:
     """Columns named 2021, 2022, 2023, or 0, 1 beside a nameless index."""
-    figures = list(filter(FIGURE.fullmatch, row))
+    figures = list(filter(_FIGURE.fullmatch, row))
     if len(figures) < (3 if row[0] else 2) or not all(map(str.isdecimal, figures)):
         return False
     return all(int(after) == int(before) + 1 for before, after in pairwise(figures))
@@ -251,7 +264,7 @@ def _vote(cell: str, below: Sequence[str]) -> int:
     if not cell or not below:
         return 0
     if _are_figures(below):
-        return -1 if FIGURE.fullmatch(cell) or cell in below or cell.casefold() in MISSING_MARKS else 3
+        return -1 if _FIGURE.fullmatch(cell) or cell in below or cell.casefold() in MISSING_MARKS else 3
     if cell in below:
         return -2 if len(below) > 1 else 0
     if len(set(below)) < len(below) / 4:
@@ -260,3 +273,127 @@ def _vote(cell: str, below: Sequence[str]) -> int:
         return 0
     words = cell.count(" ") + 1
     return 1 if words < 4 else -1
+
+
+def grid_of(rows: Sequence[Cells], source: str) -> pa.Table:
+    """Rows of any lengths as columns of text, padded with blanks."""
+    width = max(map(len, rows), default=0)
+    limits.COLUMNS.check(width, source)
+    limits.PADDED_CELLS.check(width * len(rows) - sum(map(len, rows)), source)
+    columns = [pa.array(cells, pa.large_string()) for cells in zip_longest(*rows, fillvalue="")]
+    return pa.table(columns, names=[str(place) for place in range(width)])
+
+
+def to_table(
+    body: pa.Table, header: Header, options: ReadOptions, source: str, blank_lines: int = 0
+) -> pd.DataFrame:
+    """The data under their names, less columns that have neither name nor content.
+
+    Empty rows and a footer are skipped too, unless `options.all_rows` is set, and `attrs["notes"]` says so.
+    `blank_lines` is the number of empty rows that the caller has skipped already.
+    """
+    unfilled = max(0, len(header.names) - body.num_columns)
+    limits.PADDED_CELLS.check(unfilled * len(body), source)
+    blanks = [pa.repeat(pa.scalar("", pa.large_string()), len(body))] * unfilled
+    named = zip_longest(header.names, body.columns + blanks, fillvalue="")
+    kept = [(name, cells) for name, cells in named if name.strip() or pc.any(_filled(cells)).as_py()]
+    table = pa.table([cells for _, cells in kept], names=unique_names(name for name, _ in kept))
+    notes = list(header.notes)
+    if not options.all_rows:
+        if len(kept) > 1 and len(table) and not pc.all(_filled(table[0])).as_py():
+            table = table.filter(reduce(pc.or_, map(_filled, table.columns)))
+            blank_lines += len(body) - len(table)
+        table = _without_footer(_without_repeated_header(table, notes), notes)
+        if blank_lines:
+            rows = "1 empty row is" if blank_lines == 1 else f"{blank_lines:,} empty rows are"
+            notes.append(
+                f"{rows} skipped, and not counted in row_id. To keep them, give {option('all_rows')}."
+            )
+    frame = table.to_pandas()
+    frame.attrs["notes"] = notes
+    return frame
+
+
+def _filled(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    return pc.and_not(pc.not_equal(cells, ""), pc.utf8_is_space(cells))
+
+
+def _without_repeated_header(table: pa.Table, notes: list[str]) -> pa.Table:
+    """Files that were joined end to end bring a header each."""
+    names = table.column_names
+    if len(names) < 2 or not len(table) or not pc.any(pc.equal(table[1], names[1])).as_py():
+        return table
+    is_header = reduce(pc.and_, (pc.equal(table[name], name) for name in names[1:]))
+    is_header = pc.and_(is_header, pc.is_in(pc.utf8_ltrim(table[0], "\ufeff"), pa.array([names[0], ""])))
+    if repeats := pc.sum(is_header).as_py():
+        notes.append(f"The header is repeated in {repeats:,} of the rows, which are skipped.")
+    return table.filter(pc.invert(is_header))
+
+
+def _without_footer(table: pa.Table, notes: list[str]) -> pa.Table:
+    """Skips closing lines and a row of totals, and adds to `notes`. A row that could be data is kept."""
+    tail = table.slice(max(0, len(table) - _TAIL_ROWS))
+    columns = ([cell.strip() for cell in cells.to_pylist()] for cells in tail.columns)
+    rows: list[Cells] = list(zip(*columns, strict=True))
+    remedy = f"If it is data, give {option('all_rows')}."
+    if lines := _count_closing_lines(rows):
+        first_line = f"{rows[-lines][0]!r:.60}"
+        if _is_unlike(rows[-lines:], rows[:-lines]):
+            rows, table = rows[:-lines], table.slice(0, len(table) - lines)
+            notes.append(f"{first_line} and what follows is skipped as a footer. {remedy}")
+        elif _count_filled(rows[-lines - 1]) > 2:
+            notes.append(f"{first_line} is kept as a row. If it is a footer, delete it.")
+    if len(rows) > 2 and _is_headed_total(rows[-1]):
+        above = table.slice(0, len(table) - 1)
+        if _breaks_pattern(rows[-1], rows[:-1]) or any(map(_is_sum, rows[-1], above.columns)):
+            notes.append(f"The last row is skipped as a total. {remedy}")
+            return above
+        notes.append(
+            "The last row is kept, since it does not add up the others. If it is a total, delete it."
+        )
+    return table
+
+
+def _count_closing_lines(rows: Sequence[Cells]) -> int:
+    """Rows at the end that fill only their first cell, below rows that all fill more."""
+    lines = len(list(takewhile(lambda row: row[0] and _count_filled(row) == 1, reversed(rows))))
+    above = rows[: len(rows) - lines]
+    is_set_apart = len(above) > max(2, lines) and min(map(_count_filled, above)) > 1
+    return lines if is_set_apart and lines <= _FOOTER_ROWS else 0
+
+
+def _is_unlike(lines: Sequence[Cells], above: Sequence[Cells]) -> bool:
+    """Phrases, below a column of figures or single words."""
+    firsts = [row[0] for row in above if not _is_headed_total(row)]
+    is_plain = all(_FIGURE.fullmatch(cell) or " " not in cell for cell in firsts)
+    return is_plain and all(" " in row[0] and not _FIGURE.fullmatch(row[0]) for row in lines)
+
+
+def _is_headed_total(row: Cells) -> bool:
+    word, *figures = list(filter(None, row)) or [""]
+    is_heading = _TOTAL.fullmatch(word) and not word.islower()
+    return bool(is_heading and figures) and all(
+        _FIGURE.fullmatch(each) or each == UNCALCULATED for each in figures
+    )
+
+
+def _breaks_pattern(row: Cells, above: Sequence[Cells]) -> bool:
+    """Whether some cell is blank where all above it are filled, or a word where all are figures."""
+    return any(
+        (not cell and all(column)) or (not _FIGURE.fullmatch(cell) and all(map(_FIGURE.fullmatch, column)))
+        for cell, column in zip(row, zip(*above, strict=True), strict=True)
+    )
+
+
+def _is_sum(cell: str, column: pa.ChunkedArray) -> bool:
+    if not _FIGURE.fullmatch(cell):
+        return False
+    for decimal in MARKS:
+        values = np.nan_to_num([cell_value(each, decimal, "") for each in (*column.to_pylist(), cell)])
+        if np.count_nonzero(values) > 2 and np.isclose(values[:-1].sum(), values[-1], rtol=1e-3):
+            return True
+    return False
+
+
+def _count_filled(row: Cells) -> int:
+    return sum(map(bool, row))
