@@ -1,5 +1,6 @@
 """`load_dataset`: read the data, and give its columns the meanings that the user states."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -60,6 +61,32 @@ def load_dataset(
         dataset = _with_choices(_with_pictures(_with_hints(_with_labels(_with_ids(dataset))), like))
         dataset = replace(dataset, given_labels=match_labels(labels, dataset.ids))
     return dataset if like is None else conformed(dataset, like)
+
+
+def answers_in(dataset: Dataset, question: str, named: Mapping[str, Any]) -> Dataset:
+    """The rows with one of several questions' labels and hints. Only the columns of those are `settled`.
+
+    `named` has that question's `label_column`, which by default is named after it, and its hints' columns.
+    """
+    options = replace(dataset.options, label_column=None, hint_column=(), hint_confidence=()).updated(named)
+    own = replace(dataset, options=options, labels={}, label_column=None, hint_cells={}, settled={})
+    own = _with_column_names(own)
+    if own.table is None:
+        return own
+    if own.options.hint_column:
+        own = _with_hints(own)
+    name = own.options.label_column or match_name(question, own.cells.columns)
+    if name is None or name in own.settled:
+        return own
+    own = _with_labels(_with_column_names(replace(own, options=replace(own.options, label_column=name))))
+    if source := match_name(f"{name}_source", own.cells.columns):  # an export, whose guesses are no labels
+        guessed = set(np.flatnonzero(own.cells[source].isin(["model"])).tolist())
+        ours = [each for each in own.cells.columns if each.startswith(f"{name}_") and guessed]
+        own = replace(own, labels={at: cell for at, cell in own.labels.items() if at not in guessed})
+        own = own.settle(
+            *(Column(each, "left out", "written by an export") for each in ours if each not in own.settled)
+        )
+    return own
 
 
 def _with_column_names(dataset: Dataset) -> Dataset:

@@ -1,11 +1,11 @@
-"""Storing answers, skips and rulings, undoing them, and listing them; and editing the classes.
+"""Storing answers, skips, rulings and comments, undoing them, and listing them; and editing the classes.
 
 Nothing here fits a model or reads the pool.
 """
 
 import math
 import warnings
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from numbers import Real
 from typing import Any
@@ -14,15 +14,17 @@ import pandas as pd
 
 from fewlabels.answers import Answer
 from fewlabels.answers.classes import ClassList
-from fewlabels.answers.spelling import is_blank
+from fewlabels.answers.spelling import is_blank, is_skip
 from fewlabels.errors import InputError, InputWarning
 from fewlabels.project.assignments import lend_again
+from fewlabels.project.hints import keep_class_names
 from fewlabels.store import accuracies, batches, log
 from fewlabels.store.classes import read_classes, save_classes
+from fewlabels.store.comments import add_comment, read_comments
 from fewlabels.store.database import Database
 from fewlabels.store.ledger import RowState, in_todays_classes, read_rows
 from fewlabels.store.log import Change, Entry
-from fewlabels.store.workspace import Workspace
+from fewlabels.store.workspace import Workspace, question_named
 
 PAGE_ORIGINS = ("page", "grid")
 COMMAND_ORIGIN = "command"
@@ -30,8 +32,8 @@ COMMAND_ORIGIN = "command"
 
 
 def tell(
-    workspace: Workspace,
-    answers: Mapping[Any, Any] | pd.Series,
+    questions: Sequence[Workspace],
+    answers: Mapping[Any, Any] | pd.Series | pd.DataFrame,
     person: str,
     new_classes: bool | None,
     origin: str,
@@ -40,41 +42,107 @@ def tell(
     ruling: bool = False,
 ) -> int:
     """Stores all or none, and returns how many were new. A person, a row and `given_at` name one answer."""
-    if not hasattr(answers, "items"):
-        raise InputError("answers are a mapping or Series from id to label, such as {17: 'bug'}")
     given_at = _seconds(given_at)
-    given = [(id_, label) for id_, label in answers.items() if not is_blank(label)]
-    positions = workspace.positions_of(id_ for id_, _ in given)
-    with workspace.store.writing() as db:
-        classes = read_classes(db)
-        parsed: dict[str, Answer | None] = {}
-        rows = read_rows(db, positions, classes)
-        entries = [] if given_at is None else log.of_rows(db, positions)
-        stored = {entry.position for entry in entries if (entry.person, entry.given_at) == (person, given_at)}
-        changes, overruled = [], []
-        for position, (id_, label) in dict(zip(positions, given, strict=True)).items():
-            if position in stored:
-                continue
-            try:
-                if (key := repr(label)) not in parsed:
-                    parsed[key] = classes.parse(label, typed=origin == COMMAND_ORIGIN, accept_new=new_classes)
-            except InputError as error:
-                raise InputError(f"nothing was stored: row {id_!r}: {error}") from error
-            row = rows[position]
-            change = verdict(position, parsed[key], row.latest_loan(person) or row.latest_loan(), ruling)
-            if row.ruling and not ruling and row.ruling.classes != change.classes:
-                overruled.append(id_)
-            # A named answer is stored even if it repeats the last: it can be undone, and it beats older ones.
-            if given_at is not None or not _repeats(change, row, person):
-                changes.append(change)
-        save_classes(db, classes)
-        log.append(db, "tell", person, changes, origin, given_at=given_at)
-        batches.renew(db, person)
+    told = _by_question(questions, answers, person)
+    changes, overruled = [], []
+    with questions[0].store.writing() as transaction:
+        for question, given in told.items():
+            db = transaction.about(question.number)
+            classes = read_classes(db)
+            rows = read_rows(db, given, classes)
+            entries = [] if given_at is None else log.of_rows(db, given)
+            stored = {each.position for each in entries if (each.person, each.given_at) == (person, given_at)}
+            parsed: dict[str, Answer | None] = {}
+            for position, (id_, label) in given.items():
+                if position in stored:
+                    continue
+                try:
+                    if (key := repr(label)) not in parsed:
+                        parsed[key] = classes.parse(
+                            label, typed=origin == COMMAND_ORIGIN, accept_new=new_classes
+                        )
+                except InputError as error:
+                    place = f"row {id_!r}, {question.name}" if questions[1:] else f"row {id_!r}"
+                    raise InputError(f"nothing was stored: {place}: {error}") from error
+                row = rows[position]
+                change = verdict(position, parsed[key], row.latest_loan(person) or row.latest_loan(), ruling)
+                if row.ruling and not ruling and row.ruling.classes != change.classes:
+                    overruled.append(id_)
+                # A named answer is stored even if it repeats: it can be undone, and it beats older ones.
+                if given_at is not None or not _repeats(change, row, person):
+                    changes.append(change._replace(question=question.number))
+            save_classes(db, classes)
+        log.append(transaction, "tell", person, changes, origin, given_at=given_at)
+        batches.renew(transaction, person)
     if overruled and origin not in PAGE_ORIGINS:  # a server's warnings reach no labeller
         more = f", and so do {len(overruled) - 1:,} more" if overruled[1:] else ""
         message = f"row {overruled[0]!r} keeps its label{more}, since a ruling stands over any answer"
         warnings.warn(f"{message}: use settle to change a ruling", InputWarning, stacklevel=3)
     return len(changes)
+
+
+def _by_question(
+    questions: Sequence[Workspace], answers: Mapping[Any, Any] | pd.Series | pd.DataFrame, person: str
+) -> dict[Workspace, dict[int, tuple[Any, Any]]]:
+    """For each question, the id and the label by position. Blanks are left out."""
+    if isinstance(answers, pd.DataFrame):
+        answers = dict(zip(answers.index, answers.to_dict("records"), strict=True))
+    if not hasattr(answers, "items"):
+        raise InputError("answers are a mapping or Series from id to label, such as {17: 'bug'}")
+    given = [(id_, label) for id_, label in answers.items() if not is_blank(label)]
+    told: dict[Workspace, dict[int, tuple[Any, Any]]] = {question: {} for question in questions}
+    for position, (id_, said) in zip(questions[0].positions_of(id_ for id_, _ in given), given, strict=True):
+        if isinstance(said, Mapping):
+            labels = {question_named(questions, name): label for name, label in said.items()}
+        elif len(questions) == 1:
+            labels = {questions[0]: said}
+        elif is_skip(said):
+            labels = dict.fromkeys(_unanswered(questions, position, person) or questions, said)
+        else:
+            raise InputError(
+                f"nothing was stored: row {id_!r}: this project has several questions, so name the one "
+                f"that {said!r:.80} answers, as in {{{id_!r}: {{{questions[0].name!r}: …}}}}"
+            )
+        for question, label in labels.items():
+            if not is_blank(label):
+                told[question][position] = id_, label
+    return told
+
+
+def _unanswered(questions: Sequence[Workspace], position: int, person: str) -> list[Workspace]:
+    """Skipping a row must not take back what the person has already said of it."""
+    with questions[0].store.reading() as db:
+        return [each for each in questions if person not in _row(db.about(each.number), position).opinions]
+
+
+def _row(db: Database, position: int) -> RowState:
+    return read_rows(db, [position], read_classes(db))[position]
+
+
+def comment(workspace: Workspace, id_: Any, text: str, person: str, given_at: float | None) -> None:
+    if not isinstance(text, str):
+        raise InputError(f"a comment is text, not {text!r:.80}")
+    (position,) = workspace.positions_of([id_])
+    with workspace.store.writing(revises=False) as db:
+        add_comment(db, position, person, text, _seconds(given_at))
+
+
+def comments(workspace: Workspace, ids: Iterable[Any] | None) -> pd.DataFrame:
+    positions = None if ids is None else workspace.positions_of(ids)
+    with workspace.store.reading() as db:
+        found = read_comments(db, positions)
+    return pd.DataFrame(
+        {
+            "row_id": workspace.ids_at([each.position for each in found]),
+            "person": pd.Series([each.person for each in found], dtype=object),
+            "time": _times(each.time for each in found),
+            "text": pd.Series([each.text for each in found], dtype=object),
+        }
+    )
+
+
+def _times(seconds: Iterable[float]) -> pd.DatetimeIndex:
+    return pd.to_datetime([round(each * 1000) for each in seconds], unit="ms", utc=True)
 
 
 def confirm(workspace: Workspace, ids: Iterable[Any], person: str) -> int:
@@ -93,20 +161,25 @@ def confirm(workspace: Workspace, ids: Iterable[Any], person: str) -> int:
     return len(fresh)
 
 
-def unskip(workspace: Workspace, ids: Iterable[Any] | None, person: str) -> int:
-    positions = workspace.snapshot().skipped if ids is None else workspace.positions_of(ids)
-    with workspace.store.writing() as db:
-        changes = [
-            Change(position, "unskip")
-            for position, row in read_rows(db, positions, read_classes(db)).items()
-            if any(entry and entry.event == "skip" for entry in (*row.verdicts.values(), row.ruling))
-        ]
+def unskip(questions: Sequence[Workspace], ids: Iterable[Any] | None, person: str) -> int:
+    """Returns how many rows came back."""
+    named = None if ids is None else questions[0].positions_of(ids)
+    changes = []
+    with questions[0].store.writing() as db:
+        for question in questions:
+            now = question.ledger.snapshot(db)
+            changes += [
+                Change(position, "unskip", question=question.number)
+                for position in (now.skipped if named is None else dict.fromkeys(named))
+                if (row := now.rows.get(position))
+                and any(entry and entry.event == "skip" for entry in (*row.verdicts.values(), row.ruling))
+            ]
         log.append(db, "unskip", person, changes)
-    return len(changes)
+    return len({change.position for change in changes})
 
 
 def undo(
-    workspace: Workspace,
+    questions: Sequence[Workspace],
     person: str,
     id_: Any = None,
     *,
@@ -120,24 +193,31 @@ def undo(
     if id_ is None and given_at is not None:
         raise InputError("given_at names an answer only together with its row: give row too")
     if id_ is None:
-        entries = undo_last(workspace, person)
+        entries = undo_last(questions, person)
     else:
-        one_row = workspace.positions_of([id_])
-        with workspace.store.writing() as db:
-            (row,) = read_rows(db, one_row, read_classes(db)).values()
-            own = [entry for entry in row.told if entry.person == person and entry.origin != "file"]
-            entries = [entry for entry in own if given_at in (None, entry.given_at)][-1:]
+        (position,) = questions[0].positions_of([id_])
+        with questions[0].store.writing() as db:
+            own = [
+                entry
+                for question in questions
+                for entry in _row(db.about(question.number), position).told
+                if entry.person == person and entry.origin != "file" and given_at in (None, entry.given_at)
+            ]
+            last = max((entry.action for entry in own), default=None)
+            entries = [entry for entry in own if entry.action == last]
             _log_undo(db, person, entries)
     positions = list(dict.fromkeys(entry.position for entry in entries))
     if positions and idle_seconds is not None:
-        lend_again(workspace, person, positions, idle_seconds)
+        lend_again(questions, person, positions, idle_seconds)
     return positions
 
 
-def undo_last(workspace: Workspace, person: str, except_origins: Collection[str] = ()) -> list[Entry]:
+def undo_last(
+    questions: Sequence[Workspace], person: str, except_origins: Collection[str] = ()
+) -> list[Entry]:
     """Takes back the person's latest call that came from none of those origins, and returns its entries."""
-    with workspace.store.writing() as db:
-        entries = log.last_told(db, person, except_origins)
+    with questions[0].store.writing() as db:
+        entries = log.last_told(db, person, [each.number for each in questions], except_origins)
         _log_undo(db, person, entries)
     return entries
 
@@ -146,6 +226,7 @@ def undo_last(workspace: Workspace, person: str, except_origins: Collection[str]
 def editing_classes(workspace: Workspace) -> Iterator[ClassList]:
     """The classes to change, in one transaction. Those in use are first fixed in their present order."""
     with workspace.store.writing() as db:
+        keep_class_names(db)
         present = workspace.ledger.snapshot(db).classes
         classes = read_classes(db)
         for each in present:
@@ -163,8 +244,8 @@ def verdict(position: int, answer: Answer | None, loan: Entry | None, ruling: bo
 
 def _log_undo(db: Database, person: str, entries: list[Entry]) -> None:
     if entries:
-        positions = dict.fromkeys(entry.position for entry in entries)
-        log.append(db, "undo", person, [Change(at, "undo") for at in positions], undoes=entries[0].action)
+        changes = dict.fromkeys(Change(each.position, "undo", question=each.question) for each in entries)
+        log.append(db, "undo", person, list(changes), undoes=entries[0].action)
 
 
 def _repeats(change: Change, row: RowState, person: str) -> bool:
@@ -191,7 +272,9 @@ def standing(workspace: Workspace, ids: Iterable[Any] | None = None) -> pd.DataF
         positions = workspace.positions_of(ids)
         with workspace.store.reading() as db:
             classes = read_classes(db)
-            entries = [row.answer for row in read_rows(db, positions, classes).values() if row.answer]
+            ruled_out = workspace.ledger.snapshot(db).inapplicable if workspace.only_if else frozenset()
+            rows = read_rows(db, (at for at in positions if at not in ruled_out), classes)
+        entries = [row.answer for row in rows.values() if row.answer]
         index = pd.Index(workspace.ids_at([entry.position for entry in entries]))
     columns = {
         "label": pd.Series([classes.label(entry.classes) for entry in entries], dtype=object),
@@ -215,7 +298,7 @@ def history(workspace: Workspace) -> pd.DataFrame:
             "event": ["answer" if entry.event == "void" else entry.event for entry in told],
             "label": pd.Series([now.class_list.label(entry.classes) for entry in told], dtype=object),
             "by": pd.Series([entry.person for entry in told], dtype=object),
-            "time": pd.to_datetime([round(entry.moment * 1000) for entry in told], unit="ms", utc=True),
+            "time": _times(entry.moment for entry in told),
             "origin": [entry.origin for entry in told],
             "batch": pd.array([entry.batch for entry in told], dtype="Int64"),
             "chosen_by": pd.Series([chosen_by.get(entry.batch or 0) for entry in told], dtype=object),

@@ -27,7 +27,7 @@ def assess_project(workspace: Workspace, models: ModelCache, snapshot: Snapshot)
     assessment = replace(
         assessment, doubted=_open_doubts(workspace, snapshot, training_set, assessment.doubted)
     )
-    unanswered = len(workspace.contents()) - len(snapshot.answers)
+    unanswered = len(workspace.contents()) - len(snapshot.answers) - len(snapshot.inapplicable)
     if not unanswered:
         assessment = Assessment(FINISHED, doubted=assessment.doubted)
     elif unanswered == len(snapshot.skipped):

@@ -1,7 +1,7 @@
 """Batches: who holds which rows, and until when."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from fewlabels.batch import Batch
@@ -9,7 +9,7 @@ from fewlabels.store import batches, log
 from fewlabels.store.batches import BatchSpec
 from fewlabels.store.database import Database
 from fewlabels.store.ledger import Snapshot
-from fewlabels.store.log import Change, Event
+from fewlabels.store.log import Change, Entry, Event
 from fewlabels.store.settings import OVERLAP, OVERLAP_OWED
 from fewlabels.store.workspace import Workspace
 
@@ -30,24 +30,48 @@ class LentBatch(Batch):
 
 
 def lend(
-    workspace: Workspace, spec: BatchSpec, assignments: Mapping[str, Assignment]
+    questions: Sequence[Workspace], spec: BatchSpec, assignments: Mapping[str, Assignment]
 ) -> dict[str, int] | None:
-    """The number of each batch that has rows; or None, with nothing lent, if a row is no longer free."""
+    """Lends each row for all of these questions that it still needs.
+
+    Returns the number of each batch that has rows; or None, with nothing lent, if a row is no longer free.
+    """
     assignments = {
         person: assignment for person, assignment in assignments.items() if assignment.new or assignment.again
     }
     new = [position for assignment in assignments.values() for position in assignment.new]
-    ids = workspace.contents().ids_at(new).tolist()
-    with workspace.store.writing(revises=spec.purpose == "check") as db:
-        now = workspace.ledger.snapshot(db)
-        for person, assignment in assignments.items():
-            still_wanted = second_opinions(now, person) if assignment.again else []
-            if not now.taken.isdisjoint(assignment.new) or not set(assignment.again).issubset(still_wanted):
-                return None
+    ids = questions[0].contents().ids_at(new).tolist()
+    with questions[0].store.writing(revises=spec.purpose == "check") as db:
+        now = {each.number: each.ledger.snapshot(db) for each in questions}
+        again = {person: _asked_again(now, person, each.again) for person, each in assignments.items()}
+        if any(all(at in each.taken for each in now.values()) for at in new) or any(
+            {change.position for change in again[person]} != set(each.again)
+            for person, each in assignments.items()
+        ):
+            return None
         batches.remember_ids(db, new, ids)
         return {
-            person: _record_batch(db, spec, person, assignment) for person, assignment in assignments.items()
+            person: _record_batch(
+                db, spec, person, _asked(now, each.new, _first_loans(db, len(each.new))) + again[person]
+            )
+            for person, each in assignments.items()
         }
+
+
+def _asked(now: Mapping[int, Snapshot], positions: Sequence[int], events: Sequence[Event]) -> list[Change]:
+    return [
+        Change(position, event, question=question)
+        for position, event in zip(positions, events, strict=True)
+        for question, snapshot in now.items()
+        if position not in snapshot.taken
+    ]
+
+
+def _asked_again(now: Mapping[int, Snapshot], person: str, positions: Sequence[int]) -> list[Change]:
+    wanted = {number: set(second_opinions(each, person)) for number, each in now.items()} if positions else {}
+    return [
+        Change(at, "lend", question=number) for at in positions for number in wanted if at in wanted[number]
+    ]
 
 
 def second_opinions(snapshot: Snapshot, person: str) -> list[int]:
@@ -64,12 +88,14 @@ def second_opinions(snapshot: Snapshot, person: str) -> list[int]:
     return wanted
 
 
-def lend_again(workspace: Workspace, person: str, positions: list[int], idle_seconds: float) -> None:
+def lend_again(
+    questions: Sequence[Workspace], person: str, positions: list[int], idle_seconds: float
+) -> None:
     """After an undo, gives the person those of the rows that are free, as when their batch has lapsed."""
-    with workspace.store.writing(revises=False) as db:
-        taken = workspace.ledger.snapshot(db).taken
-        if free := [position for position in positions if position not in taken]:
-            _record_batch(db, BatchSpec("learn", idle_seconds), person, Assignment(again=free))
+    with questions[0].store.writing(revises=False) as db:
+        now = {each.number: each.ledger.snapshot(db) for each in questions}
+        if loans := _asked(now, positions, ["lend"] * len(positions)):
+            _record_batch(db, BatchSpec("learn", idle_seconds), person, loans)
         batches.renew(db, person)
 
 
@@ -78,41 +104,36 @@ def renew_batches(workspace: Workspace, person: str) -> None:
         batches.renew(db, person)
 
 
-def held_by(workspace: Workspace, person: str, lapsing_only: bool) -> list[int]:
-    with workspace.store.reading() as db:
-        loans = workspace.ledger.snapshot(db).loans
+def loans_of(questions: Sequence[Workspace], person: str, lapsing_only: bool = False) -> list[Entry]:
+    """In the order given. A row has one loan for each question that it still asks of this person."""
+    with questions[0].store.reading() as db:
+        loans = [loan for each in questions for loan in each.ledger.snapshot(db).loans]
         lapsing = batches.lapsing(db)
-    return [
-        loan.position
-        for loan in loans
-        if loan.person == person and (loan.batch in lapsing or not lapsing_only)
-    ]
+    own = (loan for loan in loans if loan.person == person and (loan.batch in lapsing or not lapsing_only))
+    return sorted(own, key=lambda loan: loan.number)
 
 
 def release(
     workspace: Workspace, person: str | None = None, batch: int | None = None, *, lapsing_only: bool = False
 ) -> list[int]:
-    """One person's loans, or one batch's. `lapsing_only` leaves those that have no idle time."""
+    """One person's loans or one batch's, for every question. `lapsing_only` leaves any with no idle time."""
+    questions = workspace.questions()
     with workspace.store.writing(revises=False) as db:
         lapsing = batches.lapsing(db)
         loans = [
             loan
-            for loan in workspace.ledger.snapshot(db).loans
+            for question in questions
+            for loan in question.ledger.snapshot(db).loans
             if (person == loan.person or batch == loan.batch) and (loan.batch in lapsing or not lapsing_only)
         ]
-        changes = [Change(loan.position, "release", loan.batch) for loan in loans]
+        changes = [Change(loan.position, "release", loan.batch, question=loan.question) for loan in loans]
         log.append(db, "release", loans[0].person if loans else None, changes)
-    return [loan.position for loan in loans]
+    return list(dict.fromkeys(loan.position for loan in loans))
 
 
-def _record_batch(db: Database, spec: BatchSpec, person: str, assignment: Assignment) -> int:
+def _record_batch(db: Database, spec: BatchSpec, person: str, loans: list[Change]) -> int:
     number = batches.add_batch(db, spec, person)
-    events = _first_loans(db, len(assignment.new))
-    changes = [
-        Change(position, event, number) for position, event in zip(assignment.new, events, strict=True)
-    ]
-    changes += [Change(position, "lend", number) for position in assignment.again]
-    log.append(db, spec.purpose, person, changes)
+    log.append(db, spec.purpose, person, [loan._replace(batch=number) for loan in loans])
     return number
 
 

@@ -1,32 +1,35 @@
 """Choosing batches and lending them. The store is free for others while the choice is computed."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
 
 from fewlabels.batch import Batch
 from fewlabels.errors import InputError, require_whole_number
-from fewlabels.goals import Learn, next_rows
+from fewlabels.goals import Learn, plan_batch
 from fewlabels.goals.goal import Proposal
 from fewlabels.goals.shares import check_round
-from fewlabels.pool import Bools
 from fewlabels.project import goal as goals
 from fewlabels.project import goal_checks
 from fewlabels.project.assignments import Assignment, LentBatch, lend, second_opinions
 from fewlabels.project.model_cache import ModelCache
+from fewlabels.project.predictions import likely_to_apply
 from fewlabels.store.batches import BatchSpec, last_state
 from fewlabels.store.ledger import Snapshot
 from fewlabels.store.settings import OVERLAP
-from fewlabels.store.workspace import Workspace
+from fewlabels.store.workspace import Workspace, with_earlier
 from fewlabels.strategies import Strategy, choose, resolve
 from fewlabels.strategies.choose import MAX_BATCH
 
 # Callers take turns, or each would compute the same batch and all but one would start again. Turns only save
 # work: `lend` is what keeps a row from going out twice, so one that has waited this long goes ahead.
 TURN_SECONDS = 30
+NEARLY_DONE = 200
+"""A question with fewer rows left than this chooses before the others."""
 
 
 @dataclass(frozen=True)
@@ -38,96 +41,89 @@ class _Plan:
 
 
 def ask(
-    workspace: Workspace,
-    models: ModelCache,
+    questions: Sequence[ModelCache],
     sizes: Mapping[str, int],
     strategy: str | Strategy,
     probabilities: Any,
     idle_seconds: float | None,
 ) -> dict[str, LentBatch]:
-    """One choice for everyone, dealt in turns so that each person gets some of the best rows.
-
-    Rows of a running check that nobody holds come first, so that the check is finished by just going on.
-    """
+    """One choice for everyone, dealt in turns so that each person gets some of the best rows."""
+    workspaces = [each.workspace for each in questions]
     for n in sizes.values():
         require_whole_number("batch size", n)
-    _require_not_too_large(workspace, sum(sizes.values()))
+    _require_not_too_large(workspaces, sum(sizes.values()))
+    if probabilities is not None and questions[1:]:
+        raise InputError("probabilities are about one question: use project.question(NAME).ask")
     rule = resolve(strategy)
-
-    def plan(snapshot: Snapshot) -> _Plan | None:
-        assignments = _second_opinions(snapshot, sizes, workspace.store.get(OVERLAP))
-        room = {person: n - len(assignments[person].again) for person, n in sizes.items()}
-        n = sum(room.values())
-        owed = [at for at in goal_checks.unfinished_rows(workspace, snapshot) if at not in snapshot.taken][:n]
-        chosen = _choose(workspace, models, snapshot, n - len(owed), rule, probabilities, owed)
-        if chosen is None:
-            return None
-        batch, spec = chosen
-        if owed:
-            notes = [f"{len(owed):,} of these rows finish the check that is running", *batch.notes]
-            scores = [max(batch.scores, default=0.0)] * len(owed) + batch.scores
-            batch, spec = (
-                Batch(owed + batch.ids, scores, notes, batch.state),
-                spec if batch.ids else BatchSpec("check"),
-            )
-        turns = (person for turn in range(len(batch)) for person in room if turn < room[person])
-        for position, person in zip(batch.ids, turns, strict=False):
-            assignments[person].new.append(position)
-        return _Plan(replace(spec, idle_seconds=idle_seconds), batch, assignments)
-
-    models.features().ready()  # any wait for embedding comes before taking a turn
-    return _carry_out(workspace, plan)
+    questions[0].features().ready()  # any wait for embedding comes before taking a turn
+    with workspaces[0].blobs.lock("asking", TURN_SECONDS):
+        while True:  # again whenever someone took one of the rows, or drew a round, in the meantime
+            snapshots = {each: each.workspace.snapshot() for each in questions}
+            assignments = _second_opinions(snapshots.values(), sizes, workspaces[0].store.get(OVERLAP))
+            room = {person: n - len(assignments[person].again) for person, n in sizes.items()}
+            if (chosen := _choose_for_all(snapshots, sum(room.values()), rule, probabilities)) is None:
+                continue
+            batch, spec = chosen
+            turns = (person for turn in range(len(batch)) for person in room if turn < room[person])
+            for position, person in zip(batch.ids, turns, strict=False):
+                assignments[person].new.append(position)
+            plan = _Plan(replace(spec, idle_seconds=idle_seconds), batch, assignments)
+            if (lent := _lend(workspaces, plan)) is not None:
+                return lent
 
 
-def check(
-    workspace: Workspace, models: ModelCache, person: str, n: int, idle_seconds: float | None
-) -> dict[str, LentBatch]:
+def check(models: ModelCache, person: str, n: int, idle_seconds: float | None) -> dict[str, LentBatch]:
     """A new check of n rows. While one is running, up to n of its rows that nobody else holds."""
+    workspace = models.workspace
     require_whole_number("batch size", n)
-    _require_not_too_large(workspace, n)
-
-    def handing_out(rows: list[int], notes: list[str], state: Any = None) -> _Plan:
-        batch = Batch(rows, [0.0] * len(rows), notes)
-        return _Plan(BatchSpec("check", idle_seconds, state=state), batch, {person: Assignment(rows)})
-
-    def plan(snapshot: Snapshot) -> _Plan | None:
-        if running := goal_checks.running_check(workspace, snapshot):
-            rows = [at for at in goal_checks.unfinished_rows(workspace, snapshot) if at not in snapshot.taken]
-            note = f"a check by {running.by} is running ({running.answered:,} of {running.size:,} answered)"
-            return handing_out(rows[:n], [f"{note}: finish or cancel it before starting another"])
-        with models.training_set(snapshot, whole=True) as training_set:
-            situation = goals.with_model(goals.situation_of(workspace, models, snapshot), training_set)
-            predictions, left = training_set.predict(), np.flatnonzero(situation.is_open)
-            notes = _too_few(n, len(left))
-            if not n or not len(left):
-                return handing_out([], notes)
-            audit = workspace.task.audit().draw(predictions, left, min(n, len(left)), situation.stream())
-            made = check_round(situation, audit.positions)
-        state = {
-            "audit": audit.to_dict(),
-            "classes": list(situation.numbers),
-            "labelled": len(snapshot.answers),
-            "pool": training_set.pool_version,
-            "rows": situation.n_rows,
-            "round": len(situation.rounds),
-        }
-        is_stored = goals.record(workspace, situation, Proposal(made.drawn, made))
-        return handing_out(audit.positions, notes, state) if is_stored else None
-
+    _require_not_too_large([workspace], n)
     models.features().whole()
     if n and goal_checks.running_check(workspace, snapshot := workspace.snapshot()):
         goal_checks.release_check(workspace, snapshot, person)  # so that a lost file can be written again
-    return _carry_out(workspace, plan)
-
-
-def _carry_out(workspace: Workspace, make_plan: Callable[[Snapshot], _Plan | None]) -> dict[str, LentBatch]:
-    """Plans again whenever someone took one of the rows, or drew a round, in the meantime."""
     with workspace.blobs.lock("asking", TURN_SECONDS):
-        plan, numbers = None, None
-        while plan is None or numbers is None:
-            plan = make_plan(workspace.snapshot())
-            numbers = None if plan is None else lend(workspace, plan.spec, plan.assignments)
-    contents = workspace.contents()
+        while True:  # as in `ask`
+            if (batch := _check_rows(models, workspace.snapshot(), n)) is None:
+                continue
+            spec = BatchSpec("check", idle_seconds, state=batch.state, question=workspace.number)
+            plan = _Plan(spec, replace(batch, state=None), {person: Assignment(batch.ids)})
+            if (lent := _lend([workspace], plan)) is not None:
+                return lent
+
+
+def _check_rows(models: ModelCache, snapshot: Snapshot, n: int) -> Batch | None:
+    """A new check's `state` is what measures it later. None if another round has come first."""
+    workspace = models.workspace
+    if running := goal_checks.running_check(workspace, snapshot):
+        rows = [at for at in goal_checks.unfinished_rows(workspace, snapshot) if at not in snapshot.taken][:n]
+        note = f"a check by {running.by} is running ({running.answered:,} of {running.size:,} answered)"
+        return Batch(rows, [0.0] * len(rows), [f"{note}: finish or cancel it before starting another"])
+    with models.training_set(snapshot, whole=True) as training_set:
+        known = goals.situation_of(workspace, models, snapshot).with_pending(snapshot.inapplicable)
+        situation = goals.with_model(known, training_set)
+        predictions, left = training_set.predict(), np.flatnonzero(situation.is_open)
+        notes = _too_few(n, len(left))
+        if not n or not len(left):
+            return Batch([], [], notes)
+        audit = workspace.task.audit().draw(predictions, left, min(n, len(left)), situation.stream())
+        made = check_round(situation, audit.positions)
+    if not goals.record(workspace, situation, Proposal(made.drawn, made)):
+        return None
+    state = {
+        "audit": audit.to_dict(),
+        "classes": list(situation.numbers),
+        "labelled": len(snapshot.answers),
+        "pool": training_set.pool_version,
+        "rows": situation.n_rows,
+        "round": len(situation.rounds),
+    }
+    return Batch(audit.positions, [0.0] * len(audit.positions), notes, state)
+
+
+def _lend(questions: Sequence[Workspace], plan: _Plan) -> dict[str, LentBatch] | None:
+    """A question with a condition goes out together with the questions that decide whether it applies."""
+    if (numbers := lend(with_earlier(questions), plan.spec, plan.assignments)) is None:
+        return None
+    contents = questions[0].contents()
     scores = dict(zip(plan.batch.ids, plan.batch.scores, strict=True))
     lowest = min(plan.batch.scores, default=0.0)
     batches = {}
@@ -143,79 +139,166 @@ def _carry_out(workspace: Workspace, make_plan: Callable[[Snapshot], _Plan | Non
     return batches
 
 
-def _second_opinions(snapshot: Snapshot, sizes: Mapping[str, int], overlap: float) -> dict[str, Assignment]:
+def _second_opinions(
+    snapshots: Collection[Snapshot], sizes: Mapping[str, int], overlap: float
+) -> dict[str, Assignment]:
     """At most twice the usual share, so that a newcomer does not get nothing but other people's rows."""
     assignments: dict[str, Assignment] = {}
     dealt: set[int] = set()
     for person, n in sizes.items():
-        waiting = [at for at in second_opinions(snapshot, person) if at not in dealt] if overlap else []
+        wanted = (at for each in (snapshots if overlap else ()) for at in second_opinions(each, person))
+        waiting = [at for at in dict.fromkeys(wanted) if at not in dealt]
         assignments[person] = Assignment(again=waiting[: min(n, math.ceil(2 * overlap * n))])
         dealt.update(assignments[person].again)
     return assignments
 
 
-def _choose(
-    workspace: Workspace,
-    models: ModelCache,
-    snapshot: Snapshot,
-    n: int,
-    rule: Strategy,
-    probabilities: Any,
-    owed: list[int],
+def _choose_for_all(
+    snapshots: Mapping[ModelCache, Snapshot], n: int, rule: Strategy, probabilities: Any
 ) -> tuple[Batch, BatchSpec] | None:
-    """A batch of positions in the project, beside those `owed`. None if another round has come first."""
-    if owed and not n:
-        return Batch([], []), BatchSpec("check")
+    """Each question that still needs labels chooses its share of the rows. None if another round came first.
+
+    A question takes the others' rows as pending. So it chooses none like them, and its random draws stay
+    valid: what they can reach is settled before they are made.
+    """
+    owed, notes = _owed(snapshots, n)
+    if owed and len(owed) == n:
+        return Batch(owed, [0.0] * n, notes), _spec_of_owed(snapshots)
+    out = set(owed).union(*(each.pending for each in snapshots.values()))
+    choosers = _in_need(snapshots)
+    chosen: dict[str, tuple[Batch, BatchSpec]] = {}
+    left = n - len(owed)
+    for done, models in enumerate(choosers):
+        snapshot, share = snapshots[models], left // (len(choosers) - done)
+        if (own := _choose(models, snapshot, share, rule, probabilities, out - snapshot.taken)) is None:
+            return None
+        chosen[models.workspace.name] = own
+        out.update(own[0].ids)
+        left -= len(own[0])
+    batch, spec = next(iter(chosen.values()))
+    if len(chosen) > 1:
+        by_turns = zip_longest(*(each.ids for each, _ in chosen.values()))
+        rows = [position for turn in by_turns for position in turn if position is not None]
+        named = [f"{name}: {note}" for name, (each, _) in chosen.items() for note in each.notes]
+        batch = Batch(rows, _by_rank(rows), named, batch.state)
+    scores = [max(batch.scores, default=0.0)] * len(owed) + batch.scores
+    notes += batch.notes + _too_few(n, n - left)
+    return Batch(owed + batch.ids, scores, notes, batch.state), spec
+
+
+def _owed(snapshots: Mapping[ModelCache, Snapshot], n: int) -> tuple[list[int], list[str]]:
+    """The rows that come before any choice, so that going on finishes a check and mends a removed class."""
+    checked = (
+        position
+        for models, snapshot in snapshots.items()
+        for position in goal_checks.unfinished_rows(models.workspace, snapshot)
+        if position not in snapshot.taken
+    )
+    rows = list(dict.fromkeys(checked))[:n]
+    notes = [f"{len(rows):,} of these rows finish the check that is running"] if rows else []
+    voided = dict.fromkeys(at for each in snapshots.values() for at in each.voided if at not in rows)
+    if again := list(voided)[: n - len(rows)]:
+        notes.append(f"{len(again):,} of these rows had a class that was removed")
+    return rows + again, notes
+
+
+def _spec_of_owed(snapshots: Mapping[ModelCache, Snapshot]) -> BatchSpec:
+    checked = (
+        each.workspace for each, now in snapshots.items() if goal_checks.running_check(each.workspace, now)
+    )
+    workspace = next(checked, None)
+    return BatchSpec("check", question=workspace.number) if workspace else BatchSpec("learn")
+
+
+def _in_need(snapshots: Mapping[ModelCache, Snapshot]) -> list[ModelCache]:
+    """The questions with rows left and no goal met, or else all with rows left, in the order to choose."""
+    questions = list(snapshots)
+    if len(questions) == 1:
+        return questions
+    workspace = questions[0].workspace
+    n_rows = len(workspace.contents())
+    left = {models: n_rows - len(snapshot.taken) for models, snapshot in snapshots.items()}
+    unfinished = [each for each in questions if left[each]] or questions
+    needy = [each for each in unfinished if not _goal_is_met(each, snapshots[each])] or unfinished
+    # They take turns at being last, which gets any odd row. One that runs out leaves its share to the rest.
+    turns = np.random.default_rng([workspace.seed, sum(left.values())]).permutation(len(needy))
+    return sorted((needy[turn] for turn in turns), key=lambda each: min(left[each], NEARLY_DONE))
+
+
+def _goal_is_met(models: ModelCache, snapshot: Snapshot) -> bool:
+    goal = goals.goal_of(models.workspace, snapshot)
+    return goal != Learn() and goal.is_met(goals.situation_of(models.workspace, models, snapshot))
+
+
+def _choose(
+    models: ModelCache, snapshot: Snapshot, n: int, rule: Strategy, probabilities: Any, out: set[int]
+) -> tuple[Batch, BatchSpec] | None:
+    """One question's rows: its goal's, then the strategy's. `out` are rows that go out for another reason."""
+    workspace = models.workspace
     goal, given = goals.goal_of(workspace, snapshot), probabilities is not None
     needs_model = goal != Learn() or (not given and rule is not resolve("random"))
-    known = goals.situation_of(workspace, models, snapshot).with_pending(owed)
-    spare = n + len(owed)
+    known = goals.situation_of(workspace, models, snapshot).with_pending(out | snapshot.inapplicable)
+    spare = n + len(out)
     with models.training_set(
         snapshot, whole=given, spare_rows=spare, needs_model=needs_model
     ) as training_set:
         situation = goals.with_model(known, training_set)
+        plan = plan_batch(goal, situation, n)
         # A strategy's state names rows by position, so it means nothing in a pool that is still filling.
         name = getattr(rule, "__qualname__", type(rule).__qualname__) if training_set.whole else None
         with workspace.store.reading() as db:
             state = name and last_state(db, name)
-        taught: list[Batch] = []
-
-        def teach(size: int, available: Bools) -> list[int]:
-            held = np.flatnonzero(~(available | situation.answered | situation.is_skipped)).tolist()
-            closed: dict[str, Any] = {"pending": held, "skipped": situation.skipped}
-            learner, labels = training_set.learner, training_set.labels
-            taught.append(
-                choose(rule, learner, labels, size, probabilities=probabilities, state=state, **closed)
-            )
-            return taught[-1].ids
-
-        proposal = next_rows(goal, situation, n, teach)
-    if training_set.whole and not goals.record(workspace, situation, proposal):
+        avoided = set(training_set.in_pool(snapshot.inapplicable))
+        if training_set.whole and needs_model:
+            avoided |= _unlikely_to_apply(models, snapshot, {*plan.held, *snapshot.taken}, n)
+        held = {*plan.held} - avoided
+        closed = situation.answered | situation.mask({*held, *avoided, *situation.skipped})
+        added = choose(
+            rule,
+            training_set.learner,
+            training_set.labels,
+            min(plan.from_strategy, int(np.count_nonzero(~closed))),
+            pending=held,
+            skipped={*situation.skipped, *avoided},
+            probabilities=probabilities,
+            state=state,
+        )
+    if training_set.whole and not goals.record(workspace, situation, plan):
         return None
-    rows = proposal.rows
-    batch = taught[0] if taught else Batch([], [], _too_few(n, len(rows)))
-    if batch.ids != rows:
-        batch = replace(batch, scores=np.arange(len(rows), 0, -1.0).tolist())
-        if rule is not resolve("auto"):
-            batch.notes.append(
-                f"the {goal.kind} goal, not the strategy, chose {len(rows) - len(batch):,} of these rows"
-            )
-    if proposal.is_met:
-        batch.notes.append("the goal is met, so these rows only teach the model")
+    rows, notes = plan.rows + added.ids, added.notes
+    if plan.rows and rule is not resolve("auto"):
+        notes.append(f"the {goal.kind} goal, not the strategy, chose {len(plan.rows):,} of these rows")
+    if plan.is_met:
+        notes.append("the goal is met, so these rows only teach the model")
     if not training_set.whole:
-        batch.notes.append(f"chose among the {situation.n_rows:,} random rows embedded so far")
-    spec = (
-        BatchSpec("learn", strategy=name, state=batch.state)
-        if taught
-        else BatchSpec("measure", strategy=goal.kind)
-    )
-    return replace(batch, ids=training_set.in_project(rows)), spec
+        notes.append(f"chose among the {situation.n_rows:,} random rows embedded so far")
+    if plan.rows and not added.ids:
+        spec = BatchSpec("measure", strategy=goal.kind, question=workspace.number)
+    else:
+        spec = BatchSpec("learn", strategy=name, state=added.state, question=workspace.number)
+    scores = _by_rank(rows) if plan.rows else added.scores
+    return Batch(training_set.in_project(rows), scores, notes, added.state), spec
+
+
+def _unlikely_to_apply(models: ModelCache, snapshot: Snapshot, taken: set[int], n: int) -> set[int]:
+    """Open rows that would teach a conditional question nothing, as long as n others are left."""
+    if not snapshot.conditions or not all(each.earlier.answers for each in snapshot.conditions):
+        return set()
+    likely = likely_to_apply(models.workspace, models, snapshot)
+    unlikely = set(np.flatnonzero(~likely).tolist()) - taken
+    return unlikely if len(likely) - len(taken) - len(unlikely) >= n else set()
+
+
+def _by_rank(rows: list[int]) -> list[float]:
+    return np.arange(len(rows), 0, -1.0).tolist()
 
 
 def _too_few(n: int, left: int) -> list[str]:
     return [f"asked for {n:,} rows, but only {left:,} are left"] if left < n else []
 
 
-def _require_not_too_large(workspace: Workspace, n: int) -> None:
-    if n > MAX_BATCH and len(workspace.contents()) - len(workspace.snapshot().taken) > MAX_BATCH:
+def _require_not_too_large(questions: Sequence[Workspace], n: int) -> None:
+    if n > MAX_BATCH and any(
+        len(each.contents()) - len(each.snapshot().taken) > MAX_BATCH for each in questions
+    ):
         raise InputError(f"a batch holds at most {MAX_BATCH:,} rows, not {n:,}: ask for several smaller ones")

@@ -152,12 +152,12 @@ def record(workspace: Workspace, situation: Situation, proposal: Proposal) -> bo
             return False
         if (guesses := proposal.guesses) is not None:
             table = pd.DataFrame(guesses.classes).rename(columns=str).assign(confidence=guesses.confidence)
-            workspace.blobs.put_table(stored.guesses_name(index), table)
+            workspace.blobs.put_table(stored.guesses_name(workspace.number, index), table)
         stored.add_round(db, index, asdict(proposal.round))
     return True
 
 
 def _guesses(workspace: Workspace, index: int, n_rows: int) -> Predictions:
-    table = workspace.blobs.table(stored.guesses_name(index), np.arange(n_rows))
+    table = workspace.blobs.table(stored.guesses_name(workspace.number, index), np.arange(n_rows))
     classes = table.drop(columns="confidence").to_numpy()
     return Predictions(classes if classes.dtype == bool else classes[:, 0], table["confidence"].to_numpy())

@@ -123,4 +123,4 @@ def _running(workspace: Workspace, snapshot: Snapshot) -> stored.StoredCheck | N
 
 def _unfinished(check: stored.StoredCheck, snapshot: Snapshot) -> list[int]:
     positions = check.state["audit"]["positions"]
-    return [at for at in positions if at not in snapshot.answers and at not in snapshot.skipped]
+    return [at for at in positions if at not in snapshot.closed]

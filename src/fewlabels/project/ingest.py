@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import secrets
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from os import PathLike
@@ -14,24 +14,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fewlabels.answers import task_for
-from fewlabels.answers.classes import ClassList
-from fewlabels.data import DataOptions, Dataset, Schema, load_dataset, read_labels
+from fewlabels.data import Column, DataOptions, Dataset, Schema, load_dataset
 from fewlabels.data.files.drafts import draft_of, sync_folder
 from fewlabels.data.options import FEATURE_ROLES
 from fewlabels.data.vectors import as_vectors
 from fewlabels.errors import InputError, option, require_whole_number
 from fewlabels.features import Featurizer
-from fewlabels.project import hints
-from fewlabels.project.goal import Spec, checked_spec
+from fewlabels.project.goal import checked_spec
 from fewlabels.project.model_cache import ModelCache
-from fewlabels.store import log, settings
+from fewlabels.project.question_specs import QuestionSpec, appended_answers, declare, import_answers
+from fewlabels.store import settings
 from fewlabels.store.blobs import BlobStore, Folder, Memory
-from fewlabels.store.classes import read_classes, save_classes
 from fewlabels.store.contents import GLANCED_COLUMNS, Contents, row_hashes, write_part
 from fewlabels.store.database import FILE_NAME, Database, Setting, Store
 from fewlabels.store.files import fingerprint
-from fewlabels.store.goals import GOAL
+from fewlabels.store.questions import read_questions
 from fewlabels.store.vectors import discard_vectors, write_vectors
 from fewlabels.store.workspace import Workspace
 
@@ -44,14 +41,10 @@ FEWEST_REPEATED_ROWS = 5
 class ProjectConfig:
     """The choices that a project is made with, as `Project.create` describes them."""
 
-    classes: Any
+    questions: Sequence[QuestionSpec]
     encoder: str | None
-    multi_label: bool
-    regression: bool
-    goal: Spec
     own_model: str | None
     seed: Any
-    label_map: Mapping[Any, Any]
     overlap: float
     reading: DataOptions
 
@@ -59,18 +52,19 @@ class ProjectConfig:
         return hashlib.sha256(repr(self).encode("utf-8")).hexdigest()
 
 
-def create(path: Path | None, data: Any, labels: Any, config: ProjectConfig) -> Workspace:
+def create(path: Path | None, data: Any, config: ProjectConfig) -> Workspace:
     """The folder appears only when it is whole. Features are left for later, since they are only a cache."""
     require_whole_number("seed", config.seed)
-    features = config.reading.features
-    if path and labels is None and features is None and (interrupted := _interrupted(path, data, config)):
+    features, specs = config.reading.features, config.questions
+    from_files = features is None and all(spec.labels is None for spec in specs)
+    if path and from_files and (interrupted := _interrupted(path, data, config)):
         return interrupted
     _require_free(path)
-    classes = ClassList.declared(task_for(config.multi_label, config.regression), config.classes)
-    checked_spec(config.goal, classes)  # before the data is read, which may take long
-    dataset = load_dataset(data, config.reading, labels=labels)
-    if dataset.class_names and not classes.closed:
-        classes = ClassList.declared(classes.task, dataset.class_names)
+    for spec in specs:
+        checked_spec(spec.goal, spec.class_list())  # before the data is read, which may take long
+    dataset = load_dataset(data, config.reading, labels=specs[0].labels)
+    answered = [spec.read(dataset) for spec in specs]
+    dataset = _with_answer_columns(dataset, answered)
     encoder = Featurizer.fit(dataset, config.encoder, int(config.seed))
     _encodable(dataset, encoder)  # a text model that cannot be had must leave no project behind
     with _building(path) as blobs:
@@ -79,7 +73,6 @@ def create(path: Path | None, data: Any, labels: Any, config: ProjectConfig) -> 
         with store.writing() as db:
             settings.ID.set(db, secrets.token_hex(4))
             settings.CONFIG.set(db, config.digest())
-            settings.LABEL_MAP.set(db, list(config.label_map.items()))
             settings.SEED.set(db, config.seed)
             settings.OVERLAP.set(db, config.overlap)
             settings.OWN_MODEL.set(db, config.own_model)
@@ -87,12 +80,36 @@ def create(path: Path | None, data: Any, labels: Any, config: ProjectConfig) -> 
             settings.GIVEN.set(db, dataset.given_form)
             settings.COLUMNS.set(db, [[each.name, each.role, each.reason] for each in dataset.columns])
             SCHEMA.set(db, dataset.schema.to_plain())
-            save_classes(db, classes)
-            record_rows(
-                db, Intake(dataset, labels, config.label_map, (data, features)), 0, records, encoder.notes
+            notes = [*dataset.notes, *encoder.notes]
+            for number, (spec, own) in enumerate(zip(specs, answered, strict=True)):
+                notes += declare(db.about(number), spec, own)
+            _record_rows(db, records, (data, features), notes)
+    return Workspace.open(path) if path else Workspace.first(store, blobs)
+
+
+def _with_answer_columns(dataset: Dataset, answered: Sequence[Dataset]) -> Dataset:
+    """No question's labels or hints are features, nor is a column that gives the first known labels away."""
+    if all(own is dataset for own in answered):
+        return dataset
+    known = next((own.labels for own in answered if own.labels), {})
+    dataset = dataset.settle(*(column for own in answered for column in own.settled.values()))
+    return replace(dataset, given_labels=known | dataset.given_labels)
+
+
+def add_question(workspace: Workspace, spec: QuestionSpec) -> None:
+    """Its labels and hints may lie in the project's own columns, if those are no features."""
+    with workspace.blobs.lock("rows"):
+        contents, roles = workspace.contents(), workspace.roles()
+        table = contents.table(np.arange(len(contents)))
+        own = spec.read(Dataset(contents.ids, table=table if len(table.columns) else None))
+        if used := [name for name in own.settled if roles.get(name) in FEATURE_ROLES]:
+            raise InputError(
+                f"the column {used[0]!r} is a feature, so it would give away the answers to {spec.name!r}: "
+                "leave that column out first, or name the question otherwise"
             )
-            GOAL.set(db, checked_spec(config.goal, read_classes(db)))
-    return Workspace(Store(path), Folder(path)) if path else Workspace(store, blobs)
+        with workspace.store.writing() as db:
+            settings.NOTES.set(db, declare(db.about(len(read_questions(db))), spec, own))
+            _record_answer_columns(db, own.settled.values())
 
 
 def _interrupted(path: Path, data: Any, config: ProjectConfig) -> Workspace | None:
@@ -167,9 +184,17 @@ def append(workspace: Workspace, models: ModelCache, intake: Intake, again: bool
         if not again:
             _require_unseen(workspace, dataset, intake.sources[0])
         records = write_rows(workspace.blobs, len(contents.parts), dataset, ids, encoder)
+        questions = workspace.questions()
+        if intake.labels is not None and questions[1:]:
+            raise InputError("nothing was added: with several questions, give each one's labels as a column")
         with workspace.store.writing() as db:
-            record_rows(db, intake, len(contents), records)
-            _record_answer_columns(db, dataset)
+            notes = list(dataset.notes)
+            for question in questions:
+                about = db.about(question.number)
+                own = appended_answers(about, question.name, intake.dataset)
+                notes += import_answers(about, own, len(contents), intake.labels, intake.label_map)
+                _record_answer_columns(db, own.settled.values())
+            _record_rows(db, records, intake.sources, notes)
     return ids
 
 
@@ -250,26 +275,19 @@ def write_rows(
     return {"parts": [write_part(blobs, number, ids, dataset.table)], "vectors": vectors}
 
 
-def record_rows(
-    db: Database, intake: Intake, start: int, records: dict[str, list[Any]], notes: Sequence[str] = ()
+def _record_rows(
+    db: Database, records: dict[str, list[Any]], sources: Sequence[Any], notes: list[str]
 ) -> None:
-    dataset = intake.dataset
-    classes, usual_map = read_classes(db), settings.LABEL_MAP.get(db)
-    answers, label_notes = read_labels(dataset, intake.labels, classes, intake.label_map, usual_map=usual_map)
-    save_classes(db, classes)
-    changes = [log.Change(start + at, "answer", None, answer) for at, answer in answers.items()]
-    log.append(db, "import", None, changes, "import")
-    label_notes += hints.record_columns(db, dataset, start)
     settings.PARTS.set(db, settings.PARTS.get(db) + records["parts"])
     settings.VECTORS.set(db, settings.VECTORS.get(db) + records["vectors"])
-    settings.SOURCES.set(db, settings.SOURCES.get(db) + _source_records(intake.sources))
-    settings.NOTES.set(db, [*dataset.notes, *notes, *label_notes])
+    settings.SOURCES.set(db, settings.SOURCES.get(db) + _source_records(sources))
+    settings.NOTES.set(db, notes)
 
 
-def _record_answer_columns(db: Database, dataset: Dataset) -> None:
+def _record_answer_columns(db: Database, read: Iterable[Column]) -> None:
     """Later rows may bring a column of labels or hints that the first lacked. No labeller should see it."""
     columns = {name: [name, role, reason] for name, role, reason in settings.COLUMNS.get(db)}
-    for each in dataset.columns:
+    for each in read:
         if each.role in ("label", "hint") and columns.get(each.name, [None, "left out"])[1] == "left out":
             columns[each.name] = [each.name, each.role, each.reason]
     settings.COLUMNS.set(db, list(columns.values()))

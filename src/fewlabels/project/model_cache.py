@@ -60,8 +60,13 @@ class TrainingSet:
 
 
 class ModelCache:
-    def __init__(self, workspace: Workspace, estimator: Any) -> None:
-        self._workspace = workspace
+    """One question's learner. All of a project's questions share its features."""
+
+    def __init__(
+        self, workspace: Workspace, estimator: Any, siblings: dict[int, "ModelCache"] | None = None
+    ) -> None:
+        self.workspace = workspace
+        self._siblings = {workspace.number: self} if siblings is None else siblings
         self._estimator = estimator
         self._features: tuple[str, Features] | None = None
         self._learner: Learner | None = None
@@ -69,9 +74,15 @@ class ModelCache:
         self._hinted = HintedPool(workspace)
         self._learner_lock = threading.RLock()
 
+    def about(self, question: Workspace) -> "ModelCache":
+        """The cache of another of the project's questions."""
+        if question.number not in self._siblings:
+            self._siblings.setdefault(question.number, ModelCache(question, self._estimator, self._siblings))
+        return self._siblings[question.number]
+
     def missing_model(self) -> str | None:
         """Why nothing may be fitted, if so."""
-        name = self._estimator is None and self._workspace.store.get(settings.OWN_MODEL)
+        name = self._estimator is None and self.workspace.store.get(settings.OWN_MODEL)
         if not name:
             return None
         return f"this project uses your own {name}, which is never stored: use Project.open(path, model=…)"
@@ -98,7 +109,7 @@ class ModelCache:
         with self._learner_lock:
             pool = self._hinted.of(ready.pool, ready.positions, snapshot)
             if self._learner is None or self._learner.pool is not pool:
-                blobs, seed = self._workspace.blobs, self._workspace.seed
+                blobs, seed = self.workspace.blobs, self.workspace.seed
                 worth_keeping = blobs.folder is not None and ready.positions is None
                 fit_views = partial(cached_views, blobs, version) if worth_keeping else Views
                 self._learner = Learner(pool, self._estimator, seed, fit_views=fit_views)
@@ -108,7 +119,9 @@ class ModelCache:
             )
 
     def _current(self) -> tuple[str, Features]:
-        workspace = self._workspace
+        if (first := next(iter(self._siblings.values()))) is not self:
+            return first._current()
+        workspace = self.workspace
         with workspace.store.reading() as db:  # also keeps other threads out
             parts, vectors, given = settings.PARTS.get(db), settings.VECTORS.get(db), settings.GIVEN.get(db)
             version = _digest([parts, vectors, *filter(None, [ENCODER_VERSION.get(db)])])
@@ -123,11 +136,11 @@ class ModelCache:
         texts = [each.text for each in classes]
         name = f"cache/classes-{_digest(texts)}{self.features().encoder.cache_key}"
         if self._class_names is None or self._class_names[0] != name:
-            embeddings = self._workspace.blobs.matrix(name)
+            embeddings = self.workspace.blobs.matrix(name)
             if embeddings is None and texts:
                 embeddings = self.features().encoder.embed_classes(texts)
                 assert embeddings is not None
-                self._workspace.blobs.put_matrix(name, embeddings)
+                self.workspace.blobs.put_matrix(name, embeddings)
             self._class_names = name, name_priors(None if embeddings is None else np.array(embeddings))
         return self._class_names[1]
 

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import warnings
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -19,6 +21,7 @@ from fewlabels.project import goal
 
 if TYPE_CHECKING:
     from fewlabels.project.model_cache import ModelCache
+    from fewlabels.store.ledger import Snapshot
     from fewlabels.store.workspace import Workspace
 
 SOURCES = ["model", "person", "imported"]
@@ -43,7 +46,7 @@ class LabelledRows:
     order: Ints | None = None
     """The order in which the goal wants the rows exported."""
     empty: Bools | None = None
-    """The empty lines of a file, which keep their place and get no label."""
+    """Rows that get no label: a file's empty lines, and those to which the question does not apply."""
 
     @classmethod
     def predicted(
@@ -58,7 +61,7 @@ class LabelledRows:
 
     @classmethod
     def of_project(
-        cls, workspace: Workspace, models: ModelCache, probabilities: bool = False
+        cls, workspace: Workspace, models: ModelCache, probabilities: bool = False, *, quiet: bool = False
     ) -> LabelledRows:
         snapshot, task = workspace.snapshot(), workspace.task
         with models.training_set(snapshot, whole=True) as training_set:
@@ -73,9 +76,19 @@ class LabelledRows:
         rows.sources[labels.positions] = np.where(
             imported, SOURCES.index("imported"), SOURCES.index("person")
         )
-        if not len(labels):
+        if not len(labels) and not quiet:
             warnings.warn(NO_ANSWERS, InputWarning, stacklevel=3)
+        if workspace.only_if:
+            rows = replace(rows, empty=~likely_to_apply(workspace, models, snapshot))
         return replace(rows, classes=snapshot.class_list, revision=snapshot.revision, order=order)
+
+    def naming(self, names: Collection[Any]) -> Bools:
+        """The rows whose label is, or includes, one of these classes."""
+        wanted, classes = np.array([name in names for name in self.names], bool), self.predictions.classes
+        if not wanted.any():
+            return np.zeros(len(self), bool)
+        found = classes[:, wanted].any(axis=1) if self.task.multi_label else wanted[classes]
+        return found if self.empty is None else found & ~self.empty
 
     def __len__(self) -> int:
         return len(self.sources)
@@ -91,6 +104,30 @@ class LabelledRows:
             frame = frame.astype({"label": object})
             frame.loc[self.empty[rows]] = None
         return frame
+
+
+def likely_to_apply(workspace: Workspace, models: ModelCache, snapshot: Snapshot) -> Bools:
+    """The rows that meet a question's `only_if`: by people's answers where there are any, else by guesses."""
+    applies = np.ones(len(workspace.contents()), bool)
+    for (earlier, _), condition in zip(workspace.only_if, snapshot.conditions, strict=True):
+        if condition.earlier.classes:  # without a class there is no guess
+            names = [condition.earlier.class_list[number].name for number in condition.classes]
+            applies &= LabelledRows.of_project(earlier, models.about(earlier), quiet=True).naming(names)
+    applies[list(snapshot.answers)] = True
+    return applies
+
+
+def side_by_side(frames: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    """Each question's predictions as `NAME`, `NAME_confidence` and so on, unless it is the only one."""
+    if len(frames) == 1:
+        return next(iter(frames.values()))
+    renamed = (frame.rename(columns=partial(column_of, name)) for name, frame in frames.items())
+    return pd.concat(renamed, axis="columns")
+
+
+def column_of(question: str, column: str) -> str:
+    """What a column such as `label` or `label_source` is called where there are several questions."""
+    return question if column == "label" else f"{question}_{column.removeprefix('label_')}"
 
 
 def guess(workspace: Workspace, models: ModelCache, positions: list[int]) -> pd.DataFrame:

@@ -1,32 +1,58 @@
-"""`Project`: the labelling loop with its state. Its methods are in `api/`, grouped by job."""
+"""`Project`: the rows and their features, and the questions that are asked of them."""
 
 from __future__ import annotations
 
 import html
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Sized
+from contextlib import AbstractContextManager, ExitStack
+from numbers import Real
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
 
 from fewlabels.data import DataOptions
-from fewlabels.errors import InputWarning
-from fewlabels.project.api.answers import AnswerMethods
-from fewlabels.project.api.base import AnyPath
-from fewlabels.project.api.batches import BatchMethods, checked_overlap
-from fewlabels.project.api.classes import ClassMethods
-from fewlabels.project.api.hints import HintMethods
-from fewlabels.project.api.results import ResultMethods
-from fewlabels.store.workspace import Workspace
+from fewlabels.errors import InputError, InputWarning, option
+from fewlabels.project import answers as answer_log
+from fewlabels.project.question import AnyPath, Question, as_list
+from fewlabels.store import settings
+from fewlabels.store.workspace import Workspace, question_named
+
+if TYPE_CHECKING:
+    from fewlabels.project.model_cache import ModelCache
+
+_OF_ONE_QUESTION = ("classes", "multi_label", "regression", "goal", "label_map", "labels")
+_ONE_MODEL = "your own model serves one question: leave it out, or make a project for each question"
 
 
-class Project(BatchMethods, AnswerMethods, ClassMethods, HintMethods, ResultMethods):
+class Project(Question):
     """Rows, answers and batches, in a folder or in memory. Threads and processes may share one.
+
+    A project with one question is that question. With several, `ask`, `tell`, `add`, `status`, `predict` and
+    `export` cover them all, and `question(name)` has the methods for one.
 
     `by` names a person, and defaults to the login name. A project needs no closing; a `with` block keeps its
     store open, which suits a server's many small writes.
     """
+
+    def __init__(self, workspace: Workspace, model: Any = None) -> None:
+        """Use `Project.create` or `Project.open`."""
+        super().__init__(workspace, self._load_models)
+        self._estimator = model
+        self._model_cache: ModelCache | None = None
+        self._held_open = ExitStack()
+
+    @property
+    def _scope(self) -> list[Workspace]:
+        return self._shared.questions()
+
+    def _load_models(self) -> ModelCache:
+        from fewlabels.project.model_cache import ModelCache
+
+        if self._model_cache is None:
+            self._model_cache = ModelCache(self._shared, self._estimator)
+        return self._model_cache
 
     @classmethod
     def create(
@@ -45,6 +71,7 @@ class Project(BatchMethods, AnswerMethods, ClassMethods, HintMethods, ResultMeth
         model: Any = None,
         seed: int = 0,
         *,
+        questions: Mapping[str, Mapping[str, Any]] | None = None,
         regression: bool = False,
         goal: str | Mapping[str, Any] | None = None,
         roles: Mapping[str, str] | None = None,
@@ -74,6 +101,7 @@ class Project(BatchMethods, AnswerMethods, ClassMethods, HintMethods, ResultMeth
             multi_label: Whether an answer is a list of classes, where `[]` means none of them.
             model: Your own scikit-learn estimator. It is never stored, so pass it to `open` again.
             seed: The same data, labels and seed give the same batch.
+            questions: Several questions for each row. Each name maps to the arguments of `add_question`.
             regression: Whether an answer is a number.
             goal: What the labelling must prove, as `set_goal` takes it.
             roles: Says how to read a column: "text", "number", "date", "category" or "picture".
@@ -94,27 +122,30 @@ class Project(BatchMethods, AnswerMethods, ClassMethods, HintMethods, ResultMeth
             project.tell({row: ask_someone(row) for row in project.ask(20)})
         """
         from fewlabels.project import ingest
+        from fewlabels.project.question_specs import ONLY_QUESTION, QuestionSpec, specs_of
 
-        columns: dict[str, Any] = {
+        only = QuestionSpec(
+            ONLY_QUESTION, classes, bool(multi_label), bool(regression), goal, None, label_map, labels
+        )
+        answers: dict[str, Any] = {
             "label_column": label_column,
-            "id_column": id_column,
-            "use": use,
-            "ignore": ignore,
+            "hint_column": hint_column,
+            "hint_confidence": hint_confidence,
         }
-        columns |= {"roles": roles, "hint_column": hint_column, "hint_confidence": hint_confidence}
+        if questions is not None:
+            _require_none_given(answers | {key: getattr(only, key) for key in _OF_ONE_QUESTION})
+        columns = {"id_column": id_column, "use": use, "ignore": ignore, "roles": roles, "features": features}
         config = ingest.ProjectConfig(
-            classes=classes,
+            questions=[only] if questions is None else specs_of(questions),
             encoder=encoder,
-            multi_label=bool(multi_label),
-            regression=bool(regression),
-            goal=goal,
             own_model=None if model is None else type(model).__name__,
             seed=seed,
-            label_map=label_map or {},
-            overlap=checked_overlap(overlap),
-            reading=DataOptions.of({**reading, **columns, "features": features}),
+            overlap=_checked_overlap(overlap),
+            reading=DataOptions.of(reading | columns | answers),
         )
-        workspace = ingest.create(None if path is None else Path(path).absolute(), data, labels, config)
+        if model is not None and config.questions[1:]:
+            raise InputError(_ONE_MODEL)
+        workspace = ingest.create(None if path is None else Path(path).absolute(), data, config)
         project = cls(workspace, model)
         if prepare:
             project.prepare()
@@ -134,6 +165,13 @@ class Project(BatchMethods, AnswerMethods, ClassMethods, HintMethods, ResultMeth
             warnings.warn(message, InputWarning, stacklevel=2)
         return project
 
+    def __enter__(self) -> Self:
+        self._held_open.enter_context(self._shared.store.kept_open())
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._held_open.close()
+
     def __repr__(self) -> str:
         return f"<Project of {len(self):,} rows in {self.path or 'memory'}>"
 
@@ -144,3 +182,162 @@ class Project(BatchMethods, AnswerMethods, ClassMethods, HintMethods, ResultMeth
         columns = pd.DataFrame(self.columns, columns=["column", "read as", "why"])
         title = html.escape(repr(self).strip("<>"))
         return f"<p><b>{title}</b>: {counts}</p>{columns.to_html(index=False, max_rows=20, justify='left')}"
+
+    # Questions
+
+    @property
+    def questions(self) -> list[str]:
+        """Their names, in the order in which they are asked."""
+        return [each.name for each in self._scope]
+
+    def question(self, name: str) -> Question:
+        """One question, with the methods that a project of one question has."""
+        return Question(question_named(self._scope, name), self._shared_models)
+
+    def add_question(
+        self, name: str, classes: Sequence[Any] | Mapping[Any, str] | None = None, **declared: Any
+    ) -> Question:
+        """Ask one more question of every row. Rows that were answered before are asked for this one alone.
+
+        Args:
+            name: Names its column in batch files and exports.
+            classes: As in `create`.
+            **declared: `only_if`, such as `{"sentiment": "negative"}`, asks it only of rows with that label
+                for an earlier question; a list allows any of several. The rest are as in `create`:
+                `multi_label`, `regression`, `goal`, `labels`, `label_map`, `label_separator`, `hint_column`,
+                `hint_confidence`, and `label_column`, which by default is the one named like the question.
+        """
+        from fewlabels.project import ingest
+        from fewlabels.project.question_specs import QuestionSpec
+
+        if self._shared.store.get(settings.OWN_MODEL):
+            raise InputError(_ONE_MODEL)
+        ingest.add_question(self._shared, QuestionSpec.of(name, declared | {"classes": classes}))
+        return self.question(name)
+
+    # Comments
+
+    def comment(self, row: Any, text: str, by: str | None = None, *, given_at: float | None = None) -> None:
+        """Keep a remark on a row. It shows in Review and in the export, and the model never reads it."""
+        answer_log.comment(self._shared, row, text, self._shared.person(by), given_at)
+
+    def comments(self, ids: Any = None) -> pd.DataFrame:
+        """The `row_id`, `person`, `time` and `text` of the comments on these rows or on all, oldest first."""
+        return answer_log.comments(self._shared, None if ids is None else as_list(ids))
+
+    # People
+
+    def set_overlap(self, share: float) -> None:
+        """From now on, give this share of rows to two people."""
+        self._shared.store.put(settings.OVERLAP, _checked_overlap(share))
+
+    # Rows and their features
+
+    def append(
+        self,
+        data: Any,
+        labels: Any = None,
+        features: Any = None,
+        *,
+        id_column: str | None = None,
+        label_column: str | None = None,
+        label_map: Mapping[Any, Any] | None = None,
+        again: bool = False,
+        **reading: Any,
+    ) -> list[Any]:
+        """Add rows, and return their ids. They are read as the first rows were.
+
+        Args:
+            data: The rows, in any form that `create` takes.
+            labels: Their known labels, by the ids that the rows have in `data`.
+            features: Their features, if the project has your own.
+            id_column: Their column of ids, if it differs from the project's.
+            label_column: Their column of labels, if it differs from the project's.
+            label_map: Adds to the map that the project was made with.
+            again: Whether to add a file whose rows are in the project already.
+            **reading: `hint_column`, `hint_confidence`, and how to read an ambiguous file, as in `create`.
+
+        Raises:
+            InputError: A column is missing or has changed its meaning, or an id is taken. Nothing is added.
+        """
+        from fewlabels.data import load_dataset
+        from fewlabels.project import ingest
+
+        named = {"features": features, "id_column": id_column, "label_column": label_column}
+        options = DataOptions.of(reading | named)
+        dataset = load_dataset(data, options, like=ingest.schema_of(self._shared))
+        intake = ingest.Intake(dataset, labels, label_map or {}, (data, features))
+        return ingest.append(self._shared, self._shared_models(), intake, again).tolist()
+
+    @property
+    def columns(self) -> list[tuple[str, str, str]]:
+        """How each column was read: its name, its role and the reason."""
+        return [(name, role, reason) for name, role, reason in self._shared.store.get(settings.COLUMNS)]
+
+    @property
+    def notes(self) -> list[str]:
+        """Remarks on the rows last read."""
+        return self._shared.store.get(settings.NOTES)
+
+    def made_from(self, path: AnyPath) -> bool:
+        """Whether that file, wherever it lies now, is one that the project's rows were read from."""
+        return self._shared.has_source(Path(path))
+
+    def set_features(self, features: Any) -> None:
+        """Use these features from now on, such as a tuned network's: one row for each, in order."""
+        from fewlabels.project import ingest
+
+        ingest.set_features(self._shared, self._shared_models(), features)
+
+    def set_encoder(self, name: str) -> None:
+        """Embed the texts with another encoder from now on. Every answer stays.
+
+        Args:
+            name: An encoder, as `create` takes it.
+        """
+        from fewlabels.project import encoder_changes
+
+        encoder_changes.set_encoder(self._shared, self._shared_models(), name)
+        self.prepare()
+
+    @property
+    def encoder(self) -> str:
+        """The name of the encoder of texts."""
+        return self._shared_models().features().encoder.name
+
+    def set_picture_folder(self, folder: AnyPath) -> None:
+        """Say where the pictures have moved to. Their features are kept."""
+        from fewlabels.project import encoder_changes
+
+        encoder_changes.set_picture_folder(self._shared, self._shared_models(), Path(folder))
+
+    def prepare(self) -> None:
+        """Compute any features that are missing now, not when first needed. An interrupted run is resumed."""
+        self._shared_models().features().compute()
+
+    def preparing_in_background(self) -> AbstractContextManager[None]:
+        """In this block a thread embeds the texts, while `ask` and `status` use a random part of them."""
+        return self._shared_models().features().computing_in_background()
+
+    def prepared(self) -> int:
+        """How many rows have their text embedded."""
+        return self._shared_models().features().n_embedded()
+
+    @property
+    def rows_to_start(self) -> int:
+        """How many rows must be embedded before `ask` can work on a part of them."""
+        return self._shared_models().features().rows_to_start
+
+
+def _checked_overlap(overlap: Any) -> float:
+    if not isinstance(overlap, Real) or not 0 <= float(overlap) <= 1:
+        raise InputError(f"overlap is a share of the rows, from 0 to 1, not {overlap!r}")
+    return float(overlap)
+
+
+def _require_none_given(arguments: Mapping[str, Any]) -> None:
+    for name, value in arguments.items():
+        if value is not None and value is not False and not (isinstance(value, Sized) and not len(value)):
+            raise InputError(
+                f"with {option('questions')}, each question has its own {name}: declare it there"
+            )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import html
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field, fields, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -55,7 +55,9 @@ class Status:
     agreement: Agreement | None
     check: RunningCheck | None
     """A check that has rows left to answer: `.answered`, `.size` and `.by`."""
-    _figures: _Figures = field(repr=False, compare=False)
+    _figures: _Figures | _JointFigures = field(repr=False, compare=False)
+    questions: dict[str, Status] = field(default_factory=dict, repr=False)
+    """Each question's own status, where there are several. The counts above are then of whole rows."""
 
     @property
     def accuracy(self) -> Estimate | None:
@@ -121,6 +123,8 @@ class Status:
             "conflicts": [asdict(c) for c in self.conflicts],
             "agreement": self.agreement and asdict(self.agreement),
         }
+        if self.questions:
+            nested["questions"] = {name: each.to_dict() for name, each in self.questions.items()}
         return counts | asdict(self._figures.assessment) | nested
 
 
@@ -136,23 +140,80 @@ class _Figures:
     def assessment(self) -> Assessment:
         from fewlabels.project.assessment import assess_project
 
-        return assess_project(self.workspace, self.models(), self.snapshot)
+        return assess_project(self.workspace, self.models().about(self.workspace), self.snapshot)
 
     @cached_property
     def hints(self) -> list[HintSource]:
         from fewlabels.project.hint_review import assess_sources
 
-        return assess_sources(self.workspace, self.models(), self.snapshot)
+        return assess_sources(self.workspace, self.models().about(self.workspace), self.snapshot)
 
     @cached_property
     def goal(self) -> Progress | None:
         from fewlabels.project.goal import progress
 
-        return progress(self.workspace, self.models(), self.snapshot)
+        return progress(self.workspace, self.models().about(self.workspace), self.snapshot)
 
 
-def status_of(workspace: Workspace, models: Callable[[], ModelCache]) -> Status:
-    snapshot, contents = workspace.snapshot(), workspace.contents()
+@dataclass(frozen=True, eq=False)
+class _JointFigures:
+    """Whether several questions are all done. Each has figures of its own."""
+
+    questions: dict[str, Status]
+    hints: list[HintSource] = field(default_factory=list)
+
+    @property
+    def assessment(self) -> Assessment:
+        from fewlabels.evaluation import Advice, Assessment
+
+        if going_on := [name for name, each in self.questions.items() if not each.advice.stop]:
+            return Assessment(Advice(False, None, f"Go on, for the sake of {', '.join(going_on)}."))
+        return Assessment(Advice(True, None, "You can stop: no question needs more labels."))
+
+    @property
+    def goal(self) -> Progress | None:
+        """The first goal that is not met, so that `met` says whether they all are."""
+        goals = [(name, each.goal) for name, each in self.questions.items() if each.goal]
+        if not goals:
+            return None
+        name, goal = next(((name, goal) for name, goal in goals if not goal.met), goals[0])
+        return replace(goal, text="Every goal is met." if goal.met else f"The goal of {name} is not met yet.")
+
+
+def status_of(questions: Sequence[Workspace], models: Callable[[], ModelCache]) -> Status:
+    """Counts only. It neither fits nor writes anything."""
+    with questions[0].store.reading() as db:
+        snapshots = [each.ledger.snapshot(db) for each in questions]
+    own = {each.name: _counted(each, models, now) for each, now in zip(questions, snapshots, strict=True)}
+    return _joined(own, snapshots) if len(own) > 1 else own[questions[0].name]
+
+
+def _joined(questions: dict[str, Status], snapshots: Sequence[Snapshot]) -> Status:
+    """A row is labelled once it has an answer to every question that applies to it."""
+    first = next(iter(questions.values()))
+    labelled = set.intersection(*({*each.answers, *each.inapplicable} for each in snapshots))
+    pending = set().union(*(each.pending for each in snapshots))
+    read = {(person, at) for each in snapshots for at, row in each.rows.items() for person in row.answered_by}
+    held = {(str(loan.person), loan.position) for each in snapshots for loan in each.loans}
+    return Status(
+        rows=first.rows,
+        labelled=len(labelled),
+        pending=len(pending),
+        skipped=len(set().union(*(each.skipped for each in snapshots)) - pending),
+        imported=len(labelled - {at for _, at in read}),
+        classes={},
+        people=dict(Counter(person for person, _ in sorted(read)).most_common()),
+        pending_by=dict(Counter(person for person, _ in sorted(held)).most_common()),
+        conflicts=[],
+        agreement=None,
+        check=next((each.check for each in questions.values() if each.check), None),
+        _figures=_JointFigures(questions),
+        questions=questions,
+    )
+
+
+def _counted(workspace: Workspace, models: Callable[[], ModelCache], snapshot: Snapshot) -> Status:
+    contents = workspace.contents()
     label = snapshot.class_list.label
     answers = snapshot.answers.values()
     sizes = Counter(
@@ -169,7 +230,7 @@ def status_of(workspace: Workspace, models: Callable[[], ModelCache]) -> Status:
         for position, id_ in zip(disputed, contents.ids_at(disputed).tolist(), strict=True)
     ]
     return Status(
-        rows=len(contents),
+        rows=len(contents) - len(snapshot.inapplicable),
         labelled=len(answers),
         pending=len(snapshot.pending),
         skipped=len(snapshot.skipped),

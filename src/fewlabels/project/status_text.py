@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from textwrap import indent
 from typing import TYPE_CHECKING
 
 from fewlabels.wording import aligned, counted, largest_and_smallest, percent, shown
@@ -16,6 +17,12 @@ LIKELY_MISTAKE = 0.2
 
 
 def describe(status: Status) -> str:
+    if status.questions:
+        own = (
+            f"Question {shown(name)}\n{indent(describe(each), '  ')}"
+            for name, each in status.questions.items()
+        )
+        return "\n\n".join(["\n".join(_counts(status)), *own, shown(status.advice.text)])
     parts = (_counts, _second_looks, _figures)
     return "\n".join([*(line for part in parts for line in part(status)), shown(status.advice.text)])
 

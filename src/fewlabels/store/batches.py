@@ -16,13 +16,15 @@ class BatchSpec:
     """None for a batch that never lapses."""
     strategy: str | None = None
     state: Any = None
+    question: int = 0
+    """The question whose strategy or check `state` belongs to."""
 
 
 def add_batch(db: Database, spec: BatchSpec, person: str) -> int:
     expires = None if spec.idle_seconds is None else time.time() + spec.idle_seconds
     number = db.execute(
-        "INSERT INTO batches VALUES (NULL, ?, ?, ?, ?, ?, ?)",
-        (spec.purpose, person, spec.strategy, to_json(spec.state), spec.idle_seconds, expires),
+        "INSERT INTO batches VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
+        (spec.purpose, person, spec.strategy, to_json(spec.state), spec.idle_seconds, expires, spec.question),
     ).lastrowid
     assert number is not None
     return number
@@ -52,8 +54,8 @@ def choosers(db: Database) -> dict[int, str | None]:
 
 
 def last_state(db: Database, strategy: str) -> Any:
-    query = "SELECT state FROM batches WHERE strategy = ? ORDER BY number DESC LIMIT 1"
-    return json.loads(first(db, query, strategy) or "null")
+    query = "SELECT state FROM batches WHERE strategy = ? AND question = ? ORDER BY number DESC LIMIT 1"
+    return json.loads(first(db, query, strategy, db.question) or "null")
 
 
 def remember_ids(db: Database, positions: Iterable[int], ids: Iterable[Any]) -> None:

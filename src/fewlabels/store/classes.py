@@ -6,18 +6,18 @@ from fewlabels.answers import TASKS
 from fewlabels.answers.classes import Class, ClassList
 from fewlabels.store.database import Database, Setting
 
-TASK = Setting[str]("task", "single")
-CLOSED_CLASSES = Setting[bool]("closed_classes", False)
+TASK = Setting[str]("task", "single", per_question=True)
+CLOSED_CLASSES = Setting[bool]("closed_classes", False, per_question=True)
 
 
 def read_classes(db: Database) -> ClassList:
     """The classes as they stand in this transaction. Changes stay in memory until `save_classes`."""
-    rows = db.execute("SELECT * FROM classes ORDER BY number")
+    rows = db.execute("SELECT * FROM classes WHERE question = ? ORDER BY number", (db.question,))
     classes = [
         Class(
             number, json.loads(name), text, bool(declared), tuple(json.loads(former)), rank, into, bool(gone)
         )
-        for number, name, text, declared, former, rank, into, gone in rows
+        for number, name, text, declared, former, rank, into, gone, _ in rows
     ]
     return ClassList(TASKS[TASK.get(db)], classes, closed=CLOSED_CLASSES.get(db))
 
@@ -27,7 +27,7 @@ def save_classes(db: Database, classes: ClassList) -> None:
         TASK.set(db, classes.task.name)
         CLOSED_CLASSES.set(db, classes.closed)
     db.executemany(
-        "REPLACE INTO classes VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+        "REPLACE INTO classes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
         [
             (
                 each.number,
@@ -38,6 +38,7 @@ def save_classes(db: Database, classes: ClassList) -> None:
                 each.rank,
                 each.merged_into,
                 each.removed,
+                db.question,
             )
             for each in classes.changed()
         ],

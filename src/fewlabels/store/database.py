@@ -7,8 +7,8 @@ import json
 import sqlite3
 import threading
 import weakref
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from copy import deepcopy
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,8 +21,25 @@ FILE_NAME = "project.sqlite"
 # A write lasts milliseconds, so this only runs out when another program holds the file.
 PATIENCE_SECONDS = 120
 
-Database = sqlite3.Connection
 T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Database:
+    """An open transaction. Queries of classes, answers, hints and goals are about its `question`."""
+
+    connection: sqlite3.Connection
+    question: int
+
+    def about(self, question: int) -> Database:
+        """The same transaction, for another question."""
+        return Database(self.connection, question)
+
+    def execute(self, query: str, parameters: Any = ()) -> sqlite3.Cursor:
+        return self.connection.execute(query, parameters)
+
+    def executemany(self, query: str, rows: Iterable[Any]) -> None:
+        self.connection.executemany(query, rows)
 
 
 @dataclass(frozen=True)
@@ -31,39 +48,37 @@ class Setting(Generic[T]):
 
     key: str
     default: T
+    per_question: bool = False
 
     def get(self, db: Database) -> T:
-        text = first(db, "SELECT value FROM settings WHERE key = ?", self.key)
+        text = first(db, "SELECT value FROM settings WHERE key = ?", self._key(db))
         return deepcopy(self.default) if text is None else json.loads(text)
 
     def set(self, db: Database, value: T) -> None:
-        db.execute("REPLACE INTO settings VALUES (?, ?)", (self.key, to_json(value)))
+        db.execute("REPLACE INTO settings VALUES (?, ?)", (self._key(db), to_json(value)))
+
+    def _key(self, db: Database) -> str:
+        return f"{self.key}/{db.question}" if self.per_question and db.question else self.key
 
 
 REVISION = Setting[int]("revision", 0)
 """Counts the transactions that could have changed a figure."""
 
 
+@dataclass(frozen=True)
 class Store:
-    """Between transactions it holds no lock, and the one file has every answer.
+    """Starts transactions, each about one question."""
 
-    It keeps no write-ahead log. That would leave answers in a second file after a kill, and before SQLite
-    3.51.3 two processes that write to such a log at once can corrupt it.
-    """
-
-    def __init__(self, folder: Path | None) -> None:
-        self._path = folder and folder / FILE_NAME
-        self._lock = threading.RLock()
-        self._kept: Database | None = None
+    _file: _File
+    question: int = 0
 
     @classmethod
     def create(cls, folder: Path | None) -> Store:
-        store = cls(folder)
+        file = _File(folder)
         if folder is None:
-            store._keep_in_memory()
-        with store.writing(revises=False) as db:
-            migrate(db)
-        return store
+            file.keep_in_memory()
+        file.upgrade()
+        return cls(file)
 
     @classmethod
     def open(cls, folder: Path) -> Store:
@@ -72,33 +87,34 @@ class Store:
             raise InputError(
                 f"{folder} is not a fewlabels project: check the path, or make one with `fewlabels init`"
             )
-        store = cls(folder)
+        store = cls(file := _File(folder))
         with store.reading() as db:
             if first(db, "PRAGMA application_id") != APPLICATION_ID:
-                raise store._damaged("it is not a fewlabels store")
-            if (version := format_of(db)) > FORMAT:
+                raise file.damaged("it is not a fewlabels store")
+            if (version := format_of(db.connection)) > FORMAT:
                 raise InputError(
                     f"{folder} was made by a newer version of fewlabels (format {version}; this one reads "
                     f"{FORMAT}): upgrade fewlabels"
                 )
             if first(db, "PRAGMA quick_check(1)") != "ok":
-                raise store._damaged("it fails SQLite's integrity check")
-        with store._connection() as db, suppress(sqlite3.OperationalError):
+                raise file.damaged("it fails SQLite's integrity check")
+        with file.connection() as connection, suppress(sqlite3.OperationalError):
             # A server of format 1 that was killed has left its write-ahead log. This folds it in.
-            db.executescript("PRAGMA busy_timeout = 0; PRAGMA journal_mode = DELETE")
+            connection.executescript("PRAGMA busy_timeout = 0; PRAGMA journal_mode = DELETE")
         if version < FORMAT:
             try:
-                with store.writing(revises=False) as db:
-                    migrate(db)
+                file.upgrade()
             except OSError:
-                store._upgrade_in_memory()
+                file.upgrade_in_memory()
         return store
+
+    def about(self, question: int) -> Store:
+        return Store(self._file, question)
 
     @contextmanager
     def reading(self) -> Iterator[Database]:
-        with self._connection() as db, db:
-            db.execute("BEGIN")
-            yield db
+        with self._file.transaction("BEGIN") as connection:
+            yield Database(connection, self.question)
 
     @contextmanager
     def writing(self, *, revises: bool = True) -> Iterator[Database]:
@@ -106,11 +122,10 @@ class Store:
 
         `revises=False` is for bookkeeping that changes no figure, and so must not start a new fit.
         """
-        with self._connection() as db, db:
-            db.execute("BEGIN IMMEDIATE")
-            before = db.total_changes
+        with self._file.transaction("BEGIN IMMEDIATE") as connection:
+            db, before = Database(connection, self.question), connection.total_changes
             yield db
-            if revises and db.total_changes > before:
+            if revises and connection.total_changes > before:
                 REVISION.set(db, REVISION.get(db) + 1)
 
     def get(self, key: Setting[T]) -> T:
@@ -121,9 +136,35 @@ class Store:
         with self.writing() as db:
             key.set(db, value)
 
+    def kept_open(self) -> AbstractContextManager[None]:
+        """For a server: one connection serves every transaction in the block."""
+        return self._file.kept_open()
+
+
+class _File:
+    """Between transactions it holds no lock, and the one file has every answer.
+
+    It keeps no write-ahead log. That would leave answers in a second file after a kill, and before SQLite
+    3.51.3 two processes that write to such a log at once can corrupt it.
+    """
+
+    def __init__(self, folder: Path | None) -> None:
+        self._path = folder and folder / FILE_NAME
+        self._lock = threading.RLock()
+        self._kept: sqlite3.Connection | None = None
+
+    @contextmanager
+    def transaction(self, begin: str) -> Iterator[sqlite3.Connection]:
+        with self.connection() as connection, connection:
+            connection.execute(begin)
+            yield connection
+
+    def upgrade(self) -> None:
+        with self.transaction("BEGIN IMMEDIATE") as connection:
+            migrate(connection)
+
     @contextmanager
     def kept_open(self) -> Iterator[None]:
-        """For a server: one connection serves every transaction in the block."""
         if self._kept:
             yield
             return
@@ -136,20 +177,20 @@ class Store:
                 self._kept = None
                 db.close()
 
-    def _keep_in_memory(self) -> Database:
+    def keep_in_memory(self) -> sqlite3.Connection:
         self._kept = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
         weakref.finalize(self, self._kept.close)
         return self._kept
 
-    def _upgrade_in_memory(self) -> None:
-        with self._connection() as db:
-            db.backup(copy := self._keep_in_memory())
+    def upgrade_in_memory(self) -> None:
+        with self.connection() as db:
+            db.backup(copy := self.keep_in_memory())
         copy.execute("PRAGMA trusted_schema = OFF")
         migrate(copy)
         copy.execute("PRAGMA query_only = ON")  # an answer stored here would be lost
 
     @contextmanager
-    def _connection(self) -> Iterator[Database]:
+    def connection(self) -> Iterator[sqlite3.Connection]:
         with self._lock:
             try:
                 db = self._kept or self._connect()
@@ -161,7 +202,7 @@ class Store:
             except sqlite3.DatabaseError as error:
                 raise self._explained(error) from error
 
-    def _connect(self) -> Database:
+    def _connect(self) -> sqlite3.Connection:
         assert self._path
         db = sqlite3.connect(
             self._path, timeout=PATIENCE_SECONDS, isolation_level=None, check_same_thread=False
@@ -173,11 +214,11 @@ class Store:
     def _explained(self, error: sqlite3.DatabaseError) -> Exception:
         code = getattr(error, "sqlite_errorcode", 0) & 0xFF
         if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR):
-            return self._damaged(str(error))
+            return self.damaged(str(error))
         number = errno.ENOSPC if code == sqlite3.SQLITE_FULL else errno.EIO
         return OSError(number, f"{error}; the project is as it was before", str(self._path))
 
-    def _damaged(self, cause: str) -> InputError:
+    def damaged(self, cause: str) -> InputError:
         return InputError(f"{self._path} is damaged ({cause}) and was left as it is: restore it from a copy")
 
 

@@ -6,8 +6,8 @@ from typing import Any
 
 from fewlabels.store.database import Database, Setting, first, to_json
 
-GOAL = Setting[str | None]("goal", None)
-CANCELLED = Setting[list[tuple[int, int]]]("cancelled_checks", [])
+GOAL = Setting[str | None]("goal", None, per_question=True)
+CANCELLED = Setting[list[tuple[int, int]]]("cancelled_checks", [], per_question=True)
 """Pairs of a round's index and how many of its first draws still count."""
 
 
@@ -19,29 +19,32 @@ class StoredCheck:
 
 
 def rounds_from(db: Database, index: int) -> list[dict[str, Any]]:
-    rows = db.execute("SELECT record FROM rounds WHERE number >= ? ORDER BY number", (index,))
+    rows = db.execute(
+        "SELECT record FROM rounds WHERE question = ? AND number >= ? ORDER BY number", (db.question, index)
+    )
     return [json.loads(record) for (record,) in rows]
 
 
 def count_rounds(db: Database) -> int:
-    return first(db, "SELECT coalesce(max(number) + 1, 0) FROM rounds")
+    return first(db, "SELECT coalesce(max(number) + 1, 0) FROM rounds WHERE question = ?", db.question)
 
 
 def add_round(db: Database, index: int, record: dict[str, Any]) -> None:
-    db.execute("INSERT INTO rounds VALUES (?, ?)", (index, to_json(record)))
+    db.execute("INSERT INTO rounds VALUES (?, ?, ?)", (index, to_json(record), db.question))
 
 
-def guesses_name(index: int) -> str:
+def guesses_name(question: int, index: int) -> str:
     """The blob of the guesses that a round froze."""
-    return f"goal/guesses-{index}"
+    return f"goal/{question}/guesses-{index}" if question else f"goal/guesses-{index}"
 
 
 def latest_checks(db: Database, n: int) -> list[StoredCheck]:
     """Newest first. A batch that only hands a check's rows out again has no state."""
     query = "SELECT number, person, state FROM batches WHERE purpose = 'check' AND state != 'null'"
-    rows = db.execute(f"{query} ORDER BY number DESC LIMIT ?", (n,))
+    rows = db.execute(f"{query} AND question = ? ORDER BY number DESC LIMIT ?", (db.question, n))
     return [StoredCheck(number, person, json.loads(state)) for number, person, state in rows]
 
 
 def check_batches(db: Database) -> set[int]:
-    return {number for (number,) in db.execute("SELECT number FROM batches WHERE purpose = 'check'")}
+    rows = db.execute("SELECT number FROM batches WHERE purpose = 'check' AND question = ?", (db.question,))
+    return {number for (number,) in rows}

@@ -5,22 +5,23 @@ import json
 import numpy as np
 import pandas as pd
 
-from fewlabels.answers.hints import HintCells
+from fewlabels.hints.reading import HintCells
 from fewlabels.store.database import Database, Setting, first
 
 BLOCK_ROWS = 4096
 _Block = tuple[list[str], np.ndarray, np.ndarray]
 
 
-VERSIONS = Setting[dict[str, int]]("hint_sources", {})
+VERSIONS = Setting[dict[str, int]]("hint_sources", {}, per_question=True)
 """Every source that there has been, with a number that rises whenever its hints change."""
-STARTED_CLASSES = Setting[list[str]]("hint_classes", [])
+STARTED_CLASSES = Setting[list[str]]("hint_classes", [], per_question=True)
 """The sources whose hints started classes, as none were declared."""
 
 
 def sources(db: Database) -> list[str]:
     """Those that have hints now, in the order that they came."""
-    return [name for name in VERSIONS.get(db) if first(db, "SELECT 1 FROM hints WHERE source = ?", name)]
+    query = "SELECT 1 FROM hints WHERE question = ? AND source = ?"
+    return [name for name in VERSIONS.get(db) if first(db, query, db.question, name)]
 
 
 def write_hints(db: Database, source: str, positions: np.ndarray, cells: HintCells) -> None:
@@ -59,8 +60,12 @@ def read_hints(db: Database, source: str, positions: np.ndarray) -> HintCells:
 
 
 def _read_block(db: Database, source: str, block: int) -> _Block:
-    query = "SELECT cells, codes, confidence FROM hints WHERE source = ? AND block = ?"
-    cells, codes, confidence = db.execute(query, (source, block)).fetchone() or ("[]", None, None)
+    query = "SELECT cells, codes, confidence FROM hints WHERE question = ? AND source = ? AND block = ?"
+    cells, codes, confidence = db.execute(query, (db.question, source, block)).fetchone() or (
+        "[]",
+        None,
+        None,
+    )
     return (
         ["", *json.loads(cells)],
         np.frombuffer(codes, "<i2").astype(np.int32) + 1 if codes else np.zeros(BLOCK_ROWS, np.int32),
@@ -72,21 +77,25 @@ def _write_block(db: Database, source: str, number: int, block: _Block) -> None:
     texts, codes, confidence = block
     used = np.union1d([0], codes)
     if len(used) == 1:
-        db.execute("DELETE FROM hints WHERE source = ? AND block = ?", (source, number))
+        db.execute(
+            "DELETE FROM hints WHERE question = ? AND source = ? AND block = ?", (db.question, source, number)
+        )
         return
     confidence[codes == 0] = np.nan
     db.execute(
-        "REPLACE INTO hints VALUES (?, ?, ?, ?, ?)",
+        "REPLACE INTO hints VALUES (?, ?, ?, ?, ?, ?)",
         (
             source,
             number,
             json.dumps([texts[code] for code in used[1:].tolist()]),
             (used.searchsorted(codes) - 1).astype("<i2").tobytes(),
             None if np.isnan(confidence).all() else confidence.astype("<f4").tobytes(),
+            db.question,
         ),
     )
 
 
 def confident_sources(db: Database) -> set[str]:
     """Those that state a confidence for any row."""
-    return {source for (source,) in db.execute("SELECT DISTINCT source FROM hints WHERE confidence NOT NULL")}
+    query = "SELECT DISTINCT source FROM hints WHERE question = ? AND confidence NOT NULL"
+    return {source for (source,) in db.execute(query, (db.question,))}

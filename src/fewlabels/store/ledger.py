@@ -1,7 +1,9 @@
 """What the log adds up to: for one row, and for the whole project."""
 
+from __future__ import annotations
+
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -156,15 +158,39 @@ def read_rows(db: Database, positions: Iterable[int], classes: ClassList) -> dic
 
 
 @dataclass(frozen=True, eq=False)
+class Condition:
+    """A question is asked only of rows whose answer to an earlier one names one of these classes."""
+
+    earlier: Snapshot
+    classes: frozenset[int]
+
+    def refuses(self, answer: Entry | None) -> bool:
+        return answer is not None and self.classes.isdisjoint(answer.classes or ())
+
+    def refused_rows(self) -> set[int]:
+        refused = {position for position, answer in self.earlier.answers.items() if self.refuses(answer)}
+        return refused | self.earlier.inapplicable
+
+    def waives(self, loan: Entry) -> bool:
+        """Whether the borrower's own earlier answer rules the question out, whichever label stands."""
+        row = self.earlier.rows.get(loan.position)
+        verdict = row.verdicts.get(loan.person) if row else None
+        return self.refuses(verdict) or any(each.waives(loan) for each in self.earlier.conditions)
+
+
+@dataclass(frozen=True, eq=False)
 class Snapshot:
-    """The project at one moment. It never changes, so slow work on it needs no lock."""
+    """One question at one moment. It never changes, so slow work on it needs no lock."""
 
     rows: dict[int, RowState]
-    """By position: every row that the log mentions."""
+    """By position: every row that the log mentions, but for the `inapplicable` ones."""
     class_list: ClassList
     lapsed: frozenset[int]
     """Batches whose owner was idle for too long."""
     revision: int
+    conditions: tuple[Condition, ...] = ()
+    inapplicable: frozenset[int] = frozenset()
+    """Rows whose label for an earlier question rules this one out. Their answers to it do not count."""
 
     @cached_property
     def answers(self) -> dict[int, Entry]:
@@ -172,7 +198,8 @@ class Snapshot:
 
     @cached_property
     def skipped(self) -> set[int]:
-        return {position for position, row in self.rows.items() if not row.answer and row.closed}
+        skipped = {position for position, row in self.rows.items() if row.closed}
+        return skipped.union(*(each.earlier.skipped for each in self.conditions)) - self.answers.keys()
 
     @cached_property
     def confirmed(self) -> set[int]:
@@ -188,6 +215,7 @@ class Snapshot:
     def loans(self) -> list[Entry]:
         """The loans that still hold, in the order given."""
         loans = (loan for row in self.rows.values() for loan in row.loans if loan.batch not in self.lapsed)
+        loans = (loan for loan in loans if not any(each.waives(loan) for each in self.conditions))
         return sorted(loans, key=lambda loan: loan.number)
 
     @cached_property
@@ -195,8 +223,21 @@ class Snapshot:
         return {loan.position for loan in self.loans if not self.rows[loan.position].closed}
 
     @cached_property
+    def closed(self) -> set[int]:
+        """Rows that need no first answer."""
+        return self.answers.keys() | self.skipped | self.inapplicable
+
+    @cached_property
     def taken(self) -> set[int]:
-        return self.answers.keys() | self.skipped | self.pending
+        return self.closed | self.pending
+
+    @cached_property
+    def voided(self) -> list[int]:
+        """Open rows whose answer named a class that has been removed."""
+        rows = self.rows.items() if self.class_list.retired else ()
+        return [
+            at for at, row in rows if at not in self.taken and any(each.event == "void" for each in row.told)
+        ]
 
     @cached_property
     def classes(self) -> list[Class]:
@@ -211,15 +252,17 @@ class Snapshot:
 
 
 class Ledger:
-    """Follows the log, which other processes may be adding to, and reads each entry once."""
+    """Follows one question's log, which other processes may be adding to, and reads each entry once."""
 
-    def __init__(self) -> None:
+    def __init__(self, question: int, only_if: Sequence[tuple[Ledger, Sequence[int]]] = ()) -> None:
+        self._question, self._only_if = question, only_if
         self._rows: dict[int, RowState] = {}
         self._read_up_to = 0
         self._retired: frozenset[int] = frozenset()
 
     def snapshot(self, db: Database) -> Snapshot:
         """Take it before a transaction's own writes, which might yet be rolled back."""
+        db = db.about(self._question)
         classes = read_classes(db)
         if classes.retired != self._retired:
             self._rows, self._read_up_to, self._retired = {}, 0, classes.retired
@@ -233,4 +276,14 @@ class Ledger:
                 at: RowState(old[at].entries + new if at in old else new) for at, new in news.items()
             }
             self._read_up_to = entries[-1].number
-        return Snapshot(self._rows, classes, batches.lapsed(db), REVISION.get(db))
+        conditions = tuple(_condition(ledger.snapshot(db), numbers) for ledger, numbers in self._only_if)
+        inapplicable = frozenset().union(*(each.refused_rows() for each in conditions))
+        rows = self._rows
+        if inapplicable:
+            rows = {position: row for position, row in rows.items() if position not in inapplicable}
+        return Snapshot(rows, classes, batches.lapsed(db), REVISION.get(db), conditions, inapplicable)
+
+
+def _condition(earlier: Snapshot, numbers: Sequence[int]) -> Condition:
+    today = (earlier.class_list.current(number) for number in numbers)
+    return Condition(earlier, frozenset(number for number in today if number is not None))

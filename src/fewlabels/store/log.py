@@ -24,6 +24,8 @@ class Change(NamedTuple):
     ruling: bool = False
     export: int | None = None
     """For a correction in an export: the project's revision when that went out."""
+    question: int | None = None
+    """By default, the transaction's. One action may touch several."""
 
 
 class Entry(NamedTuple):
@@ -44,6 +46,7 @@ class Entry(NamedTuple):
     undoes: int | None
     given_at: float | None
     """When the person answered, where that may be long before it was stored."""
+    question: int
 
     @property
     def moment(self) -> float:
@@ -52,11 +55,12 @@ class Entry(NamedTuple):
 
 _ENTRIES = """
 SELECT position, event, batch, classes, ruling, export, log.number, action, person, time, origin, path,
-undoes, given_at FROM log JOIN actions ON actions.number = action WHERE {} ORDER BY log.number
+undoes, given_at, question FROM log JOIN actions ON actions.number = action WHERE {} ORDER BY log.number
 """
+_LISTED = "(SELECT value FROM json_each(?))"
 _NOT_UNDONE = """NOT EXISTS (
 SELECT 1 FROM log AS later JOIN actions AS undo ON undo.number = later.action
-WHERE later.position = log.position AND undo.undoes = log.action
+WHERE later.position = log.position AND later.question = log.question AND undo.undoes = log.action
 )"""
 
 
@@ -83,28 +87,36 @@ def append_file(db: Database, changes: Sequence[tuple[str, Change]], digest: str
 
 
 def since(db: Database, number: int) -> list[Entry]:
-    return _select(db, "log.number > ?", number)
+    return _select(db, "question = ? AND log.number > ?", db.question, number)
 
 
 def of_rows(db: Database, positions: Iterable[int]) -> list[Entry]:
-    return _select(db, "position IN (SELECT value FROM json_each(?))", json.dumps(list(positions)))
+    return _select(db, f"question = ? AND position IN {_LISTED}", db.question, json.dumps(list(positions)))
 
 
-def last_told(db: Database, person: str, except_origins: Collection[str] = ()) -> list[Entry]:
-    """What is left of the person's latest answers or skips, where some are not undone."""
+def last_told(
+    db: Database, person: str, questions: Collection[int], except_origins: Collection[str] = ()
+) -> list[Entry]:
+    """What is left of the person's latest answers to these questions, where some are not undone."""
+    numbers, left = json.dumps(list(questions)), f"question IN {_LISTED} AND {_NOT_UNDONE}"
     action = first(
         db,
-        f"""SELECT number FROM actions AS told WHERE person = ? AND kind = 'tell'
-        AND origin NOT IN (SELECT value FROM json_each(?))
-        AND EXISTS (SELECT 1 FROM log WHERE action = told.number AND {_NOT_UNDONE}) ORDER BY number DESC""",
+        f"""SELECT number FROM actions AS told WHERE person = ? AND kind = 'tell' AND origin NOT IN {_LISTED}
+        AND EXISTS (SELECT 1 FROM log WHERE action = told.number AND {left}) ORDER BY number DESC""",
         person,
         json.dumps(list(except_origins)),
+        numbers,
     )
-    return _select(db, f"action = ? AND {_NOT_UNDONE}", action)
+    return _select(db, f"action = ? AND {left}", action, numbers)
 
 
 def corrected_in_exports(db: Database) -> set[int]:
-    return {position for (position,) in db.execute("SELECT position FROM log WHERE export NOT NULL")}
+    return {
+        position
+        for (position,) in db.execute(
+            "SELECT position FROM log WHERE export NOT NULL AND question = ?", (db.question,)
+        )
+    }
 
 
 def is_person(db: Database, name: str) -> bool:
@@ -130,15 +142,24 @@ def _add_action(db: Database, kind: str, person: str | None, origin: str, **deta
 def _add_entries(db: Database, changes: list[tuple[int, Change]]) -> None:
     texts = {classes: json.dumps(classes) for classes in {change.classes for _, change in changes} - {None}}
     db.executemany(
-        "INSERT INTO log VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
+        "INSERT INTO log VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
         (
-            (action, position, event, batch, texts.get(classes), ruling, export)
-            for action, (position, event, batch, classes, ruling, export) in changes
+            (
+                action,
+                position,
+                event,
+                batch,
+                texts.get(classes),
+                ruling,
+                export,
+                db.question if question is None else question,
+            )
+            for action, (position, event, batch, classes, ruling, export, question) in changes
         ),
     )
 
 
-def _select(db: Database, condition: str, parameter: object) -> list[Entry]:
-    rows = db.execute(_ENTRIES.format(condition), (parameter,)).fetchall()
+def _select(db: Database, condition: str, *parameters: object) -> list[Entry]:
+    rows = db.execute(_ENTRIES.format(condition), parameters).fetchall()
     answers = {text: text and tuple(json.loads(text)) for text in {row[3] for row in rows}}
     return [Entry._make((*row[:3], answers[row[3]], bool(row[4]), *row[5:])) for row in rows]

@@ -86,7 +86,52 @@ CREATE TABLE hints (
 )
 """
 
-STEPS = (_FORMAT_1, _FORMAT_2)
+_FORMAT_3 = """
+-- A project has a list of questions. All that it held so far belongs to the first, number 0.
+CREATE TABLE questions (number INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, only_if TEXT NOT NULL);
+INSERT INTO questions VALUES (0, 'label', '[]');
+ALTER TABLE log ADD COLUMN question INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE batches ADD COLUMN question INTEGER NOT NULL DEFAULT 0;
+
+ALTER TABLE classes RENAME TO old;
+CREATE TABLE classes (
+    number INTEGER NOT NULL, name TEXT NOT NULL, description TEXT NOT NULL, declared INTEGER NOT NULL,
+    former_names TEXT NOT NULL, rank INTEGER NOT NULL, merged_into INTEGER, removed INTEGER NOT NULL,
+    question INTEGER NOT NULL, PRIMARY KEY (question, number)
+);
+INSERT INTO classes SELECT *, 0 FROM old;
+DROP TABLE old;
+
+ALTER TABLE hints RENAME TO old;
+CREATE TABLE hints (
+    source TEXT NOT NULL, block INTEGER NOT NULL, cells TEXT NOT NULL, codes BLOB NOT NULL, confidence BLOB,
+    question INTEGER NOT NULL, PRIMARY KEY (question, source, block)
+);
+INSERT INTO hints SELECT *, 0 FROM old;
+DROP TABLE old;
+
+ALTER TABLE rounds RENAME TO old;
+CREATE TABLE rounds (
+    number INTEGER NOT NULL, record TEXT NOT NULL, question INTEGER NOT NULL, PRIMARY KEY (question, number)
+);
+INSERT INTO rounds SELECT *, 0 FROM old;
+DROP TABLE old;
+
+ALTER TABLE accuracies RENAME TO old;
+CREATE TABLE accuracies (
+    labelled INTEGER, kind TEXT, estimate REAL NOT NULL, low REAL NOT NULL, high REAL NOT NULL,
+    question INTEGER NOT NULL, PRIMARY KEY (question, labelled, kind)
+);
+INSERT INTO accuracies SELECT *, 0 FROM old;
+DROP TABLE old;
+
+CREATE TABLE comments (
+    number INTEGER PRIMARY KEY, position INTEGER NOT NULL, person TEXT NOT NULL, time REAL NOT NULL,
+    text TEXT NOT NULL, UNIQUE (position, person, text)
+)
+"""
+
+STEPS = (_FORMAT_1, _FORMAT_2, _FORMAT_3)
 FORMAT = len(STEPS)
 
 

@@ -1,5 +1,6 @@
 """The settings that every project has. Classes, goals and hints declare theirs in their own files."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from fewlabels.store.database import Setting
@@ -12,8 +13,10 @@ CONFIG = Setting[str]("config", "")
 ID_COLUMN = Setting[str | None]("id_column", None)
 LABEL_COLUMN = Setting[str | None]("label_column", None)
 """Only format 1 stored these two. They are now part of the schema."""
-LABEL_MAP = Setting[list[Any]]("label_map", [])
+LABEL_MAP = Setting[list[Any]]("label_map", [], per_question=True)
 """As pairs, since JSON's keys are only text."""
+ANSWER_COLUMNS = Setting[Mapping[str, Any] | None]("answer_columns", None, per_question=True)
+"""The columns of a declared question's labels and hints. Without `questions`, the schema has them."""
 OWN_MODEL = Setting[str | None]("own_model", None)
 OVERLAP = Setting[float]("overlap", 0.0)
 OVERLAP_OWED = Setting[float]("overlap_owed", 0.0)

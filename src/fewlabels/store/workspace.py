@@ -1,7 +1,9 @@
 """An open project's store and blobs, and its present state as read from them."""
 
+from __future__ import annotations
+
 import getpass
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,27 +14,57 @@ from fewlabels.store.batches import lent_position
 from fewlabels.store.blobs import BlobStore, Folder
 from fewlabels.store.classes import read_classes
 from fewlabels.store.contents import Contents
-from fewlabels.store.database import Store
+from fewlabels.store.database import Database, Store
 from fewlabels.store.files import fingerprint
 from fewlabels.store.ledger import Ledger, Snapshot
 from fewlabels.store.log import known_person
+from fewlabels.store.questions import StoredQuestion, read_questions
 
 
 class Workspace:
-    def __init__(self, store: Store, blobs: BlobStore) -> None:
-        self.store = store
+    """One question's view of a project. The rows, people and batches are the same for every question."""
+
+    def __init__(
+        self,
+        db: Database,
+        store: Store,
+        blobs: BlobStore,
+        question: StoredQuestion,
+        opened: dict[int, Workspace],
+    ) -> None:
+        """Use `open`. `opened` has the project's workspaces so far by number, and all of them share it."""
+        self.number, self.name = question.number, question.name
+        self.only_if = [(opened[number], classes) for number, classes in question.only_if.items()]
+        """Each earlier question, with the classes of which its answer must name one."""
+        self.store = store.about(self.number)
         self.blobs = blobs
-        self.ledger = Ledger()
+        self.ledger: Ledger = Ledger(self.number, [(each.ledger, classes) for each, classes in self.only_if])
+        self.id = settings.ID.get(db)
+        self.seed = settings.SEED.get(db)
+        self.task = read_classes(db.about(self.number)).task
+        self._opened = opened
         self._ids: dict[int, Any] = {}
-        with store.reading() as db:
-            self.id = settings.ID.get(db)
-            self.seed = settings.SEED.get(db)
-            self.task = read_classes(db).task
-            self._contents = Contents(blobs, settings.PARTS.get(db))
+        self._contents = Contents(blobs, [])
 
     @classmethod
-    def open(cls, folder: Path) -> "Workspace":
-        return cls(Store.open(folder), Folder(folder))
+    def open(cls, folder: Path) -> Workspace:
+        return cls.first(Store.open(folder), Folder(folder))
+
+    @classmethod
+    def first(cls, store: Store, blobs: BlobStore) -> Workspace:
+        """The project's first question."""
+        return cls._open_all(store, blobs, {})[0]
+
+    def questions(self) -> list[Workspace]:
+        """All of the project's questions in order, those that another process has added too."""
+        return self._open_all(self.store, self.blobs, self._opened)
+
+    @classmethod
+    def _open_all(cls, store: Store, blobs: BlobStore, opened: dict[int, Workspace]) -> list[Workspace]:
+        with store.reading() as db:  # also keeps other threads out
+            for question in read_questions(db)[len(opened) :]:
+                opened[question.number] = cls(db, store, blobs, question, opened)
+            return list(opened.values())
 
     def snapshot(self) -> Snapshot:
         with self.store.reading() as db:
@@ -40,9 +72,10 @@ class Workspace:
 
     def contents(self) -> Contents:
         """Rows are only ever added, so these cover any snapshot taken earlier."""
-        contents = self._contents  # another thread may put an older one in its place
+        first = self._opened[0]
+        contents = first._contents  # another thread may put an older one in its place
         if (records := self.store.get(settings.PARTS)) != contents.records:
-            self._contents = contents = Contents(self.blobs, records)
+            first._contents = contents = Contents(self.blobs, records)
         return contents
 
     def person(self, by: str | None) -> str:
@@ -76,6 +109,23 @@ class Workspace:
     def lent_positions(self, ids: list[Any]) -> list[int | None]:
         with self.store.reading() as db:
             return [lent_position(db, id_) for id_ in ids]
+
+
+def question_named(questions: Sequence[Workspace], name: str) -> Workspace:
+    """Whatever the letter case."""
+    for question in questions:
+        if question.name.casefold() == str(name).strip().casefold():
+            return question
+    names = ", ".join(repr(each.name) for each in questions)
+    raise InputError(f"there is no question {name!r:.80} here: choose from {names}")
+
+
+def with_earlier(questions: Iterable[Workspace]) -> list[Workspace]:
+    """These questions and those that their conditions rest on, in the project's order."""
+    found = set(questions)
+    for question in list(found):
+        found.update(with_earlier(earlier for earlier, _ in question.only_if))
+    return sorted(found, key=lambda each: each.number)
 
 
 def person_named(by: str | None) -> str:
