@@ -86,7 +86,7 @@ def undo(by: str | None, path: Path | None) -> None:
     project = options.open_project(path)
     assert project.path
     workspace = Workspace.open(project.path)
-    if not (entries := undo_last(workspace, workspace.person(by), PAGE_ORIGINS)):
+    if not (entries := undo_last(workspace.questions(), workspace.person(by), PAGE_ORIGINS)):
         others = _others(project.status().people, "Answers came from")
         click.echo(f"Nothing to undo for {by or 'you'}. Answers given on the page are undone there.{others}")
         return

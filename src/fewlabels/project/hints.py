@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 DEFAULT_SOURCE = "hints"
 MAX_SOURCES = 20
 MAX_SOURCE_LENGTH = 200
-NAMES = Setting[dict[str, Names]]("hint_names", {})
+NAMES = Setting[dict[str, Names]]("hint_names", {}, per_question=True)
 """For each source, the class number of each name that it knew when classes were last edited."""
 
 

@@ -590,9 +590,9 @@ class Question:
         if new_data is not None:
             return self.model().predict_frame(new_data, features, **reading)
         models = self._shared_models()
-        frames = {
-            each.name: LabelledRows.of_project(each, models.about(each)).frame() for each in self._scope
-        }
+        frames = {}
+        for each in self._scope:
+            frames[each.name] = LabelledRows.of_project(each, models.about(each)).frame()
         frame = side_by_side(frames)
         return frame.set_axis(self._shared.contents().ids[: len(frame)])
 
