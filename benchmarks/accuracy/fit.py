@@ -19,7 +19,8 @@ from benchmarks.accuracy.runs import recorded
 from benchmarks.accuracy.sets import HELD_OUT
 from fewlabels.evaluation import advice, per_class
 from fewlabels.evaluation.per_class import ClassCounts
-from fewlabels.learning.calibration import HeldOutScores, SoftmaxCalibrator, held_out
+from fewlabels.learning import calibration
+from fewlabels.learning.calibration import HeldOutScores, SoftmaxCalibrator
 
 FACTORS = np.array([0.5, 1, 1.5])
 
@@ -41,8 +42,8 @@ def main(data: Path, results: Path, seeds: int) -> None:
     )
     runs = fitted("auto")
     click.echo(f"GAIN_WEIGHTS = {gain_weights(runs).round(3).tolist()}")
-    _vary(held_out, "SURPRISE", _sure_rows, runs)
-    _vary(held_out, "MOST_SEEN", _sure_rows, fitted("noisy"))
+    _vary(calibration, "SURPRISE", _sure_rows, runs)
+    _vary(calibration, "MOST_SEEN", _sure_rows, fitted("noisy"))
     for error in SoftmaxCalibrator.correction.error * FACTORS:
         with patch.object(
             SoftmaxCalibrator, "correction", SoftmaxCalibrator.correction._replace(error=error)

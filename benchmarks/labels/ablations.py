@@ -7,18 +7,15 @@ from unittest.mock import patch
 
 import numpy as np
 
-from fewlabels.learning import Learner
-from fewlabels.learning.ensemble import ridge, self_training
-from fewlabels.learning.ensemble.members import TABLE_MEMBERS, default_members
-from fewlabels.learning.ensemble.vector_members import VECTOR_MEMBERS
-from fewlabels.learning.views import table
+from fewlabels.learning import Learner, ridge, self_training, views
+from fewlabels.learning.members import TABLE_MEMBERS, VECTOR_MEMBERS, default_members
 from fewlabels.project import model_cache
 from fewlabels.strategies import auto
 
 
 def _without_member(name: str) -> AbstractContextManager:
-    def others(views):
-        return [member for member in default_members(views) if member.name != name]
+    def others(names):
+        return [member for member in default_members(names) if member.name != name]
 
     return patch.object(model_cache, "Learner", partial(Learner, members=others))
 
@@ -29,7 +26,7 @@ ABLATIONS: dict[str, Callable[[], AbstractContextManager]] = {
         f"no-{member.name.replace(' ', '-')}": partial(_without_member, member.name)
         for member in (*TABLE_MEMBERS, *VECTOR_MEMBERS)
     },
-    "no-relatedness": partial(patch.object, table, "_relatedness", lambda _, is_flag: np.ones(len(is_flag))),
+    "no-relatedness": partial(patch.object, views, "_relatedness", lambda _, is_flag: np.ones(len(is_flag))),
     "no-rare-lift": partial(patch.object, self_training, "RARE_LIFT", 0),
     "no-self-training": partial(patch.object, self_training, "WEIGHT", 0),
     "no-second-ridge": partial(patch.object, ridge, "RIDGE_FACTORS", [1]),

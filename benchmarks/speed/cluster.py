@@ -18,7 +18,7 @@ from benchmarks.speed.measuring import Clock
 from fewlabels import select
 from fewlabels.answers import SINGLE_LABEL
 from fewlabels.learning import Labels, Learner, predict
-from fewlabels.learning.screen import LinearScreen
+from fewlabels.learning.ensemble import LinearScreen
 from fewlabels.pool import Pool
 from fewlabels.strategies.context import SCREENED
 

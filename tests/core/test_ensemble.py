@@ -3,8 +3,7 @@ import pytest
 from scipy import sparse
 
 from fewlabels.answers import SINGLE_LABEL
-from fewlabels.learning import Labels, Learner, predict
-from fewlabels.learning.ensemble import ridge
+from fewlabels.learning import Labels, Learner, predict, ridge
 from fewlabels.learning.priors.class_names import name_priors
 from fewlabels.pool import Pool
 

@@ -1,7 +1,5 @@
 """Each closed form and shortcut, against the slow way to the same number."""
 
-from functools import partial
-
 import numpy as np
 import pytest
 from scipy import sparse
@@ -12,11 +10,11 @@ from sklearn.gaussian_process.kernels import Matern
 from sklearn.linear_model import Ridge
 
 from fewlabels.answers import SINGLE_LABEL
-from fewlabels.learning.ensemble import gaussian_process, ridge, self_training
-from fewlabels.learning.kernels import laplace, matern, rbf
-from fewlabels.learning.screen import RIDGE, _ridge_weights
-from fewlabels.learning.views.graph import nearest
-from fewlabels.learning.views.projections import RandomizedSVD
+from fewlabels.learning import gaussian_process, ridge, self_training
+from fewlabels.learning.ensemble import SCREEN_RIDGE, _ridge_weights
+from fewlabels.learning.kernels import Kernel, laplace, matern, nearest, rbf
+from fewlabels.learning.operations import apply
+from fewlabels.learning.views import randomized_svd
 from fewlabels.pool import dense
 from fewlabels.strategies.greedy import greedy_coverage, greedy_design_dense
 
@@ -54,7 +52,7 @@ def test_nearest_neighbours_are_exact(rng, n_points):
 @pytest.mark.parametrize("kind", [np.asarray, sparse.csr_matrix])
 def test_main_directions_keep_the_distances_of_low_rank_rows(rng, kind):
     rows = (rng.normal(size=(80, 4)) @ rng.normal(size=(4, 50))).astype(np.float32)
-    reduced = RandomizedSVD(kind(rows), 10, rng)(kind(rows))
+    reduced = randomized_svd(kind(rows), 10, rng)(kind(rows))
     assert reduced.shape == (80, 10)
     assert cdist(reduced, reduced) == pytest.approx(cdist(rows, rows), rel=1e-2, abs=1e-2)
 
@@ -64,7 +62,7 @@ def test_left_out_predictions_equal_refitting_without_the_row(rng, monkeypatch, 
     monkeypatch.setattr(ridge, "RIDGE_FACTORS", [1])
     monkeypatch.setattr(ridge, "basis_size", lambda _: n_basis)
     rows, targets = rng.normal(size=(30, 4)), rng.normal(size=(30, 2))
-    fitted = ridge.KernelRidge(partial(rbf, gamma=0.5), 0.1, rows, targets)
+    fitted = ridge.kernel_ridge(Kernel("rbf", 0.5), 0.1, rows, targets)
     columns = np.exp(-0.5 * cdist(rows, rows[:n_basis]) ** 2) + ridge.INTERCEPT_VARIANCE
 
     def weights(kept):
@@ -80,7 +78,7 @@ def test_left_out_predictions_equal_refitting_without_the_row(rng, monkeypatch, 
 def test_a_large_system_is_solved_as_exactly_as_its_predictions_need(rng, penalty):
     rows, targets = rng.normal(size=(900, 3)) / 2, rng.normal(size=(900, 1))
     gram = rbf(rows, rows, 0.5) + ridge.INTERCEPT_VARIANCE
-    fitted = ridge.KernelRidge(partial(rbf, gamma=0.5), penalty, rows, targets, factors=[1])
+    fitted = ridge.kernel_ridge(Kernel("rbf", 0.5), penalty, rows, targets, factors=[1])
     inverse = np.linalg.inv(gram + penalty * np.eye(900))
     assert fitted.held_out == pytest.approx(
         targets - inverse @ targets / inverse.diagonal()[:, None], abs=0.02
@@ -123,10 +121,13 @@ def test_discriminants_are_gaussian_posteriors(rng, shared_covariance):
     covariances = [np.cov(rows[classes == c].T, bias=True) for c in range(3)]
     pooled = np.average(covariances, axis=0, weights=soft.sum(axis=0))
     if shared_covariance:
-        logits = self_training.LinearDiscriminant(rows, rows.T.astype(float) @ rows / 300, soft)(rows)
+        logits = apply(self_training.linear_discriminant(rows, rows.T.astype(float) @ rows / 300, soft), rows)
         covariances, shrinkage = [pooled] * 3, self_training.LINEAR_SHRINKAGE
     else:
-        logits = self_training.QuadraticDiscriminant(rows, soft)(rows) * self_training.QUADRATIC_TEMPERATURE
+        logits = (
+            apply(self_training.quadratic_discriminant(rows, soft), rows)
+            * self_training.QUADRATIC_TEMPERATURE
+        )
         shrinkage = self_training.QUADRATIC_SHRINKAGE
     extra = shrinkage * np.trace(pooled) / 3 * np.eye(3)
     expected = np.log(soft.mean(axis=0)) + np.column_stack(
@@ -166,5 +167,5 @@ def test_lazy_greedy_coverage_takes_the_best_row_at_each_step(rng):
 def test_the_screen_is_ridge_regression_whichever_way_it_is_solved(shape):
     rng = np.random.default_rng(0)
     rows, targets = rng.normal(size=shape), rng.normal(size=(shape[0], 3))
-    expected = Ridge(RIDGE * (rows**2).sum(axis=1).mean(), fit_intercept=False).fit(rows, targets)
+    expected = Ridge(SCREEN_RIDGE * (rows**2).sum(axis=1).mean(), fit_intercept=False).fit(rows, targets)
     assert np.allclose(_ridge_weights(rows, targets), expected.coef_.T)

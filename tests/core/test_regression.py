@@ -6,11 +6,10 @@ from sklearn.metrics import r2_score
 
 from fewlabels.answers import REGRESSION
 from fewlabels.learning import Labels, Learner, predict
-from fewlabels.learning.covariance import Covariance
-from fewlabels.learning.ensemble import number_members
-from fewlabels.learning.ensemble.steps import StepRidge
-from fewlabels.learning.ensemble.trees import Trees
+from fewlabels.learning.gaussian_process import Covariance
 from fewlabels.learning.kernels import rbf
+from fewlabels.learning.members import fit_ramps, yeo_johnson
+from fewlabels.learning.trees import extra_trees
 from fewlabels.pool import Pool
 from fewlabels.strategies import choose
 
@@ -30,17 +29,17 @@ def predicted(rows, values, count):
 def test_trees_are_as_good_as_scikit_learns_and_leave_rows_out():
     rows, noise = table()
     values = (rows[:, 0] > 0) * rows[:, 1] + rows[:, 2] ** 2 + noise / 2
-    trees = Trees(rows[:300], values[:300, None])
+    trees = extra_trees(rows[:300], values[:300, None])
     theirs = ExtraTreesRegressor(40, random_state=0).fit(rows[:240], values[:240]).predict(rows[300:])
     ours = r2_score(values[300:], trees.predict(rows[300:]))
     assert ours > r2_score(values[300:], theirs) - 0.02
     assert r2_score(values[:300], trees.held_out) == pytest.approx(ours, abs=0.1)
-    assert r2_score(noise[:300], Trees(rows[:300], noise[:300, None]).held_out) < 0
+    assert r2_score(noise[:300], extra_trees(rows[:300], noise[:300, None]).held_out) < 0
 
 
 def test_steps_give_the_manhattan_distance_between_codes():
     rows = np.random.default_rng(0).choice([0, 1, 5], (60, 3), p=[0.9, 0.05, 0.05]).astype(np.float32)
-    ramps = StepRidge(rows, rows[:, :1])._ramps(rows)
+    ramps = fit_ramps(rows)(rows)
     squared, manhattan = ((ramps[:, None] - ramps) ** 2).sum(axis=2), np.abs(rows[:, None] - rows).sum(axis=2)
     assert squared / squared.max() == pytest.approx(manhattan / manhattan.max(), abs=1e-5)
 
@@ -48,7 +47,7 @@ def test_steps_give_the_manhattan_distance_between_codes():
 @pytest.mark.parametrize("power", [-1, 0, 0.4, 2, 3])
 def test_the_power_transform_is_scipys(power):
     values = np.linspace(-3, 3, 13)
-    assert number_members.yeo_johnson(values, power) == pytest.approx(stats.yeojohnson(values, power))
+    assert yeo_johnson(values, power) == pytest.approx(stats.yeojohnson(values, power))
 
 
 def test_the_posterior_covariance_follows_its_formula():

@@ -2,8 +2,10 @@
 
 import json
 import pickle
+import re
 import shutil
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +19,7 @@ from sklearn.linear_model import LogisticRegression
 from fewlabels import InputError, Project, load_model
 from fewlabels.cli import main
 from fewlabels.errors import InputWarning
+from fewlabels.project.trained import load_models, save_models
 
 RNG = np.random.default_rng(0)
 KINDS = RNG.choice(["refund", "crash", "praise"], 500)
@@ -55,13 +58,13 @@ def test_a_saved_or_pickled_model_predicts_the_same(kind, task, tmp_path):
     assert_survives(fitted(kind, task), DATA[kind][400:], tmp_path)
 
 
-def test_so_does_one_with_a_sentence_encoder_and_class_names(minilm, tmp_path):
+def test_a_saved_model_with_a_sentence_encoder_and_class_names_predicts_the_same(minilm, tmp_path):
     project = Project.create(DATA["texts"][:60], classes=["refund", "crash", "praise"])
     with pytest.warns(InputWarning, match="can only guess"):
         assert_survives(project, DATA["texts"][60:70], tmp_path)
 
 
-def test_so_does_one_with_hints(tmp_path):
+def test_a_saved_model_with_hints_predicts_the_same(tmp_path):
     table = DATA["table"].drop(columns="queue").assign(gpt=KINDS)
     project = Project.create(table[:450], labels=dict(enumerate(KINDS[:20])), hint_column="gpt")
     assert_survives(project, table[450:], tmp_path)
@@ -70,7 +73,7 @@ def test_so_does_one_with_hints(tmp_path):
     assert len(model.predict(table[450:].drop(columns="gpt"))) == 50
 
 
-def test_so_does_one_of_pictures_whose_first_folder_is_gone(dinov2, tmp_path):
+def test_a_saved_model_of_pictures_does_not_need_its_first_folder(dinov2, tmp_path):
     for folder in ("old", "new"):
         (tmp_path / folder).mkdir()
         for i, colour in enumerate(["red", "blue", "darkred", "navy"]):
@@ -84,7 +87,7 @@ def test_so_does_one_of_pictures_whose_first_folder_is_gone(dinov2, tmp_path):
 def test_a_users_own_model_pickles_but_is_not_saved(tmp_path):
     model = fitted(model=LogisticRegression()).model()
     assert pickle.loads(pickle.dumps(model)).predict(DATA["table"]).tolist() == KINDS.tolist()
-    with pytest.raises(InputError, match="LogisticRegression: pickle"):
+    with pytest.raises(InputError, match="your own estimator: pickle"):
         model.save(tmp_path / "saved.model")
     assert not list(tmp_path.iterdir())
 
@@ -123,17 +126,26 @@ def test_a_newer_file_is_refused(saved):
         load_model(saved)
 
 
-@pytest.mark.parametrize(
-    "name", ["subprocess:Popen", "fewlabels.learning.model:partial", "fewlabels.project:Project"]
-)
-def test_a_file_can_name_nothing_but_the_parts_of_a_model(saved, name):
-    rewrite(
-        saved,
-        "state.json",
-        lambda state: {"root": {"object": 0}, "objects": [{"class": name, "attributes": {}}]},
-    )
+def test_a_file_can_name_nothing_but_the_operations_of_a_model(saved):
+    rewrite(saved, "state.json", lambda state: [{"operation": "subprocess.Popen", "args": "ls"}])
     with pytest.raises(InputError, match="no part of a model"):
         load_model(saved)
+
+
+def test_a_model_file_names_no_module_and_no_class(saved):
+    with zipfile.ZipFile(saved) as archive:
+        state = archive.read("state.json").decode()
+    assert "kernel_expansion" in state
+    assert not re.search(r'fewlabels|"_|[A-Z]', state)
+
+
+def test_one_file_holds_the_models_of_several_questions(tmp_path):
+    kind = replace(fitted().model(), name="kind")
+    amount = replace(fitted(task="number").model(), name="amount", only_if={"kind": ["refund"]})
+    save_models(tmp_path / "both.model", [kind, amount])
+    for loaded, model in zip(load_models(tmp_path / "both.model"), [kind, amount], strict=True):
+        assert (loaded.name, loaded.only_if) == (model.name, model.only_if)
+        pd.testing.assert_frame_equal(loaded.predict_frame(DATA["table"]), model.predict_frame(DATA["table"]))
 
 
 def test_only_a_model_is_replaced(saved):
@@ -174,9 +186,15 @@ def test_each_line_of_new_rows_gets_a_line_and_an_empty_one_no_label(task, suffi
     assert suffix == "parquet" or "[" not in str(labels["label"][1])
 
 
-@pytest.mark.parametrize("task", TASKS)
-def test_a_stored_file_of_format_1_predicts_as_it_did(task):
+@pytest.mark.parametrize("name", [*TASKS, "table", "bounded", "one-class", "vectors", "sentences"])
+def test_a_file_of_format_1_predicts_as_it_did_also_once_saved_again(name, tmp_path, request):
+    if name == "sentences":
+        request.getfixturevalue("minilm")
     folder = Path(__file__).parent / "models1"
-    expected = pd.DataFrame(json.loads((folder / "predictions.json").read_text(encoding="utf-8"))[task])
-    found = load_model(folder / f"{task}.model").predict_frame(folder / "rows.csv")
-    pd.testing.assert_frame_equal(found[list(expected)], expected, atol=1e-3)
+    expected = pd.DataFrame(json.loads((folder / "predictions.json").read_text(encoding="utf-8"))[name])
+    load_model(folder / f"{name}.model").save(tmp_path / "again.model")
+    for path in (folder / f"{name}.model", tmp_path / "again.model"):
+        found = load_model(path).predict_frame(folder / ("vectors.npy" if name == "vectors" else "rows.csv"))
+        # A quantised encoder's output differs a little between processors.
+        tolerance = 0.03 if name == "sentences" else 1e-3
+        pd.testing.assert_frame_equal(found[list(expected)], expected, atol=tolerance)

@@ -42,9 +42,8 @@ class SingleLabel(Classification):
 
     def default_model(self, learner: Learner, labels: Labels) -> Model:
         from fewlabels.learning.ensemble import Ensemble
-        from fewlabels.learning.ensemble.self_training import SelfTraining
 
-        return Ensemble(learner, labels, refine=SelfTraining)
+        return Ensemble(learner, labels)
 
     def calibrator(self) -> type[Calibrator]:
         from fewlabels.learning.calibration import SoftmaxCalibrator

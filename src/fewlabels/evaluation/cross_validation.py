@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from fewlabels.learning.calibration import Coverage, HeldOutScores, unanswered_rows
+from fewlabels.learning.calibration import HeldOutScores, unanswered_rows
+from fewlabels.learning.coverage import fit_coverage
 from fewlabels.learning.labels import Labels
 from fewlabels.learning.learner import Learner
 from fewlabels.learning.user_model import FOLDS
@@ -50,7 +51,7 @@ def support_of(rows: Rows, learner: Learner, labels: Labels) -> Floats:
     """How far the labels speak for these rows, for a model that does not keep a `Coverage` of its own."""
     views, shuffled = learner.views, np.random.default_rng([learner.seed, 1]).permutation(labels.positions)
     labelled = views.see(learner.pool.take(shuffled), structure=False)
-    return Coverage(views, labelled, shuffled)(views.see(rows, structure=False))
+    return fit_coverage(views, labelled, shuffled)(views.see(rows, structure=False))
 
 
 def fit_part(learner: Learner, part: Labels) -> Any:

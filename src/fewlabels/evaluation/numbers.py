@@ -18,7 +18,7 @@ from fewlabels.evaluation.cross_validation import (
 )
 from fewlabels.evaluation.estimate import Z_90
 from fewlabels.evaluation.results import Advice, Assessment, Doubt, Estimate
-from fewlabels.learning.calibration.coverage import unfamiliar_share
+from fewlabels.learning.coverage import unfamiliar_share
 from fewlabels.learning.labels import Labels
 from fewlabels.learning.learner import Learner
 from fewlabels.pool import Floats

@@ -11,7 +11,7 @@ from scipy.special import expit, logit
 
 from fewlabels.evaluation.cross_validation import FoldError, held_out_scores, held_out_values
 from fewlabels.evaluation.results import Estimate
-from fewlabels.learning.calibration.platt import logistic_posterior
+from fewlabels.learning.calibration import logistic_posterior
 from fewlabels.learning.labels import Labels
 from fewlabels.learning.learner import Learner
 from fewlabels.learning.priors.hints import ANSWERS_TO_BELIEVE

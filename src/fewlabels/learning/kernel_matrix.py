@@ -1,4 +1,7 @@
-"""The kernel matrix of a fixed set of rows. A linear one is never formed, and sparse rows stay sparse."""
+"""The kernel matrix of a fixed set of rows, and support vector machines on it.
+
+A linear kernel matrix is never formed, and sparse rows stay sparse.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,7 +13,11 @@ from scipy import sparse
 
 from fewlabels.errors import InputError
 from fewlabels.learning.kernels import inner_products, rbf, squared_norms
-from fewlabels.pool import Floats, Ints, Matrix, dense
+from fewlabels.pool import Bools, Floats, Ints, Matrix, dense
+
+MAX_HARDNESS = 1e3
+"""The largest C · K(x, x). Past it the margin is as good as hard, and the solver can take hours."""
+
 
 KernelChoice: TypeAlias = str | Callable[[Matrix, Matrix], Any]
 """"linear", "rbf", or a function from two sets of rows to the matrix of their kernel values."""
@@ -153,3 +160,43 @@ def _checked(values: Any, n_rows: int) -> Floats:
             f"it returned shape {matrix.shape}, or NaN or infinity"
         )
     return matrix
+
+
+def least_squares_duals(gram: Floats, targets: Bools, ridge: float) -> Floats:
+    """The a for which w = Σᵢ aᵢ φ(xᵢ) minimises Σᵢ (wᵀφ(xᵢ) − yᵢ)² + λ‖w‖², with y = ±1."""
+    shifted = gram + effective_ridge(ridge, gram.diagonal()) * np.eye(len(gram))
+    return np.linalg.solve(shifted, np.where(targets, 1.0, -1.0))
+
+
+def least_squares_scores(kernel: KernelMatrix, targets: Bools, ridge: float) -> Floats:
+    return _scores(kernel, targets, lambda gram, problems: (least_squares_duals(gram, problems, ridge), 0.0))
+
+
+def hinge_scores(kernel: KernelMatrix, targets: Bools, c: float) -> Floats:
+    """Every column of `targets` must hold both values."""
+    from sklearn.svm import SVC
+
+    def fit(gram: Floats, problems: Bools) -> tuple[Floats, Floats]:
+        scale = max(float(gram.diagonal().mean()), 0) or 1  # libsvm works in single precision
+        machine = SVC(C=min(c * scale, MAX_HARDNESS), kernel="precomputed", random_state=0)
+        duals, intercepts = np.zeros(problems.shape), np.empty(problems.shape[1])
+        for number, problem in enumerate(problems.T):
+            machine.fit(gram / scale, problem)
+            duals[machine.support_, number] = machine.dual_coef_[0] / scale
+            intercepts[number] = machine.intercept_[0]
+        return duals, intercepts
+
+    return _scores(kernel, targets, fit)
+
+
+def _scores(
+    kernel: KernelMatrix, targets: Bools, fit: Callable[[Floats, Bools], tuple[Floats, Floats | float]]
+) -> Floats:
+    """The kernel's first rows are the labelled ones. Returns f(x) of the others, for each class."""
+    labelled = slice(len(targets))
+    opposites = targets.shape[1] == 2 and (targets[:, 0] != targets[:, 1]).all()
+    duals, intercepts = fit(kernel.block(labelled, labelled), targets[:, :1] if opposites else targets)
+    padding = np.zeros(len(kernel) - len(targets))
+    scores = np.column_stack([kernel.multiply(np.concatenate([column, padding])) for column in duals.T])
+    scores = scores[len(targets) :] + intercepts
+    return np.hstack([scores, -scores]) if opposites else scores

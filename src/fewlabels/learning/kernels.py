@@ -1,14 +1,16 @@
-"""Inner products, distances and kernels between dense or sparse rows."""
+"""Inner products, distances, kernels and nearest neighbours, between dense or sparse rows."""
 
-from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 from scipy import sparse
 
-from fewlabels.pool import Floats, Matrix, dense
+from fewlabels.archive import operation
+from fewlabels.pool import Floats, Ints, Matrix, dense
 
 # scikit-learn multiplies sparse rows several times faster than SciPy does, but takes a second to import.
 _WORTH_AN_IMPORT = 4_000_000
+_ENTRIES_AT_ONCE = 200_000
 
 
 def squared_norms(rows: Matrix) -> Floats:
@@ -73,21 +75,40 @@ def matern(left: Matrix, right: Matrix) -> Floats:
     return values
 
 
-@dataclass(frozen=True)
-class Linear:
-    """The inner product as plain data, so that a model that holds it can be stored."""
+@operation("kernel")
+class Kernel:
+    shape: Literal["linear", "rbf", "laplace", "matern"]
+    gamma: float = 1.0
+    """Of the RBF and the Laplace kernel."""
+    scales: Floats | float = 1.0
+    """The Matérn kernel sees the columns times these."""
+    trend: float = 0.0
+    """The weight of a linear kernel that is added to the Matérn kernel."""
 
     def __call__(self, left: Matrix, right: Matrix) -> Floats:
-        return inner_products(left, right)
-
-
-@dataclass(frozen=True)
-class Radial:
-    """A kernel of distances as plain data, so that a model that holds it can be stored."""
-
-    shape: str
-    """The name of one of the functions above."""
-    gamma: float
-
-    def __call__(self, left: Matrix, right: Matrix) -> Floats:
+        if self.shape == "linear":
+            return inner_products(left, right)
+        if self.shape == "matern":
+            values = matern(left * self.scales, right * self.scales)
+            values += inner_products(left, self.trend * right)
+            return values
         return {"rbf": rbf, "laplace": laplace}[self.shape](left, right, self.gamma)
+
+
+def nearest(rows: Floats, points: Floats, k: int) -> Ints:
+    """For each row, the indices of its k nearest points, exactly and nearest first.
+
+    For a small k, taking the maximum k times is several times faster than a partial sort.
+    """
+    targets = np.column_stack([points, -0.5 * squared_norms(points)]).T.copy()
+    rows = np.column_stack([rows, np.ones(len(rows), np.float32)])
+    found, step = np.empty((len(rows), k), np.intp), max(_ENTRIES_AT_ONCE // len(points), 128)
+    # Reused, since a Dask worker hands freed memory back to the system, and pays again for each page.
+    scratch = np.empty((min(step, len(rows)), len(points)), np.result_type(rows, targets))
+    for start in range(0, len(rows), step):
+        some = rows[start : start + step]
+        closeness, each_row = np.matmul(some, targets, out=scratch[: len(some)]), np.arange(len(some))
+        for turn in range(k):
+            found[start : start + step, turn] = best = closeness.argmax(axis=1)
+            closeness[each_row, best] = -np.inf
+    return found

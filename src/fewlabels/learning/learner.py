@@ -5,8 +5,8 @@ from functools import cached_property
 from typing import Any
 
 from fewlabels.errors import InputError, require_whole_number
-from fewlabels.learning.ensemble.members import Members, default_members
 from fewlabels.learning.labels import Labels
+from fewlabels.learning.members import Members, default_members
 from fewlabels.learning.priors.hints import HintPrior
 from fewlabels.learning.views import Views
 from fewlabels.pool import Pool

@@ -6,8 +6,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from fewlabels.learning.kernel_matrix import ALL, LinearKernel
-from fewlabels.learning.svm import least_squares_duals
+from fewlabels.learning.kernel_matrix import ALL, LinearKernel, least_squares_duals
 from fewlabels.pool import Floats
 
 

@@ -13,6 +13,8 @@ from fewlabels.pool import Bools, Floats, Ints, Pool, Rows
 if TYPE_CHECKING:
     from fewlabels.answers import Task
 
+COVERAGE = 0.9  # of an interval around a number
+
 
 @dataclass(frozen=True)
 class Predictions:
@@ -46,6 +48,11 @@ class Model(Protocol):
         """The chance of a mistake that its confidence allows for in even the surest row, out of caution."""
         return 0.0
 
+    @property
+    def predictor(self) -> Model:
+        """What predicts new rows, without all that ties the model to its pool. The model file holds this."""
+        return self
+
     def probabilities(self, rows: Rows) -> Floats:
         """Rows × classes. Each row sums to 1, except with multi-label, where each class stands alone."""
 
@@ -56,6 +63,11 @@ class Model(Protocol):
 
 class NumberModel(Protocol):
     thread_safe: bool = False
+
+    @property
+    def predictor(self) -> NumberModel:
+        """What predicts new rows, without all that ties the model to its pool. The model file holds this."""
+        return self
 
     def intervals(self, rows: Rows) -> Intervals: ...
 

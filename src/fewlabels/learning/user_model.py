@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from scipy.special import softmax
 
-from fewlabels.learning.error_scale import COVERAGE
+from fewlabels.archive import operation
 from fewlabels.learning.labels import Labels
-from fewlabels.learning.model import Intervals, Model, NumberModel
+from fewlabels.learning.model import COVERAGE, Intervals, Model, NumberModel
 from fewlabels.pool import Floats, Rows
 
 FOLDS = 5
@@ -23,7 +23,7 @@ class GivenProbabilities(Model):
         return np.asarray(self.table[rows.positions], dtype=np.float64)
 
 
-@dataclass(frozen=True)
+@operation("class_shares")
 class ClassShares(Model):
     """All that can be said while every answer is the same."""
 

@@ -1,7 +1,8 @@
 """A fitted model that needs no project, and its file. docs/models.md describes that."""
 
+import json
 import warnings
-from copy import copy
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
@@ -13,17 +14,18 @@ import pandas as pd
 from fewlabels import archive
 from fewlabels.answers import TASKS, Task
 from fewlabels.answers.classes import ClassList
-from fewlabels.answers.hints import with_hints
 from fewlabels.data import DataOptions, Dataset, Schema, load_dataset
 from fewlabels.data.files.drafts import replacing
 from fewlabels.errors import InputError, InputWarning, option
 from fewlabels.features import Featurizer, make_pool
+from fewlabels.hints.reading import with_hints
+from fewlabels.learning import Model, NumberModel
 from fewlabels.learning.model import class_probabilities
-from fewlabels.learning.views import Views
 from fewlabels.pool import Floats, Pool
+from fewlabels.project import model_format_1
 from fewlabels.project.predictions import LabelledRows
 
-KIND, FORMAT = "fewlabels model", 1
+KIND, FORMAT = "fewlabels model", 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +43,10 @@ class TrainedModel:
     _featurizer: Featurizer = field(repr=False)
     _schema: Schema = field(repr=False)
     _given_form: dict[str, Any] | None = field(default=None, repr=False)
+    name: str | None = None
+    """The question's name, in a project that has named ones."""
+    only_if: dict[str, list[Any]] = field(default_factory=dict)
+    """By question, the classes of which a row needs one for this question to apply to it."""
 
     def predict(self, data: Any, features: Any = None, **reading: Any) -> np.ndarray:
         """Each row's label."""
@@ -70,25 +76,7 @@ class TrainedModel:
         Raises:
             InputError: The file is in the way, or the model is your own estimator, which only pickles.
         """
-        path = Path(path)
-        if path.is_dir() or (path.exists() and path.stat().st_size and not (overwrite or _holds_model(path))):
-            raise InputError(
-                f"{path} exists, and is not a model: choose another name, or give {option('overwrite')}"
-            )
-        header = {"kind": KIND, "format": FORMAT, "task": self.task.name, "classes": self.classes_}
-        state = {
-            "model": self._model,
-            "featurizer": self._featurizer.to_json(),
-            "schema": self._schema.to_plain(),
-            "given_form": self._given_form,
-        }
-        try:
-            with replacing(path) as draft:
-                archive.write(draft, header, state, _without_sample)
-        except archive.Unstorable as error:
-            raise InputError(
-                f"a model file holds no code, so it cannot hold your own {error}: pickle this model instead"
-            ) from error
+        save_models(path, [self], overwrite=overwrite)
 
     def read(self, data: Any, features: Any = None, **reading: Any) -> Dataset:
         """New rows, read as the project's own were. Each gets a label, so none is dropped as a footer."""
@@ -123,6 +111,40 @@ def load_model(path: str | PathLike[str]) -> TrainedModel:
     Example:
         labels = fewlabels.load_model("tickets.model").predict("new-tickets.csv")
     """
+    return load_models(path)[0]
+
+
+def save_models(
+    path: str | PathLike[str], models: Sequence[TrainedModel], *, overwrite: bool = False
+) -> None:
+    """One file for the models of a project's questions, which read and encode their rows in the same way."""
+    path = Path(path)
+    if path.is_dir() or (path.exists() and path.stat().st_size and not (overwrite or _holds_model(path))):
+        raise InputError(
+            f"{path} exists, and is not a model: choose another name, or give {option('overwrite')}"
+        )
+    header = {
+        "kind": KIND,
+        "format": FORMAT,
+        "questions": [
+            {"name": each.name, "task": each.task.name, "classes": each.classes_, "only_if": each.only_if}
+            for each in models
+        ],
+        "schema": models[0]._schema.to_plain(),
+        "given_form": models[0]._given_form,
+        "featurizer": json.loads(models[0]._featurizer.to_json()),
+    }
+    try:
+        with replacing(path) as draft:
+            archive.write(draft, header, [each._model.predictor for each in models])
+    except archive.Unstorable as error:
+        raise InputError(
+            "a model file holds no code, so it cannot hold your own estimator: pickle this model instead"
+        ) from error
+
+
+def load_models(path: str | PathLike[str]) -> list[TrainedModel]:
+    """The model of each question in a file."""
     path = Path(path)
     if not path.is_file():
         raise InputError(
@@ -132,16 +154,10 @@ def load_model(path: str | PathLike[str]) -> TrainedModel:
         header = archive.read_header(path)
         if header["kind"] != KIND:
             raise archive.Damaged("it holds something else")
+        if header["format"] == 1:
+            return _models(*model_format_1.convert(path, header))
         if header["format"] <= FORMAT:
-            state = archive.read_state(path)
-            return TrainedModel(
-                TASKS[header["task"]],
-                header["classes"],
-                state["model"],
-                Featurizer.from_json(state["featurizer"]),
-                Schema.from_plain(state["schema"]),
-                state["given_form"],
-            )
+            return _models(header, archive.read_state(path))
     except (ValueError, LookupError, TypeError) as error:
         raise InputError(
             f"{path} is damaged, or is not a fewlabels model ({error}): copy it again, or save it again"
@@ -152,12 +168,13 @@ def load_model(path: str | PathLike[str]) -> TrainedModel:
     )
 
 
-def _without_sample(part: Any) -> Any:
-    """The views remember the pool's sample only so that it need not be computed again."""
-    if isinstance(part, Views):
-        part = copy(part)
-        part.sample = {name: view[:0] for name, view in part.sample.items()}
-    return part
+def _models(header: dict[str, Any], predictors: Sequence[Model | NumberModel]) -> list[TrainedModel]:
+    featurizer = Featurizer.from_json(json.dumps(header["featurizer"]))
+    reading = featurizer, Schema.from_plain(header["schema"]), header["given_form"]
+    return [
+        TrainedModel(TASKS[each["task"]], each["classes"], predictor, *reading, each["name"], each["only_if"])
+        for each, predictor in zip(header["questions"], predictors, strict=True)
+    ]
 
 
 def _holds_model(path: Path) -> bool:

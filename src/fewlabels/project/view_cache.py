@@ -9,7 +9,7 @@ from importlib.resources import files
 import numpy as np
 
 from fewlabels import archive
-from fewlabels.learning.views import Views
+from fewlabels.learning.views import FittedViews, Views
 from fewlabels.pool import Pool
 from fewlabels.store.blobs import BlobStore
 
@@ -23,11 +23,9 @@ def cached_views(blobs: BlobStore, pool_version: str, pool: Pool, seed: int) -> 
         file = io.BytesIO(np.asarray(stored).tobytes())
         with suppress(archive.Damaged):
             if archive.read_header(file) == header:
-                views = archive.read_state(file)
-                views.attach(pool)
-                return views
+                return Views(pool, seed, FittedViews(*archive.read_state(file)))
     views, file = Views(pool, seed), io.BytesIO()
-    archive.write(file, header, views)
+    archive.write(file, header, views.fitted)
     with suppress(OSError):
         blobs.put_matrix(NAME, np.frombuffer(file.getbuffer(), np.uint8)[None])
     return views
@@ -35,6 +33,6 @@ def cached_views(blobs: BlobStore, pool_version: str, pool: Pool, seed: int) -> 
 
 @cache
 def _code_version() -> str:
-    """Views that other code fitted may have other attributes, so they are fitted again."""
-    modules = sorted(files("fewlabels.learning.views").iterdir(), key=lambda each: each.name)
-    return hashlib.sha256(b"".join(each.read_bytes() for each in modules if each.is_file())).hexdigest()
+    """Views that other code fitted may differ, so they are fitted again."""
+    modules = (files("fewlabels.learning") / name for name in ("kernels.py", "operations.py", "views.py"))
+    return hashlib.sha256(b"".join(each.read_bytes() for each in modules)).hexdigest()

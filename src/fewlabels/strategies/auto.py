@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fewlabels.learning.covariance import Covariance
+from fewlabels.learning.gaussian_process import Covariance
 from fewlabels.pool import Floats, Ints
 from fewlabels.pool.copies import fingerprints
 from fewlabels.strategies.chunks import ROWS_PER_PICK, in_chunks

@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from fewlabels.learning.covariance import Covariance
+from fewlabels.learning.gaussian_process import Covariance
 from fewlabels.pool import Floats, Ints
 from fewlabels.strategies.context import Context
 from fewlabels.strategies.rare_classes import likely_examples

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from fewlabels.archive import operation
 from fewlabels.learning.kernels import rbf
+from fewlabels.learning.operations import ViewMatrices
 from fewlabels.learning.priors.accounts import HINT, SURENESS, Usual, accounts
-from fewlabels.learning.priors.opinion import MEMBERS, Opinion
+from fewlabels.learning.priors.opinion import MEMBERS, HintModel, fit_hint_model
 from fewlabels.learning.priors.trust import NOISE, fit_trust
-from fewlabels.learning.views import ViewMatrices
 from fewlabels.pool import Floats, Rows
 
 if TYPE_CHECKING:
@@ -37,23 +39,27 @@ class HintPrior:
 
     def __init__(self, learner: Learner) -> None:
         self._opinions = [
-            Opinion(learner, source) for source, hints in learner.pool.hints.items() if hints.codes.any()
+            fit_hint_model(learner, source)
+            for source, hints in learner.pool.hints.items()
+            if hints.codes.any()
         ]
 
     def for_classes(
         self, rows: Rows, seen: ViewMatrices, targets: Floats, level: float, other: Floats
-    ) -> HintGuess:
+    ) -> FittedHints:
         """`level` is a class's score before anything is known, and `other` what other priors add to it."""
         # The first answers are all at the hints' likeliest mistakes, and tell nothing of their other rows.
         caution = 1 - min(len(targets) / ANSWERS_TO_BELIEVE, 1) ** 0.5
-        return HintGuess(self._opinions, _Scale(level, 1.0, OF_CLASSES, caution), rows, seen, targets, other)
+        return FittedHints(
+            self._opinions, _Scale(level, 1.0, OF_CLASSES, caution), rows, seen, targets, other
+        )
 
-    def for_numbers(self, rows: Rows, seen: ViewMatrices, targets: Floats) -> HintGuess:
+    def for_numbers(self, rows: Rows, seen: ViewMatrices, targets: Floats) -> FittedHints:
         """`targets` is one column of answers in their own units, and may be empty."""
         fullest = max(self._opinions, key=lambda opinion: opinion.readable_rows)
         level = float(targets.mean() if len(targets) else fullest.mean[0])
         spread = float(targets.std() if len(targets) > 2 else 0) or fullest.spread
-        return HintGuess(self._opinions, _Scale(level, spread, OF_NUMBERS), rows, seen, targets)
+        return FittedHints(self._opinions, _Scale(level, spread, OF_NUMBERS), rows, seen, targets)
 
 
 @dataclass(frozen=True)
@@ -65,15 +71,89 @@ class _Scale:
     """How far the usual weights are kept against what the answers say."""
 
 
+@operation("hint_guess")
 class HintGuess:
-    """Estimates of the targets from all sources together."""
+    """Estimates of the targets from all sources together. The sequences have an entry for each source."""
 
+    level: float
+    spread: float
+    models: Sequence[HintModel]
+    weights: Sequence[Floats] = ()
+    """Of the terms of `design`."""
+    confusions: Sequence[Floats] = ()
+    """What each code of `design` adds to each target."""
+    log_weights: Floats | None = None
+    """Of the sources, where there are several."""
+
+    @property
+    def reliability(self) -> float:
+        """Beside a few hints the other priors stand as they are. Beside many, they must earn their weight."""
+        return max(model.reliability for model in self.models)
+
+    def predict(self, rows: Rows, seen: ViewMatrices, other: Floats | float = 0.0) -> Floats:
+        designs = (self.design(model, rows, seen, other) for model in self.models)
+        guesses = [
+            terms @ weights + codes @ confusion
+            for (terms, codes), weights, confusion in zip(designs, self.weights, self.confusions, strict=True)
+        ]
+        return self.level + (1 - self.reliability) * other + self.spread * self.combined(guesses, rows)
+
+    def own_part(self, rows: Rows) -> Floats:
+        """What each row's own hints add to its guess. Unlike the rest, it needs no pass over the features."""
+        parts = []
+        for model, weights, confusion in zip(self.models, self.weights, self.confusions, strict=True):
+            hints = model.hints_of(rows)
+            codes, inverse = np.unique(hints.codes, return_inverse=True)
+            given = model.encode(replace(hints, codes=codes))
+            hint = (given[:, : model.width] - self.level) * hints.readable[codes, None]
+            meant = model.standardised(given) @ confusion[: given.shape[1]]
+            weight = weights[HINT] + weights[SURENESS] * model.confidence_rank(hints)
+            parts.append(weight[:, None] * hint[inverse] + meant[inverse])
+        return self.combined(parts, rows)
+
+    def presence(self, rows: Rows) -> Floats:
+        """Sources × rows."""
+        return np.array(
+            [
+                np.where(each.hints_of(rows).codes > 0, 1, ABSENT_WEIGHT * each.reliability)
+                for each in self.models
+            ]
+        )
+
+    def combined(self, guesses: list[Floats], rows: Rows) -> Floats:
+        if len(guesses) == 1 or self.log_weights is None:
+            return guesses[0]
+        return _average(np.array(guesses), self.presence(rows), self.log_weights)
+
+    def design(
+        self, model: HintModel, rows: Rows, seen: ViewMatrices, other: Floats | float
+    ) -> tuple[Floats, Floats]:
+        """The terms, in the order of `accounts`, and the codes of `fit_trust`."""
+        hints, width = model.hints_of(rows), model.width
+        given, expected = model.encode(hints), model.predict(rows, seen)
+        readable = hints.readable[hints.codes][:, None]
+        hint = (given[:, :width] - self.level) / self.spread * readable
+        second = model.readable_share * (expected[:, :width] - self.level) / self.spread
+        bias = model.readable_share * (model.mean[:width] - self.level) / self.spread
+        sure = hint * model.confidence_rank(hints)[:, None]
+        alone = model.reliability * second * ~readable
+        terms = np.broadcast_arrays(
+            hint, second * readable, sure, alone, model.reliability * bias, self.reliability * other
+        )
+        known = np.where((hints.codes > 0)[:, None], given, expected)
+        return np.stack(terms, axis=2), np.hstack([model.standardised(known), model.standardised(expected)])
+
+
+class FittedHints:
+    """Fits a `HintGuess` to the answers, and says how far the rest of the model should defer to it."""
+
+    guess: HintGuess
     held_out: Floats
     """The guess for each answered row, made without its answer."""
 
     def __init__(
         self,
-        opinions: list[Opinion],
+        models: list[HintModel],
         scale: _Scale,
         rows: Rows,
         seen: ViewMatrices,
@@ -81,29 +161,32 @@ class HintGuess:
         other: Floats | float = 0.0,
     ) -> None:
         """The rows must come shuffled, since only the first few hundred set the weights."""
-        self._opinions, self._level, self.spread = opinions, scale.level, scale.spread
-        # Beside a few hints the other priors stand as they are. Beside many, they must earn their weight.
-        self._credit = max(opinion.credit for opinion in opinions)
-        base = scale.level + (1 - self._credit) * other
+        unfitted = HintGuess(scale.level, scale.spread, models)
+        base = scale.level + (1 - unfitted.reliability) * other
         standard, fitted = (targets - base) / scale.spread, slice(MOST_FITTED)
         view = next(seen[member.view][fitted] for member in MEMBERS if member.view in seen)
         kernel = SMOOTH_VARIANCE * rbf(view, view, GAMMA).astype(np.float64) + INTERCEPT_VARIANCE
-        self._trusts, guesses = [], []
-        for opinion in opinions:
-            terms, codes = self._design(opinion, rows, seen, other)
+        trusts, guesses = [], []
+        for model in models:
+            terms, codes = unfitted.design(model, rows, seen, other)
             # The features may be to blame, so hints with no pattern stand until there are answers.
-            suspicion = opinion.patternless * min(len(targets) / ANSWERS_TO_SUSPECT, 1)
-            priors = accounts(scale.usual, opinion.width, len(opinion.mean), suspicion)
+            suspicion = model.noise_probability * min(len(targets) / ANSWERS_TO_SUSPECT, 1)
+            priors = accounts(scale.usual, model.width, len(model.mean), suspicion)
             trust = fit_trust(priors, terms[fitted], codes[fitted], kernel, standard[fitted])
             trust = trust.towards(priors[0].weights, terms[fitted], scale.caution)
-            self._trusts.append(trust)
+            trusts.append(trust)
             guesses.append(np.concatenate([trust.held_out, trust.predict(terms, codes)[MOST_FITTED:]]))
-        self._log_weights = _source_weights(np.array(guesses), self._presence(rows), standard)
-        self.held_out = base + scale.spread * self._combined(guesses, rows)
+        self.guess = replace(
+            unfitted,
+            weights=[trust.weights for trust in trusts],
+            confusions=[trust.meanings for trust in trusts],
+            log_weights=_source_weights(np.array(guesses), unfitted.presence(rows), standard),
+        )
+        self.held_out = base + scale.spread * self.guess.combined(guesses, rows)
         # The last account says that the hints are noise. A few hints leave most rows to the answers.
         self._reliance = max(
-            (1 - (1 - scale.caution) * float(trust.chances[-1])) * opinion.credit
-            for trust, opinion in zip(self._trusts, opinions, strict=True)
+            (1 - (1 - scale.caution) * float(trust.chances[-1])) * model.reliability
+            for trust, model in zip(trusts, models, strict=True)
         )
 
     @property
@@ -118,66 +201,12 @@ class HintGuess:
 
     def step(self, residuals: Floats, corrections: Floats | float) -> float:
         """The share of the members' corrections to apply, given their held-out values for the first rows."""
-        n_rows, pull = len(residuals), STEP_PULL * self.spread**2
+        n_rows, pull = len(residuals), STEP_PULL * self.guess.spread**2
         usual = FIRST_STEP + (LAST_STEP - FIRST_STEP) * n_rows / (n_rows + ANSWERS_HALFWAY)
         moves = np.ravel(corrections)[: residuals.size]
         agreement = moves @ residuals.ravel()[: len(moves)]
         step = np.clip((agreement + pull * usual) / (moves @ moves + pull), 0, 1)
         return float(1 - self._reliance * (1 - step))
-
-    def predict(self, rows: Rows, seen: ViewMatrices, other: Floats | float = 0.0) -> Floats:
-        guesses = [
-            trust.predict(*self._design(opinion, rows, seen, other))
-            for opinion, trust in zip(self._opinions, self._trusts, strict=True)
-        ]
-        return self._level + (1 - self._credit) * other + self.spread * self._combined(guesses, rows)
-
-    def own_part(self, rows: Rows) -> Floats:
-        """What each row's own hints add to its guess. Unlike the rest, it needs no pass over the features."""
-        parts = []
-        for opinion, trust in zip(self._opinions, self._trusts, strict=True):
-            hints = opinion.hints_of(rows)
-            codes, inverse = np.unique(hints.codes, return_inverse=True)
-            given = opinion.encode(replace(hints, codes=codes))
-            hint = (given[:, : opinion.width] - self._level) * hints.readable[codes, None]
-            meant = opinion.standardised(given) @ trust.meanings[: given.shape[1]]
-            weights = trust.weights[HINT] + trust.weights[SURENESS] * opinion.sureness(hints)
-            parts.append(weights[:, None] * hint[inverse] + meant[inverse])
-        return self._combined(parts, rows)
-
-    def _presence(self, rows: Rows) -> Floats:
-        """Sources × rows."""
-        return np.array(
-            [
-                np.where(each.hints_of(rows).codes > 0, 1, ABSENT_WEIGHT * each.credit)
-                for each in self._opinions
-            ]
-        )
-
-    def _combined(self, guesses: list[Floats], rows: Rows) -> Floats:
-        if len(guesses) == 1:
-            return guesses[0]
-        return _average(np.array(guesses), self._presence(rows), self._log_weights)
-
-    def _design(
-        self, opinion: Opinion, rows: Rows, seen: ViewMatrices, other: Floats | float
-    ) -> tuple[Floats, Floats]:
-        """The terms, in the order of `accounts`, and the codes of `fit_trust`."""
-        hints, width = opinion.hints_of(rows), opinion.width
-        given, expected = opinion.encode(hints), opinion.predict(rows, seen)
-        readable = hints.readable[hints.codes][:, None]
-        hint = (given[:, :width] - self._level) / self.spread * readable
-        second = opinion.readable_share * (expected[:, :width] - self._level) / self.spread
-        bias = opinion.readable_share * (opinion.mean[:width] - self._level) / self.spread
-        sure = hint * opinion.sureness(hints)[:, None]
-        alone = opinion.credit * second * ~readable
-        terms = np.broadcast_arrays(
-            hint, second * readable, sure, alone, opinion.credit * bias, self._credit * other
-        )
-        known = np.where((hints.codes > 0)[:, None], given, expected)
-        return np.stack(terms, axis=2), np.hstack(
-            [opinion.standardised(known), opinion.standardised(expected)]
-        )
 
 
 def _average(guesses: Floats, presence: Floats, log_weights: Floats) -> Floats:

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
+from dataclasses import field, replace
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from scipy.special import expit
 
-from fewlabels.learning.ensemble.member import kernel_member
-from fewlabels.learning.ensemble.stack import Stack
-from fewlabels.learning.kernels import laplace, rbf
-from fewlabels.learning.views import ViewMatrices
-from fewlabels.learning.views.views import LARGE_POOL
+from fewlabels.archive import NOT_STORED, operation
+from fewlabels.learning.kernels import Kernel
+from fewlabels.learning.members import Stack, kernel_member
+from fewlabels.learning.operations import Formula, ViewMatrices
+from fewlabels.learning.views import LARGE_POOL
 from fewlabels.pool import Floats, Ints, Rows
 from fewlabels.pool.hints import Hints
 
@@ -27,76 +29,52 @@ MOST_TEXTS = 200
 QUANTILES = 101
 # With thousands of rows to learn from, the views that smooth over neighbours add nothing.
 MEMBERS = [
-    kernel_member("embedding", rbf, gamma=0.5, ridge=0.1),
-    kernel_member("terms", rbf, gamma=0.1, ridge=0.02),
-    kernel_member("ranks", laplace, gamma=0.7, ridge=0.05),
+    kernel_member("embedding", Kernel("rbf", 0.5), ridge=0.1),
+    kernel_member("terms", Kernel("rbf", 0.1), ridge=0.02),
+    kernel_member("ranks", Kernel("laplace", 0.7), ridge=0.05),
 ]
 
 
-class Opinion:
+class HeldOutHints(NamedTuple):
+    """The model's scores for some rows of its pool, each without that row's own hint."""
+
+    origin: str
+    positions: Ints
+    scores: Floats
+
+
+@operation("hint_model")
+class HintModel:
     """A model of one source's hints. It needs no answers, so it is fitted once for all rounds.
 
     A hint is encoded as the answer that it names, if any, followed by a flag for each common text that names
     none, such as an old system's categories.
     """
 
-    credit: float
+    source: str
+    bounds: tuple[float, float]
+    """On a hint's values."""
+    mean_answer: Floats
+    """What a hint that names no answer is encoded as."""
+    texts: Sequence[str]
+    quantiles: Floats
+    """Of the source's stated confidence."""
+    readable_share: float
+    reliability: float = 1.0
     """From 0 to 1. A few hints, or a rule that only ever gives one answer, say little of the other rows."""
-    patternless: float
+    mean: Floats = field(default_factory=lambda: np.zeros(1))
+    spread: float = 1.0
+    stack: Formula | None = None
+    """Scores that estimate the standardised hint, once multiplied by `slope`."""
+    slope: float = 0.0
+    held_out: HeldOutHints | None = field(default=None, metadata=NOT_STORED)
+    readable_rows: int = field(default=0, metadata=NOT_STORED)
+    noise_probability: float = field(default=0.0, metadata=NOT_STORED)
     """From 0 to 1: how sure it is that the hints have nothing to do with the features."""
 
-    def __init__(self, learner: Learner, source: str) -> None:
-        hints = learner.pool.hints[source]
-        self.source, self.width = source, hints.targets.shape[1]
-        positions = _taught(learner, hints)
-        taught = hints[positions]
-        readable = taught.readable[taught.codes]
-        self.readable_rows, self.readable_share = int(readable.sum()), float(readable.mean())
-        answers = taught.targets[taught.codes[readable]]
-        self._bounds = _plausible(answers)
-        self._usual = answers.clip(*self._bounds).sum(axis=0) / max(self.readable_rows, 1)
-        texts, counts = np.unique(taught.texts[taught.codes[~readable]], return_counts=True)
-        common = np.argsort(-counts, kind="stable")[:MOST_TEXTS]
-        self._texts: list[str] = texts[common[counts[common] > 1]].tolist()
-        stated = taught.confidence[~np.isnan(taught.confidence)]
-        self._quantiles = np.quantile(stated, np.linspace(0, 1, QUANTILES)) if len(stated) else np.empty(0)
-
-        encoded = self.encode(taught)
-        varied = bool((encoded != encoded[0]).any())
-        self.credit = max(varied * len(encoded) / (len(encoded) + HINTS_FOR_HALF_CREDIT), LEAST_CREDIT)
-        self.mean = encoded.mean(axis=0)
-        self.spread = varied * float(np.sqrt(encoded[:, : self.width].var(axis=0).sum())) or 1.0
-        self._scale = np.concatenate([np.full(self.width, self.spread), np.ones(len(self._texts))])
-        self._fit(learner, learner.pool.take(positions), self.standardised(encoded))
-
-    def _fit(self, learner: Learner, rows: Rows, targets: Floats) -> None:
-        views = learner.views
-        seen = views.see(rows, structure=False)
-        self._stack = Stack([member for member in MEMBERS if member.view in seen], seen, targets)
-        scores = self._stack.held_out
-        # Fitted to hints that are noise, the scores are noise too, and their slope on the hints is 0.
-        agreements = (scores * targets).sum(axis=1)
-        self._slope = float(
-            np.clip((agreements.sum() + SLOPE_PULL) / (np.vdot(scores, scores) + SLOPE_PULL), 0, 1)
-        )
-        significance = agreements.sum() / (np.linalg.norm(agreements) + 1e-9)
-        self.patternless = (
-            float(expit(PATTERN_SIGNIFICANCE - significance))
-            * len(rows)
-            / (len(rows) + HINTS_TO_SHOW_PATTERN)
-        )
-        # Every round scores the views' sample, so its opinions are kept too.
-        if len(rest := np.flatnonzero(~np.isin(views.positions, rows.positions))):
-            scores = np.concatenate(
-                [scores, self._stack.predict({name: views.sample[name][rest] for name in seen})]
-            )
-        positions = np.concatenate([rows.positions, views.positions[rest]])
-        order = np.argsort(positions)
-        self._origin, self._positions, self._known = (
-            rows.origin,
-            positions[order],
-            scores[order].astype(np.float32),
-        )
+    @property
+    def width(self) -> int:
+        return len(self.mean_answer)
 
     def hints_of(self, rows: Rows) -> Hints:
         """New rows need not have any."""
@@ -104,11 +82,11 @@ class Opinion:
         return Hints.blank(len(rows), self.width) if hints is None else hints[rows.positions]
 
     def encode(self, hints: Hints) -> Floats:
-        columns = {text: column for column, text in enumerate(self._texts, self.width)}
+        columns = {text: column for column, text in enumerate(self.texts, self.width)}
         codes, inverse = np.unique(hints.codes, return_inverse=True)
         encoded = np.zeros((len(codes), self.width + len(columns)))
         encoded[:, : self.width] = np.where(
-            hints.readable[codes, None], hints.targets[codes].clip(*self._bounds), self._usual
+            hints.readable[codes, None], hints.targets[codes].clip(*self.bounds), self.mean_answer
         )
         for row in np.flatnonzero(~hints.readable[codes]):
             if (text := hints.texts[codes[row]]) in columns:
@@ -117,21 +95,78 @@ class Opinion:
 
     def predict(self, rows: Rows, seen: ViewMatrices) -> Floats:
         """The encoded hint that is expected of each row. A row's own hint is left out."""
-        index = np.minimum(self._positions.searchsorted(rows.positions), len(self._positions) - 1)
-        others = np.flatnonzero((self._positions[index] != rows.positions) | (rows.origin != self._origin))
-        scores = self._known[index]
-        if len(others):
-            scores[others] = self._stack.predict({name: view[others] for name, view in seen.items()})
-        return self.mean + self._slope * self._scale * scores
+        scores, others = np.zeros((len(rows), len(self.mean)), np.float32), np.arange(len(rows))
+        if (known := self.held_out) and rows.origin == known.origin:
+            index = np.minimum(known.positions.searchsorted(rows.positions), len(known.positions) - 1)
+            scores, others = known.scores[index], np.flatnonzero(known.positions[index] != rows.positions)
+        if len(others) and self.stack:
+            scores[others] = self.stack({name: view[others] for name, view in seen.items()})
+        return self.mean + self.slope * self._scale * scores
 
     def standardised(self, encoded: Floats) -> Floats:
         return (encoded - self.mean) / self._scale
 
-    def sureness(self, hints: Hints) -> Floats:
+    def confidence_rank(self, hints: Hints) -> Floats:
         """The rank of each confidence, from -½ to ½, since LLMs' own figures are seldom calibrated."""
-        ranks = sum(self._quantiles.searchsorted(hints.confidence, side) for side in ("left", "right"))
-        stated = ~np.isnan(hints.confidence) & bool(len(self._quantiles))
+        ranks = sum(self.quantiles.searchsorted(hints.confidence, side) for side in ("left", "right"))
+        stated = ~np.isnan(hints.confidence) & bool(len(self.quantiles))
         return np.where(stated, ranks / (2 * QUANTILES) - 0.5, 0)
+
+    @property
+    def _scale(self) -> Floats:
+        return np.concatenate([np.full(self.width, self.spread), np.ones(len(self.texts))])
+
+
+def fit_hint_model(learner: Learner, source: str) -> HintModel:
+    hints = learner.pool.hints[source]
+    positions = _taught(learner, hints)
+    model = _encoding(source, hints[positions])
+    targets = model.standardised(model.encode(hints[positions]))
+    views, rows = learner.views, learner.pool.take(positions)
+    seen = views.see(rows, structure=False)
+    stack = Stack([member for member in MEMBERS if member.view in seen], seen, targets)
+    scores = stack.held_out
+    # Fitted to hints that are noise, the scores are noise too, and their slope on the hints is 0.
+    agreements = (scores * targets).sum(axis=1)
+    slope = float(np.clip((agreements.sum() + SLOPE_PULL) / (np.vdot(scores, scores) + SLOPE_PULL), 0, 1))
+    significance = agreements.sum() / (np.linalg.norm(agreements) + 1e-9)
+    noise = (
+        float(expit(PATTERN_SIGNIFICANCE - significance)) * len(rows) / (len(rows) + HINTS_TO_SHOW_PATTERN)
+    )
+    # Every round scores the views' sample, so its scores are kept too.
+    if len(rest := np.flatnonzero(~np.isin(views.positions, positions))):
+        scores = np.concatenate([scores, stack.predict({name: views.sample[name][rest] for name in seen})])
+    positions = np.concatenate([positions, views.positions[rest]])
+    order = np.argsort(positions)
+    held_out = HeldOutHints(rows.origin, positions[order], scores[order].astype(np.float32))
+    return replace(model, stack=stack.predict, slope=slope, held_out=held_out, noise_probability=noise)
+
+
+def _encoding(source: str, taught: Hints) -> HintModel:
+    """A model that can encode these hints, and expects their mean of every row."""
+    readable = taught.readable[taught.codes]
+    answers = taught.targets[taught.codes[readable]]
+    bounds = _plausible(answers)
+    texts, counts = np.unique(taught.texts[taught.codes[~readable]], return_counts=True)
+    common = np.argsort(-counts, kind="stable")[:MOST_TEXTS]
+    stated = taught.confidence[~np.isnan(taught.confidence)]
+    model = HintModel(
+        source,
+        bounds,
+        mean_answer=answers.clip(*bounds).sum(axis=0) / max(len(answers), 1),
+        texts=texts[common[counts[common] > 1]].tolist(),
+        quantiles=np.quantile(stated, np.linspace(0, 1, QUANTILES)) if len(stated) else np.empty(0),
+        readable_share=float(readable.mean()),
+        readable_rows=len(answers),
+    )
+    encoded = model.encode(taught)
+    varied = bool((encoded != encoded[0]).any())
+    return replace(
+        model,
+        reliability=max(varied * len(encoded) / (len(encoded) + HINTS_FOR_HALF_CREDIT), LEAST_CREDIT),
+        mean=encoded.mean(axis=0),
+        spread=varied * float(np.sqrt(encoded[:, : model.width].var(axis=0).sum())) or 1.0,
+    )
 
 
 def _plausible(answers: np.ndarray) -> tuple[float, float]:

@@ -8,17 +8,12 @@ from typing import Protocol
 
 import numpy as np
 
-from fewlabels.learning.views import ViewMatrices, Views
-from fewlabels.pool import Floats
-
-
-class Guess(Protocol):
-    def predict(self, seen: ViewMatrices) -> Floats:
-        """What to add to each row's scores."""
+from fewlabels.learning.operations import Formula, ViewMatrices
+from fewlabels.learning.views import Views
 
 
 class Prior(Protocol):
     """Two that compare equal must guess alike, since a model is kept while its labels stay the same."""
 
-    def fit(self, views: Views, labelled: ViewMatrices, targets: np.ndarray) -> Guess | None:
-        """The guess, scaled by how well it fits the answers. None where it has nothing to say."""
+    def fit(self, views: Views, labelled: ViewMatrices, targets: np.ndarray) -> Formula | None:
+        """What to add to each row's scores, scaled by how well it fits the answers. None for nothing."""

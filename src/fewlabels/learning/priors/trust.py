@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import softmax
 
-from fewlabels.learning.ensemble.ridge import inverse_and_log_determinant
+from fewlabels.learning.ridge import inverse_and_log_determinant
 from fewlabels.pool import Floats
 
 NOISE = 0.2

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fewlabels.learning.kernels import rbf
-from fewlabels.learning.views.projections import unit_length
+from fewlabels.learning.kernels import rbf, unit_length
 from fewlabels.pool import Floats, Ints, Matrix
 from fewlabels.strategies.chunks import in_chunks
 from fewlabels.strategies.context import Context, Picks

@@ -6,8 +6,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from scipy import sparse
 
-from fewlabels.learning.kernel_matrix import ALL, KernelChoice, StoredKernel, kernel_matrix
-from fewlabels.learning.svm import hinge_scores
+from fewlabels.learning.kernel_matrix import ALL, KernelChoice, StoredKernel, hinge_scores, kernel_matrix
 from fewlabels.pool import Floats, Ints, Pool
 from fewlabels.strategies.auto import cold_start
 from fewlabels.strategies.chunks import in_chunks

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fewlabels.learning.kernel_matrix import KernelChoice, cosines, kernel_matrix
-from fewlabels.learning.svm import hinge_scores
+from fewlabels.learning.kernel_matrix import KernelChoice, cosines, hinge_scores, kernel_matrix
 from fewlabels.pool import Ints
 from fewlabels.strategies.auto import cold_start
 from fewlabels.strategies.chunks import in_chunks

@@ -9,8 +9,14 @@ import numpy as np
 
 from fewlabels.errors import InputError
 from fewlabels.learning import Labels
-from fewlabels.learning.kernel_matrix import ALL, KernelChoice, KernelMatrix, effective_ridge, kernel_matrix
-from fewlabels.learning.svm import least_squares_scores
+from fewlabels.learning.kernel_matrix import (
+    ALL,
+    KernelChoice,
+    KernelMatrix,
+    effective_ridge,
+    kernel_matrix,
+    least_squares_scores,
+)
 from fewlabels.pool import Floats, Ints
 from fewlabels.strategies.chunks import in_chunks
 from fewlabels.strategies.context import Context, Picks

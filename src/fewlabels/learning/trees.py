@@ -7,50 +7,26 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fewlabels.learning.ensemble.ridge import basis_size
+from fewlabels.learning.operations import Trees
+from fewlabels.learning.ridge import Fitted, basis_size
 from fewlabels.pool import Floats, Ints
 
 FOLDS, REPEATS = 5, 8
 MOST_ROWS = 5_000  # that one tree learns from
 MOST_COLUMNS = 64  # that one level tries
-_PATHS_AT_ONCE = 40_000
 
 
-class Trees:
+def extra_trees(rows: Floats, targets: Floats) -> Fitted:
     """Each tree leaves one fold out, to give left-out predictions. The targets are one column."""
-
-    held_out: Floats
-
-    def __init__(self, rows: Floats, targets: Floats) -> None:
-        rng, n_rows = np.random.default_rng(len(rows)), len(rows)
-        folds = np.concatenate(
-            [rng.permutation(n_rows) % FOLDS == np.arange(FOLDS)[:, None] for _ in range(REPEATS)]
-        )
-        samples = [rng.permutation(np.flatnonzero(~fold | (n_rows == 1)))[:MOST_ROWS] for fold in folds]
-        self._columns, self._thresholds, self._children, self._values = _grow(
-            rows.astype(np.float32), targets[:, 0], samples, rng
-        )
-        size = basis_size(n_rows)
-        self.held_out = (self._each_tree(rows[:size]) * folds[:, :size]).sum(axis=0)[:, None] / REPEATS
-
-    def predict(self, rows: Floats) -> Floats:
-        blocks = np.array_split(rows, len(rows) * FOLDS * REPEATS // _PATHS_AT_ONCE + 1)
-        return np.concatenate([self._each_tree(block).mean(axis=0) for block in blocks])[:, None]
-
-    def _each_tree(self, rows: Floats) -> Floats:
-        """Trees × rows. A leaf is its own left child, so paths that have ended can wait there."""
-        n_trees, cells = FOLDS * REPEATS, rows.astype(np.float32).ravel()
-        nodes = np.repeat(np.arange(n_trees), len(rows))
-        starts = np.tile(np.arange(len(rows)) * rows.shape[1], n_trees)
-        paths, values = np.arange(len(nodes)), np.empty(len(nodes))
-        while len(paths):
-            for _ in range(4):
-                goes_right = cells.take(starts + self._columns.take(nodes)) > self._thresholds.take(nodes)
-                nodes = self._children.take(nodes) + goes_right
-            values[paths] = self._values.take(nodes)
-            going = np.flatnonzero(self._children.take(nodes) != nodes)
-            nodes, starts, paths = nodes.take(going), starts.take(going), paths.take(going)
-        return values.reshape(n_trees, len(rows))
+    rng, n_rows = np.random.default_rng(len(rows)), len(rows)
+    folds = np.concatenate(
+        [rng.permutation(n_rows) % FOLDS == np.arange(FOLDS)[:, None] for _ in range(REPEATS)]
+    )
+    samples = [rng.permutation(np.flatnonzero(~fold | (n_rows == 1)))[:MOST_ROWS] for fold in folds]
+    columns, thresholds, children, means = _grow(rows.astype(np.float32), targets[:, 0], samples, rng)
+    trees, size = Trees(len(samples), columns, thresholds, children, means[:, None]), basis_size(n_rows)
+    each_tree = trees.values[trees.leaves(rows[:size])]
+    return Fitted((trees,), (each_tree * folds[:, :size, None]).sum(axis=0) / REPEATS)
 
 
 def _grow(

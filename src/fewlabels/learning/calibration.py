@@ -1,15 +1,26 @@
-"""From scores, which estimate one-hot labels, to probabilities."""
+"""From a model's scores, which estimate one-hot labels, to probabilities that hold on the pool.
+
+Actively chosen rows are the hard ones, so their held-out accuracy is far too low. A calibrator is therefore
+fitted to their held-out scores, and applied to the scores of the unanswered rows.
+"""
+
+from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import ClassVar, NamedTuple, Self
+from functools import cached_property
+from typing import TYPE_CHECKING, ClassVar, NamedTuple, Self
 
 import numpy as np
-from scipy.special import expit, softmax
+from scipy.special import expit, logit, softmax
 
-from fewlabels.learning.calibration.platt import logistic_posterior
-from fewlabels.pool import Bools, Floats
+from fewlabels.archive import operation
+from fewlabels.learning.coverage import unfamiliar_share
+from fewlabels.pool import Bools, Floats, Ints
+
+if TYPE_CHECKING:
+    from fewlabels.answers.classification import Classification
 
 INVERSE_TEMPERATURE_RANGE = (0.2, 100.0)
 PRIOR_SHAPE = 4.0
@@ -20,6 +31,16 @@ THRESHOLD_RANGE = (0.3, 0.6)
 LEAST_KEPT = 0.05
 # The default learner's scores lie about this far from their row's mean.
 USUAL_SPREAD = 0.55
+
+SAMPLE_SIZE = 2_000
+
+# The chance that even the surest guess is wrong, as a share of the held-out error.
+SURPRISE = 0.07
+# It is also at least the error of the held-out rows that look sure, where a labeller's slips show. Since
+# those rows were asked for being odd, they overstate it, and count only up to a limit.
+LOOKS_SURE, PRIOR_ROWS, MOST_SEEN = 0.95, 10, 0.025
+
+NEWTON_STEPS = 12
 
 
 class Correction(NamedTuple):
@@ -34,7 +55,7 @@ DEFAULT_CORRECTION = Correction((0.53, -0.26, -0.07), 0.25)
 OTHER_CORRECTION = Correction((0.13, -0.21, 0.82), 0.35)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Calibrator(ABC):
     """Each task with classes has its own kind."""
 
@@ -73,6 +94,10 @@ class Calibrator(ABC):
     def largest_share(self, probabilities: Floats) -> float:
         """What always giving the most common answer would score on these rows."""
 
+    def below(self, ceiling: Floats | float, scores: Floats) -> Floats:
+        """The probabilities, hedged so that no row's confidence passes its `ceiling`."""
+        return self.hedged(self(scores), np.broadcast_to(ceiling, len(scores)))
+
     def matched(self, scores: Floats, accuracy: float) -> Self:
         """The same answers, with a confidence whose mean over these rows is `accuracy`."""
 
@@ -85,7 +110,7 @@ class Calibrator(ABC):
         return replace(self, inverse_temperature=_root(excess))
 
 
-@dataclass(frozen=True)
+@operation("softmax_calibration")
 class SoftmaxCalibrator(Calibrator):
     """Temperature scaling, which keeps each row's best class."""
 
@@ -133,7 +158,7 @@ class SoftmaxCalibrator(Calibrator):
         return float(probabilities.mean(axis=0).max())
 
 
-@dataclass(frozen=True)
+@operation("sigmoid_calibration")
 class SigmoidCalibrator(Calibrator):
     """Platt scaling, with one sigmoid for all the classes of a multi-label task."""
 
@@ -201,3 +226,116 @@ def _fit_sigmoid(scores: Floats, present: Bools) -> tuple[float, float]:
     weights, _ = logistic_posterior(scores - 0.5, present, mean, precision)
     inverse_temperature = float(np.clip(weights[1], *INVERSE_TEMPERATURE_RANGE))
     return inverse_temperature, float(np.clip(0.5 - weights[0] / inverse_temperature, *THRESHOLD_RANGE))
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOutScores:
+    held_out: Floats
+    """Scores of labelled rows, each from a model fitted without that row."""
+    targets: Bools
+    unanswered: Floats
+    """Scores of a random sample of the unanswered rows."""
+    task: Classification
+    support: Floats | float = 1.0
+    """How far the labels speak for each of those rows: see `Coverage`."""
+    own_model: bool = False
+
+    def calibrated(self, scores: Floats, support: Floats | float = 1.0) -> Floats:
+        """The probabilities of unanswered or new rows."""
+        ceiling = support * (1 - self.surprise)
+        return self.pool_calibrator.below(ceiling, scores)
+
+    @cached_property
+    def probabilities(self) -> Floats:
+        """Of the unanswered rows."""
+        return self.calibrated(self.unanswered, self.support)
+
+    @cached_property
+    def calibrator(self) -> Calibrator:
+        """As it holds on the labelled rows."""
+        return self.task.calibrator().fit(self.held_out, self.targets)
+
+    @cached_property
+    def pool_calibrator(self) -> Calibrator:
+        """As it holds on the unanswered rows."""
+        if not len(self.held_out):
+            return self.calibrator
+        correction = self.biases @ self.correction.weights
+        error = float(expit(-logit(self.mean_confidence) - correction))
+        # The surprises are a part of that error, but never explain it all away.
+        return self.calibrator.matched(self.unanswered, 1 - max(error - self.surprise, error / 2))
+
+    @property
+    def correction(self) -> Correction:
+        return OTHER_CORRECTION if self.own_model else self.calibrator.correction
+
+    @cached_property
+    def right(self) -> Bools:
+        return (self.calibrator.answers(self.held_out) == self.targets).all(axis=1)
+
+    @cached_property
+    def surprise(self) -> float:
+        """Few labels test the surest rows, so these are not taken to be safer than the noise allows."""
+        surprise = SURPRISE * (int(np.count_nonzero(~self.right)) + 2) / (len(self.right) + 4)
+        sure = self.calibrator.confidence(self.held_out) >= LOOKS_SURE
+        seen = np.count_nonzero(sure & ~self.right) / (np.count_nonzero(sure) + PRIOR_ROWS)
+        surprise = max(surprise, min(float(seen), MOST_SEEN))
+        if len(self.targets) and (self.targets == self.targets[0]).all():
+            # Answers that are all the same test nothing, and a model that repeats them is only guessing.
+            repeats = (self.calibrator.answers(self.unanswered) == self.targets[0]).all(axis=1)
+            return max(surprise, float(repeats.mean()) / 2)
+        return surprise
+
+    @cached_property
+    def mean_confidence(self) -> float:
+        """On the unanswered rows, before any correction."""
+        return float(np.clip(self.calibrator.confidence(self.unanswered).mean(), 0.001, 0.999))
+
+    @property
+    def unfamiliar(self) -> float:
+        """The share of the unanswered rows that the labels do not speak for."""
+        return unfamiliar_share(self.support)
+
+    @cached_property
+    def ranks(self) -> Floats:
+        """For each held-out row, the share of the unanswered rows that are harder than it."""
+        ranked, labelled = np.sort(self.task.margins(self.unanswered)), self.task.margins(self.held_out)
+        twice = ranked.searchsorted(labelled, "left") + ranked.searchsorted(labelled, "right")
+        return (twice + 1) / (2 * len(ranked) + 2)
+
+    @cached_property
+    def weights(self) -> Floats:
+        """The rare easy labels stand for many unanswered rows. The sum is the effective sample size."""
+        return self.ranks * self.ranks.sum() / (self.ranks @ self.ranks)
+
+    @cached_property
+    def biases(self) -> Floats:
+        """Three signs that the mean confidence is off."""
+        # How much more often the weighted held-out rows are right than the calibrator says, in log-odds.
+        counts = np.array([self.right, self.calibrator.confidence(self.held_out)]) @ self.weights
+        right, expected = logit((counts + 2 * self.mean_confidence) / (self.weights.sum() + 2))
+        # With few labels, the model is tuned on the rows that also test it.
+        fewness = min(10 / len(self.held_out) ** 0.5, 2)
+        # Leaving out a row that was chosen for being hard costs more than leaving out any row.
+        selection = max(1 - 2 * self.ranks.mean(), 0)
+        return np.array([right - expected, fewness, selection])
+
+
+def unanswered_rows(sample: Ints, labelled: Ints, seed: int) -> Ints:
+    """Indices into `sample` of a few thousand of its unanswered rows; of any rows, once all are answered."""
+    order = np.random.default_rng([seed, 2]).permutation(len(sample))
+    is_open = ~np.isin(sample[order], labelled)
+    return (order[is_open] if is_open.any() else order)[:SAMPLE_SIZE]
+
+
+def logistic_posterior(
+    scores: Floats, outcomes: Bools, mean: Floats, precision: Floats
+) -> tuple[Floats, Floats]:
+    """The mode and covariance of the intercept and the slope, under independent normal priors (Laplace)."""
+    design, prior = np.stack([np.ones_like(scores), scores]), np.diag(precision)
+    weights = np.zeros(2)  # from here Newton's steps do not overshoot
+    for _ in range(NEWTON_STEPS):
+        chances = expit(weights @ design)
+        covariance = np.linalg.inv((design * (chances * (1 - chances))) @ design.T + prior)
+        weights -= covariance @ (design @ (chances - outcomes) + prior @ (weights - mean))
+    return weights, covariance

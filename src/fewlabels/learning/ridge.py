@@ -2,14 +2,15 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import lapack
 
+from fewlabels.learning.kernels import Kernel
+from fewlabels.learning.operations import KernelExpansion, Step, apply
 from fewlabels.pool import Floats, Matrix
 from fewlabels.pool.threads import one_blas_thread
-
-KernelFunction = Callable[[Matrix, Matrix], Floats]
 
 MOST_EXACT = 3_500
 FEWEST_LANDMARKS, LANDMARK_WORK = 1_000, 2_500**3
@@ -18,8 +19,21 @@ RIDGE_FACTORS = (1, 8)  # for clean and for noisy answers; the left-out error de
 MOST_TRIED = 300  # rows on which the factors are compared
 JITTER = 1e-4
 _WORST_CONDITION = 1e6  # that float32 can bear
-_ENTRIES_AT_ONCE = 250_000
 _WORTH_THREADS = 1_500  # rows of a matrix to invert
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    """A fitted regression."""
+
+    steps: tuple[Step, ...]
+    held_out: Floats
+    """For each of the first `basis_size` rows, what would be predicted had that row been left out."""
+    process: tuple[Kernel, float] | None = None
+    """The kernel and the noise, where these were learnt as a Gaussian process's."""
+
+    def predict(self, rows: Matrix) -> Floats:
+        return apply(self.steps, rows)
 
 
 def basis_size(n_rows: int) -> int:
@@ -27,58 +41,43 @@ def basis_size(n_rows: int) -> int:
     return n_rows if n_rows <= MOST_EXACT else max(int((LANDMARK_WORK / n_rows) ** 0.5), FEWEST_LANDMARKS)
 
 
-class KernelRidge:
-    """The first `basis_size` rows are the basis, so shuffle the rows."""
+def kernel_ridge(
+    kernel: Kernel, ridge: float, rows: Matrix, targets: Floats, factors: Sequence[float] = ()
+) -> Fitted:
+    """The first `basis_size` rows are the basis, so shuffle the rows.
 
-    held_out: Floats
-    """For each row of the basis, what would be predicted had that row been left out."""
+    The ridge is multiplied by the best of `factors`, which are `RIDGE_FACTORS` by default.
+    """
+    basis = rows[: basis_size(len(targets))]
 
-    def __init__(
-        self,
-        kernel: KernelFunction,
-        ridge: float,
-        rows: Matrix,
-        targets: Floats,
-        factors: Sequence[float] = (),
-    ) -> None:
-        """The ridge is multiplied by the best of `factors`, which are `RIDGE_FACTORS` by default."""
-        self._kernel = kernel
-        self._basis = rows[: basis_size(len(targets))]
-        gram = self._columns(self._basis)
-        if len(gram) < len(targets):
-            weights, errors = self._on_landmarks(gram.astype(np.float64), ridge, rows, targets)
-        else:
-            weights, errors = _best_exact(
-                gram, [ridge * factor for factor in factors or RIDGE_FACTORS], targets
-            )
-        self._weights = weights.astype(np.float32)
-        self._intercepts = (INTERCEPT_VARIANCE * weights.sum(axis=0)).astype(np.float32)
-        self.held_out = np.subtract(targets[: len(gram)], errors, dtype=errors.dtype)
-
-    def predict(self, rows: Matrix) -> Floats:
-        step = max(_ENTRIES_AT_ONCE // len(self._weights), 512)
-        starts = range(0, max(rows.shape[0], 1), step)
-        blocks = [self._kernel(rows[start : start + step], self._basis) @ self._weights for start in starts]
-        return np.concatenate(blocks) + self._intercepts
-
-    def _columns(self, rows: Matrix) -> Floats:
-        columns = self._kernel(rows, self._basis)
+    def columns_of(rows: Matrix) -> Floats:
+        columns = kernel(rows, basis)
         columns += INTERCEPT_VARIANCE
         return columns
 
-    def _on_landmarks(
-        self, gram: Floats, ridge: float, rows: Matrix, targets: Floats
-    ) -> tuple[Floats, Floats]:
-        size = len(gram)
-        normal, right_side = ridge * gram, np.zeros((size, targets.shape[1]))
-        for start in range(0, len(targets), 2 * size):
-            columns = self._columns(rows[start : start + 2 * size]).astype(np.float64)
-            normal += columns.T @ columns
-            right_side += columns.T @ targets[start : start + 2 * size]
-        inverse, _ = inverse_and_log_determinant(normal, JITTER)
-        weights = inverse @ right_side
-        leverage = np.minimum(np.einsum("ij,ij->i", gram @ inverse, gram), 0.999)
-        return weights, (targets[:size] - gram @ weights) / (1 - leverage[:, None])
+    gram = columns_of(basis)
+    if len(gram) < len(targets):
+        weights, errors = _on_landmarks(columns_of, gram.astype(np.float64), ridge, rows, targets)
+    else:
+        weights, errors = _best_exact(gram, [ridge * factor for factor in factors or RIDGE_FACTORS], targets)
+    intercepts = INTERCEPT_VARIANCE * weights.sum(axis=0)
+    expansion = KernelExpansion(kernel, basis, weights.astype(np.float32), intercepts.astype(np.float32))
+    return Fitted((expansion,), np.subtract(targets[: len(gram)], errors, dtype=errors.dtype))
+
+
+def _on_landmarks(
+    columns_of: Callable[[Matrix], Floats], gram: Floats, ridge: float, rows: Matrix, targets: Floats
+) -> tuple[Floats, Floats]:
+    size = len(gram)
+    normal, right_side = ridge * gram, np.zeros((size, targets.shape[1]))
+    for start in range(0, len(targets), 2 * size):
+        columns = columns_of(rows[start : start + 2 * size]).astype(np.float64)
+        normal += columns.T @ columns
+        right_side += columns.T @ targets[start : start + 2 * size]
+    inverse, _ = inverse_and_log_determinant(normal, JITTER)
+    weights = inverse @ right_side
+    leverage = np.minimum(np.einsum("ij,ij->i", gram @ inverse, gram), 0.999)
+    return weights, (targets[:size] - gram @ weights) / (1 - leverage[:, None])
 
 
 def _best_exact(gram: Floats, ridges: list[float], targets: Floats) -> tuple[Floats, Floats]:

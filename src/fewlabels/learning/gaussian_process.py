@@ -6,14 +6,17 @@ Learning a weight for each column in this way is called automatic relevance dete
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import linalg
 
-from fewlabels.learning.ensemble.ridge import INTERCEPT_VARIANCE, KernelRidge, inverse_and_log_determinant
-from fewlabels.learning.kernels import inner_products, matern, squared_distances
-from fewlabels.pool import Floats
+from fewlabels.learning.kernels import Kernel, squared_distances
+from fewlabels.learning.ridge import INTERCEPT_VARIANCE, Fitted, inverse_and_log_determinant, kernel_ridge
+from fewlabels.learning.views import Views
+from fewlabels.pool import Floats, Rows
 from fewlabels.pool.threads import one_blas_thread
 
 GROUP_SIZE, MOST_ROWS = 200, 800
 FURTHEST = 6.0  # that a logarithm moves from its start
+JITTER = 1e-3  # outweighs float32 rounding, on which the greedy solver would diverge
 
 
 @dataclass(frozen=True)
@@ -31,26 +34,13 @@ FOR_CLASSES = Hyperprior((0.6, 0.1, 0.25), (1.0, 1.0, 1.0), width=3.0, evaluatio
 FOR_NUMBERS = Hyperprior((0.3, 0.3, 0.05), (2.0, 4.0, 4.0), width=4.0, evaluations=25)
 
 
-@dataclass(frozen=True, eq=False)
-class MaternWithTrend:
-    """A Matérn kernel on scaled columns, plus a linear kernel."""
-
-    scales: Floats
-    trend: float
-
-    def __call__(self, left: Floats, right: Floats) -> Floats:
-        values = matern(left * self.scales, right * self.scales)
-        values += inner_products(left, self.trend * right)
-        return values
-
-
-def gaussian_process(rows: Floats, targets: Floats) -> KernelRidge:
+def gaussian_process(rows: Floats, targets: Floats) -> Fitted:
     """The process's mean, for one-hot targets."""
-    return KernelRidge(*fit_kernel(rows, targets, FOR_CLASSES), rows, targets, factors=(1,))
+    return kernel_ridge(*fit_kernel(rows, targets, FOR_CLASSES), rows, targets, factors=(1,))
 
 
 @one_blas_thread()
-def fit_kernel(rows: Floats, targets: Floats, prior: Hyperprior) -> tuple[MaternWithTrend, float]:
+def fit_kernel(rows: Floats, targets: Floats, prior: Hyperprior) -> tuple[Kernel, float]:
     """The most probable kernel and noise. Many rows are split into independent groups, to bound the cost."""
     from scipy.optimize import minimize
 
@@ -75,7 +65,7 @@ def fit_kernel(rows: Floats, targets: Floats, prior: Hyperprior) -> tuple[Matern
         start + minimize(objective, 0 * start, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x
     )
     trend, noise = np.exp(logs[1:3]).tolist()
-    return MaternWithTrend(_scales(logs).astype(np.float32), trend), noise
+    return Kernel("matern", scales=_scales(logs).astype(np.float32), trend=trend), noise
 
 
 class Evidence:
@@ -113,3 +103,34 @@ class Evidence:
 
 def _scales(logs: Floats) -> Floats:
     return np.exp((logs[0] + logs[3:]) / 2)
+
+
+@dataclass(frozen=True)
+class Covariance:
+    """The covariance of rows under a Gaussian process that has seen some answers."""
+
+    views: Views
+    view: str | None = None
+    """The view that the kernel takes. By default it is the views' layout."""
+    kernel: Kernel = Kernel("rbf", 0.5)  # noqa: RUF009 (it is frozen)
+    noise: float = 0.1
+    """The variance of one answer."""
+
+    def posterior(self, rows: Rows, known: Rows) -> Floats:
+        """The covariance of `rows` once the answers to `known` have been seen."""
+        points = self._points(rows)
+        covariance = self.kernel(points, points)
+        jitter = JITTER * covariance.diagonal().mean()
+        if len(known):
+            seen = self._points(known)
+            exact = seen.astype(np.float64)
+            gram = self.kernel(exact, exact) + self.noise * np.eye(len(seen))
+            with one_blas_thread():
+                factor = linalg.cholesky(gram, lower=True).astype(np.float32)
+                explained = linalg.solve_triangular(factor, self.kernel(seen, points), lower=True)
+            covariance -= explained.T @ explained
+        covariance[np.diag_indices_from(covariance)] += jitter
+        return covariance
+
+    def _points(self, rows: Rows) -> Floats:
+        return self.views.see(rows, structure=False)[self.view] if self.view else self.views.layout(rows)
