@@ -110,7 +110,7 @@ def test_a_folder_of_pictures(tmp_path):
     dataset = load_dataset(folder)
     assert dataset.ids.tolist() == ["cat/1.jpg", "dog/1.png", "loose.png"]
     assert roles(dataset) == {"picture": "picture", "folder": "left out"}
-    assert dataset.picture_folders == {"picture": folder.resolve()}
+    assert dataset.folders == {"picture": folder.resolve()}
     assert ["cat/broken.jpg" in dataset.notes[0], "hint_column 'folder'" in dataset.notes[1]] == [True, True]
     assert load_dataset(folder, label_column="folder").labels == {0: "cat", 1: "dog"}
     assert load_dataset(folder, hint_column="folder").hint_cells["folder"]["hint"].tolist() == ["cat", "dog"]
@@ -122,7 +122,7 @@ def test_later_pictures_are_found_from_the_first_folder(tmp_path):
     outside = load_dataset(save_pictures(tmp_path / "more", "2.jpg"), like=stored(first))
     assert (inside.ids.tolist(), outside.ids.tolist()) == (["june/1.jpg"], ["2.jpg"])
     for later in (inside, outside):
-        assert (first.picture_folders["picture"] / later.table["picture"][0]).is_file()
+        assert (first.folders["picture"] / later.table["picture"][0]).is_file()
 
 
 def test_a_column_of_paths_finds_its_folder_or_asks(tmp_path, saved):
@@ -132,12 +132,12 @@ def test_a_column_of_paths_finds_its_folder_or_asks(tmp_path, saved):
     save_pictures(tmp_path / "small", "1.jpg", "2.jpg")
     dataset = load_dataset(path, id_column="image")
     assert (roles(dataset)["image"], dataset.ids[0]) == ("picture", "1.jpg")
-    assert dataset.picture_folders == {"image": (tmp_path / "small").resolve()}
+    assert dataset.folders == {"image": (tmp_path / "small").resolve()}
     save_pictures(tmp_path / "large", "1.jpg", "2.jpg")
     with pytest.raises(AmbiguousInput) as caught:
         load_dataset(path)
     words, arguments = pickle.loads(pickle.dumps(caught.value)).choices[0]
-    assert load_dataset(path, **arguments).picture_folders["image"].name == words == "large"
+    assert load_dataset(path, **arguments).folders["image"].name == words == "large"
 
 
 def test_names_of_missing_pictures_are_no_features():
@@ -152,7 +152,7 @@ def test_pictures_in_an_unread_format_are_counted_or_refused(tmp_path, saved):
         with pytest.raises(InputError, match=r"HEIC.*is not read.*save them as JPEG"):
             roles(load_dataset(data))
     (note,) = load_dataset(save_pictures(tmp_path, "a.png")).notes
-    assert all(words in note for words in ("8 of the 9", "3 more is in the HEIC format", "JPEG"))
+    assert all(words in note for words in ("8 of the pictures", "is in the HEIC format", "JPEG"))
 
 
 def test_a_linked_folder_of_pictures_is_read_once(tmp_path):
@@ -167,4 +167,4 @@ def test_one_picture_is_a_row(tmp_path):
     first = load_dataset(save_pictures(tmp_path / "photos", "1.jpg"))
     later = load_dataset(save_pictures(tmp_path, "2.jpg", "3.jpg") / "2.jpg", like=stored(first))
     assert later.ids.tolist() == ["2.jpg"]
-    assert (first.picture_folders["picture"] / later.table["picture"][0]).is_file()
+    assert (first.folders["picture"] / later.table["picture"][0]).is_file()

@@ -11,10 +11,10 @@ from fewlabels.data import load_dataset
 from fewlabels.data.files.pictures import (
     UnreadablePicture,
     check_picture,
-    list_pictures,
     open_picture,
     thumbnail,
 )
+from fewlabels.data.media import list_files
 from fewlabels.features import Featurizer, make_pool
 
 RED, WHITE = (255, 0, 0), (255, 255, 255)
@@ -49,7 +49,7 @@ def test_stray_and_hidden_files_are_not_listed(tmp_path):
     ):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).touch()
-    assert list_pictures(tmp_path) == ["b.JPG", "sub/a.webp"]
+    assert list_files(tmp_path) == ["b.JPG", "notes.txt", "sub/a.webp"]
 
 
 @pytest.mark.parametrize(
@@ -155,6 +155,24 @@ def test_a_folder_is_learnt_and_found_again_after_a_move(dinov2, tmp_path):
     assert project.predict()["label"].to_dict() == truth | more
 
 
+def test_a_replaced_picture_is_seen_anew_and_loses_its_answer_unless_it_was_only_resaved(dinov2, tmp_path):
+    photos = tmp_path / "photos"
+    truth = shapes(photos, 10)
+    project = Project.create(photos, tmp_path / "project", labels=dict(list(truth.items())[:7]))
+    assert project.predict()["label"].to_dict() == truth
+    for name in ("0.png", "8.png"):
+        shutil.copy(photos / "1.png", photos / name)
+    Image.open(photos / "2.png").resize((192, 160)).save(photos / "2.png")
+    with pytest.warns(UserWarning, match=r"lose their answers: '0.png'\.$"):
+        predicted = project.predict()
+    assert predicted["label"].to_dict() == truth | {"0.png": "rectangle", "8.png": "rectangle"}
+    assert predicted["label_source"][["0.png", "2.png"]].tolist() == ["model", "imported"]
+
+    project.tell({"0.png": "rectangle"})
+    (photos / "0.png").touch()
+    assert Project.open(tmp_path / "project").predict()["label_source"]["0.png"] == "person"
+
+
 def test_a_table_keeps_the_rows_of_unreadable_pictures_beside_its_text(dinov2, minilm, tmp_path):
     truth = shapes(tmp_path / "img", 8)
     (tmp_path / "img/2.png").write_text("not a picture", encoding="utf-8")
@@ -169,7 +187,11 @@ def test_a_table_keeps_the_rows_of_unreadable_pictures_beside_its_text(dinov2, m
     )
     assert "Skipped 1 of the pictures" in project.notes[-1]
     assert "2.png is damaged" in project.notes[-1]
-    assert project.predict()["label"].tolist() == list(truth.values())
+    predicted = project.predict()
+    assert predicted["label"].drop(2).tolist() == [
+        shape for at, shape in enumerate(truth.values()) if at != 2
+    ]
+    assert predicted.loc[2].dropna().to_dict() == {"label_source": "unreadable"}
     assert project.picture_paths([7]) == {"photo": [None]}
 
     (tmp_path / "img").rename(tmp_path / "elsewhere")

@@ -9,7 +9,7 @@ import pytest
 
 from fewlabels import InputError, Project
 from fewlabels.features import embedding
-from fewlabels.project import feature_cache
+from fewlabels.project import segment_features
 
 N_ROWS = 3200
 
@@ -41,7 +41,7 @@ def vectors_of(texts):
 def model(monkeypatch):
     monkeypatch.setattr(embedding, "embed", stand_in := TextModel())
     monkeypatch.setattr(embedding, "fetch_model", lambda name: None)
-    monkeypatch.setattr(feature_cache, "EARLY_ROWS", (2000, 2000))
+    monkeypatch.setattr(segment_features, "EARLY_ROWS", (2000, 2000))
     return stand_in
 
 
@@ -125,7 +125,7 @@ def test_switching_the_encoder_keeps_the_answers_and_replaces_the_features(model
     other_process = Project.open(tmp_path / "p")
     pending, before = project.ask(3).ids, project.status()
     assert set(features_of(other_process)) == {"embedding", "words"}
-    old_files = set((tmp_path / "p" / "cache").glob("0-*"))
+    old_files = set((tmp_path / "p" / "cache").glob("0-embedding*"))
 
     project.set_encoder("english")
     assert_each_row_has_its_own(features_of(other_process), texts[:40])

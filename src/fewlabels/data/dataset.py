@@ -42,8 +42,8 @@ class Dataset:
     """The classes that the source declares for a column, in order, as a `ClassLabel` does."""
     hint_cells: dict[str, pd.DataFrame] = field(default_factory=dict)
     """For each source, the columns `hint` (as typed) and `confidence`, by position. Blanks are left out."""
-    picture_folders: dict[str, Path] = field(default_factory=dict)
-    """For each column of pictures' paths, the absolute folder from which they start."""
+    folders: dict[str, Path] = field(default_factory=dict)
+    """For each column of paths to pictures or documents, the absolute folder from which they start."""
     options: DataOptions = field(default_factory=DataOptions)
     path: Path | None = None
     original: pd.DataFrame | list[str] | None = None
@@ -61,8 +61,8 @@ class Dataset:
     unread_columns: tuple[str, ...] = ()
     """Columns of embeddings, which stay on disk."""
     reading_notes: tuple[str, ...] = ()
-    lost_pictures: InputError | None = None
-    """Why a column of pictures' paths is left out."""
+    lost_files: InputError | None = None
+    """Why a column of paths is left out."""
     defaults: dict[str, Column] = field(default_factory=dict)
     """The roles that the kind of source implies, as a list of texts does."""
     settled: dict[str, Column] = field(default_factory=dict)
@@ -110,8 +110,8 @@ class Dataset:
             columns.append(
                 Column(self.vectors_column or "features", "vectors", f"{self.vectors.shape[1]:,} numbers")
             )
-        elif self.lost_pictures and not any(column.role in FEATURE_ROLES for column in columns):
-            raise self.lost_pictures
+        elif self.lost_files and not any(column.role in FEATURE_ROLES for column in columns):
+            raise self.lost_files
         return columns
 
     @property
@@ -119,13 +119,13 @@ class Dataset:
         """What `load` needs to read later rows as it read these."""
         options = replace(self.options, features=self.vectors_column)
         text_ids = not self.default_ids and isinstance(self.ids[0], str)
-        return Schema(options, self.columns, self.picture_folders, text_ids)
+        return Schema(options, self.columns, self.folders, text_ids)
 
     @property
     def notes(self) -> list[str]:
         notes = [*self.reading_notes, *(column.note for column in self.columns if column.note)]
-        if self.lost_pictures and self.vectors is None:
-            notes.append(f"A column is left out, because {self.lost_pictures}.")
+        if self.lost_files and self.vectors is None:
+            notes.append(f"A column is left out, because {self.lost_files}.")
         return notes
 
     @cached_property

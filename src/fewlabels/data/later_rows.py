@@ -10,8 +10,8 @@ from fewlabels.data.dataset import Dataset
 from fewlabels.data.files.cells import as_text
 from fewlabels.data.files.names import DEFAULT_NAMES, listed, match_name
 from fewlabels.data.files.options import DEFAULT_OPTIONS
+from fewlabels.data.media import document_columns, rebased, text_column
 from fewlabels.data.options import FEATURE_ROLES, DataOptions
-from fewlabels.data.pictures import rebased
 from fewlabels.data.schema import Schema
 from fewlabels.data.sources import read_source
 from fewlabels.errors import InputError
@@ -49,16 +49,32 @@ def _named_like(dataset: Dataset, first: Schema) -> Dataset:
     known = [column.name for column in first.columns]
     names = {match_name(name, table.columns): name for name in known if name not in table}
     names = {old: new for old, new in names.items() if old is not None and old not in known}
-    is_lone = len(table.columns) == 1 or bool(dataset.picture_folders)
-    if len(needed) == 1 and needed[0] not in table and is_lone and table.columns[0] in DEFAULT_NAMES:
-        names[table.columns[0]] = needed[0]
+    if len(needed) == 1 and needed[0] not in table and (lone := _lone_feature(dataset)):
+        names[lone] = needed[0]
+        names |= dict(zip(["document"], _documents(first), strict=False))
     table = table.rename(columns=names)
-    if missing := [name for name in needed if name not in table]:
+    # The texts of a table's documents are read later.
+    unread = [texts for paths, texts in _documents(first).items() if paths in table]
+    if missing := [name for name in needed if name not in table and name not in unread]:
+        paths_of = {texts: paths for paths, texts in _documents(first).items()}
         raise InputError(
-            f"the new rows lack {listed(missing)}: give them the columns that the first rows have"
+            f"the new rows lack {listed(paths_of.get(name, name) for name in missing)}: give them the "
+            "columns that the first rows have"
         )
-    folders = {names.get(name, name): folder for name, folder in dataset.picture_folders.items()}
-    return replace(dataset, table=table, picture_folders=folders, defaults={})
+    folders = {names.get(name, name): folder for name, folder in dataset.folders.items()}
+    return replace(dataset, table=table, folders=folders, defaults={})
+
+
+def _lone_feature(dataset: Dataset) -> str | None:
+    """The one column to learn from, where its name is ours: in a list of texts, or a folder of files."""
+    columns = dataset.cells.columns
+    if "document" in dataset.folders:
+        return text_column("document")
+    return columns[0] if (len(columns) == 1 or dataset.folders) and columns[0] in DEFAULT_NAMES else None
+
+
+def _documents(schema: Schema) -> dict[str, str]:
+    return document_columns({column.name: column.role for column in schema.columns})
 
 
 def inherited(dataset: Dataset, first: Schema) -> Dataset:
@@ -84,7 +100,7 @@ def inherited(dataset: Dataset, first: Schema) -> Dataset:
         column.name: column.role
         for column in first.columns
         if column.role == "picture" or (column.role in FEATURE_ROLES and match_name("label", [column.name]))
-    }
+    } | {paths: "document" for paths, texts in _documents(first).items() if texts not in names}
     return replace(dataset, options=new.updated(kept))
 
 
@@ -105,21 +121,22 @@ def conformed(dataset: Dataset, first: Schema) -> Dataset:
             name: table[name].mask(~empty, cells.set_axis(table.index[~empty]))
             for name, cells in respelt.items()
         }
-    for name, folder in dataset.picture_folders.items():
-        first_folder = first.picture_folders.get(name, folder)
+    for name, folder in dataset.folders.items():
+        first_folder = first.folders.get(name, folder)
         respelt[name] = rebased(table[name], folder, first_folder)
         if dataset.path and folder == dataset.path.resolve() and folder.is_relative_to(first_folder):
             ids = pd.Index(respelt[name]).rename(None)
     settled = {name: Column(name, "left out", "not among the first rows' features") for name in table.columns}
     settled |= {name: each for name, each in dataset.settled.items() if each.role in ("id", "label", "hint")}
     settled |= {each.name: replace(each, remark="") for each in first.columns if each.role in FEATURE_ROLES}
+    settled |= {each.name: each for each in first.columns if each.role == "document" and each.name in table}
     return replace(
         dataset,
         ids=ids,
         table=table.assign(**respelt),
         as_typed=table,
         settled=settled,
-        picture_folders=dataset.picture_folders | dict(first.picture_folders),
+        folders=dataset.folders | dict(first.folders),
         reading_notes=(*dataset.reading_notes, *notes),
-        lost_pictures=None,
+        lost_files=None,
     )

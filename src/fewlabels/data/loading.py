@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,12 +15,11 @@ from fewlabels.data.files.cells import as_text, filled_sample, fold
 from fewlabels.data.files.names import match_name, require_name
 from fewlabels.data.files.options import ReadOptions
 from fewlabels.data.files.own_columns import guessed_rows, is_our_file
-from fewlabels.data.files.pictures import has_unread_format
 from fewlabels.data.ids import make_ids
 from fewlabels.data.labels import match_labels
 from fewlabels.data.later_rows import conformed, inherited, read_later
+from fewlabels.data.media import with_file_columns
 from fewlabels.data.options import DataOptions
-from fewlabels.data.pictures import find_folder, holds_picture_paths, pictures_not_found, pictures_not_read
 from fewlabels.data.schema import Schema
 from fewlabels.data.sources import read_source
 from fewlabels.errors import InputError, option
@@ -58,7 +56,7 @@ def load_dataset(
         dataset = inherited(dataset, like)
     dataset = _with_column_names(dataset)
     if dataset.table is not None:
-        dataset = _with_choices(_with_pictures(_with_hints(_with_labels(_with_ids(dataset))), like))
+        dataset = _with_choices(with_file_columns(_with_hints(_with_labels(_with_ids(dataset))), like))
         dataset = replace(dataset, given_labels=match_labels(labels, dataset.ids))
     return dataset if like is None else conformed(dataset, like)
 
@@ -209,42 +207,6 @@ def _confidences(cells: pd.Series, options: DataOptions) -> pd.Series:
     return values
 
 
-def _with_pictures(dataset: Dataset, like: Schema | None) -> Dataset:
-    """Find the folder of each column of pictures' paths. A file's name is never a feature."""
-    options, folders = dataset.options, dict(dataset.picture_folders)
-    homes = [*([dataset.path.parent] if dataset.path else []), Path()]
-    homes += [] if like is None else like.picture_folders.values()
-    if options.picture_folder is not None:
-        homes = [Path(options.picture_folder)]
-    for name, cells in dataset.cells.items():
-        stated = options.roles.get(name)
-        if name in (*folders, *options.ignore) or stated not in (None, "picture"):
-            continue
-        is_free = name not in dataset.settled or name == options.id_column
-        if not stated and not (is_free and holds_picture_paths(cells)):
-            continue
-        if not (paths := filled_sample(cells)):
-            raise InputError(f"{name!r} is blank, so it names no pictures: fill in their paths")
-        if all(map(has_unread_format, paths)):
-            error = pictures_not_read(name, paths[0])
-        elif folder := find_folder(name, paths, homes, search=options.picture_folder is None):
-            folders[name] = folder
-            continue
-        else:
-            error = pictures_not_found(name, paths[0], homes)
-        if stated or options.picture_folder is not None:
-            raise error
-        lost = Column(name, "left out", "names of pictures that cannot be opened")
-        dataset = replace(dataset, lost_pictures=error, defaults=dataset.defaults | {name: lost})
-    pictures = {name: Column(name, "picture", "pictures") for name in folders}
-    return replace(
-        dataset,
-        picture_folders=folders,
-        defaults=dataset.defaults | pictures,
-        settled={name: column for name, column in dataset.settled.items() if name not in pictures},
-    )
-
-
 def _with_choices(dataset: Dataset) -> Dataset:
     """What the user says of a column comes first, then their own features, and then its source's default."""
     options = dataset.options
@@ -255,7 +217,7 @@ def _with_choices(dataset: Dataset) -> Dataset:
     settled |= {name: Column(name, "left out", "ignored as asked") for name in options.ignore}
     settled |= dataset.settled
     for name in {*options.use, *options.roles} & settled.keys():
-        if name in dataset.picture_folders:
+        if name in dataset.folders:
             settled[name] = dataset.defaults[name]
         elif name in options.roles or settled[name].role not in ("text", "label"):
             del settled[name]

@@ -24,7 +24,7 @@ class DataOptions(ReadOptions):
     """Columns that are features, whatever they look like."""
     ignore: Sequence[Any] = ()
     roles: Mapping[Any, str] = field(default_factory=dict)
-    """Columns that are features of a stated kind: text, number, date, category or picture."""
+    """Columns that are features of a stated kind: text, number, date, category, picture or document."""
     features: Any = field(default=None, repr=False)
     """The user's own matrix: an array, a path, or the name of a column of embeddings."""
     hint_column: Sequence[Any] = ()
@@ -36,7 +36,7 @@ class DataOptions(ReadOptions):
     date_order: str | None = None
     """The order, "dmy" or "mdy", of dates that read both ways."""
     picture_folder: str | PathLike[str] | None = None
-    """The folder from which the paths of pictures start."""
+    """The folder from which the paths of pictures or documents start."""
 
     @property
     def day_first(self) -> bool | None:
@@ -59,7 +59,7 @@ class DataOptions(ReadOptions):
             object.__setattr__(self, name, value)
 
         for role in self.roles.values():
-            _require_one_of(option("roles", "--as"), role, FEATURE_ROLES)
+            _require_one_of(option("roles", "--as"), role, (*FEATURE_ROLES, "document"))
         _require_one_of(option("decimal"), self.decimal, DECIMAL_MARKS)
         _require_one_of(option("date_order"), self.date_order, DATE_ORDERS)
         if self.hint_confidence and len(self.hint_confidence) != len(self.hint_column):

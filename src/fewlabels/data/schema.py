@@ -16,16 +16,22 @@ from fewlabels.data.options import FEATURE_ROLES, DataOptions
 class Schema:
     options: DataOptions = field(default_factory=DataOptions)
     columns: Sequence[Column] = ()
-    picture_folders: Mapping[str, Path] = field(default_factory=dict)
+    folders: Mapping[str, Path] = field(default_factory=dict)
+    """For each column of paths to pictures or documents, the folder from which they start."""
     text_ids: bool = False
     """Whether the ids are text. A file cannot say whether 100 is a number, but after "099" it is not."""
+
+    @property
+    def picture_folders(self) -> dict[str, Path]:
+        documents = {column.name for column in self.columns if column.role == "document"}
+        return {name: folder for name, folder in self.folders.items() if name not in documents}
 
     def to_plain(self) -> dict[str, Any]:
         """What `json.dumps` takes. It holds no row, but does hold quantiles and common values."""
         return {
             "options": vars(replace(self.options, picture_folder=None)),
             "columns": [asdict(replace(column, remark="")) for column in self.columns],
-            "picture_folders": {name: str(folder) for name, folder in self.picture_folders.items()},
+            "picture_folders": {name: str(folder) for name, folder in self.folders.items()},
             "text_ids": self.text_ids,
         }
 

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from fewlabels.data.columns.roles import FOLDER_NAMES, Column
+from fewlabels.data import media
+from fewlabels.data.columns.roles import Column
 from fewlabels.data.dataset import Dataset
 from fewlabels.data.files import limits, references
 from fewlabels.data.files.matrices import is_matrix_file, read_matrix
@@ -25,12 +27,12 @@ from fewlabels.data.files.parquet import (
     pandas_index,
     read_parquet,
 )
-from fewlabels.data.files.pictures import is_picture_path, list_pictures
 from fewlabels.data.files.tables import has_typed_cells, is_parquet, read_table
 from fewlabels.data.options import DataOptions
-from fewlabels.data.pictures import FOLDER_COLUMN, PICTURE_COLUMN, table_of_pictures
 from fewlabels.data.vectors import as_array, as_vectors, holds_embeddings, is_dask_array
 from fewlabels.errors import InputError, option
+
+_SNIFFED_BYTES = 20_000
 
 
 def read_source(data: Any, options: DataOptions) -> Dataset:
@@ -66,7 +68,8 @@ def _from_memory(data: Any) -> Dataset:
         if pd.api.types.infer_dtype(pd.Series(data, dtype=object)) in ("string", "empty"):
             return _from_texts(list(data))
         if isinstance(data[0], os.PathLike):
-            return _from_table(pd.DataFrame({PICTURE_COLUMN: list(map(str, data))}))
+            kind = media.kind_of(str(data[0])) or media.PICTURES
+            return _from_table(pd.DataFrame({kind.role: list(map(str, data))}))
         if isinstance(data[0], Mapping):
             return _from_table(pd.DataFrame(data))
     array = as_array(data)
@@ -124,10 +127,8 @@ def _from_path(path: Path, options: DataOptions) -> Dataset:
         return dataset if answers is None else replace(dataset, labels=dict(enumerate(map(list, answers))))
     if is_parquet(path):
         return _from_parquet(path, options)
-    if path.is_file() and is_picture_path(path.name):
-        return _from_pictures(path.parent, [path.name])
-    if path.is_dir() and not _has_references(path) and (pictures := list_pictures(path)):
-        return _from_pictures(path, pictures)
+    if (files := _from_files(path, options)) is not None:
+        return files
     table = read_table(path, options)
     notes, decimal = tuple(table.attrs.pop("notes", ())), table.attrs.pop("decimal", None)
     return replace(
@@ -140,8 +141,22 @@ def _from_path(path: Path, options: DataOptions) -> Dataset:
     )
 
 
-def _has_references(folder: Path) -> bool:
-    return any(file.suffix.lower() in references.SUFFIXES for file in folder.glob("[!.]*"))
+def _from_files(path: Path, options: DataOptions) -> Dataset | None:
+    """A folder of pictures or documents, or one such file. A text file alone is a list of rows."""
+    if path.is_dir():
+        is_references = any(map(_holds_references, path.glob("[!.]*")))
+        return None if is_references else media.read_files(path, media.list_files(path), options)
+    is_document = path.is_file() and path.suffix.lower() != ".txt"
+    return media.read_files(path.parent, [path.name], options) if is_document else None
+
+
+def _holds_references(path: Path) -> bool:
+    if path.suffix.lower() != ".txt" or not path.is_file():
+        return path.suffix.lower() in references.SUFFIXES
+    with suppress(OSError), path.open("rb") as file:
+        # Without the NULs, the ASCII tags of a file in UTF-16 are found too.
+        return references.holds_references(file.read(_SNIFFED_BYTES).replace(b"\0", b""))
+    return False
 
 
 def _reference_columns(names: Sequence[str]) -> dict[str, Column]:
@@ -164,22 +179,6 @@ def _from_parquet(path: Path, options: DataOptions) -> Dataset:
     if (name := _embedding_column(names, options)) is None:
         return dataset
     return replace(dataset, vectors=ParquetVectors(path, name), vectors_path=path, vectors_column=name)
-
-
-def _from_pictures(folder: Path, paths: list[str]) -> Dataset:
-    table, notes = table_of_pictures(folder, paths)
-    defaults = [
-        Column(PICTURE_COLUMN, "picture", "pictures"),
-        Column(FOLDER_COLUMN, "left out", FOLDER_NAMES),
-    ]
-    return replace(
-        _from_table(table),
-        original=None,
-        index=pd.Index(table[PICTURE_COLUMN]).rename(None),
-        reading_notes=tuple(notes),
-        picture_folders={PICTURE_COLUMN: folder.resolve()},
-        defaults={column.name: column for column in defaults if column.name in table},
-    )
 
 
 def _from_table(frame: pd.DataFrame) -> Dataset:

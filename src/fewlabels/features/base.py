@@ -48,6 +48,10 @@ class Encoder(Protocol):
         this: Any = self
         return asdict(this)
 
+    def identity(self) -> dict[str, Any]:
+        """As much of the state as the features depend on. They are cached under it."""
+        return self.state()
+
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
         return cls(**state)

@@ -12,8 +12,10 @@ import pandas as pd
 
 from fewlabels.data.columns.profile import sample_positions
 from fewlabels.data.dataset import Dataset
+from fewlabels.data.files.cells import as_text
 from fewlabels.data.files.names import DEFAULT_NAMES, listed, match_name, unique_names
 from fewlabels.data.given import arranged
+from fewlabels.data.media import document_columns
 from fewlabels.data.options import FEATURE_ROLES
 from fewlabels.errors import InputError, option
 from fewlabels.features import embedding, sentences
@@ -23,7 +25,7 @@ from fewlabels.features.progress import embedding_bar
 from fewlabels.features.table import TableEncoder
 from fewlabels.features.texts import joined
 from fewlabels.features.words import WordEncoder
-from fewlabels.pool import Floats, Matrix, Part, Pool, Source
+from fewlabels.pool import Bools, Floats, Matrix, Part, Pool, Source
 
 KINDS: dict[str, type[Encoder]] = {
     each.kind: each for each in (TableEncoder, sentences.SentenceEncoder, WordEncoder, PictureEncoder)
@@ -43,8 +45,8 @@ class Featurizer:
     """That of the user's own matrix, if there is one."""
     notes: list[str] = field(default_factory=list)
     """What the user should be told of the choice of encoders."""
-    cache_key: str = ""
-    """Tells a project's cached features apart from those of the encoders that it had before."""
+    documents: dict[str, str] = field(default_factory=dict)
+    """For each column of documents' paths, the column of their texts."""
 
     @classmethod
     def fit(cls, dataset: Dataset, name: str | None = None, seed: int = 0) -> "Featurizer":
@@ -77,8 +79,9 @@ class Featurizer:
             encoders += sentences.sentence_encoders(name, text_columns, texts)
             encoders.append(WordEncoder.fit(text_columns, texts))
         if pictures := [column.name for column in columns if column.role == "picture"]:
-            encoders.append(PictureEncoder({each: str(dataset.picture_folders[each]) for each in pictures}))
-        return cls(name, encoders, vectors_width, notes)
+            encoders.append(PictureEncoder({each: str(dataset.folders[each]) for each in pictures}))
+        documents = document_columns({column.name: column.role for column in dataset.columns})
+        return cls(name, encoders, vectors_width, notes, documents)
 
     @property
     def parts(self) -> dict[Part, int]:
@@ -104,6 +107,20 @@ class Featurizer:
         return next((encoder for encoder in self.encoders if isinstance(encoder, PictureEncoder)), None)
 
     @property
+    def reads_files(self) -> bool:
+        return bool(self.pictures or self.documents)
+
+    def unreadable(self, table: pd.DataFrame, picture_features: Floats | None) -> Bools:
+        """The rows that name a picture or a document which could not be read."""
+        found = np.zeros(len(table), bool)
+        for paths, texts in self.documents.items():
+            if paths in table:
+                found |= _is_filled(table[paths]) & ~_is_filled(table[texts])
+        if self.pictures and picture_features is not None:
+            found |= self.pictures.unreadable(self._own_columns(table), picture_features)
+        return found
+
+    @property
     def embeds_classes(self) -> bool:
         return "embedding" in self.parts
 
@@ -124,9 +141,7 @@ class Featurizer:
             )
         table, names = dataset.table, self._matching_columns(dataset.table)
         if self.pictures:
-            folders = {
-                name: dataset.picture_folders.get(names[name], Path.cwd()) for name in self.pictures.columns
-            }
+            folders = {name: dataset.folders.get(names[name], Path.cwd()) for name in self.pictures.columns}
             anchored = self.pictures.anchored(self._own_columns(table), folders)
             table = table.assign(**{names[name]: anchored[name] for name in folders})
             self.pictures.require_found(anchored)
@@ -196,6 +211,7 @@ class Featurizer:
         try:
             plain = json.loads(text)
             plain = plain if "encoders" in plain else _from_format_1(**plain)
+            plain.pop("cache_key", None)  # which 0.2.0 stored
             encoders = [KINDS[state.pop("kind")].from_state(state) for state in plain.pop("encoders")]
             return cls(encoders=encoders, **plain)
         except (ValueError, TypeError, KeyError, AttributeError) as error:
@@ -241,6 +257,10 @@ def make_pool(dataset: Dataset, encoder: Featurizer, form: dict[str, Any] | None
         with embedding_bar(len(table), hidden=encoder.cost * len(table) < _SECONDS_WORTH_A_BAR) as advance:
             parts.update(encoder.transform(table, progress=advance))
     return Pool(parts, partial(_given, dataset, form), checked=not encoder.vectors_width)
+
+
+def _is_filled(cells: pd.Series) -> Bools:
+    return np.asarray(as_text(cells).to_pandas().str.strip() != "")
 
 
 def _given(dataset: Dataset, form: dict[str, Any] | None, positions: Any) -> Any:

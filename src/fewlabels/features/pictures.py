@@ -1,11 +1,13 @@
 """The encoder of picture files by DINOv2. Only the pixels count, never a file's name or folder."""
 
 import logging
+import zlib
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -18,12 +20,15 @@ from fewlabels.features.dinov2 import Dinov2
 from fewlabels.features.embedding import load_model
 from fewlabels.features.onnx_graph import on_all_cores
 from fewlabels.learning.kernels import unit_length
-from fewlabels.pool import Floats, Ints, Matrix, Part
+from fewlabels.pool import Bools, Floats, Ints, Matrix, Part
 from fewlabels.pool.threads import one_blas_thread
 
 _WIDTH, _LAYOUT_WIDTH = 384, 4 * 384
 _SECONDS_PER_PICTURE = 0.03
 _LOOKED_FOR = 100  # if none of this many pictures is there, their folder has moved
+
+CHECKSUM = slice(2, None, 3)
+"""The columns of `stamp_files` that hold checksums."""
 
 _log = logging.getLogger("fewlabels")
 
@@ -101,17 +106,24 @@ class PictureEncoder(Encoder):
             raise InputError(f"{folder} lacks the pictures, such as {lost[0]}: name the folder that has them")
         return replace(self, moves=[*self.moves, [str(found.most_common(1)[0][0]), str(folder)]])
 
-    def unreadable(self, table: pd.DataFrame) -> Iterator[UnreadablePicture]:
+    def identity(self) -> dict[str, Any]:
+        return {"columns": self.columns, "model": self.model}
+
+    def unreadable(self, table: pd.DataFrame, features: Floats) -> Bools:
+        """The rows that name a picture which has got zeros in their "picture" part."""
+        is_zero = (features.reshape(len(table), len(self.folders), _WIDTH) == 0).all(axis=2)
+        is_named = np.array([_cells(table[column]) for column in self.folders]).T != ""
+        return (is_zero & is_named).any(axis=1)
+
+    def problems(self, table: pd.DataFrame) -> list[str]:
         """What is wrong with each of these rows' pictures that cannot be decoded."""
+        problems = []
         for path in (path for paths in self.paths(table).values() for path in paths if path):
             try:
                 open_picture(path, 1)
             except UnreadablePicture as error:
-                yield error
-
-    def lacking(self, features: Floats) -> Ints:
-        """The rows of a "picture" part in which a picture has got zeros."""
-        return np.flatnonzero((features.reshape(len(features), -1, _WIDTH) == 0).all(axis=2).any(axis=1))
+                problems.append(str(error))
+        return problems
 
     def _lost(self, table: pd.DataFrame) -> list[Path]:
         """Some paths of the first column that has pictures but none in its place."""
@@ -153,6 +165,20 @@ def embed(paths: Sequence[Path], name: str) -> Floats:
 
     with one_blas_thread():  # every core has a picture already
         return np.stack(on_all_cores(embed_one, paths))
+
+
+def stamp_files(rows: Sequence[Sequence[Path | None]], earlier: Ints | None = None) -> Ints:
+    """Each row's files by their size, time and checksum. Only those that differ from `earlier` are read.
+
+    A file that is missing keeps its earlier stamp, since the features that were made from it still hold.
+    """
+    stamps = np.zeros((len(rows), 3 * len(rows[0])), np.int64) if earlier is None else np.array(earlier)
+    for paths, row in zip(rows, stamps.reshape(len(rows), -1, 3), strict=True):
+        for path, stamp in zip(paths, row, strict=True):
+            with suppress(OSError, ValueError):
+                if path and [(file := path.stat()).st_size, file.st_mtime_ns] != stamp[:2].tolist():
+                    stamp[:] = file.st_size, file.st_mtime_ns, zlib.crc32(path.read_bytes())
+    return stamps
 
 
 def _cells(column: pd.Series) -> list[str]:

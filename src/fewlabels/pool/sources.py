@@ -48,6 +48,20 @@ class Stacked:
         return gather(self._starts, positions, lambda wanted: [read(self.sources[i], at) for i, at in wanted])
 
 
+class Patched:
+    """A dense source with other values in a few of its rows, whose positions are sorted."""
+
+    def __init__(self, source: Source, positions: Ints, values: Source) -> None:
+        self.shape = source.shape
+        self._source, self._positions, self._values = source, positions, values
+
+    def __getitem__(self, rows: slice | Ints) -> Matrix:
+        wanted = np.arange(*rows.indices(self.shape[0])) if isinstance(rows, slice) else rows
+        block, is_patched = np.array(self._source[rows]), np.isin(wanted, self._positions)
+        block[is_patched] = self._values[self._positions.searchsorted(wanted[is_patched])]
+        return block
+
+
 class CachedSource:
     """Keeps the rows last taken from a source in which finding a few rows costs as much as reading all."""
 

@@ -1,16 +1,15 @@
 """What the goal `find` needs of a project's texts: which are duplicates, and a description's features."""
 
-import hashlib
-
 import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
 from fewlabels.data.files.cells import as_text
 from fewlabels.data.options import FEATURE_ROLES
-from fewlabels.pool import Ints, Matrix, Part, Rows
-from fewlabels.pool.rows import SENTENCE_PARTS
+from fewlabels.pool import Ints, Rows
+from fewlabels.project.cache import Cache, Entry, digest
 from fewlabels.project.model_cache import ModelCache
+from fewlabels.store.contents import Contents
 from fewlabels.store.settings import COLUMNS, VECTORS
 from fewlabels.store.workspace import Workspace
 
@@ -30,9 +29,12 @@ def originals(workspace: Workspace) -> Ints:
     roles = {name: role for name, role, _ in columns}
     if "text" not in roles.values() or workspace.store.get(VECTORS):
         return np.arange(len(contents))
-    name = f"cache/originals-{len(contents)}-{_digest(repr(roles))}"
-    if (cached := workspace.blobs.matrix(name)) is not None:
-        return np.asarray(cached)[:, 0].astype(np.intp)
+    entry = Entry("originals", digest(len(contents), roles))
+    firsts = Cache(workspace.blobs).get(entry, lambda: _first_duplicates(contents, roles)[:, None])
+    return np.array(firsts[:, 0], np.intp)
+
+
+def _first_duplicates(contents: Contents, roles: dict[str, str]) -> Ints:
     chunks = np.array_split(np.arange(len(contents)), len(contents) // CHUNK_ROWS + 1)
     keys = pd.concat([_keys(contents.table(chunk), roles) for chunk in chunks], ignore_index=True)
     if "doi" in keys:
@@ -46,7 +48,6 @@ def originals(workspace: Workspace) -> Ints:
         firsts[rows] = earliest.to_numpy()
     while (firsts != firsts[firsts]).any():
         firsts = firsts[firsts]
-    workspace.blobs.put_matrix(name, firsts[:, None].astype(np.float64))
     return firsts
 
 
@@ -56,16 +57,8 @@ def described(workspace: Workspace, models: ModelCache, text: str) -> Rows | Non
     encoder, some_row = features.encoder, features.ready().pool.take([0])
     if not encoder.text_columns:
         return None
-    prefix = f"cache/description-{_digest(text)}{encoder.cache_key}"
-    names = {part: f"{prefix}-{part}" for part in some_row.parts if part in ("words", *SENTENCE_PARTS)}
-    parts: dict[Part, Matrix] = {part: workspace.blobs.matrix(name) for part, name in names.items()}
-    if any(matrix is None for matrix in parts.values()):
-        cells = dict.fromkeys(encoder.text_columns, "") | {encoder.text_columns[0]: text}
-        parts = encoder.transform(workspace.contents().table([0]).assign(**cells), names)
-        for part, name in names.items():
-            workspace.blobs.put_matrix(name, parts[part])
     blank = {part: 0 * matrix for part, matrix in some_row.parts.items()}
-    return Rows(blank | {part: matrix[:1] for part, matrix in parts.items()}, np.zeros(1, np.intp), prefix)
+    return Rows(blank | features.of_text(text), np.zeros(1, np.intp), digest(text))
 
 
 def _keys(table: pd.DataFrame, roles: dict[str, str]) -> pd.DataFrame:
@@ -92,7 +85,3 @@ def _keys(table: pd.DataFrame, roles: dict[str, str]) -> pd.DataFrame:
         dois = as_text(table[named["doi"]]).to_pandas().str.lower().str.extract(DOI)["doi"]
         keys["doi"] = hashes([dois.fillna(""), plain(table[named["title"]])], dois.notna())
     return pd.DataFrame(keys)
-
-
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]

@@ -21,7 +21,7 @@ from fewlabels.data.vectors import as_vectors
 from fewlabels.errors import InputError, option, require_whole_number
 from fewlabels.features import Featurizer
 from fewlabels.project.goal import checked_spec
-from fewlabels.project.model_cache import ModelCache
+from fewlabels.project.model_cache import ENCODER_VERSION, ModelCache
 from fewlabels.project.question_specs import QuestionSpec, appended_answers, declare, import_answers
 from fewlabels.store import settings
 from fewlabels.store.blobs import BlobStore, Folder, Memory
@@ -226,6 +226,38 @@ def set_features(workspace: Workspace, models: ModelCache, features: Any) -> Non
             settings.SOURCES.set(db, sources)
             SCHEMA.set(db, schema.to_plain())
         discard_vectors(workspace.blobs, old)
+
+
+def set_encoder(workspace: Workspace, models: ModelCache, name: str) -> None:
+    """Switches the encoder of texts. A model that cannot be had changes nothing."""
+    with workspace.blobs.lock("rows"):
+        old = models.features()
+        if not old.encoder.text_columns:
+            raise InputError("the project learns from no column of text, so it has no text encoder to change")
+        new = old.encoder.with_text_encoder(name, pd.concat(old.samples()))
+        if new.name == old.encoder.name and new.parts == old.encoder.parts:
+            return
+        new.fetch_models()
+        _store_encoder(workspace, new)
+        old.discard(kept=new)
+
+
+def set_picture_folder(workspace: Workspace, models: ModelCache, folder: Path) -> None:
+    """Records where the project's pictures have moved to. Their features are kept."""
+    with workspace.blobs.lock("rows"):
+        features = models.features()
+        old = features.encoder.pictures
+        if not old:
+            raise InputError("the project has no column of pictures, so it has no folder to change")
+        new = old.moved_to(folder.absolute(), features.samples())
+        encoders = [new if each is old else each for each in features.encoder.encoders]
+        _store_encoder(workspace, replace(features.encoder, encoders=encoders))
+
+
+def _store_encoder(workspace: Workspace, featurizer: Featurizer) -> None:
+    with workspace.store.writing() as db:
+        settings.ENCODER.set(db, featurizer.to_json())
+        ENCODER_VERSION.set(db, secrets.token_hex(4))
 
 
 def _encodable(dataset: Dataset, encoder: Featurizer) -> Dataset:

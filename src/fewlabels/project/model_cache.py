@@ -1,6 +1,5 @@
 """The learner of a project, kept between calls, and the answers in the form that it takes."""
 
-import hashlib
 import threading
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
@@ -18,12 +17,13 @@ from fewlabels.learning.priors import Prior
 from fewlabels.learning.priors.class_names import name_priors
 from fewlabels.learning.views import Views
 from fewlabels.pool import Ints
+from fewlabels.project.cache import digest
 from fewlabels.project.features import EncodedRows, Features
 from fewlabels.project.hints import HintedPool
 from fewlabels.project.view_cache import cached_views
 from fewlabels.store import settings
 from fewlabels.store.contents import Contents
-from fewlabels.store.database import Setting, to_json
+from fewlabels.store.database import Setting
 from fewlabels.store.ledger import Snapshot
 from fewlabels.store.workspace import Workspace
 
@@ -70,7 +70,7 @@ class ModelCache:
         self._estimator = estimator
         self._features: tuple[str, Features] | None = None
         self._learner: Learner | None = None
-        self._class_names: tuple[str, tuple[Prior, ...]] | None = None
+        self._class_names: tuple[object, tuple[Prior, ...]] | None = None
         self._hinted = HintedPool(workspace)
         self._learner_lock = threading.RLock()
 
@@ -111,11 +111,15 @@ class ModelCache:
             if self._learner is None or self._learner.pool is not pool:
                 blobs, seed = self.workspace.blobs, self.workspace.seed
                 worth_keeping = blobs.folder is not None and ready.positions is None
-                fit_views = partial(cached_views, blobs, version) if worth_keeping else Views
+                fit_views = partial(cached_views, blobs, ready.key) if worth_keeping else Views
                 self._learner = Learner(pool, self._estimator, seed, fit_views=fit_views)
-            priors = self._name_priors(snapshot.classes) if features.encoder.embeds_classes else ()
+            priors = self._name_priors(features, snapshot.classes)
             yield TrainingSet(
-                self._learner, labels_of(snapshot, ready.positions, priors), snapshot.classes, ready, version
+                self._learner,
+                labels_of(snapshot, ready.positions, priors),
+                snapshot.classes,
+                ready,
+                ready.key or version,
             )
 
     def _current(self) -> tuple[str, Features]:
@@ -124,24 +128,18 @@ class ModelCache:
         workspace = self.workspace
         with workspace.store.reading() as db:  # also keeps other threads out
             parts, vectors, given = settings.PARTS.get(db), settings.VECTORS.get(db), settings.GIVEN.get(db)
-            version = _digest([parts, vectors, *filter(None, [ENCODER_VERSION.get(db)])])
+            version = digest(parts, vectors, ENCODER_VERSION.get(db))
             if self._features is None or self._features[0] != version:
                 contents = Contents(workspace.blobs, parts)
                 encoder = Featurizer.from_json(settings.ENCODER.get(db))
                 self._features = version, Features(workspace, contents, encoder, vectors, given)
             return self._features
 
-    def _name_priors(self, classes: list[Class]) -> tuple[Prior, ...]:
-        """Cached, so that choosing a batch need not load the text model."""
+    def _name_priors(self, features: Features, classes: list[Class]) -> tuple[Prior, ...]:
+        """The same objects while the names stay the same, so that the learner can keep its model."""
         texts = [each.text for each in classes]
-        name = f"cache/classes-{_digest(texts)}{self.features().encoder.cache_key}"
-        if self._class_names is None or self._class_names[0] != name:
-            embeddings = self.workspace.blobs.matrix(name)
-            if embeddings is None and texts:
-                embeddings = self.features().encoder.embed_classes(texts)
-                assert embeddings is not None
-                self.workspace.blobs.put_matrix(name, embeddings)
-            self._class_names = name, name_priors(None if embeddings is None else np.array(embeddings))
+        if self._class_names is None or self._class_names[0] != (features, texts):
+            self._class_names = (features, texts), name_priors(features.embed_classes(texts))
         return self._class_names[1]
 
 
@@ -152,7 +150,3 @@ def labels_of(snapshot: Snapshot, embedded: Ints | None = None, priors: tuple[Pr
         answers = {i: answers[at] for i, at in enumerate(embedded.tolist()) if at in answers}
     names = {each.number: each.name for each in snapshot.classes}
     return Labels.from_answers(answers, snapshot.class_list.task, names, priors)
-
-
-def _digest(value: Any) -> str:
-    return hashlib.sha256(to_json(value).encode("ascii")).hexdigest()[:16]

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from fewlabels.store.ledger import Snapshot
     from fewlabels.store.workspace import Workspace
 
-SOURCES = ["model", "person", "imported"]
+SOURCES = ["model", "person", "imported", "unreadable"]
 NO_ANSWERS = (
     "no row has an answer yet, so every label is a guess that nobody has checked: label a few batches first"
 )
@@ -63,12 +63,15 @@ class LabelledRows:
     def of_project(
         cls, workspace: Workspace, models: ModelCache, probabilities: bool = False, *, quiet: bool = False
     ) -> LabelledRows:
+        features = models.features()
+        features.whole()  # before the snapshot, since it takes back the answers on replaced pictures
         snapshot, task = workspace.snapshot(), workspace.task
         with models.training_set(snapshot, whole=True) as training_set:
             labels = training_set.labels
             pool = training_set.learner.pool
             rows = cls.predicted(task, training_set.fit(), pool, list(labels.names), probabilities)
             order = goal.exported(workspace, models, snapshot, training_set, rows.predictions)
+        rows.mark_unreadable(features.unreadable())
         overwrite(rows.predictions, labels.positions, task.known(labels.targets))
         if rows.probabilities is not None:
             rows.probabilities[labels.positions] = labels.targets
@@ -81,6 +84,10 @@ class LabelledRows:
         if workspace.only_if:
             rows = replace(rows, empty=~likely_to_apply(workspace, models, snapshot))
         return replace(rows, classes=snapshot.class_list, revision=snapshot.revision, order=order)
+
+    def mark_unreadable(self, unreadable: Bools) -> None:
+        """The model has not seen these rows' pictures or documents, so `frame` gives them no label."""
+        self.sources[np.flatnonzero(unreadable)] = SOURCES.index("unreadable")
 
     def naming(self, names: Collection[Any]) -> Bools:
         """The rows whose label is, or includes, one of these classes."""
@@ -100,6 +107,9 @@ class LabelledRows:
         if self.probabilities is not None:
             columns = [f"probability_{name}" for name in self.names]
             frame = frame.join(pd.DataFrame(self.probabilities[rows], columns=columns))
+        if (unreadable := self.sources == SOURCES.index("unreadable")).any():
+            frame = frame.astype({"label": object})
+            frame.loc[unreadable[rows], frame.columns != "label_source"] = None
         if self.empty is not None and self.empty.any():
             frame = frame.astype({"label": object})
             frame.loc[self.empty[rows]] = None

@@ -85,8 +85,8 @@ class Project(Question):
         """Make a project.
 
         Args:
-            data: A file, a folder of pictures, a DataFrame, a list of texts, or a dense, sparse or Dask
-                array.
+            data: A file, a folder of pictures or documents, a DataFrame, a list of texts, or a dense,
+                sparse or Dask array.
             path: The project's folder, which must be new or empty. With None it stays in memory.
             classes: The only labels allowed: a list, or a mapping from name to description. By default any
                 label starts a class.
@@ -104,7 +104,7 @@ class Project(Question):
             questions: Several questions for each row. Each name maps to the arguments of `add_question`.
             regression: Whether an answer is a number.
             goal: What the labelling must prove, as `set_goal` takes it.
-            roles: Says how to read a column: "text", "number", "date", "category" or "picture".
+            roles: Says how to read a column: "text", "number", "date", "category", "picture" or "document".
             hint_column: One or several columns of labels that may be wrong, such as an LLM's.
             hint_confidence: The column of confidences for each hint column.
             label_map: Renames known labels, or with None drops them. The key "*" stands for all outside
@@ -295,9 +295,9 @@ class Project(Question):
         Args:
             name: An encoder, as `create` takes it.
         """
-        from fewlabels.project import encoder_changes
+        from fewlabels.project import ingest
 
-        encoder_changes.set_encoder(self._shared, self._shared_models(), name)
+        ingest.set_encoder(self._shared, self._shared_models(), name)
         self.prepare()
 
     @property
@@ -307,9 +307,9 @@ class Project(Question):
 
     def set_picture_folder(self, folder: AnyPath) -> None:
         """Say where the pictures have moved to. Their features are kept."""
-        from fewlabels.project import encoder_changes
+        from fewlabels.project import ingest
 
-        encoder_changes.set_picture_folder(self._shared, self._shared_models(), Path(folder))
+        ingest.set_picture_folder(self._shared, self._shared_models(), Path(folder))
 
     def prepare(self) -> None:
         """Compute any features that are missing now, not when first needed. An interrupted run is resumed."""

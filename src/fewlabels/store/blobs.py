@@ -40,6 +40,8 @@ class BlobStore(Protocol):
     def matrix(self, name: str) -> Source | None:
         """None where it is missing or damaged."""
 
+    def matrices_in(self, folder: str) -> list[str]: ...
+
     def discard(self, name: str) -> None: ...
 
     def lock(self, name: str, timeout: float = -1) -> AbstractContextManager[bool]:
@@ -96,6 +98,10 @@ class Folder:
             return read_matrix(self._path(f"{name}.matrix"))
         return None
 
+    def matrices_in(self, folder: str) -> list[str]:
+        on_disk = [f"{folder}/{path.stem}" for path in self._path(folder).glob("*.matrix")]
+        return on_disk + self._spare.matrices_in(folder)
+
     def discard(self, name: str) -> None:
         self._spare.discard(name)
         for suffix in (".matrix", ".parquet"):
@@ -147,6 +153,9 @@ class Memory:
 
     def matrix(self, name: str) -> Source | None:
         return self._items.get(name)
+
+    def matrices_in(self, folder: str) -> list[str]:
+        return [name for name in list(self._items) if name.startswith(f"{folder}/")]
 
     def discard(self, name: str) -> None:
         self._items.pop(name, None)

@@ -1,4 +1,4 @@
-"""Finding picture files, and decoding them upright, in RGB and no larger than needed."""
+"""Decoding pictures upright, in RGB and no larger than needed."""
 
 import io
 import os
@@ -14,9 +14,9 @@ from fewlabels.errors import InputError
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-_SUFFIXES = (".jpg", ".jpeg", ".jfif", ".png", ".webp", ".avif", ".gif", ".bmp", ".tif", ".tiff")
+SUFFIXES = (".jpg", ".jpeg", ".jfif", ".png", ".webp", ".avif", ".gif", ".bmp", ".tif", ".tiff")
 # Known so that the user can be told. The maintained decoder of HEIC is under the GPL.
-_UNREAD_SUFFIXES = (
+UNREAD_SUFFIXES = (
     *(".heic", ".heif", ".hif", ".jxl", ".jp2", ".svg", ".psd", ".dcm", ".ppm", ".pgm", ".tga"),
     *(".dng", ".cr2", ".cr3", ".nef", ".arw", ".orf", ".raf", ".rw2"),
 )
@@ -25,7 +25,6 @@ _FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "GIF", "BMP", "TIFF")
 _END_MARKS = {"JPEG": b"\xff\xd9", "PNG": b"IEND"}
 _TAIL_BYTES = 16_384
 _DEEP_MODES = ("I", "F", "I;16", "I;16L", "I;16B", "I;16N")
-_SYSTEM_FOLDERS = ("__MACOSX", "@eaDir", "$RECYCLE.BIN")
 
 
 class UnreadablePicture(InputError):
@@ -38,36 +37,12 @@ class UnreadablePicture(InputError):
 
 def is_picture_path(text: str) -> bool:
     """Whether the text ends as the name of a picture file does. The disk is not consulted."""
-    return text.strip().lower().endswith(_SUFFIXES + _UNREAD_SUFFIXES)
-
-
-def has_unread_format(path: str | Path) -> bool:
-    return str(path).strip().lower().endswith(_UNREAD_SUFFIXES)
+    return text.strip().lower().endswith(SUFFIXES + UNREAD_SUFFIXES)
 
 
 def is_file(path: str | Path) -> bool:
     """Unlike `Path.is_file`, this bears any cell as a path, such as one that is too long for a name."""
     return os.path.isfile(path)  # noqa: PTH113
-
-
-def list_pictures(folder: str | Path) -> list[str]:
-    """The sorted paths of the pictures within a folder, at any depth, with `/` between their parts.
-
-    Hidden files and folders, such as `._cat.jpg` and `.thumbnails`, are left out. A link to a folder
-    elsewhere is followed.
-    """
-    found, root, seen = [], Path(folder).resolve(), set()
-    for parent, folders, files in os.walk(folder, followlinks=True):
-        within, real = Path(parent).relative_to(folder), Path(parent).resolve()
-        if real in seen or (real.is_relative_to(root) and real != root / within):
-            folders.clear()  # a second way to the same pictures
-            continue
-        seen.add(real)
-        folders[:] = sorted(each for each in folders if each[0] != "." and each not in _SYSTEM_FOLDERS)
-        found += [
-            (within / name).as_posix() for name in files if is_picture_path(name) and not name.startswith(".")
-        ]
-    return sorted(found)
 
 
 def open_picture(path: str | Path, size: int) -> "Image":
@@ -114,7 +89,7 @@ def _opened(path: str | Path, size: int) -> Iterator["Image"]:
 
     if not is_file(path):
         raise UnreadablePicture(path, "is missing")
-    if has_unread_format(path):
+    if Path(path).suffix.lower() in UNREAD_SUFFIXES:
         raise UnreadablePicture(path, f"is in the {Path(path).suffix[1:].upper()} format, which is not read")
     try:
         with Image.open(path, formats=_FORMATS) as picture:
