@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from fewlabels.answers.classes import ClassList
+    from fewlabels.answers.reliability import Guesses, Reliability, Votes
     from fewlabels.answers.task import Answer
     from fewlabels.evaluation import Assessment
     from fewlabels.evaluation.audit import ClassAudit
@@ -114,6 +115,16 @@ class Classification(ABC):
             for number in answer:
                 targets[row, columns[number]] = True
         return targets
+
+    def reliability(self, votes: Votes, guesses: Guesses | None) -> Reliability:
+        from fewlabels.answers.reliability import ClassReliability
+
+        return ClassReliability(votes, guesses, several=self.multi_label)
+
+    def held_out_guesses(self, learner: Learner, labels: Labels) -> Floats:
+        from fewlabels.evaluation.cross_validation import held_out_probabilities
+
+        return held_out_probabilities(learner, labels)
 
     def fit(self, learner: Learner, labels: Labels) -> Model:
         from fewlabels.learning.user_model import ClassShares, UserClassifier

@@ -26,7 +26,7 @@ WILDEST = 1e6
 class _Rows:
     """The rows that have the same number of votes, each sorted by value. Arrays are rows × votes.
 
-    A hypothesis says which votes are no slips. These lie close together, so only runs of neighbours are tried.
+    A hypothesis says which votes are no slips. Those lie together, so only runs of neighbours are tried.
     """
 
     def __init__(self, votes: Floats) -> None:
@@ -56,7 +56,7 @@ class _Rows:
         )
 
     def counts(self, n_voters: int) -> Floats:
-        """For each voter: their votes, those that are no slips, and the sum of the latter's squared errors."""
+        """For each voter: their votes, those that are no slips, and the latter's squared errors."""
         kept = self.weights @ self.members
         squares = np.einsum("rh,rhv->rv", self.weights[:, 1:], self.misses)
         squares += (self.weights[:, 1:] * self.variances) @ self.members[1:]
@@ -101,7 +101,7 @@ class NumberReliability:
         }
 
     def best(self, position: int, answers: Sequence[Answer]) -> Answer:
-        """The mean of the answers that are no slips, weighted by precision; or a number that most of them are."""
+        """Of the answers that are no slips: a number that most of them are, or their weighted mean."""
         size, row = self._places[position]
         rows = self._groups[size]
         given = {self._scaled(answer[0]): answer[0] for answer in answers}
@@ -128,7 +128,7 @@ class NumberReliability:
         return self._groups[size].chance_near(row, self._scaled(label[0]))
 
     def annotator(self, person: Person) -> Annotator:
-        """An answer counts towards the interval as far as the other votes on its row settle whether it is right."""
+        """An answer narrows the interval as far as the other votes settle whether it is right."""
         from scipy.special import betaincinv
 
         own = (at for at in self._places if person in self._votes.answers[at])

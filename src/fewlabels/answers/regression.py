@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from fewlabels.answers.classes import Class, ClassList
+    from fewlabels.answers.reliability import Guesses, Reliability, Votes
     from fewlabels.answers.task import Answer
     from fewlabels.evaluation import Assessment
     from fewlabels.evaluation.audit import NumberAudit
@@ -71,6 +72,16 @@ class Regression:
 
     def targets(self, answers: Sequence[Answer], columns: Mapping[int, int]) -> Floats:
         return np.array(answers, dtype=np.float64).reshape(len(answers), 1)
+
+    def reliability(self, votes: Votes, guesses: Guesses | None) -> Reliability:
+        from fewlabels.answers.number_reliability import NumberReliability
+
+        return NumberReliability(votes, guesses)
+
+    def held_out_guesses(self, learner: Learner, labels: Labels) -> Floats:
+        from fewlabels.evaluation.cross_validation import held_out_numbers
+
+        return held_out_numbers(learner, labels)
 
     def fit(self, learner: Learner, labels: Labels) -> NumberModel:
         from fewlabels.learning.regression import RegressionEnsemble

@@ -9,6 +9,7 @@ learner has a held-out guess for a row, that is the row's prior, so that a lone 
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 from itertools import product
 from typing import Protocol, TypeAlias
 
@@ -147,7 +148,9 @@ class ClassReliability:
         log_chances = np.atleast_2d((right - 1) * np.log(accuracies) + (wrong - 1) * np.log1p(-accuracies))
         own = np.flatnonzero(self._who == self._people[person])
         if len(own):
-            others = self._posteriors[:, self._rows[own]] / self._likelihoods[own]
+            rows = self._rows[own]
+            posteriors = self._priors[:, rows] * self._evidence[rows] / self._totals[:, rows, None]
+            others = posteriors / self._likelihoods[own]
             if_right = (others * self._matches[own]).sum(axis=2)
             if_wrong = (others * ~self._matches[own] * self._slips[own]).sum(axis=2)
             fits = [np.log(each * if_right + (1 - each) * if_wrong).sum(axis=1) for each in accuracies]
@@ -180,18 +183,20 @@ class ClassReliability:
             self._allowed[row] = self.candidates[row] == code
         self._matches = self.candidates[self._rows] == self._said[:, None]
 
-        chances = np.take_along_axis(expected, likeliest, axis=1)
-        rest = np.maximum(1 - chances.sum(axis=1, keepdims=True), 1e-12)
         even = np.append(np.ones(width), n_kinds - width) / n_kinds
-        # The rest is split among answers that are each no likelier than the least likely candidate unnamed.
-        unnamed = np.where(np.take_along_axis(named, likeliest, axis=1), 1, chances + 1e-12)
-        piece = np.minimum(rest, unnamed.min(axis=1, keepdims=True))
+        unheard = np.maximum(1 - expected.sum(axis=1), 1e-12)  # sets of classes that nobody has given
 
-        def calibrated(power: float, spread: float) -> Floats:
-            sharpened = _normalised(np.hstack([chances**power, rest * piece ** (power - 1)]))
-            return (1 - spread) * sharpened + spread * even
+        @cache
+        def sharpened(power: float) -> Floats:
+            weights = expected**power
+            chosen = np.take_along_axis(weights, likeliest, axis=1)
+            rest = np.maximum(weights.sum(axis=1) - chosen.sum(axis=1), 0)
+            rest += unheard * np.minimum(unheard, 1 / n_kinds) ** (power - 1)
+            return _normalised(np.column_stack([chosen, rest]))
 
-        self._priors = np.array([calibrated(*each) for each in self._calibrations])
+        self._priors = np.array(
+            [(1 - spread) * sharpened(power) + spread * even for power, spread in self._calibrations]
+        )
 
     def _fit(self, steps: int) -> None:
         truths, who, said = np.broadcast_arrays(
@@ -221,11 +226,13 @@ class ClassReliability:
             priors[:, -1] = np.maximum(1 - priors.sum(axis=1), 1e-12)
             self._priors[:, unguessed] = priors
         log_likelihoods = np.where(self._allowed, log_likelihoods, -np.inf)
-        joint = self._priors * np.exp(log_likelihoods - log_likelihoods.max(axis=1, keepdims=True))
-        totals = joint.sum(axis=2, keepdims=True)
-        self._posteriors, self._log_weights = joint / totals, np.log(totals).sum(axis=(1, 2))
+        self._evidence = np.exp(log_likelihoods - log_likelihoods.max(axis=1, keepdims=True))
+        self._totals = np.einsum("grc,rc->gr", self._priors, self._evidence)
+        self._log_weights = np.log(self._totals).sum(axis=1)
         weights = _normalised(np.exp(self._log_weights - self._log_weights.max()))
-        self.posterior = np.tensordot(weights, self._posteriors, 1)
+        self.posterior = self._evidence * np.einsum(
+            "gr,grc->rc", weights[:, None] / self._totals, self._priors
+        )
 
     def _accuracies(self, mass: Floats, groups: "_Groups") -> Floats:
         """Each voter's chance to be right, if the truth is that candidate."""
@@ -303,7 +310,7 @@ def _shrunk(
     worth: float,
     beyond: Floats | float = 0.0,
 ) -> Floats:
-    """The share of a group that falls in a cell. A vote is left out of its own count, or it would back itself."""
+    """The share of a group that falls in a cell. Each vote is left out, or it would back itself."""
     parts, wholes = (
         np.bincount(cell.ravel(), part.ravel())[cell],
         np.bincount(group.ravel(), whole.ravel())[group],

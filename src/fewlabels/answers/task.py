@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
     from fewlabels.answers.classes import Class, ClassList
     from fewlabels.answers.classification import Classification
+    from fewlabels.answers.reliability import Guesses, Reliability, Votes
     from fewlabels.evaluation import Assessment
     from fewlabels.evaluation.audit import ClassAudit, NumberAudit
     from fewlabels.learning import Labels, Learner
@@ -58,6 +59,12 @@ class Task(Protocol):
 
     def targets(self, answers: Sequence[Answer], columns: Mapping[int, int]) -> np.ndarray:
         """What a model learns, with a row for each answer. `columns` maps a class's number to its column."""
+
+    def reliability(self, votes: Votes, guesses: Guesses | None) -> Reliability:
+        """How often each person is right, and which of their answers to a row is the most probable."""
+
+    def held_out_guesses(self, learner: Learner, labels: Labels) -> Floats:
+        """The `table` of `Guesses` for these labels."""
 
     def fit(self, learner: Learner, labels: Labels) -> Any:
         """The default model, or the user's estimator, fitted to the labels."""

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fewlabels.learning.calibration import HeldOutScores, unanswered_rows
+from fewlabels.learning.calibration import HeldOutScores, comparable, unanswered_rows
 from fewlabels.learning.coverage import fit_coverage
 from fewlabels.learning.labels import Labels
 from fewlabels.learning.learner import Learner
@@ -13,6 +13,7 @@ from fewlabels.learning.user_model import FOLDS
 from fewlabels.pool import Floats, Rows
 
 POOL_SAMPLE_SIZE = 10_000
+WITHIN_ONE_DEVIATION = 0.68  # of a normal distribution
 
 
 class FoldError(Exception):
@@ -39,6 +40,19 @@ def held_out_values(learner: Learner, labels: Labels, model: Any) -> Floats:
     if learner.estimator is not None:
         return model.held_out
     return _completed(learner, labels, model, lambda rows: model.intervals(rows).values)
+
+
+def held_out_probabilities(learner: Learner, labels: Labels) -> Floats:
+    """NaN for a class's only example, which no model can guess without having seen it."""
+    evidence, scores = held_out_scores(learner, labels)
+    return np.where(comparable(labels.targets)[:, None], evidence.calibrator(scores), np.nan)
+
+
+def held_out_numbers(learner: Learner, labels: Labels) -> Floats:
+    """Each row's held-out prediction, and the standard deviation of such predictions' errors, slips aside."""
+    values = held_out_values(learner, labels, learner.fit(labels))
+    deviation = np.quantile(np.abs(values - labels.targets[:, 0]), WITHIN_ONE_DEVIATION)
+    return np.column_stack([values, np.full(len(values), deviation)])
 
 
 def sample_of_unanswered(learner: Learner, labels: Labels) -> Rows:

@@ -22,6 +22,7 @@ from fewlabels.store.workspace import Workspace, question_named
 if TYPE_CHECKING:
     from fewlabels.project.model_cache import ModelCache
 
+LONGEST_GUIDELINES = 20_000
 _OF_ONE_QUESTION = ("classes", "multi_label", "regression", "goal", "label_map", "labels")
 _ONE_MODEL = "your own model serves one question: leave it out, or make a project for each question"
 
@@ -230,6 +231,21 @@ class Project(Question):
     def set_overlap(self, share: float) -> None:
         """From now on, give this share of rows to two people."""
         self._shared.store.put(settings.OVERLAP, _checked_overlap(share))
+
+    def set_guidelines(self, text: str) -> None:
+        """Say how to label. The text shows beside each row, in batch workbooks and in an LLM's prompt."""
+        if not isinstance(text, str):
+            raise InputError(f"guidelines are text, not {text!r:.80}")
+        if len(text) > LONGEST_GUIDELINES:
+            raise InputError(
+                f"guidelines hold at most {LONGEST_GUIDELINES:,} characters, not {len(text):,}: shorten them"
+            )
+        with self._shared.store.writing(revises=False) as db:
+            settings.GUIDELINES.set(db, "\n".join(text.strip().splitlines()))
+
+    @property
+    def guidelines(self) -> str:
+        return self._shared.store.get(settings.GUIDELINES)
 
     # Rows and their features
 

@@ -20,6 +20,9 @@ ANSWER_COLUMNS = Setting[Mapping[str, Any] | None]("answer_columns", None, per_q
 OWN_MODEL = Setting[str | None]("own_model", None)
 OVERLAP = Setting[float]("overlap", 0.0)
 OVERLAP_OWED = Setting[float]("overlap_owed", 0.0)
+GUIDELINES = Setting[str]("guidelines", "")
+SET_ASIDE = Setting[list[str]]("set_aside", [])
+"""The people whose answers do not count."""
 
 PARTS = Setting[list[dict[str, Any]]]("parts", [])
 VECTORS = Setting[list[Any]]("vectors", [])
