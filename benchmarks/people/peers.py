@@ -4,7 +4,6 @@ import warnings
 from collections.abc import Iterator
 
 import numpy as np
-import pandas as pd
 from cleanlab import multiannotator
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.model_selection import KFold
