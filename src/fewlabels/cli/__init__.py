@@ -30,6 +30,8 @@ COMMANDS = {
     "undo": ("answers:undo", "Take back one person's last file."),
     "release": ("answers:release", "Free one person's unanswered rows."),
     "unskip": ("answers:unskip", "Bring skipped rows back."),
+    "questions": ("classes:questions", "List the questions, or add one."),
+    "comments": ("status:comments", "List people's comments, or make one."),
     "classes": ("classes:command", "List, add, describe, rename, merge or remove classes."),
     "encoder": ("encoder:command", "Switch the text encoder, or find moved pictures."),
     "simulate": ("simulate:command", "Compare strategies on a file whose labels are known."),

@@ -17,7 +17,7 @@ from fewlabels.wording import counted
 
 if TYPE_CHECKING:
     from fewlabels.batch import Batch
-    from fewlabels.project import Project
+    from fewlabels.project import Question
 
 TASKS_SUFFIX = ".json"
 
@@ -42,6 +42,7 @@ _format_option = click.option(
 @options.people_option("Who is to label: one file each.")
 @click.option("--strategy", default="auto", show_default=True, help="A name, name:key=value, or module:name.")
 @options.overwrite_option
+@options.question_option
 @options.project_option
 def next_command(
     n: int,
@@ -50,10 +51,11 @@ def next_command(
     people: list[str],
     strategy: str,
     overwrite: bool,
+    question: str | None,
     path: Path | None,
 ) -> None:
     """Write the rows most worth labelling to a file. They stay that person's until added or released."""
-    project = options.open_project(path)
+    project = options.open_question(path, question)
     options.import_from_here()
     files = _files(out, tool, "batch", people)
     earlier = sum(len(project.pending(person)) for person in files)
@@ -72,6 +74,7 @@ def next_command(
 @click.option("--cancel", is_flag=True, help="Cancel the running check. Its answers are kept.")
 @options.by_option
 @options.overwrite_option
+@options.question_option
 @options.project_option
 def check(
     n: int,
@@ -80,10 +83,11 @@ def check(
     cancel: bool,
     by: str | None,
     overwrite: bool,
+    question: str | None,
     path: Path | None,
 ) -> None:
     """Write a random batch that measures how often the model is right. Its answers also train the model."""
-    project = options.open_project(path)
+    project = options.open_question(path, question)
     if cancel:
         click.echo("Cancelled the running check." if project.cancel_check() else "No check is running.")
         suggest(project, "status")
@@ -119,7 +123,7 @@ def _files(out: Path | None, tool: str | None, stem: str, people: list[str]) -> 
     }
 
 
-def _report(project: Project, batches: Mapping[Path, Batch], notes: list[str]) -> None:
+def _report(project: Question, batches: Mapping[Path, Batch], notes: list[str]) -> None:
     written = [file for file, batch in batches.items() if batch.ids]
     for file, batch in batches.items():
         click.echo(
@@ -133,6 +137,6 @@ def _report(project: Project, batches: Mapping[Path, Batch], notes: list[str]) -
         click.echo(f"In Label Studio, paste {configuration} as the labelling setup, and import the tasks.")
         suggest(project, "add", "EXPORT", lead="Next, export the annotations as JSON and run")
     elif written:
-        suggest(project, "add", *written, lead="Next, fill in the label column and run")
+        suggest(project, "add", *written, lead="Next, fill in the answers and run")
     else:
         suggest(project, "status")

@@ -11,8 +11,9 @@ from fewlabels.wording import shown
 
 @click.command("goal")
 @click.argument("spec", required=False)
+@options.question_option
 @options.project_option
-def goal(spec: str | None, path: Path | None) -> None:
+def goal(spec: str | None, question: str | None, path: Path | None) -> None:
     """Set the goal, or show its progress. Then label as usual until it is met.
 
     \b
@@ -22,7 +23,7 @@ def goal(spec: str | None, path: Path | None) -> None:
       shares:within=0.02              every class's share is known that closely
       learn                           no goal, and no promise
     """
-    project = options.open_project(path)
+    project = options.open_question(path, question)
     if spec is not None:
         project.set_goal(spec)
     if (progress := project.status().goal) is None:
@@ -36,13 +37,14 @@ def goal(spec: str | None, path: Path | None) -> None:
 
 @click.command("shares")
 @click.option("--json", "as_json", is_flag=True, help="Print the table as JSON.")
+@options.question_option
 @options.project_option
-def shares(as_json: bool, path: Path | None) -> None:
+def shares(as_json: bool, question: str | None, path: Path | None) -> None:
     """Show each class's share of all rows, or the mean number, with a 95% interval.
 
     The figures come from the rows that a check or the goal `shares` drew at random.
     """
-    project = options.open_project(path)
+    project = options.open_question(path, question)
     table = project.shares()
     if as_json:
         click.echo(table.reset_index().to_json(orient="records", indent=2))

@@ -13,7 +13,7 @@ from fewlabels.cli.messages import echo_notes, suggest
 from fewlabels.wording import counted, shown
 
 if TYPE_CHECKING:
-    from fewlabels.project import Project
+    from fewlabels.project import Question
     from fewlabels.project.hint_llm import Plan
 
 _FOR_LLM = ("url", "n", "instructions", "columns", "examples", "parallel", "timeout", "proxy")
@@ -48,9 +48,16 @@ _FOR_LLM = ("url", "n", "instructions", "columns", "examples", "parallel", "time
 @click.option("--proxy", metavar="URL", help="Go through this proxy. Proxy variables are ignored.")
 @click.option("-y", "--yes", is_flag=True, help="Send without asking first.")
 @click.option("--remove", metavar="NAME", help="Forget every hint from this source.")
+@options.question_option
 @options.project_option
 def command(
-    file: Path | None, model: str | None, remove: str | None, yes: bool, path: Path | None, **choices: Any
+    file: Path | None,
+    model: str | None,
+    remove: str | None,
+    yes: bool,
+    question: str | None,
+    path: Path | None,
+    **choices: Any,
 ) -> None:
     """Add labels that may be wrong, from FILE or from a language model. They only guide the model.
 
@@ -65,7 +72,7 @@ def command(
         if chosen not in takers:
             flag = "-n" if name == "n" else f"--{name.replace('_', '-')}"
             raise click.UsageError(f"{flag} goes with {' or '.join(takers)}.")
-    project = options.open_project(path)
+    project = options.open_question(path, question)
     if file:
         click.echo(f"Stored {counted(project.set_hints(file, **given), 'hint')}.")
         echo_notes(project.notes)
@@ -80,7 +87,7 @@ def command(
     suggest(project, "next")
 
 
-def _ask(project: Project, model: str, url: str, yes: bool, choices: dict[str, Any]) -> None:
+def _ask(project: Question, model: str, url: str, yes: bool, choices: dict[str, Any]) -> None:
     def confirm(plan: Plan) -> bool:
         click.echo(shown(plan))
         return yes or not sys.stdin.isatty() or click.confirm("Go on?", abort=True)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import json
+import tomllib
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,12 +11,13 @@ import click
 
 from fewlabels.cli import options
 from fewlabels.cli.messages import echo_notes, echo_table, suggest
-from fewlabels.wording import WIDEST_COLUMN, counted, largest_and_smallest
+from fewlabels.errors import InputError
+from fewlabels.wording import WIDEST_COLUMN, counted, largest_and_smallest, shown
 
 if TYPE_CHECKING:
     from fewlabels.project import Project
 
-project_options = options.together(
+class_options = options.together(
     click.option(
         "--classes",
         metavar="A,B",
@@ -26,6 +29,12 @@ project_options = options.together(
         "--classes-file",
         type=options.PATH,
         help="Classes with descriptions: two columns, or `name: text` lines.",
+    ),
+)
+project_options = options.together(
+    class_options,
+    click.option(
+        "--questions", type=options.PATH, help="Several questions for each row: a JSON or TOML file."
     ),
     options.task_options,
     click.option("--label-column", help="The column of labels known so far. By default, `label`."),
@@ -64,14 +73,19 @@ def default_path(data: Path) -> Path:
 
 
 def make_project(
-    data: Path, path: Path, *, classes: list[str], classes_file: Path | None, **choices: Any
+    data: Path,
+    path: Path,
+    *,
+    classes: list[str],
+    classes_file: Path | None,
+    questions: Path | None,
+    **choices: Any,
 ) -> Project:
     """Takes the values of `project_options`, and says what it read. The features are not yet computed."""
     from fewlabels.project import Project
-    from fewlabels.project.exchange.class_files import read_classes
 
-    described = dict.fromkeys(classes, "") | (read_classes(classes_file) if classes_file else {})
-    project = Project.create(data, path, described, prepare=False, **choices)
+    described, asked = described_classes(classes, classes_file), questions and read_questions(questions)
+    project = Project.create(data, path, described, questions=asked, prepare=False, **choices)
     status = project.status()
     found = f", {counted(len(status.classes), 'class')}" if status.classes else ""
     click.echo(f"Made {path}: {counted(status.rows, 'row')}, {status.labelled:,} labelled{found}.")
@@ -79,8 +93,32 @@ def make_project(
     echo_table([("column", "read as", "why"), *columns])
     if status.classes:
         click.echo(f"Classes: {largest_and_smallest(status.classes)}")
+    for name, own in status.questions.items():
+        classes_of = f" ({largest_and_smallest(own.classes)})" if own.classes else ""
+        click.echo(f"Question {shown(name)}: {own.labelled:,} labelled{classes_of}")
     echo_notes(project.notes)
     return project
+
+
+def described_classes(classes: list[str], classes_file: Path | None) -> dict[str, str]:
+    from fewlabels.project.exchange.class_files import read_classes
+
+    return dict.fromkeys(classes, "") | (read_classes(classes_file) if classes_file else {})
+
+
+def read_questions(path: Path) -> dict[str, dict[str, Any]]:
+    """From each question's name to its settings."""
+    form, parse = ("TOML", tomllib.loads) if path.suffix.lower() == ".toml" else ("JSON", json.loads)
+    example = '{"topic": {"classes": ["billing", "bug"]}, "urgency": {"regression": true}}'
+    try:
+        questions = parse(path.read_text(encoding="utf-8-sig"))
+    except (ValueError, OSError) as error:
+        raise InputError(
+            f"{path} cannot be read as {form} ({error}): a .json file looks like {example}"
+        ) from error
+    if not isinstance(questions, dict) or not all(isinstance(each, dict) for each in questions.values()):
+        raise InputError(f"{path} must give each question's settings under its name, as in {example}")
+    return questions
 
 
 def _shortened(name: str) -> str:

@@ -15,7 +15,7 @@ from fewlabels.cli.options import projects_here
 from fewlabels.wording import aligned, shown
 
 if TYPE_CHECKING:
-    from fewlabels.project import Project
+    from fewlabels.project import Question
 
 
 def echo_notes(notes: Iterable[str]) -> None:
@@ -28,7 +28,7 @@ def echo_table(rows: Sequence[Sequence[object]]) -> None:
         click.echo(line)
 
 
-def _command_line(project: Project, *words: object) -> str:
+def _command_line(project: Question, *words: object) -> str:
     """A command that can be pasted. It names the project unless that is the only one here."""
     assert project.path
     if [found.resolve() for found in projects_here()] != [project.path.resolve()]:
@@ -38,5 +38,5 @@ def _command_line(project: Project, *words: object) -> str:
     return join(["fewlabels", *map(str, words)])
 
 
-def suggest(project: Project, *words: object, lead: str = "Next") -> None:
+def suggest(project: Question, *words: object, lead: str = "Next") -> None:
     click.echo(f"{lead}: {_command_line(project, *words)}")

@@ -12,7 +12,7 @@ import click
 from fewlabels.errors import InputError
 
 if TYPE_CHECKING:
-    from fewlabels.project import Project
+    from fewlabels.project import Project, Question
 
 Decorator: TypeAlias = Callable[[Callable[..., Any]], Callable[..., Any]]
 
@@ -64,6 +64,9 @@ project_option = click.option(
     "path",
     type=PATH,
     help="The project's folder. By default, the only one in this folder.",
+)
+question_option = click.option(
+    "-q", "--question", metavar="NAME", help="The question, in a project that has several."
 )
 by_option = click.option("--by", metavar="NAME", help="Whose work this is. By default, the login name.")
 overwrite_option = click.option(
@@ -152,6 +155,12 @@ def open_project(path: Path | None) -> Project:
     from fewlabels.project import Project
 
     return Project.open(path or only_project())
+
+
+def open_question(path: Path | None, name: str | None) -> Question:
+    """Without a name this is the whole project, whose methods ask for one where they need it."""
+    project = open_project(path)
+    return project if name is None else project.question(name)
 
 
 def only_project() -> Path:

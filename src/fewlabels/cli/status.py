@@ -1,4 +1,4 @@
-"""`fewlabels status`."""
+"""`fewlabels status` and `comments`."""
 
 from __future__ import annotations
 
@@ -8,15 +8,16 @@ from pathlib import Path
 import click
 
 from fewlabels.cli import options
-from fewlabels.cli.messages import suggest
+from fewlabels.cli.messages import echo_table, suggest
 
 
 @click.command("status")
 @click.option("--json", "as_json", is_flag=True, help="Print every field as JSON.")
+@options.question_option
 @options.project_option
-def command(as_json: bool, path: Path | None) -> None:
+def command(as_json: bool, question: str | None, path: Path | None) -> None:
     """Show progress, the model's accuracy, and whether more labels are worth their cost."""
-    project = options.open_project(path)
+    project = options.open_question(path, question)
     status = project.status()
     if as_json:
         click.echo(json.dumps(status.to_dict(), indent=2))
@@ -28,3 +29,22 @@ def command(as_json: bool, path: Path | None) -> None:
         suggest(project, "export")
     else:
         suggest(project, "next")
+
+
+@click.command("comments")
+@click.argument("row_id", required=False)
+@click.argument("text", required=False)
+@options.by_option
+@options.project_option
+def comments(row_id: str | None, text: str | None, by: str | None, path: Path | None) -> None:
+    """List the comments on one row, or on all. With TEXT, first add that comment to the row."""
+    project = options.open_project(path)
+    if text is not None:
+        project.comment(row_id, text, by)
+    found = project.comments(row_id)
+    if found.empty:
+        click.echo("There are no comments.")
+    else:
+        echo_table(
+            [("row_id", "person", "comment"), *found[["row_id", "person", "text"]].to_numpy().tolist()]
+        )

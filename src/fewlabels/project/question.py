@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from functools import partial
 from numbers import Integral
 from os import PathLike
@@ -14,7 +15,7 @@ import numpy as np
 import pandas as pd
 
 from fewlabels.answers import Task
-from fewlabels.answers.classes import Class, class_name
+from fewlabels.answers.classes import Class, ClassList, class_name
 from fewlabels.answers.spelling import SKIP
 from fewlabels.data import DataOptions
 from fewlabels.errors import InputError, InputWarning, option
@@ -106,6 +107,11 @@ class Question:
     def revision(self) -> int:
         """A number that grows with every write that could change a figure."""
         return self._shared.store.get(REVISION)
+
+    @property
+    def notes(self) -> list[str]:
+        """Remarks on the rows or hints last read."""
+        return self._shared.store.get(settings.NOTES)
 
     def __len__(self) -> int:
         return len(self._shared.contents())
@@ -417,34 +423,38 @@ class Question:
         """The present name of the class that has or had this number in `class_list`."""
         return self._workspace.snapshot().class_list.name_of(number)
 
+    def editing_classes(self) -> AbstractContextManager[ClassList]:
+        """A block in which several changes to the classes are made together, or not at all."""
+        return answer_log.editing_classes(self._workspace)
+
     def add_class(self, name: Any, description: str = "") -> None:
         """Add a class, or describe one that is there already."""
-        with answer_log.editing_classes(self._workspace) as classes:
+        with self.editing_classes() as classes:
             classes.add_distinct(class_name(name), description)
 
     def describe_class(self, name: Any, description: str) -> None:
         """Replace a class's description. An empty one clears it."""
-        with answer_log.editing_classes(self._workspace) as classes:
+        with self.editing_classes() as classes:
             classes.describe(class_name(name), description)
 
     def rename_class(self, old: Any, new: Any) -> None:
         """Rename a class. Every answer follows, and batch files that use the old name still come back."""
-        with answer_log.editing_classes(self._workspace) as classes:
+        with self.editing_classes() as classes:
             classes.rename(class_name(old), class_name(new))
 
     def merge_classes(self, old: Any, into: Any) -> None:
         """Make every answer of the class `old` an answer of the class `into`."""
-        with answer_log.editing_classes(self._workspace) as classes:
+        with self.editing_classes() as classes:
             classes.merge(class_name(old), class_name(into))
 
     def remove_class(self, name: Any) -> None:
         """Remove a class. The rows that had it are asked again."""
-        with answer_log.editing_classes(self._workspace) as classes:
+        with self.editing_classes() as classes:
             classes.remove(class_name(name))
 
     def fix_classes(self) -> None:
         """Keep the classes in use, in their present order, whatever becomes of their answers."""
-        with answer_log.editing_classes(self._workspace):
+        with self.editing_classes():
             pass
 
     # Hints
