@@ -1,5 +1,6 @@
 """Running the start screen until a project is chosen, and a project's page until it is told to stop."""
 
+import asyncio
 import signal
 import socket
 from collections.abc import Callable
@@ -75,5 +76,6 @@ def server_for(app: Starlette) -> uvicorn.Server:
 
 def _run(server: uvicorn.Server, listeners: list[socket.socket]) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # leave as tidily as after Ctrl+C
-    with suppress(KeyboardInterrupt):
-        server.run(listeners)
+    # Windows' usual loop binds a socket to itself for good, and the page takes over the start screen's.
+    with suppress(KeyboardInterrupt), asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner:
+        runner.run(server.serve(listeners))
