@@ -18,7 +18,7 @@ from benchmarks.accuracy import report
 from benchmarks.accuracy.runs import recorded
 from benchmarks.accuracy.sets import HELD_OUT
 from fewlabels.evaluation import advice, per_class
-from fewlabels.evaluation.per_class import ClassCounts
+from fewlabels.evaluation.estimate import ClassCounts
 from fewlabels.learning import calibration
 from fewlabels.learning.calibration import HeldOutScores, SoftmaxCalibrator
 

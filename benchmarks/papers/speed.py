@@ -15,9 +15,12 @@ from benchmarks.papers import plain
 from benchmarks.papers.data_sets import corpus, uci
 from benchmarks.papers.runs import markdown
 from fewlabels import select
-from fewlabels.strategies.published.discriminative.constraints import Constraints
-from fewlabels.strategies.published.discriminative.objective import Objective
-from fewlabels.strategies.published.discriminative.qp import Curvature, solve_programme
+from fewlabels.strategies.published.discriminative_solver import (
+    Constraints,
+    Curvature,
+    Objective,
+    solve_programme,
+)
 from fewlabels.strategies.published.logistic import Logistic
 
 BATCH = 5

@@ -11,7 +11,7 @@ from benchmarks.labels.embeddings import cached_in
 from benchmarks.labels.results import load, mean_scores, path_of, save
 from benchmarks.regression.players import PEERS, Peer, Product
 from benchmarks.regression.tasks import BATCH_SIZE, ROUNDS, SETS, Task, make_task
-from fewlabels.simulation.saving import labels_saved
+from fewlabels.simulation.result import labels_saved
 
 PRODUCT, TREES = "auto+default", "sk-random+extra-trees"
 

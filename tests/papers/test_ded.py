@@ -11,8 +11,7 @@ from fewlabels import InputError
 from fewlabels.learning.kernel_matrix import ALL, kernel_matrix
 from fewlabels.learning.lssvm import LeastSquaresSVM
 from fewlabels.strategies import DED, TED
-from fewlabels.strategies.published.ded.alternating import nonnegative_minimum
-from fewlabels.strategies.published.ded.spectral import projection_steps, top_eigenpairs
+from fewlabels.strategies.published.ded_solvers import nonnegative_minimum, projection_steps, top_eigenpairs
 
 SOLVERS = ["spectral", "greedy", "alternating"]
 

@@ -8,10 +8,13 @@ from scipy.stats import entropy
 
 from benchmarks.logistic import logistic_regression
 from fewlabels.strategies import Discriminative
-from fewlabels.strategies.published.discriminative.ascent import ascend
-from fewlabels.strategies.published.discriminative.constraints import Constraints
-from fewlabels.strategies.published.discriminative.objective import Objective
-from fewlabels.strategies.published.discriminative.qp import Curvature, solve_programme
+from fewlabels.strategies.published.discriminative_solver import (
+    Constraints,
+    Curvature,
+    Objective,
+    ascend,
+    solve_programme,
+)
 from fewlabels.strategies.published.logistic import Logistic
 
 

@@ -12,8 +12,7 @@ from scipy import sparse
 from fewlabels import InputError, Project, select
 from fewlabels.cli import main
 from fewlabels.strategies import DED, resolve
-from fewlabels.strategies.published import common, fisher
-from fewlabels.strategies.published.discriminative import strategy as discriminative
+from fewlabels.strategies.published import common, ded, discriminative, information, svm
 from fewlabels.testing import check_strategy
 
 NAMES = ["ted", "ded", "discriminative", "svm-diversity", "fisher", "svm-batch"]
@@ -78,8 +77,10 @@ def test_a_bad_parameter_is_named(strategy, message):
 def test_past_its_limits_a_strategy_gives_a_full_batch_and_says_how(blobs, monkeypatch, strategy):
     for module, limit in [
         (common, "MAX_STORED_ROWS"),
+        (ded, "MAX_STORED_ROWS"),
+        (svm, "MAX_STORED_ROWS"),
         (common, "MAX_LINEAR_ROWS"),
-        (fisher, "MAX_ROWS"),
+        (information, "FISHER_MAX_ROWS"),
         (discriminative, "MAX_VARIABLES"),
     ]:
         monkeypatch.setattr(module, limit, 90)

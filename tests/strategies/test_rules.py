@@ -13,8 +13,8 @@ from fewlabels.answers import SINGLE_LABEL
 from fewlabels.learning import Labels, Learner
 from fewlabels.pool import Pool
 from fewlabels.strategies import Picks, choose
-from fewlabels.strategies.chunks import in_chunks
-from fewlabels.strategies.published import badge, bait, coreset, max_herding, typiclust, uncertainty_herding
+from fewlabels.strategies.context import in_chunks
+from fewlabels.strategies.published import clustering, herding, information
 
 RULES = ["badge", "bait", "coreset", "typiclust", "max-herding", "uncertainty-herding"]
 LABELLED, PENDING, OPEN = [0, 1, 2, 3], [4, 5], list(range(6, 40))
@@ -182,7 +182,7 @@ def test_typiclust_leaves_out_clusters_of_five_rows_or_fewer_while_it_can():
 
 
 def test_typiclust_goes_round_the_clusters_when_it_may_make_no_more(monkeypatch):
-    monkeypatch.setattr(typiclust, "MOST_CLUSTERS", 3)
+    monkeypatch.setattr(clustering, "MOST_CLUSTERS", 3)
     rows, clusters = far_apart_clusters([30, 10, 20])
     batch = batch_of("typiclust", rows, None, 5, labelled=[0], pending=[])
     assert clusters[batch.ids].tolist() == [2, 1, 0, 2, 1]
@@ -191,8 +191,10 @@ def test_typiclust_goes_round_the_clusters_when_it_may_make_no_more(monkeypatch)
 
 @pytest.mark.parametrize("rule", RULES)
 def test_a_large_pool_is_shortlisted_with_a_note(rule, monkeypatch):
-    for module in (badge, bait, coreset, typiclust, max_herding, uncertainty_herding):
-        monkeypatch.setattr(module, "SHORTLIST", 50)
+    monkeypatch.setattr(clustering, "SHORTLIST", 50)
+    monkeypatch.setattr(clustering, "TYPICLUST_SHORTLIST", 50)
+    monkeypatch.setattr(herding, "SHORTLIST", 50)
+    monkeypatch.setattr(information, "BAIT_SHORTLIST", 50)
     batch = batch_of(rule, *example(0, n_rows=500), 10)
     assert len(batch) == 10
     assert any("of the 494 left" in note for note in batch.notes)

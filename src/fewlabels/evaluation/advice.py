@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fewlabels.evaluation.per_class import ClassCounts
+from fewlabels.evaluation.estimate import ClassCounts
 from fewlabels.evaluation.results import Advice, Assessment
 from fewlabels.pool import Floats
 

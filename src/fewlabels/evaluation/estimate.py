@@ -1,15 +1,27 @@
-"""The running estimate of the accuracy, with its interval."""
+"""The running estimates of the accuracy, and of each class's precision and recall."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.special import expit, logit
 
-from fewlabels.evaluation.results import Estimate
+from fewlabels.evaluation.results import ClassFigures, Estimate
 from fewlabels.learning.calibration import HeldOutScores
+from fewlabels.pool import Floats, Ints
 
 Z_90 = 1.645
 LEAST_VARIANCE = 0.04
 # A kind of mistake that n labels have not met may still be this many rows in n (the rule of three).
 UNMET = 3
+
+# A row is a close call for a class whose score is within this of changing the answer.
+CLOSE_CALL = 0.25
+# The calibrator's word on a class's precision counts as this many held-out rows.
+PRIOR_ROWS = 5
+# Standard deviations in log-odds: of one example, and of what more examples do not average out.
+EXAMPLE_ERROR, CLASS_ERROR = 1.5, 0.5
 
 
 def estimate_accuracy(evidence: HeldOutScores) -> Estimate:
@@ -29,3 +41,72 @@ def around(share: float, deviation: float) -> tuple[float, float]:
     """A 90% interval for a share whose log-odds have this standard deviation."""
     low, high = expit(logit(share) + Z_90 * deviation * np.array([-1, 1])).tolist()
     return low, high
+
+
+@dataclass(frozen=True, eq=False)
+class ClassCounts:
+    """For each class, expected numbers of rows among the unanswered ones."""
+
+    hits: Floats
+    guessed: Floats
+    members: Floats
+    close_calls: Floats
+    examples: Ints
+    """The labelled rows of the class."""
+    tested: Ints
+    """The held-out rows that were guessed as the class."""
+
+    @classmethod
+    def of(cls, evidence: HeldOutScores, examples: Ints, n_unanswered: int) -> "ClassCounts":
+        calibrator, probabilities = evidence.calibrator, evidence.probabilities
+        answers = evidence.task.chosen(probabilities)
+        guessed, said = answers.sum(axis=0), (probabilities * answers).sum(axis=0)
+
+        # One calibrator serves all classes, and flatters one that the model cannot find.
+        tested = calibrator.answers(evidence.held_out)
+        right, expected = (
+            logit(((tested * each).sum(axis=0) + PRIOR_ROWS / 2) / (tested.sum(axis=0) + PRIOR_ROWS))
+            for each in (evidence.targets, calibrator(evidence.held_out))
+        )
+        hits = guessed * expit(logit(said / np.maximum(guessed, 1)) + right - expected)
+
+        missed = probabilities.sum(axis=0) - said
+        close_calls = (calibrator.gaps(evidence.unanswered) < CLOSE_CALL).sum(axis=0)
+        counts = np.array([hits, guessed, hits + missed, close_calls]) * n_unanswered / len(probabilities)
+        return cls(counts[0], counts[1], counts[2], counts[3], examples, tested.sum(axis=0))
+
+    @property
+    def mentions(self) -> Floats:
+        """The denominator of F1 over all rows, where the labelled ones count as right."""
+        return np.maximum(self.members + self.guessed + 2 * self.examples, 1)
+
+    @property
+    def f1(self) -> Floats:
+        return 2 * (self.hits + self.examples) / self.mentions
+
+    @property
+    def missed(self) -> Floats:
+        """The share of the class's rows, labelled or not, that an export would miss."""
+        return (self.members - self.hits) / np.maximum(self.members + self.examples, 1)
+
+
+def estimate_classes(counts: ClassCounts, names: Sequence[Any], unfamiliar: float) -> list[ClassFigures]:
+    figures = []
+    for c, name in enumerate(names):
+        precision = _share(
+            counts.hits[c], counts.guessed[c], min(counts.tested[c], counts.examples[c]), unfamiliar
+        )
+        recall = _share(counts.hits[c], counts.members[c], counts.examples[c], unfamiliar)
+        # No model can get the only example of a class right without having seen it.
+        figures.append(ClassFigures(name, *((precision, recall) if counts.examples[c] > 1 else (None, None))))
+    return figures
+
+
+def _share(hits: float, total: float, n_rows: int, unfamiliar: float) -> Estimate | None:
+    """`n_rows` labelled rows bear on it."""
+    if total <= 0:
+        return None
+    estimate, slack = float(hits / total), 1 / (n_rows + 2) + 1 / (total + 2)
+    low, high = around(estimate, float(np.hypot(EXAMPLE_ERROR / (n_rows + 1) ** 0.5, CLASS_ERROR)))
+    low, high = low * (1 - unfamiliar) - slack, high + unfamiliar + slack
+    return Estimate(estimate, float(max(low, 0)), float(min(high, 1)))

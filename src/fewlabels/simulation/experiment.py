@@ -1,4 +1,4 @@
-"""`simulate`: checks its arguments, and runs the repeats."""
+"""`simulate`: checks its arguments, reads the labelled data, and runs the repeats."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -12,14 +12,17 @@ from joblib import Parallel, delayed
 from rich.console import Console
 from rich.progress import track
 
-from fewlabels.answers import task_for
-from fewlabels.data import DataOptions
+from fewlabels.answers import Task, task_for
+from fewlabels.answers.classes import ClassList
+from fewlabels.data import DataOptions, Dataset, load_dataset, match_labels, read_labels
 from fewlabels.errors import InputError
 from fewlabels.goals import parse_goal
 from fewlabels.goals.pursuit import pursuing
-from fewlabels.simulation.repeat import Method, Protocol, Round, run_repeat
+from fewlabels.learning import Labels
+from fewlabels.pool import Pool
+from fewlabels.selection import encoded
+from fewlabels.simulation.repeat import CurvePoint, Method, Settings, run_repeat
 from fewlabels.simulation.result import Result
-from fewlabels.simulation.truth import read_labelled
 from fewlabels.strategies import Strategy, resolve
 
 Entrant: TypeAlias = str | Strategy | Method
@@ -90,10 +93,10 @@ def simulate(
     if pool.hints and any(method.model is not None for method in methods.values()):
         notes.append("only the default model learns from the hints")
     metric = metric or task.default_metric(labels.targets)
-    protocol = Protocol(batch_size, rounds, initial, per_class, test, metric)
+    settings = Settings(batch_size, rounds, initial, per_class, test, metric)
 
     seeds = np.random.SeedSequence(seed).generate_state(repeats).tolist()
-    calls = (delayed(run_repeat)(pool, labels, methods, protocol, one) for one in seeds)
+    calls = (delayed(run_repeat)(pool, labels, methods, settings, one) for one in seeds)
     console = Console(stderr=True)
     runs = track(
         Parallel(jobs, return_as="generator")(calls),
@@ -103,7 +106,7 @@ def simulate(
         transient=True,
         disable=not (progress and (console.is_terminal or console.is_jupyter)),
     )
-    return _result(list(runs), notes, protocol, baseline)
+    return _result(list(runs), notes, settings, baseline)
 
 
 def _require_at_least(least: int, **settings: Any) -> None:
@@ -146,14 +149,14 @@ def _name(entrant: Any) -> str:
 
 
 def _result(
-    runs: list[dict[str, list[Round]]], notes: list[str], protocol: Protocol, baseline: str | None
+    runs: list[dict[str, list[CurvePoint]]], notes: list[str], settings: Settings, baseline: str | None
 ) -> Result:
     table = pd.DataFrame(
         [(name, repeat, *row) for name in runs[0] for repeat, run in enumerate(runs) for row in run[name]],
         columns=["strategy", "repeat", "round", "labels", "score", "seconds", "note"],
     )
-    if (done := table["round"].max()) < protocol.rounds:
-        notes = [*notes, f"the pool ran out after {done} of the {protocol.rounds} rounds"]
+    if (done := table["round"].max()) < settings.rounds:
+        notes = [*notes, f"the pool ran out after {done} of the {settings.rounds} rounds"]
     noted = table.explode("note").dropna(subset="note")[["strategy", "repeat", "round", "note"]]
     general = [(None, None, None, note) for note in notes]
     return Result(
@@ -162,6 +165,46 @@ def _result(
             [*general, *noted.itertuples(index=False)], columns=noted.columns
         ).convert_dtypes(),
         seconds=table[table["round"] > 0].groupby("strategy", sort=False)["seconds"].mean(),
-        metric=protocol.metric,
+        metric=settings.metric,
         baseline=baseline,
     )
+
+
+def read_labelled(
+    data: Any, truth: Any, task: Task, encoder: str | None, seed: int, options: DataOptions
+) -> tuple[Pool, Labels, list[str]]:
+    """The features, the true answers, and notes on what was left out."""
+    if isinstance(truth, str):
+        truth, options = None, replace(options, label_column=truth)
+    dataset = load_dataset(data, options)
+    classes = ClassList(task)
+    source = dataset if truth is None else replace(dataset, labels={})
+    answers, _ = read_labels(source, truth, classes, all_known=True)
+    if not answers:
+        raise InputError(
+            "a simulation needs the true labels: name the column that holds them, or pass them as truth"
+        )
+    notes = []
+    if len(answers) < len(dataset):
+        notes.append(f"left out {len(dataset) - len(answers):,} rows whose label is not known")
+    if truth is not None and (
+        copies := [
+            name for name in _copies(dataset, match_labels(truth, dataset.ids)) if name not in options.use
+        ]
+    ):
+        notes += [f"left out the column {name!r}, which holds the true labels" for name in copies]
+        dataset = load_dataset(data, options, ignore=[*options.ignore, *copies])
+
+    pool, labels, encoder_notes = encoded(dataset, answers, classes, encoder, seed)
+    if not labels.informative:
+        raise InputError("every row has the same label, so there is nothing to learn: check the true labels")
+    pool.require_finite()
+    return pool, labels, notes + encoder_notes
+
+
+def _copies(dataset: Dataset, answers: dict[int, Any]) -> list[Any]:
+    """The columns that would give the answers away, as in `simulate(table, table["topic"])`."""
+    if dataset.table is None:
+        return []
+    known, expected = dataset.table.iloc[list(answers)], [str(answer) for answer in answers.values()]
+    return [name for name, cells in known.items() if all(map(str.__eq__, map(str, cells), expected))]

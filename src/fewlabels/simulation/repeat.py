@@ -24,7 +24,7 @@ class Method:
     """Gets its answers, and a refitted model, after this many rows of a round; 1 is one row at a time."""
 
 
-class Round(NamedTuple):
+class CurvePoint(NamedTuple):
     number: int
     labels: int
     score: float
@@ -33,7 +33,7 @@ class Round(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Protocol:
+class Settings:
     """What all methods and repeats of a simulation have in common."""
 
     batch_size: int
@@ -45,13 +45,13 @@ class Protocol:
 
 
 def run_repeat(
-    pool: Pool, truth: Labels, methods: Mapping[str, Method], protocol: Protocol, seed: int
-) -> dict[str, list[Round]]:
+    pool: Pool, truth: Labels, methods: Mapping[str, Method], settings: Settings, seed: int
+) -> dict[str, list[CurvePoint]]:
     """Every method gets the same pool, test rows, starting labels and seed."""
-    start, rest, test = _split(truth, protocol, np.random.default_rng(seed))
+    start, rest, test = _split(truth, settings, np.random.default_rng(seed))
     visible = np.sort(np.concatenate([start, rest]))
     repeat = _Repeat(
-        protocol,
+        settings,
         start=np.searchsorted(visible, start),
         truth=replace(truth.subset(visible), positions=np.arange(len(visible))),
         test_rows=pool.take(truth.positions[test]) if len(test) else None,
@@ -65,18 +65,18 @@ def run_repeat(
 
 @dataclass(frozen=True)
 class _Repeat:
-    protocol: Protocol
+    settings: Settings
     start: Ints
     truth: Labels
     test_rows: Rows | None
     test_truth: Labels
 
-    def run(self, method: Method, learner: Learner) -> Iterator[Round]:
+    def run(self, method: Method, learner: Learner) -> Iterator[CurvePoint]:
         labels, state = self.truth.subset(np.sort(self.start)), None
         if len(labels):
-            yield Round(0, len(labels), self._score(learner, labels), 0.0, [])
-        for number in range(1, self.protocol.rounds + 1):
-            goal = min(len(labels) + self.protocol.batch_size, len(self.truth))
+            yield CurvePoint(0, len(labels), self._score(learner, labels), 0.0, [])
+        for number in range(1, self.settings.rounds + 1):
+            goal = min(len(labels) + self.settings.batch_size, len(self.truth))
             if goal == len(labels):
                 return
             notes, seconds = [], 0.0
@@ -87,28 +87,28 @@ class _Repeat:
                 seconds += perf_counter() - began
                 labels, state = self.truth.subset(np.union1d(labels.positions, batch.ids)), batch.state
                 notes += batch.notes
-            yield Round(number, goal, self._score(learner, labels), seconds, list(dict.fromkeys(notes)))
+            yield CurvePoint(number, goal, self._score(learner, labels), seconds, list(dict.fromkeys(notes)))
 
     def _score(self, learner: Learner, labels: Labels) -> float:
         rows, truth = self.test_rows, self.test_truth
         if rows is None:
             unlabelled = np.setdiff1d(self.truth.positions, labels.positions)
             rows, truth = learner.pool.take(unlabelled), self.truth.subset(unlabelled)
-        return truth.task.score(self.protocol.metric, truth.targets, learner.fit(labels), rows)
+        return truth.task.score(self.settings.metric, truth.targets, learner.fit(labels), rows)
 
 
-def _split(truth: Labels, protocol: Protocol, rng: np.random.Generator) -> tuple[Ints, Ints, Ints]:
+def _split(truth: Labels, settings: Settings, rng: np.random.Generator) -> tuple[Ints, Ints, Ints]:
     """Indices into `truth`: the starting labels, then what is left as pool and as test rows."""
     order = rng.permutation(len(truth))
-    start = order[: protocol.initial]
-    if protocol.per_class:
+    start = order[: settings.initial]
+    if settings.per_class:
         truth.task.with_classes("per_class")
-        start = np.unique(np.concatenate([order[has[order]][: protocol.initial] for has in truth.targets.T]))
+        start = np.unique(np.concatenate([order[has[order]][: settings.initial] for has in truth.targets.T]))
     left = order[~np.isin(order, start)]
-    n_test = round(protocol.test * len(left))
+    n_test = round(settings.test * len(left))
     # With no test rows, the rows never asked for are scored, so some must remain.
     too_few = (
-        n_test in (0, len(left)) if protocol.test else len(left) <= protocol.rounds * protocol.batch_size
+        n_test in (0, len(left)) if settings.test else len(left) <= settings.rounds * settings.batch_size
     )
     if too_few:
         raise InputError(

@@ -1,17 +1,33 @@
-"""What `simulate` returns."""
+"""What `simulate` returns: the learning curves, the labels saved, and the plot."""
 
 from dataclasses import dataclass
+from itertools import cycle
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
+import numpy as np
 import pandas as pd
+from scipy.optimize import isotonic_regression
 
-from fewlabels.simulation.plot import plot_curves
-from fewlabels.simulation.saving import labels_saved
+from fewlabels.errors import InputError
+from fewlabels.pool import Floats
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+
+BUDGET_SHARES = np.array([0.25, 0.5, 0.75, 1.0])
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart; the markers do the same in grey.
+COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"]
+MARKERS = "os^DvPX*"
+AXIS_TITLES = {
+    "accuracy": "Accuracy",
+    "macro-f1": "Macro-F1",
+    "micro-f1": "Micro-F1",
+    "auc": "AUC",
+    "r2": "R²",
+}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -57,3 +73,114 @@ class Result:
     def __repr__(self) -> str:
         budget, repeats = self.curves["labels"].max(), self.curves["repeat"].nunique()
         return f"{self.metric}, up to {budget} labels, {repeats} repeats\n{self.summary().round(3)}"
+
+
+def labels_saved(
+    curves: pd.DataFrame, over: str = "random", *, level: float = 0.95, resamples: int = 1000, seed: int = 0
+) -> pd.DataFrame:
+    """By strategy: `saving` over the strategy `over`, and its bootstrap interval from `low` to `high`.
+
+    `curves` has the columns `strategy`, `repeat`, `labels` and `score`, and may have `dataset` and `round`.
+    Each curve is averaged over the repeats that both strategies have, and made non-decreasing. At ¼, ½, ¾
+    and all of the budget, the lower of the two scores is the goal, and the labels that `over` needs to reach
+    it are divided by those that the strategy needs, never fewer than one round's. The saving is the geometric
+    mean of the four ratios, and then over the data sets that both have. One repeat gives no interval.
+    """
+    names = list(curves["strategy"].unique())
+    if over not in names:
+        raise InputError(f"{over!r} was not among the strategies: use one of {', '.join(map(str, names))}")
+    if "round" in curves:
+        curves = curves[curves["round"] > 0]
+    datasets = [part for _, part in curves.groupby("dataset")] if "dataset" in curves else [curves]
+    tails = [(1 - level) / 2, (1 + level) / 2]
+    rows = {}
+    for name in (name for name in names if name != over):
+        rng = np.random.default_rng(seed)
+        pairs = [pair for dataset in datasets if (pair := _paired(dataset, name, over))]
+        if not pairs:
+            rows[name] = np.full(3, np.nan)
+            continue
+        draws = np.mean([_bootstrap(*pair, resamples, rng) for pair in pairs], axis=0)
+        repeated = all(len(ours) > 1 for _, ours, _ in pairs)
+        interval = np.quantile(draws[1:], tails) if repeated and resamples else [np.nan, np.nan]
+        rows[name] = np.exp([draws[0], *interval])
+    table = pd.DataFrame.from_dict(rows, orient="index", columns=["saving", "low", "high"])
+    return table.rename_axis("strategy")
+
+
+def _paired(curves: pd.DataFrame, name: str, over: str) -> tuple[Floats, Floats, Floats] | None:
+    """The numbers of labels, and each strategy's repeats × labels scores, where both have one."""
+    ours, theirs = (curves[curves["strategy"] == one].dropna(subset="score") for one in (name, over))
+    both = ours.merge(theirs, on=["repeat", "labels"], suffixes=("_ours", "_theirs"))
+    if both.empty:
+        return None
+    scores = both.pivot(index="repeat", columns="labels", values=["score_ours", "score_theirs"]).dropna(
+        axis=1
+    )
+    labels = scores["score_ours"].columns.to_numpy(dtype=float)
+    return labels, scores["score_ours"].to_numpy(), scores["score_theirs"].to_numpy()
+
+
+def _bootstrap(
+    labels: Floats, ours: Floats, theirs: Floats, resamples: int, rng: np.random.Generator
+) -> Floats:
+    """The logarithm of the saving: first as observed, then for each resample of the repeats."""
+    even = np.full(len(ours), 1 / len(ours))
+    weights = np.vstack([even, rng.multinomial(len(ours), even, resamples) / len(ours)])
+    return np.array(
+        [_log_saving(labels, *pair) for pair in zip(weights @ ours, weights @ theirs, strict=True)]
+    )
+
+
+def _log_saving(labels: Floats, ours: Floats, theirs: Floats) -> float:
+    ours, theirs = isotonic_regression(ours).x, isotonic_regression(theirs).x
+    budgets = BUDGET_SHARES * labels[-1]
+    goals = np.minimum(np.interp(budgets, labels, ours), np.interp(budgets, labels, theirs))
+    return float(np.log(_labels_needed(labels, theirs, goals) / _labels_needed(labels, ours, goals)).mean())
+
+
+def _labels_needed(labels: Floats, curve: Floats, goals: Floats) -> Floats:
+    """Where a non-decreasing curve first reaches each goal. Rounding must not push that past a plateau."""
+    after = np.searchsorted(curve, goals - 1e-12)
+    before = np.maximum(after - 1, 0)
+    rise = np.where(after > 0, curve[after] - curve[before], 1)
+    share = np.clip((goals - curve[before]) / rise, 0, 1)
+    return labels[before] + share * (labels[after] - labels[before])
+
+
+def plot_curves(
+    curves: pd.DataFrame,
+    ax: "Axes",
+    *,
+    metric: str = "score",
+    baseline: str | None = "random",
+    legend: bool = True,
+) -> None:
+    """Each strategy's mean score, in a band of one standard error. The baseline is grey and dashed."""
+    from matplotlib.ticker import MaxNLocator
+
+    styles = zip(cycle(COLOURS), cycle(MARKERS))
+    lines = []
+    for name, runs in curves.groupby("strategy", sort=False):
+        scores = 100 * runs.groupby("labels")["score"].agg(["mean", "sem"])
+        colour, marker = ("#777777", "") if name == baseline else next(styles)
+        lines += ax.plot(
+            scores["mean"],
+            color=colour,
+            linestyle="--" if name == baseline else "-",
+            linewidth=1.5,
+            marker=marker,
+            markersize=3.5,
+            markevery=max(len(scores) // 10, 1),
+            label=str(name).replace("$", r"\$"),
+        )
+        low, high = scores["mean"] - scores["sem"], scores["mean"] + scores["sem"]
+        ax.fill_between(scores.index, low, high, color=colour, alpha=0.15, linewidth=0)
+    ax.set(xlabel="Labels", ylabel=f"{AXIS_TITLES.get(metric, metric.capitalize())} (%)")
+    ax.set_xlim(left=0)
+    ax.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.grid(axis="y", color="#E5E5E5", linewidth=0.6)
+    ax.set_axisbelow(True)
+    if legend:
+        ax.legend(handles=lines, edgecolor="none", loc="lower right", fontsize="small")

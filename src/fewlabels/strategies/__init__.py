@@ -1,17 +1,13 @@
 """Rules that choose a batch: any callable `(context, n)` that returns `Picks`, or just positions."""
 
-from fewlabels.strategies.choose import choose
+from fewlabels.strategies.choose import STRATEGIES, choose, resolve
 from fewlabels.strategies.context import Context, Picks, Strategy
-from fewlabels.strategies.published.bait import Bait
+from fewlabels.strategies.published.clustering import TypiClust
 from fewlabels.strategies.published.ded import DED, TED
 from fewlabels.strategies.published.discriminative import Discriminative
-from fewlabels.strategies.published.fisher import Fisher
-from fewlabels.strategies.published.max_herding import MaxHerding
-from fewlabels.strategies.published.svm_batch import SVMBatch
-from fewlabels.strategies.published.svm_diversity import SVMDiversity
-from fewlabels.strategies.published.typiclust import TypiClust
-from fewlabels.strategies.published.uncertainty_herding import UncertaintyHerding
-from fewlabels.strategies.registry import STRATEGIES, resolve
+from fewlabels.strategies.published.herding import MaxHerding, UncertaintyHerding
+from fewlabels.strategies.published.information import Bait, Fisher
+from fewlabels.strategies.published.svm import SVMBatch, SVMDiversity
 
 __all__ = [
     "DED",

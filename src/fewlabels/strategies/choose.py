@@ -1,6 +1,10 @@
-"""Runs any strategy: sets up its context, and checks what it returns."""
+"""Finds a strategy by its name, sets up its context, runs it and checks what it returns."""
 
+import dataclasses
+import json
 from collections.abc import Collection
+from difflib import get_close_matches
+from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
@@ -10,9 +14,29 @@ from fewlabels.errors import InputError, option, require_whole_number
 from fewlabels.learning import Labels, Learner
 from fewlabels.learning.user_model import GivenProbabilities
 from fewlabels.strategies.context import Context, Picks, Strategy
-from fewlabels.strategies.registry import resolve
 
 MAX_BATCH = 100_000
+
+# Name to "file:attribute" in this folder: a function, or a dataclass whose fields are its parameters.
+STRATEGIES = {
+    "auto": "auto:auto",
+    "random": "uncertainty:random",
+    "margin": "uncertainty:margin",
+    "entropy": "uncertainty:entropy",
+    "least-confident": "uncertainty:least_confident",
+    "ted": "published.ded:TED",
+    "ded": "published.ded:DED",
+    "discriminative": "published.discriminative:Discriminative",
+    "svm-diversity": "published.svm:SVMDiversity",
+    "fisher": "published.information:Fisher",
+    "svm-batch": "published.svm:SVMBatch",
+    "badge": "published.clustering:badge",
+    "bait": "published.information:Bait",
+    "coreset": "published.clustering:coreset",
+    "typiclust": "published.clustering:TypiClust",
+    "max-herding": "published.herding:MaxHerding",
+    "uncertainty-herding": "published.herding:UncertaintyHerding",
+}
 
 
 def choose(
@@ -100,3 +124,51 @@ def _checked(name: str, result: Any, context: Context, n: int) -> Picks:
     if not isinstance(result, Picks):
         return Picks(positions, np.arange(n, 0, -1.0))
     return Picks(positions, np.asarray(result.scores, dtype=float), result.state)
+
+
+def resolve(strategy: str | Strategy) -> Strategy:
+    """The callable that a strategy's name stands for.
+
+    Args:
+        strategy: A callable, a name, `name:key=value,key=value`, or `module:attribute` for your own rule.
+
+    Raises:
+        InputError: There is no such strategy or parameter.
+    """
+    if not isinstance(strategy, str):
+        if not callable(strategy):
+            raise InputError(f"a strategy is a name or a callable (context, n), not {strategy!r}")
+        return strategy() if isinstance(strategy, type) else strategy
+    name, _, rest = strategy.partition(":")
+    if name in STRATEGIES:
+        return _configured(name, resolve_name(f"{__package__}.{STRATEGIES[name]}"), rest)
+    if rest and "=" not in rest:
+        try:
+            return resolve(resolve_name(strategy))
+        except (ImportError, AttributeError, ValueError) as error:
+            raise InputError(f"cannot load the strategy {strategy!r}: {error}") from error
+    close = get_close_matches(name.lower(), STRATEGIES, 1)
+    remedy = f"did you mean {close[0]!r}?" if close else f"use one of {', '.join(STRATEGIES)}, or module:name"
+    raise InputError(f"there is no strategy {name!r}: {remedy}")
+
+
+def _configured(name: str, rule: Any, settings: str) -> Strategy:
+    known = [field.name for field in dataclasses.fields(rule)] if dataclasses.is_dataclass(rule) else []
+    parameters = {}
+    for setting in filter(None, settings.split(",")):
+        key, equals, value = (piece.strip() for piece in setting.partition("="))
+        if not equals or key.replace("-", "_") not in known:
+            raise InputError(
+                f"{name} has no setting {setting!r}: it takes {', '.join(f'{k}=…' for k in known) or 'none'}"
+            )
+        parameters[key.replace("-", "_")] = _typed(value)
+    return rule(**parameters) if isinstance(rule, type) else rule
+
+
+def _typed(text: str) -> Any:
+    for convert in (json.loads, float):
+        try:
+            return convert(text)
+        except ValueError:
+            continue
+    return text

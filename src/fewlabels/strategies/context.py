@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from math import ceil
 from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
 import numpy as np
@@ -16,6 +17,9 @@ if TYPE_CHECKING:
 SCREENED = 1_500  # the fewest uncertain rows that a pass over a large pool keeps
 FRESH = 500  # random rows added to them
 VALUES_AT_ONCE = 8_000_000
+
+ROWS_PER_PICK = 4
+"""The least choice that a shortlist leaves to a large batch."""
 
 
 @dataclass(frozen=True)
@@ -188,3 +192,39 @@ def _closeness(margins: Callable[[Floats], Floats], probabilities: Floats) -> Fl
 
 def _score_rows(model: Model, score: Callable[[Floats], Floats], rows: Rows) -> Floats:
     return score(model.probabilities(rows))
+
+
+def in_chunks(
+    context: Context,
+    n: int,
+    choose_among: Callable[[Context, Ints, int], Picks],
+    *,
+    max_rows: int,
+    max_batch: int,
+    shortlist: Callable[[int], Ints] | None = None,
+) -> Picks:
+    """Runs a strategy within its limits: on a shortlist, and for a large batch on random shares of that.
+
+    Args:
+        context: The strategy's context.
+        n: The size of the batch.
+        choose_among: Takes a context in which the earlier chunks are pending, the rows to choose among,
+            and how many to choose.
+        max_rows: The most rows that `choose_among` can take.
+        max_batch: The most rows that it can choose.
+        shortlist: Gives about that many open rows, shuffled. By default it is `context.shortlist`.
+    """
+    rows = (shortlist or context.shortlist)(max(max_rows, ROWS_PER_PICK * n))
+    n_chunks = min(max(ceil(len(rows) / max_rows), ceil(n / max_batch)), n)
+    if n_chunks == 1:
+        return choose_among(context, rows, n)
+    context.note(f"chose the batch in {n_chunks:,} parts, each from its own random share of the rows")
+    chunks = []
+    for first in range(n_chunks):
+        chunks.append(choose_among(context, rows[first::n_chunks], len(range(first, n, n_chunks))))
+        context = context.with_pending(chunks[-1].positions)
+    return Picks.highest(
+        np.concatenate([chunk.positions for chunk in chunks]),
+        np.concatenate([chunk.scores for chunk in chunks]),
+        n,
+    )

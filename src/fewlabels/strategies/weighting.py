@@ -6,14 +6,18 @@ from typing import Protocol
 
 import numpy as np
 
+from fewlabels.learning import Labels
 from fewlabels.learning.gaussian_process import Covariance
 from fewlabels.pool import Floats, Ints
 from fewlabels.strategies.context import Context
-from fewlabels.strategies.rare_classes import likely_examples
 
 SHARPEST, LABELS_PER_POWER = 5, 18
 SHARPEST_WITH_HINTS = 10  # most rows are then right already, and only the doubtful ones pay
 RANDOM_ROWS = 4_000
+
+# A class is rare with fewer examples than ENOUGH, and SHORT_BY times fewer than the mean class.
+ENOUGH, SHORT_BY = 5, 4
+SHARE_OF_BATCH = 0.3
 
 
 @dataclass(frozen=True)
@@ -92,3 +96,17 @@ def users_distances(context: Context, rows: Ints) -> Floats:
     p = np.clip(context.probabilities(rows).astype(np.float64), 1e-12, 1 - 1e-12)
     task = context.labels.class_task
     return task.boundary_distances(task.svm_scores(p))
+
+
+def likely_examples(labels: Labels, scores: Floats, n: int) -> Ints:
+    """The rows that score highest for the rare classes, taken in turn, up to a share of the batch.
+
+    A class with no example scores highest far from every labelled row, which is where to look for it.
+    """
+    if scores.shape[1] != labels.n_classes:
+        return np.empty(0, np.intp)
+    counts = labels.targets.sum(axis=0)
+    rare = np.flatnonzero((counts < ENOUGH) & (SHORT_BY * (counts + 0.5) < counts.mean()))
+    room = min(int(SHARE_OF_BATCH * n), int((ENOUGH - counts[rare]).sum()))
+    in_turn = np.argsort(-scores[:, rare[np.argsort(counts[rare])]], axis=0)[:room].ravel()
+    return in_turn[np.sort(np.unique(in_turn, return_index=True)[1])][:room]

@@ -6,8 +6,7 @@ from collections.abc import Collection
 
 from fewlabels.errors import InputError
 from fewlabels.strategies import Strategy, resolve
-from fewlabels.testing.checks import CHECKS
-from fewlabels.testing.copies import COPY_CHECKS
+from fewlabels.testing.checks import CHECKS, COPY_CHECKS
 
 
 def check_strategy(

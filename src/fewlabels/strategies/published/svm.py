@@ -1,4 +1,4 @@
-"""Hoi, Jin, Zhu and Lyu (2008): a batch for an SVM whose kernel is deformed by the pool's neighbour graph."""
+"""The rules that choose rows near the boundary of a support vector machine."""
 
 from dataclasses import dataclass
 from weakref import WeakKeyDictionary
@@ -6,28 +6,94 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from scipy import sparse
 
-from fewlabels.learning.kernel_matrix import ALL, KernelChoice, StoredKernel, hinge_scores, kernel_matrix
+from fewlabels.learning.kernel_matrix import (
+    ALL,
+    KernelChoice,
+    StoredKernel,
+    cosines,
+    hinge_scores,
+    kernel_matrix,
+)
 from fewlabels.pool import Floats, Ints, Pool
 from fewlabels.strategies.auto import cold_start
-from fewlabels.strategies.chunks import in_chunks
-from fewlabels.strategies.context import Context, Picks
-from fewlabels.strategies.parameters import (
+from fewlabels.strategies.context import Context, Picks, in_chunks
+from fewlabels.strategies.published.common import (
+    MAX_STORED_ROWS,
+    kernel_row_limit,
+    note_own_model,
     require_count,
     require_kernel,
     require_not_negative,
     require_positive,
+    require_share,
+    training_labels,
 )
-from fewlabels.strategies.published import common
+from fewlabels.strategies.weighting import users_distances
 
-MAX_BATCH = 200
+DIVERSITY_MAX_BATCH = 100
+
+SVM_MAX_BATCH = 200
 
 # The deformed kernel costs O(n³) and ignores the labels, so a pool that is small enough keeps its last one.
 _last_kernels: WeakKeyDictionary[Pool, tuple["SVMBatch", Floats]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
+class SVMDiversity:
+    """Brinker (2003): rows near the SVM's boundary, at wide angles to one another.
+
+    Greedily minimises (1 − diversity) |f(x)| + diversity · max over chosen s of |cos(x, s)|.
+
+    Args:
+        diversity: From 0 to 1, the weight of the angles against the distance from the boundary.
+        c: The SVM's C.
+        kernel: "linear", "rbf", or a function from two sets of rows to their kernel values.
+        gamma: The RBF kernel's γ. By default it is 1 over the rows' mean squared distance from their centre.
+    """
+
+    diversity: float = 0.5
+    c: float = 1.0
+    kernel: KernelChoice = "linear"
+    gamma: float | None = None
+
+    def __post_init__(self) -> None:
+        require_share(diversity=self.diversity)
+        require_positive(c=self.c)
+        require_kernel(self.kernel, self.gamma)
+
+    def __call__(self, context: Context, n: int) -> Picks:
+        context.require_classes("svm-diversity")
+        if not context.has_model:
+            return cold_start(context, n)
+        labels = training_labels(context, context.labels)
+
+        def choose_among(context: Context, rows: Ints, size: int) -> Picks:
+            positions = np.concatenate([labels.positions, rows])
+            kernel = kernel_matrix(context.features(positions), self.kernel, self.gamma)
+            if context.prefers_model:
+                distances = users_distances(context, rows)
+            else:
+                scores = hinge_scores(kernel.centred(), labels.targets, self.c)
+                distances = labels.class_task.boundary_distances(scores)
+            own_costs, likeness = (1 - self.diversity) * distances, np.zeros(len(rows))
+            chosen, costs = np.empty(size, dtype=np.intp), np.empty(size)
+            for step in range(size):
+                totals = own_costs + self.diversity * likeness
+                best = chosen[step] = totals.argmin()
+                costs[step], own_costs[best] = totals[best], np.inf
+                angles = cosines(kernel, np.array([len(labels) + best]))[0, len(labels) :]
+                likeness = np.maximum(likeness, np.abs(angles))
+            return Picks(rows[chosen], -costs)
+
+        max_rows = kernel_row_limit(context, self.kernel)
+        return in_chunks(context, n, choose_among, max_rows=max_rows, max_batch=DIVERSITY_MAX_BATCH)
+
+
+@dataclass(frozen=True)
 class SVMBatch:
-    """With K̃ = (I + rKL)⁻¹K, minimises qᵀ|f| + ½λ qᵀK̃q over 0 ≤ q ≤ 1 and Σq = n, and takes the largest q.
+    """Hoi, Jin, Zhu and Lyu (2008): a batch for an SVM whose kernel the pool's neighbour graph deforms.
+
+    With K̃ = (I + rKL)⁻¹K, minimises qᵀ|f| + ½λ qᵀK̃q over 0 ≤ q ≤ 1 and Σq = n, and takes the largest q.
 
     Args:
         diversity: λ.
@@ -55,8 +121,8 @@ class SVMBatch:
         context.require_classes("svm-batch")
         if not context.labels.informative:
             return cold_start(context, n)
-        common.note_own_model(context, "SVM")
-        labels = common.training_labels(context, context.labels)
+        note_own_model(context, "SVM")
+        labels = training_labels(context, context.labels)
 
         def choose_among(context: Context, rows: Ints, size: int) -> Picks:
             kernel = self._kernel_of(context, np.concatenate([labels.positions, rows]))
@@ -66,14 +132,14 @@ class SVMBatch:
             chosen = np.lexsort((distances, -q))[:size]
             return Picks(rows[chosen], q[chosen])
 
-        max_rows = common.MAX_STORED_ROWS
+        max_rows = MAX_STORED_ROWS
         if len(context.pool) > max_rows:
             max_rows //= 2  # this kernel cannot be kept, so each batch pays for it
-        return in_chunks(context, n, choose_among, max_rows=max_rows, max_batch=MAX_BATCH)
+        return in_chunks(context, n, choose_among, max_rows=max_rows, max_batch=SVM_MAX_BATCH)
 
     def _kernel_of(self, context: Context, positions: Ints) -> Floats:
         pool = context.pool
-        if len(pool) > common.MAX_STORED_ROWS:
+        if len(pool) > MAX_STORED_ROWS:
             return self._deformed(context, positions)
         if pool not in _last_kernels or _last_kernels[pool][0] != self:
             _last_kernels[pool] = self, self._deformed(context, np.arange(len(pool)))

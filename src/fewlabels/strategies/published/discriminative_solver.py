@@ -1,20 +1,123 @@
-"""The quadratic programme that gives each direction, in time linear in the rows.
+"""The search for μ in `discriminative.py`: its constraints, its objective, and the ascent."""
 
-It is solved by Mehrotra's interior-point method. With the constraints as Gμ + slack = h, a Newton step solves
-a system in H + Gᵀ diag(dual / slack) G. That is block diagonal, one block for each row, but for a few terms
-of rank one: BFGS's updates, the class caps and the sum. So no matrix over all of μ is ever formed.
-"""
-
+from collections.abc import Callable
 from dataclasses import dataclass
+from math import ceil, floor
 
 import numpy as np
 
-from fewlabels.pool import Floats
-from fewlabels.strategies.published.discriminative.constraints import Constraints
+from fewlabels.pool import Bools, Floats, Ints
+from fewlabels.strategies.published.logistic import Logistic
+
+NEWTON_STEPS = 3
+NEGLIGIBLE_WEIGHT = 1e-9
+"""μ soon sits on a few rows, and training need not visit the others."""
+
+MAX_STEPS = 30
+MAX_HALVINGS = 10
+SMALLEST_GAIN = 1e-4
 
 MAX_ITERATIONS = 50
 TOLERANCE = 1e-9
 SMALLEST_CURVATURE = 1e-8
+
+
+# μ is not negative, and sums to m in all, to at most 1 for a row, and to at most a cap for a class.
+
+
+@dataclass(frozen=True)
+class Constraints:
+    n_classes: int
+    n_rows: int
+    batch_size: int
+    imbalance: float
+    """The paper's ε: how far a class's share of the guesses may exceed an even one."""
+
+    @property
+    def cap(self) -> int:
+        """Whole, and never so low that no batch exists."""
+        allowed = floor((1 / self.n_classes + self.imbalance) * self.batch_size + 1e-9)
+        return max(ceil(self.batch_size / self.n_classes), allowed)
+
+    def uniform(self) -> Floats:
+        return np.full((self.n_classes, self.n_rows), self.batch_size / (self.n_classes * self.n_rows))
+
+    def round(self, mu: Floats) -> tuple[Ints, Ints]:
+        """Rows and guessed classes: m times, take the largest μ whose row is free and class has room."""
+        guesses: dict[int, int] = {}
+        room = [self.cap] * self.n_classes
+        for entry in np.argsort(-mu.T, axis=None, kind="stable").tolist():
+            row, guess = divmod(entry, self.n_classes)
+            if row not in guesses and room[guess]:
+                guesses[row] = guess
+                room[guess] -= 1
+                if len(guesses) == self.batch_size:
+                    break
+        return np.array(list(guesses)), np.array(list(guesses.values()))
+
+
+# f(μ) = Σ_L log P(yᵢ|xᵢ,w) + β Σⱼ vⱼ·μⱼ − α Σⱼ (1 − Σ_c μ_cj) Hⱼ, with w retrained for each μ.
+
+
+class Objective:
+    def __init__(self, model: Logistic, targets: Bools, alpha: float) -> None:
+        """The model's first rows are the labelled ones, and `targets` holds their answers, class by class."""
+        self._model = model
+        self._targets = targets.astype(np.float64)
+        self._alpha = alpha
+        self._labelled_weights = model[: targets.shape[1]].fit(self._targets)
+
+    def __call__(self, mu: Floats, beta: float) -> tuple[float, Floats]:
+        """f, and its gradient with w held fixed."""
+        return self.with_model(self.retrained(mu, beta), mu, beta)
+
+    def retrained(self, mu: Floats, beta: float) -> Floats:
+        """Every row's log-probabilities, once each guess has joined the labels with weight βμ."""
+        counts = np.hstack([self._targets, beta * mu])
+        used = np.flatnonzero(counts.sum(axis=0) > NEGLIGIBLE_WEIGHT)
+        weights = self._model[used].fit(counts[:, used], self._labelled_weights, NEWTON_STEPS)
+        return self._model.log_probabilities(weights)
+
+    def with_model(self, log_p: Floats, mu: Floats, beta: float) -> tuple[float, Floats]:
+        labelled, unlabelled = np.hsplit(log_p, [self._targets.shape[1]])
+        entropy = -(np.exp(unlabelled) * unlabelled).sum(axis=0)
+        gradient = beta * unlabelled + self._alpha * entropy
+        value = np.vdot(self._targets, labelled) + np.vdot(gradient, mu) - self._alpha * entropy.sum()
+        return float(value), gradient
+
+
+# The quasi-Newton search for a local maximum of the relaxed problem.
+
+
+def ascend(objective: Callable[[Floats], tuple[float, Floats]], constraints: Constraints) -> Floats:
+    """μ, by BFGS on −f. Each step solves a quadratic programme for its direction, and backtracks."""
+    mu = constraints.uniform()
+    value, gradient = objective(mu)
+    curvature = Curvature.identity(mu.size)
+    for _ in range(MAX_STEPS):
+        direction = solve_programme(curvature, gradient, mu, constraints) - mu
+        for halvings in range(MAX_HALVINGS):
+            step = direction / 2**halvings
+            new_value, new_gradient = objective(mu + step)
+            if new_value > value:
+                break
+        else:
+            break
+        curvature = curvature.updated(step.ravel(), (gradient - new_gradient).ravel())
+        gain = new_value - value
+        mu, value, gradient = mu + step, new_value, new_gradient
+        if gain < SMALLEST_GAIN:
+            break
+    # A trace of the last direction orders equal entries for rounding; if no step succeeded, all are equal.
+    return mu + 1e-9 * direction
+
+
+# The quadratic programme that gives each direction, in time linear in the rows.
+#
+# It is solved by Mehrotra's interior-point method. With the constraints as Gμ + slack = h, a Newton step
+# solves a system in H + Gᵀ diag(dual / slack) G. That is block diagonal, one block for each row, but for a
+# few terms of rank one: BFGS's updates, the class caps and the sum. So no matrix over all of μ is ever
+# formed.
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,4 +1,7 @@
-"""Choose the rows S that maximise T(S) = tr[(λI + SᵀK̃S)⁻¹ SᵀK̃²S], with K̃ = YKY on centred data."""
+"""Transductive and discriminative experimental design (Yu, Bi and Tresp 2006; Zhang and Yeung 2011).
+
+Choose the rows S that maximise T(S) = tr[(λI + SᵀK̃S)⁻¹ SᵀK̃²S], with K̃ = YKY on centred data.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -18,13 +21,17 @@ from fewlabels.learning.kernel_matrix import (
     least_squares_scores,
 )
 from fewlabels.pool import Floats, Ints
-from fewlabels.strategies.chunks import in_chunks
-from fewlabels.strategies.context import Context, Picks
+from fewlabels.strategies.context import Context, Picks, in_chunks
 from fewlabels.strategies.greedy import greedy_design_dense
-from fewlabels.strategies.parameters import require_kernel, require_one_of, require_positive
-from fewlabels.strategies.published import common
-from fewlabels.strategies.published.ded.alternating import alternating_design
-from fewlabels.strategies.published.ded.spectral import spectral_design
+from fewlabels.strategies.published.common import (
+    MAX_STORED_ROWS,
+    kernel_row_limit,
+    require_kernel,
+    require_one_of,
+    require_positive,
+    training_labels,
+)
+from fewlabels.strategies.published.ded_solvers import alternating_design, spectral_design
 
 MAX_BATCH = 100
 SMALLEST_MEDIAN = 1e-6
@@ -62,7 +69,7 @@ class TED:
         weigh: Callable[[KernelMatrix, Labels, Ints], Floats],
         shortlist: Callable[[int], Ints],
     ) -> Picks:
-        labels = common.training_labels(context, context.labels)
+        labels = training_labels(context, context.labels)
 
         def choose_among(context: Context, rows: Ints, size: int) -> Picks:
             positions = np.concatenate([labels.positions, rows])
@@ -77,9 +84,9 @@ class TED:
                 chosen = _spread(kernel, weights, chosen, size)
             return Picks(rows[chosen], np.pad(scores, (0, size - len(scores))))
 
-        max_rows = common.kernel_row_limit(context, self.kernel)
+        max_rows = kernel_row_limit(context, self.kernel)
         if self.solver == "greedy":
-            max_rows = min(max_rows, common.MAX_STORED_ROWS)
+            max_rows = min(max_rows, MAX_STORED_ROWS)
         return in_chunks(
             context, n, choose_among, max_rows=max_rows, max_batch=MAX_BATCH, shortlist=shortlist
         )

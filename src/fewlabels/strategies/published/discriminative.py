@@ -1,33 +1,93 @@
-"""Choose the rows, with guessed labels, that would leave logistic regression surest of the other rows."""
+"""Discriminative batch mode active learning (Guo and Schuurmans 2007).
 
+Choose the rows, with guessed labels, that would leave logistic regression surest of the other rows.
+The variable μ picks rows and guesses their labels at once. Here it is a table of classes × unlabelled rows.
+"""
+
+from collections import Counter
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fewlabels.learning import Labels
 from fewlabels.pool import Ints
 from fewlabels.strategies.auto import cold_start
-from fewlabels.strategies.chunks import in_chunks
-from fewlabels.strategies.context import Context, Picks
-from fewlabels.strategies.parameters import (
+from fewlabels.strategies.context import Context, Picks, in_chunks
+from fewlabels.strategies.published.common import (
+    note_own_model,
     require_flag,
     require_not_negative,
     require_positive,
     require_share,
+    rows_holding,
+    training_labels,
 )
-from fewlabels.strategies.published import common
-from fewlabels.strategies.published.discriminative.ascent import ascend
-from fewlabels.strategies.published.discriminative.constraints import Constraints
-from fewlabels.strategies.published.discriminative.guesses import CheckedGuess, Guesses
-from fewlabels.strategies.published.discriminative.objective import Objective
+from fewlabels.strategies.published.discriminative_solver import Constraints, Objective, ascend
 from fewlabels.strategies.published.logistic import Logistic
+
+BATCHES_KEPT = 10
+EXAMPLES_KEPT = 5
 
 MAX_VARIABLES = 20_000
 MAX_VALUES = 1_000_000
 MAX_BATCH = 500
 MAX_COMBINATIONS = 30
 BETAS = [2.0**-halvings for halvings in range(11)]
+
+
+# The guesses of recent batches, kept as plain data until their answers arrive.
+#
+# β is worked out afresh from these and today's labels, so answers may come back in part or be undone.
+# Classes may be renumbered between rounds, so a guess names its class by a few labelled rows of that class.
+
+
+class CheckedGuess(NamedTuple):
+    row: int
+    guess: int
+    truth: int
+
+
+@dataclass(frozen=True)
+class Guesses:
+    batches: list[list[dict[str, list[int]]]]
+    """Oldest first. For each class of a batch: the `rows` guessed to have it, and labelled `examples`."""
+
+    @classmethod
+    def from_state(cls, state: Any) -> "Guesses":
+        return cls(state.get("guesses", []) if isinstance(state, dict) else [])
+
+    def latest_outcomes(self, labels: Labels) -> list[CheckedGuess]:
+        """For the answered rows of the latest batch that has any."""
+        return next(filter(None, reversed(self._outcomes(labels))), [])
+
+    def with_batch(self, guessed: dict[int, int], labels: Labels) -> "Guesses":
+        """Adds guesses, from position to class. Old batches are forgotten, except the one that β rests on."""
+        rows, classes = np.array(list(guessed)), np.array(list(guessed.values()))
+        batch = [
+            {
+                "rows": rows[classes == number].tolist(),
+                "examples": labels.positions[labels.targets[:, number]][:EXAMPLES_KEPT].tolist(),
+            }
+            for number in np.unique(classes)
+        ]
+        answered = [number for number, outcomes in enumerate(self._outcomes(labels)) if outcomes]
+        recent = range(len(self.batches))[1 - BATCHES_KEPT :]
+        return Guesses([*(self.batches[number] for number in sorted({*answered[-1:], *recent})), batch])
+
+    def _outcomes(self, labels: Labels) -> list[list[CheckedGuess]]:
+        answers = dict(zip(labels.positions.tolist(), labels.classes.tolist(), strict=True))
+        return [[outcome for group in batch for outcome in _judged(group, answers)] for batch in self.batches]
+
+
+def _judged(group: dict[str, list[int]], answers: dict[int, int]) -> list[CheckedGuess]:
+    votes = Counter(answers[row] for row in group["examples"] if row in answers)
+    if not votes:
+        return []
+    return [
+        CheckedGuess(row, votes.most_common(1)[0][0], answers[row]) for row in group["rows"] if row in answers
+    ]
 
 
 @dataclass(frozen=True)
@@ -58,10 +118,10 @@ class Discriminative:
         context.require_classes("discriminative")
         if not context.labels.informative:
             return replace(cold_start(context, n), state=context.state)
-        common.note_own_model(context, "logistic regression")
+        note_own_model(context, "logistic regression")
         answers = _one_class_each(context)
-        labels = common.training_labels(context, answers)
-        max_rows = min(MAX_VARIABLES // labels.n_classes, common.rows_holding(context, MAX_VALUES))
+        labels = training_labels(context, answers)
+        max_rows = min(MAX_VARIABLES // labels.n_classes, rows_holding(context, MAX_VALUES))
         earlier = Guesses.from_state(context.state)
         beta = self.beta
         if beta is None:
