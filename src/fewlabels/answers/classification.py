@@ -36,6 +36,7 @@ class Classification(ABC):
     multi_label: bool
     metrics: tuple[str, ...] = tuple(CLASS_METRICS)
     largest_distance = 1.0
+    has_classes = True
 
     @abstractmethod
     def names_in(self, label: Any, *, typed: bool) -> tuple[Any, ...]:

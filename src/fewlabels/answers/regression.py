@@ -34,7 +34,7 @@ class Regression:
     name = "number"
     metrics: tuple[str, ...] = tuple(NUMBER_METRICS)
     largest_distance = math.inf
-    multi_label = False
+    has_classes = multi_label = False
 
     def parse(self, label: Any, classes: ClassList, *, typed: bool, accept_new: bool | None) -> Answer:
         return (number_in(label),)

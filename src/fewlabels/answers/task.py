@@ -32,6 +32,8 @@ class Task(Protocol):
     """The scores that `simulate` can give."""
     largest_distance: float
     """How far apart two targets can lie."""
+    has_classes: bool
+    """Whether an answer names classes, so that its targets are 0 or 1, and their means are shares."""
     multi_label: bool
     """Whether an answer may name several classes, or none."""
 

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from fewlabels.answers import Task
 
 COVERAGE = 0.9  # of an interval around a number
+DEVIATIONS_IN_INTERVAL = 3.29  # of a normal distribution, in its central 90%
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,11 @@ class Model(Protocol):
         """Estimates of the one-hot labels. They may keep gaps where the probabilities flatten out."""
         return self.probabilities(rows)
 
+    def moments(self, rows: Rows) -> tuple[Floats, Floats]:
+        """The mean and the variance of each row's targets."""
+        probabilities = self.probabilities(rows)
+        return probabilities, probabilities * (1 - probabilities)
+
 
 class NumberModel(Protocol):
     thread_safe: bool = False
@@ -70,6 +76,12 @@ class NumberModel(Protocol):
         return self
 
     def intervals(self, rows: Rows) -> Intervals: ...
+
+    def moments(self, rows: Rows) -> tuple[Floats, Floats]:
+        """The mean and the variance of each row's number, as one column each."""
+        intervals = self.intervals(rows)
+        deviations = (intervals.high - intervals.low) / DEVIATIONS_IN_INTERVAL
+        return intervals.values[:, None], deviations[:, None] ** 2
 
 
 def predict(model: Model | NumberModel, pool: Pool, task: Task) -> Any:
