@@ -274,9 +274,9 @@ def test_the_views_are_kept_between_commands_and_change_nothing(tmp_path, monkey
     expected = Project.create(rows, labels=labels).predict()
     Project.create(rows, tmp_path / "p", labels=labels).predict()
     with monkeypatch.context() as patched:
-        patched.setattr("fewlabels.project.view_cache.Views", None)
+        patched.setattr("fewlabels.learning.views._fit_views", None)
         pd.testing.assert_frame_equal(Project.open(tmp_path / "p").predict(), expected, check_exact=True)
-    (tmp_path / "p/cache/views.matrix").write_bytes(b"damaged")
+    next((tmp_path / "p/cache").glob("views.*")).write_bytes(b"damaged")
     pd.testing.assert_frame_equal(Project.open(tmp_path / "p").predict(), expected, check_exact=True)
 
 

@@ -1,5 +1,6 @@
 """A project's pool: the user's vectors or our cached features, of every row or of those that are ready."""
 
+import io
 import threading
 import time
 import warnings
@@ -7,19 +8,21 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from fewlabels import archive, learning
 from fewlabels.data import as_given
 from fewlabels.data.files.names import listed
 from fewlabels.data.files.pictures import is_file
 from fewlabels.errors import InputWarning
 from fewlabels.features import Featurizer
 from fewlabels.features.progress import embedding_bar
+from fewlabels.learning.views import FittedViews, Views
 from fewlabels.pool import Bools, Floats, Ints, Matrix, Part, Pool, Source, Stacked
 from fewlabels.project.cache import Cache, Entry, digest
 from fewlabels.project.segment_features import SegmentFeatures, early_rows
@@ -67,6 +70,7 @@ class Features:
         ]
         self._whole: EncodedRows | None = None
         self._early: EncodedRows | None = None
+        self._views: tuple[EncodedRows, FittedViews] | None = None
         self._in_background = False
 
     def whole(self) -> EncodedRows:
@@ -130,6 +134,14 @@ class Features:
             finally:
                 stop.set()
 
+    def views(self, rows: EncodedRows, pool: Pool, seed: int) -> Views:
+        """The views of these rows, fitted once for all of the project's questions and commands."""
+        if self._views is None or self._views[0] is not rows:
+            worth_keeping = self._blobs.folder is not None and rows.positions is None
+            fitted = self._cached_views(rows, seed) if worth_keeping else Views(rows.pool, seed).fitted
+            self._views = rows, fitted
+        return Views(pool, seed, self._views[1])
+
     def embed_classes(self, texts: Sequence[str]) -> Floats | None:
         """As the encoder does it, but cached, so that choosing a batch need not load the text model."""
         if not texts or not self.encoder.embeds_classes:
@@ -187,6 +199,15 @@ class Features:
         for name in self._given_form["names"].keys() - set(table.columns):  # a column of embeddings
             table[name] = list(self._own_vectors["vectors"][positions])
         return as_given(table, self._given_form)
+
+    def _cached_views(self, rows: EncodedRows, seed: int) -> FittedViews:
+        entry = Entry("views", digest(rows.key, seed, _learning_code()))
+        if (stored := self.cache.read(entry)) is not None:
+            return FittedViews(*archive.read_state(io.BytesIO(np.asarray(stored).tobytes())))
+        fitted, file = Views(rows.pool, seed).fitted, io.BytesIO()
+        archive.write(file, {}, fitted)
+        self.cache.write(entry, [np.frombuffer(file.getbuffer(), np.uint8)[None]], 1)
+        return fitted
 
     def _missing(self) -> list[tuple[SegmentFeatures, Part]]:
         return [(each, part) for each in self._segments for part in self._keys if each.get(part) is None]
@@ -257,6 +278,13 @@ class Features:
             pool = Pool(parts, lambda at: self._read_given(positions[at]), checked=True)
             self._early = EncodedRows(pool, positions)
         return self._early
+
+
+@cache
+def _learning_code() -> str:
+    """Views are quick to fit, so any change to the code that may fit them has them fitted again."""
+    modules = sorted(Path(learning.__file__).parent.rglob("*.py"))
+    return digest([module.read_text(encoding="utf-8") for module in modules])
 
 
 def _add_note(db: Database, note: str) -> None:

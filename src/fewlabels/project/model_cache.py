@@ -15,12 +15,10 @@ from fewlabels.features import Featurizer
 from fewlabels.learning import Labels, Learner, predict
 from fewlabels.learning.priors import Prior
 from fewlabels.learning.priors.class_names import name_priors
-from fewlabels.learning.views import Views
 from fewlabels.pool import Ints
 from fewlabels.project.cache import digest
 from fewlabels.project.features import EncodedRows, Features
 from fewlabels.project.hints import HintedPool
-from fewlabels.project.view_cache import cached_views
 from fewlabels.store import settings
 from fewlabels.store.contents import Contents
 from fewlabels.store.database import Setting
@@ -109,10 +107,9 @@ class ModelCache:
         with self._learner_lock:
             pool = self._hinted.of(ready.pool, ready.positions, snapshot)
             if self._learner is None or self._learner.pool is not pool:
-                blobs, seed = self.workspace.blobs, self.workspace.seed
-                worth_keeping = blobs.folder is not None and ready.positions is None
-                fit_views = partial(cached_views, blobs, ready.key) if worth_keeping else Views
-                self._learner = Learner(pool, self._estimator, seed, fit_views=fit_views)
+                self._learner = Learner(
+                    pool, self._estimator, self.workspace.seed, fit_views=partial(features.views, ready)
+                )
             priors = self._name_priors(features, snapshot.classes)
             yield TrainingSet(
                 self._learner,

@@ -89,6 +89,9 @@ class TrainedModel:
     def outcome(self, dataset: Dataset, *, probabilities: bool = False) -> LabelledRows:
         pool = self._pool(dataset)
         rows = LabelledRows.predicted(self.task, self._model, pool, self.classes_, probabilities)
+        if self._featurizer.reads_files:
+            pictures = pool.parts["picture"][:] if "picture" in pool.parts else None
+            rows.mark_unreadable(self._featurizer.unreadable(dataset.cells, pictures))
         return replace(rows, empty=dataset.empty_rows)
 
     def _pool(self, dataset: Dataset) -> Pool:
