@@ -3,6 +3,7 @@
 import numpy as np
 
 from fewlabels.learning.gaussian_process import Covariance
+from fewlabels.learning.kernels import nearest
 from fewlabels.pool import Floats, Ints
 from fewlabels.pool.copies import fingerprints
 from fewlabels.strategies.context import ROWS_PER_PICK, Context, Picks, in_chunks
@@ -13,6 +14,7 @@ SHORTLIST, LONG_SHORTLIST = 600, 1_500
 CHUNK = 250
 RANDOM_SHARE, RANDOM_FROM = 0.1, 100  # of a batch, from that many labels on
 MOST_KNOWN, MOST_SCORED = 1_000, 20_000
+LONGEST_RUN, UNLIKELY_RUN = 20, 0.2
 
 
 def auto(context: Context, n: int) -> Picks:
@@ -40,18 +42,21 @@ def _random_rows(context: Context, n: int) -> Ints:
 
 
 def _designed(context: Context, n: int) -> Picks:
-    answered = np.concatenate([context.skipped, context.rng.permutation(context.labelled)])
+    answered = context.rng.permutation(context.labelled)
     weighting, least = context.labels.task.weighting(), ROWS_PER_PICK * n
     wide = (
         weighting.worth_scoring(context, least) if context.has_model else context.sample(least + RANDOM_ROWS)
     )
-    positions, copies = _without_copies(context, wide, np.concatenate([answered, context.pending]), n)
+    asked = np.concatenate([context.skipped, answered, context.pending])
+    positions, copies = _without_copies(context, wide, asked, n)
     if context.has_model:
         design = weighting.design(context, positions, n)
     else:
         context.note("cold start: no two answers differ yet, so the batch is spread over the data")
         design = Design(np.ones(len(positions)), Covariance(context.learner.views))
     weights, by_position = np.sqrt(copies) * design.weights, np.argsort(positions)
+    if len(context.skipped):
+        weights = weights * _unlike_skipped(context, positions)
 
     def choose_among(context: Context, rows: Ints, size: int) -> Picks:
         index = by_position[positions.searchsorted(rows, sorter=by_position)]
@@ -74,6 +79,21 @@ def _designed(context: Context, n: int) -> Picks:
     )
     gains = np.concatenate([np.full(len(first), picks.scores[0]), picks.scores])
     return Picks(np.concatenate([first, picks.positions]), np.minimum.accumulate(gains))
+
+
+def _unlike_skipped(context: Context, positions: Ints) -> Floats:
+    """1 for most rows, and less for a row among more skipped ones than chance would put together.
+
+    A skip teaches the model nothing, so the rows around it still need a label. But a cluster of rows that
+    nobody can answer stays uncertain for ever, and would fill every batch.
+    """
+    asked = context.rng.permutation(np.concatenate([context.skipped, context.labelled]))[:MOST_KNOWN]
+    is_skipped, layout = np.isin(asked, context.skipped), context.learner.views.layout
+    points, k = layout(context.pool.take(asked)), min(len(asked), LONGEST_RUN)
+    neighbours = context.map_rows(lambda rows: nearest(layout(rows), points, k), positions)
+    # How many of a row's nearest asked rows were skipped before the first that was answered.
+    runs = is_skipped[neighbours].cumprod(axis=1).sum(axis=1)
+    return np.clip(is_skipped.mean() ** runs / UNLIKELY_RUN, 1e-3, 1)
 
 
 def _without_copies(context: Context, positions: Ints, known: Ints, n: int) -> tuple[Ints, Floats]:
