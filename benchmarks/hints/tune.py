@@ -16,29 +16,15 @@ from benchmarks.labels.embeddings import cached_in
 from fewlabels.answers import SINGLE_LABEL
 from fewlabels.answers.classes import ClassList
 from fewlabels.data import load_dataset
-from fewlabels.learning import Labels, Learner
-from fewlabels.learning.priors import accounts, hints
+from fewlabels.hints import prior, trust
+from fewlabels.learning import Labels, Learner, priors
 from fewlabels.selection import encoded
 from fewlabels.strategies import choose
 
 CONSTANTS = {
-    accounts: (
-        "USUAL_BIAS",
-        "USUAL_OTHER",
-        "OVERALL",
-        "SPLIT",
-        "EACH",
-        "HINT_CONFUSION",
-        "OPINION_CONFUSION",
-    ),
-    hints: (
-        "SMOOTH_VARIANCE",
-        "FIRST_STEP",
-        "LAST_STEP",
-        "ANSWERS_HALFWAY",
-        "STEP_PULL",
-        "SELF_TRAINING_KEPT",
-    ),
+    trust: ("CLASS_WEIGHTS", "OVERALL_SD", "SPLIT_SD", "TERM_SDS", "HINT_CONFUSION", "PREDICTED_CONFUSION"),
+    prior: ("SMOOTH_VARIANCE",),
+    priors: ("FIRST_STEP", "LAST_STEP", "ANSWERS_HALFWAY", "STEP_PULL", "SELF_TRAINING_KEPT"),
 }
 ROUNDS_SCORED, BATCH = (1, 3, 6), 20
 

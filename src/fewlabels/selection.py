@@ -9,9 +9,10 @@ from fewlabels.answers.classes import Class, ClassList
 from fewlabels.batch import Batch
 from fewlabels.data import DataOptions, Dataset, load_dataset, positions_of, read_labels
 from fewlabels.features import Featurizer, make_pool
+from fewlabels.hints.prior import hint_priors
 from fewlabels.hints.reading import start_classes, with_hints
 from fewlabels.learning import Labels, Learner
-from fewlabels.learning.priors.class_names import name_priors
+from fewlabels.learning.priors import name_priors
 from fewlabels.pool import Pool
 from fewlabels.strategies import Strategy, choose, resolve
 
@@ -106,6 +107,7 @@ def encoded(
     notes = [note for cells in sources for note in start_classes(cells["hint"], classes)]
     in_order = sorted(classes, key=Class.place)
     priors = name_priors(featurizer.embed_classes([each.text for each in in_order]) if in_order else None)
-    labels = Labels.from_answers(answers, classes.task, {each.number: each.name for each in in_order}, priors)
     pool = with_hints(make_pool(dataset, featurizer), dataset.hint_cells, classes, in_order)
+    names = {each.number: each.name for each in in_order}
+    labels = Labels.from_answers(answers, classes.task, names, (*priors, *hint_priors(pool)))
     return pool, labels, [*dataset.reading_notes, *featurizer.notes, *notes]

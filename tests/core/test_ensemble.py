@@ -4,7 +4,7 @@ from scipy import sparse
 
 from fewlabels.answers import SINGLE_LABEL
 from fewlabels.learning import Labels, Learner, predict, ridge
-from fewlabels.learning.priors.class_names import name_priors
+from fewlabels.learning.priors import name_priors
 from fewlabels.pool import Pool
 
 

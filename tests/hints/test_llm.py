@@ -417,3 +417,9 @@ def test_a_killed_run_pays_again_only_for_what_was_under_way(project, server):
     assert project.hints()["m"].notna().all()
     times_asked = Counter(request.row["text"] for request in server.requests)
     assert sum(times_asked.values()) - len(times_asked) <= 3
+
+
+def test_the_model_gets_the_guidelines_that_people_follow(project, server):
+    project.set_guidelines("A refund counts as billing.")
+    project.ask_llm(server.url, "m", 1)
+    assert "A refund counts as billing." in server.requests[0].body["messages"][0]["content"]

@@ -7,9 +7,10 @@ import pytest
 from fewlabels import Project
 from fewlabels.answers import SINGLE_LABEL
 from fewlabels.answers.classes import ClassList
+from fewlabels.hints.prior import HintPrior
 from fewlabels.hints.reading import with_hints
+from fewlabels.hints.trust import NOISE, Component, fit_trust
 from fewlabels.learning import Labels, Learner
-from fewlabels.learning.priors.trust import NOISE, Account, fit_trust
 from fewlabels.pool import Pool
 
 pytestmark = pytest.mark.filterwarnings("ignore:no row has an answer")
@@ -25,22 +26,22 @@ def labelled(project, truth, rounds):
 def problem():
     rng = np.random.default_rng(0)
     terms, codes, points = rng.normal(size=(12, 3, 2)), rng.normal(size=(12, 4)), rng.normal(size=(12, 5))
-    accounts = [
-        Account(0.7, np.array([0.5, 0.2]), np.array([[0.2, 0.1], [0.1, 0.3]]), rng.random(4)),
-        Account(0.3, np.zeros(2), np.zeros((2, 2)), np.zeros(4)),
+    components = [
+        Component(0.7, np.array([0.5, 0.2]), np.array([[0.2, 0.1], [0.1, 0.3]]), rng.random(4)),
+        Component(0.3, np.zeros(2), np.zeros((2, 2)), np.zeros(4)),
     ]
-    return accounts, terms, codes, points @ points.T, rng.normal(size=(12, 3))
+    return components, terms, codes, points @ points.T, rng.normal(size=(12, 3))
 
 
-def test_one_account_is_a_gaussian_process(problem):
-    (account, _), terms, codes, kernel, targets = problem
-    trust = fit_trust([account], terms, codes, kernel, targets)
+def test_one_component_is_a_gaussian_process(problem):
+    (component, _), terms, codes, kernel, targets = problem
+    trust = fit_trust([component], terms, codes, kernel, targets)
     flat, same_output = terms.reshape(36, 2), np.eye(3)
-    of_hints = flat @ account.covariance @ flat.T + NOISE * np.kron(
-        (codes * account.freedom) @ codes.T, same_output
+    of_hints = flat @ component.covariance @ flat.T + NOISE * np.kron(
+        (codes * component.variances) @ codes.T, same_output
     )
     whole = of_hints + NOISE * np.kron(kernel + np.eye(12), same_output)
-    mean = flat @ account.weights
+    mean = flat @ component.weights
 
     def posterior(seen):
         solved = np.linalg.solve(whole[np.ix_(seen, seen)], (targets.ravel() - mean)[seen])
@@ -52,11 +53,11 @@ def test_one_account_is_a_gaussian_process(problem):
 
 
 def test_a_held_out_guess_is_that_of_the_other_answers(problem):
-    accounts, terms, codes, kernel, targets = problem
-    held_out = fit_trust(accounts, terms, codes, kernel, targets).held_out
+    components, terms, codes, kernel, targets = problem
+    held_out = fit_trust(components, terms, codes, kernel, targets).held_out
     for row in range(12):
         rest = np.arange(12) != row
-        trust = fit_trust(accounts, terms[rest], codes[rest], kernel[np.ix_(rest, rest)], targets[rest])
+        trust = fit_trust(components, terms[rest], codes[rest], kernel[np.ix_(rest, rest)], targets[rest])
         assert held_out[row] == pytest.approx(trust.predict(terms, codes)[row])
 
 
@@ -67,7 +68,9 @@ def test_an_answer_does_not_leak_into_its_own_guess():
         rng = np.random.default_rng(seed)
         hints = pd.DataFrame({"hint": rng.integers(40, size=150), "confidence": np.nan})
         pool = Pool({"vectors": rng.normal(size=(150, 3))})
-        labels = Labels(np.arange(75), np.eye(2, dtype=bool)[rng.integers(2, size=75)], SINGLE_LABEL)
+        labels = Labels(
+            np.arange(75), np.eye(2, dtype=bool)[rng.integers(2, size=75)], SINGLE_LABEL, (HintPrior(),)
+        )
         models = (
             Learner(each).fit(labels) for each in (pool, with_hints(pool, {"old": hints}, classes, classes))
         )

@@ -212,3 +212,37 @@ def test_hints_that_people_overruled_are_listed(blobs):
     project = Project.create(blobs.table.assign(gpt=blobs.truth), hint_column="gpt")
     project.tell({0: ({*CLASSES} - {blobs.truth[0]}).pop()})
     assert project.overruled().loc[0, ["hint", "label_source"]].tolist() == [blobs.truth[0], "person"]
+
+
+def swap(project):
+    for old, new in [("bug", "spare"), ("billing", "bug"), ("spare", "billing")]:
+        project.rename_class(old, new)
+    return {"bug": "billing", "billing": "bug"}
+
+
+def rename(project):
+    project.rename_class("bug", "defect")
+    project.rename_class("billing", "money")
+    return {"bug": "defect", "billing": "money"}
+
+
+def reuse(project):
+    project.rename_class("bug", "defect")
+    project.add_class("bug")
+    return {"bug": "defect"}
+
+
+def merge(project):
+    project.merge_classes("bug", into="other")
+    return {"bug": "other"}
+
+
+def test_hints_set_after_a_swap_use_the_present_names(blobs):
+    project = Project.create(blobs.table, classes=CLASSES)
+    project.set_hints({0: "bug"})
+    swap(project)
+    project.set_hints({1: "bug"})
+    assert project.hints([0, 1])["hints"].tolist() == ["billing", "bug"]
+    project.remove_class("bug")
+    project.add_class("bug")
+    assert project.status().hints[0].unreadable == 1

@@ -11,10 +11,10 @@ from scipy.special import expit, logit
 
 from fewlabels.evaluation.cross_validation import FoldError, held_out_scores, held_out_values
 from fewlabels.evaluation.results import Estimate
+from fewlabels.hints.prior import ANSWERS_TO_BELIEVE
 from fewlabels.learning.calibration import logistic_posterior
 from fewlabels.learning.labels import Labels
 from fewlabels.learning.learner import Learner
-from fewlabels.learning.priors.hints import ANSWERS_TO_BELIEVE
 from fewlabels.pool import Floats, Ints
 
 FEWEST_ANSWERED = 30

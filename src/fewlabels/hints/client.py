@@ -69,12 +69,16 @@ class Server:
     """With the port, if any. This is all of the address that messages show, as a query may hold a secret."""
     exposed: bool
     """Whether requests leave this machine unencrypted."""
-    key_variable: str | None
+    key_origin: str
+    """Says where the key came from, as in "in OPENAI_API_KEY". Empty with no key."""
     key: str = field(repr=False)
 
     @classmethod
-    def at(cls, url: str) -> "Server":
-        """`url` is the base address, such as http://localhost:11434/v1, or that of the endpoint itself."""
+    def at(cls, url: str, key: str | None = None) -> "Server":
+        """`url` is the base address, such as http://localhost:11434/v1, or that of the endpoint itself.
+
+        With no `key`, one is read from the environment.
+        """
         try:
             parts = urlsplit(url.strip() if isinstance(url, str) else "")
             valid = parts.scheme in ("http", "https") and parts.port != 0 and parts.geturl().isprintable()
@@ -94,14 +98,15 @@ class Server:
         is_openai = (parts.scheme, parts.hostname) == ("https", "api.openai.com")
         variables = [KEY_VARIABLE] + [OPENAI_KEY_VARIABLE] * (local or is_openai)
         variable = next((name for name in variables if os.environ.get(name, "").strip()), None)
-        key = os.environ[variable].strip() if variable else ""
+        origin = "that you gave" if key else f"in {variable}" if variable else ""
+        key = (key or os.environ.get(variable or "", "")).strip()
         if not re.fullmatch(r"[!-~]*", key):
             raise InputError(
-                f"{variable} holds a space or another character that a key cannot have: set it again"
+                f"the key {origin} holds a space or another character that a key cannot have: set it again"
             )
         path = (parts.path.rstrip("/") or "/v1").removesuffix(_ENDPOINT) + _ENDPOINT
         endpoint = parts._replace(path=path, fragment="").geturl()
-        return cls(endpoint, parts.netloc, parts.scheme == "http" and not local, variable, key)
+        return cls(endpoint, parts.netloc, parts.scheme == "http" and not local, origin, key)
 
     def without_key(self, text: str) -> str:
         """Servers quote a key in their errors, escaped for JSON or for an address."""
@@ -220,12 +225,14 @@ class ChatClient:
         )
 
     def _raise_unless_transient(self, status: int, body: str) -> None:
-        host, said, variable = self.server.host, self._said(status, body), self.server.key_variable
+        host, said, origin = self.server.host, self._said(status, body), self.server.key_origin
         if status in (400, 403, 422, 451) and _FILTERED.search(body):
             raise Filtered(f"the content filter of {host} stopped the row ({said})")
         if status == 401:
-            problem = f"refused the key in {variable}" if variable else "wants a key"
-            raise LLMError(f"{host} {problem} (HTTP {status}): put one that it accepts in {KEY_VARIABLE}")
+            problem = f"refused the key {origin}" if origin else "wants a key"
+            raise LLMError(
+                f"{host} {problem} (HTTP 401): give one that it accepts, or put it in {KEY_VARIABLE}"
+            )
         if 300 <= status < 400:
             raise LLMError(
                 f"{host} redirects to another address, and rows are not sent on: give that address"

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from fewlabels.evaluation import Estimate
     from fewlabels.learning import Labels, Learner
     from fewlabels.pool import Bools, Floats, Ints
-    from fewlabels.pool.hints import Hints
+    from fewlabels.pool.rows import Hints
 
 Names: TypeAlias = Mapping[str, int | None]
 """The class number that each name stands for. None is a class that was removed."""

@@ -2,7 +2,6 @@
 
 import math
 import time
-from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
@@ -67,20 +66,21 @@ class Labeller:
         self._window = 1
         """How many requests may be under way."""
         self._failures: list[RowFailed] = []
+        self.stopped = False
+        """Set it to send no more rows."""
 
     def label(self, rows: Iterable[tuple[int, Cells]], keep: Callable[[Outcome], None]) -> None:
         """`keep` gets each outcome as it arrives, also those that are under way when the run is stopped."""
-        waiting, again = iter(rows), deque[tuple[int, Cells]]()
+        waiting, again = iter(rows), list[tuple[int, Cells]]()
         running: dict[Future[Outcome], _Sent] = {}
         with ThreadPoolExecutor(self._parallel) as threads:
             try:
                 while True:
-                    while len(running) < self._window and (
-                        row := again.popleft() if again else next(waiting, None)
-                    ):
-                        running[threads.submit(self._ask, *row)] = _Sent(
-                            row, time.monotonic(), len(running) + 1
-                        )
+                    while len(running) < self._window and not self.stopped:
+                        if not (row := again.pop() if again else next(waiting, None)):
+                            break
+                        sent = _Sent(row, time.monotonic(), place=len(running) + 1)
+                        running[threads.submit(self._ask, *row)] = sent
                     if not running:
                         return
                     future = wait(running, return_when=FIRST_COMPLETED).done.pop()

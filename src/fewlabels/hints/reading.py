@@ -23,7 +23,7 @@ from fewlabels.hints.kinds import Names, kind_of
 if TYPE_CHECKING:
     from fewlabels.answers import Answer
     from fewlabels.pool import Floats, Ints, Pool
-    from fewlabels.pool.hints import Hints
+    from fewlabels.pool.rows import Hints
 
 _MOST_SPELLINGS = _REMEMBERED = 5_000
 LONGEST_HINT = 4_000
@@ -160,7 +160,7 @@ class HintReader:
 
     def read(self, cells: HintCells, order: Iterable[Class]) -> Hints:
         """`order` lists the classes as the model's columns do."""
-        from fewlabels.pool.hints import Hints
+        from fewlabels.pool.rows import Hints
 
         columns = {each.number: column for column, each in enumerate(order)}
         task, numbers = self._classes.task, self._kind.plain_numbers(cells.texts)

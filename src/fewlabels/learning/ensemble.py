@@ -18,7 +18,7 @@ from fewlabels.learning.labels import Labels
 from fewlabels.learning.members import Stack
 from fewlabels.learning.model import Model
 from fewlabels.learning.operations import Formula, ViewMatrices, evaluate, exact_if_few, features_of
-from fewlabels.learning.priors.hints import HintGuess
+from fewlabels.learning.priors import RowGuess, first_guess
 from fewlabels.learning.ridge import basis_size, inverse_and_log_determinant
 from fewlabels.learning.self_training import SelfTraining, self_train
 from fewlabels.learning.views import Views
@@ -38,7 +38,7 @@ class ClassScores:
     """A class's score before anything is known."""
     priors: Sequence[Formula]
     """What the classes' names add to that."""
-    hints: HintGuess | None
+    hints: RowGuess | None
     stack: Formula | None
     """What the answers add to the first guess. It counts `step` times."""
     step: float
@@ -89,18 +89,17 @@ class Ensemble(Model):
         self._uses_structure = len(labels) <= len(views.positions)
         seen = views.see(rows, structure=self._uses_structure)
 
-        level = task.base_rate(targets)
-        priors = [guess for prior in labels.priors if (guess := prior.fit(views, seen, targets))]
-        other = _sum_of(priors, seen)
-        self._hints = hints = learner.hints and learner.hints.for_classes(rows, seen, targets, level, other)
-        residuals = targets - (hints.held_out if hints else level + other)
+        self._first = first = first_guess(
+            labels.priors, task.base_rate(targets), learner, rows, seen, targets
+        )
+        residuals = targets - first.held_out
         stack = Stack(learner.members(seen), seen, residuals) if len(labels) else None
         self.held_out_rows = order[: basis_size(len(labels))]
         corrections = stack.held_out if stack else 0
-        step = hints.step(residuals, corrections) if hints else 1.0
+        step = first.step(residuals, corrections)
         self.held_out = (targets - residuals)[: len(self.held_out_rows)] + step * corrections
         self._scorer = ClassScores(
-            level, priors, hints.guess if hints else None, stack.predict if stack else None, step
+            first.level, first.formulas, first.by_row, stack.predict if stack else None, step
         )
 
         sample = self._sample_rows(learner.pool)
@@ -108,9 +107,7 @@ class Ensemble(Model):
             self._scorer(sample, views.sample), (len(sample), labels.n_classes)
         )
         if not task.multi_label:  # it fits one Gaussian to each class, so the classes must exclude each other
-            refine = self_train(
-                views, self._sample_scores, rows, targets, hints.self_training if hints else 1.0
-            )
+            refine = self_train(views, self._sample_scores, rows, targets, first.self_training)
             self._scorer = replace(self._scorer, self_training=refine)
             self._sample_scores = refine(self._sample_scores, views.sample)
             self.held_out = self.held_out + refine.share * refine.lift  # they must be like the other scores
@@ -132,7 +129,7 @@ class Ensemble(Model):
     @cached_property
     def predictor(self) -> ClassPredictor:
         """Choosing a batch needs only scores, so calibration waits until this is asked for."""
-        ceiling = (1 - self.surprise) * (self._hints.ceiling if self._hints else 1)
+        ceiling = (1 - self.surprise) * self._first.ceiling
         views = self._views.formulas(structure=self._uses_structure)
         return ClassPredictor(views, self._scorer, self._coverage, self.evidence.pool_calibrator, ceiling)
 
@@ -211,7 +208,7 @@ def _ridge_weights(rows: Matrix, targets: Floats) -> Floats:
     return rows.T @ (inverse_and_log_determinant(inner_products(rows, rows), ridge)[0] @ targets)
 
 
-def _hinted_uncertainty(screen: LinearScreen, hints: HintGuess, rows: Rows) -> Floats:
+def _hinted_uncertainty(screen: LinearScreen, hints: RowGuess, rows: Rows) -> Floats:
     return screen.uncertainty(rows, hints.own_part(rows))
 
 

@@ -1,15 +1,17 @@
 """Fits models to one pool, and keeps what does not depend on the labels between rounds."""
 
 from collections.abc import Callable
+from copy import copy
 from functools import cached_property
-from typing import Any
+from typing import Any, Self, TypeVar
 
 from fewlabels.errors import InputError, require_whole_number
 from fewlabels.learning.labels import Labels
 from fewlabels.learning.members import Members, default_members
-from fewlabels.learning.priors.hints import HintPrior
 from fewlabels.learning.views import Views
 from fewlabels.pool import Pool
+
+T = TypeVar("T")
 
 
 class Learner:
@@ -33,16 +35,24 @@ class Learner:
         self.seed = seed
         self.members = members
         self._fit_views = fit_views
+        self._kept: dict[Callable[..., object], Any] = {}
         self._last: tuple[Labels, Any] | None = None
 
     @cached_property
     def views(self) -> Views:
         return self._fit_views(self.pool, self.seed)
 
-    @cached_property
-    def hints(self) -> HintPrior | None:
-        """What the default model makes of the pool's hints, where it has any."""
-        return HintPrior(self) if any(hints.codes.any() for hints in self.pool.hints.values()) else None
+    def kept(self, make: Callable[[Self], T]) -> T:
+        """`make(self)`, worked out once. It is for a prior's work that needs no answers."""
+        if make not in self._kept:
+            self._kept[make] = make(self)
+        return self._kept[make]
+
+    def without_hints(self) -> Self:
+        """A learner of the same rows that sees none of their hints, but keeps what was learnt from them."""
+        other = copy(self)
+        other.pool, other.hinted, other._last = self.pool.with_hints({}), self.hinted, None
+        return other
 
     @cached_property
     def hinted(self) -> bool:

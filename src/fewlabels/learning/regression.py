@@ -24,7 +24,7 @@ from fewlabels.learning.operations import (
     exact_if_few,
     features_of,
 )
-from fewlabels.learning.priors.hints import HintGuess
+from fewlabels.learning.priors import RowGuess, first_guess
 from fewlabels.learning.views import SMOOTHED_VIEWS
 from fewlabels.pool import Floats, Ints, Rows
 
@@ -68,7 +68,7 @@ class NumberPredictor(NumberModel):
 
     thread_safe = True
     views: Mapping[str, Formula]
-    hints: HintGuess | None
+    hints: RowGuess | None
     mean: float
     spread: float
     bounds: Clip
@@ -117,8 +117,9 @@ class RegressionEnsemble(NumberModel):
         has_smoothed = not views.sample.keys().isdisjoint(SMOOTHED_VIEWS)
         self._uses_structure = has_smoothed and len(labels) <= len(views.positions)
         seen = views.see(rows, structure=self._uses_structure)
-        self._hints = hints = learner.hints and learner.hints.for_numbers(rows, seen, values)
-        guess, formulas = hints.guess if hints else None, views.formulas(structure=self._uses_structure)
+        level = float(values.mean()) if len(values) else 0.0
+        self._first = first_guess(labels.priors, level, learner, rows, seen, values)
+        guess, formulas = self._first.by_row, views.formulas(structure=self._uses_structure)
         self._predictor = NumberPredictor(
             formulas, guess, 0.0, guess.spread if guess else 1.0, Clip(-np.inf, np.inf)
         )
@@ -145,12 +146,12 @@ class RegressionEnsemble(NumberModel):
 
     def _fit(self, learner: Learner, seen: ViewMatrices, values: Floats) -> None:
         mean, spread = float(values.mean()), float(values.std()) or self._predictor.spread
-        first = self._hints.held_out if self._hints else np.full_like(values, mean)
+        first = self._first.held_out
         residuals = values - first
         unit = float(np.sqrt(np.square(residuals).mean())) or 1.0
         stack = Stack(for_numbers(learner.members(seen), seen), seen, residuals / unit, PULL_IN_ROWS)
         corrections = unit * stack.held_out
-        step = self._hints.step(residuals, corrections) if self._hints else 1.0
+        step = self._first.step(residuals, corrections)
         bounds = Clip(*bounds_of(values)) if np.ptp(values) else self._predictor.bounds
         self.held_out = bounds((first[: len(corrections)] + step * corrections)[:, 0])
         step *= unit if residuals.any() else 0.0

@@ -7,8 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from fewlabels.pool.hints import Hints
-from fewlabels.pool.rows import Ints, Part, Rows
+from fewlabels.pool.rows import Hints, Ints, Part, Rows
 from fewlabels.pool.sources import Source, read
 from fewlabels.pool.threads import map_on_threads
 

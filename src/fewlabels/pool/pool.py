@@ -10,9 +10,8 @@ import numpy as np
 
 from fewlabels.pool.blocks import BlockReader, map_locally
 from fewlabels.pool.cluster import Chunks, is_dask
-from fewlabels.pool.hints import Hints
 from fewlabels.pool.ranking import Ranking, merge_rankings, score_block
-from fewlabels.pool.rows import Floats, Ints, Part, Rows
+from fewlabels.pool.rows import Floats, Hints, Ints, Part, Rows
 from fewlabels.pool.sources import Source, with_row_cache
 
 T = TypeVar("T")

@@ -24,7 +24,7 @@ from fewlabels.project.hints import require_source, write
 from fewlabels.project.model_cache import ModelCache
 from fewlabels.store import hints as stored
 from fewlabels.store.ledger import Snapshot
-from fewlabels.store.settings import COLUMNS
+from fewlabels.store.settings import COLUMNS, GUIDELINES
 from fewlabels.store.workspace import Workspace
 from fewlabels.strategies import choose
 from fewlabels.wording import counted
@@ -50,6 +50,8 @@ class LLMOptions:
     parallel: int = 8
     timeout: float = 60.0
     proxy: str | None = None
+    key: str | None = field(default=None, repr=False)
+    progress: Callable[[int, int], object] | None = None
 
     def __post_init__(self) -> None:
         require_whole_number("number of rows", self.n or 0)
@@ -115,7 +117,7 @@ def ask_llm(
     options: LLMOptions,
     confirm: Callable[[Plan], bool] | None = None,
 ) -> Asked:
-    server = Server.at(url)
+    server = Server.at(url, options.key)
     if not isinstance(model, str) or not model.strip():
         raise InputError(f"{model!r} is not a model's name: give the name that the server uses")
     with workspace.blobs.lock("llm", timeout=0) as won:
@@ -146,10 +148,12 @@ class _Run:
         self._is_open[examples] = False
         classes, rules = snapshot.class_list, kind_of(workspace.task)
         labels = [rules.as_reply(classes.label(snapshot.answers[at].classes)) for at in examples.tolist()]
+        self._guidelines = workspace.store.get(GUIDELINES)
+        instructions = "\n\n".join(filter(None, [self._guidelines, options.instructions]))
         self.prompt = Prompt(
-            *rules.question(classes, snapshot.classes, bool(options.instructions or labels)),
+            *rules.question(classes, snapshot.classes, bool(instructions or labels)),
             examples=[(cells, label) for (_, cells), label in zip(self._rows(examples), labels, strict=True)],
-            instructions=options.instructions,
+            instructions=instructions,
         )
 
     def wanted(self) -> int:
@@ -166,22 +170,28 @@ class _Run:
             f"Columns: {listed(self._columns, len(self._columns))}."
             + f" Each request also shows {counted(len(self.prompt.examples), 'answered row')}."
             * bool(self.prompt.examples)
-            + f" The key in {server.key_variable} goes with them." * bool(server.key)
+            + " The guidelines go with each request." * bool(self._guidelines)
+            + f" The key {server.key_origin} goes with them." * bool(server.key)
             + " They go through your proxy." * bool(self._options.proxy)
             + " The connection is not encrypted." * server.exposed
         )
         return Plan(server.host, rows, tokens, text)
 
     def ask(self, labeller: Labeller) -> None:
-        with embedding_bar(self.wanted(), title="Asking") as advance:
+        total, progress = self.wanted(), self._options.progress
+        with embedding_bar(total, title="Asking") as advance:
 
             def keep(outcome: Outcome) -> None:
                 self._store(outcome)
                 advance(1)
+                if progress and progress(self.asked.hints + len(self.asked.failed), total) is False:
+                    labeller.stopped = True
 
             try:
                 for positions in self._rounds():
                     labeller.label(self._rows(positions), keep)
+                    if labeller.stopped:
+                        return
                 if self.asked.failed and not self.asked.hints:
                     raise LLMError(next(iter(self.asked.failed.values())))
             except LLMError as error:

@@ -13,9 +13,8 @@ import numpy as np
 import pandas as pd
 
 from fewlabels.answers.form import as_cell
-from fewlabels.data import Dataset, positions_of
+from fewlabels.data import positions_of
 from fewlabels.errors import InputError, unknown_argument
-from fewlabels.hints.files import read_hint_file
 from fewlabels.hints.kinds import Names
 from fewlabels.hints.reading import HintCells, HintReader, start_classes, unread_note
 from fewlabels.store import hints as stored
@@ -26,6 +25,7 @@ from fewlabels.store.workspace import Workspace
 
 if TYPE_CHECKING:
     from fewlabels.answers.classes import ClassList
+    from fewlabels.data import Dataset
     from fewlabels.pool import Ints, Pool
     from fewlabels.store.ledger import Snapshot
 
@@ -41,6 +41,8 @@ def set_hints(workspace: Workspace, hints: Any, confidence: Any, source: str | N
     notes = []
     if isinstance(hints, str | PathLike):
         source = Path(Path(hints).name.removesuffix(".gz")).stem if source is None else source
+        from fewlabels.hints.files import read_hint_file
+
         roles = {name: role for name, role, *_ in workspace.store.get(COLUMNS)}
         hints, stated, note = read_hint_file(Path(hints), workspace.contents(), roles, **reading)
         notes.append(note)

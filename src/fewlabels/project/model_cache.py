@@ -12,9 +12,9 @@ import numpy as np
 from fewlabels.answers.classes import Class
 from fewlabels.errors import InputError
 from fewlabels.features import Featurizer
+from fewlabels.hints.prior import hint_priors
 from fewlabels.learning import Labels, Learner, predict
-from fewlabels.learning.priors import Prior
-from fewlabels.learning.priors.class_names import name_priors
+from fewlabels.learning.priors import Prior, name_priors
 from fewlabels.pool import Ints
 from fewlabels.project.cache import digest
 from fewlabels.project.features import EncodedRows, Features
@@ -110,7 +110,7 @@ class ModelCache:
                 self._learner = Learner(
                     pool, self._estimator, self.workspace.seed, fit_views=partial(features.views, ready)
                 )
-            priors = self._name_priors(features, snapshot.classes)
+            priors = (*self._name_priors(features, snapshot.classes), *hint_priors(pool))
             yield TrainingSet(
                 self._learner,
                 labels_of(snapshot, ready.positions, priors),

@@ -14,6 +14,8 @@ import numpy as np
 
 from fewlabels import archive
 from fewlabels.answers import TASKS
+from fewlabels.hints.hint_model import HintModel
+from fewlabels.hints.prior import HintGuess
 from fewlabels.learning import Model, NumberModel
 from fewlabels.learning import operations as ops
 from fewlabels.learning.calibration import HeldOutScores
@@ -30,8 +32,6 @@ from fewlabels.learning.operations import (
     UnitLength,
     WeightedSum,
 )
-from fewlabels.learning.priors.hints import HintGuess
-from fewlabels.learning.priors.opinion import HintModel
 from fewlabels.learning.regression import ErrorScale, NumberPredictor
 from fewlabels.learning.self_training import SelfTraining
 from fewlabels.learning.user_model import ClassShares

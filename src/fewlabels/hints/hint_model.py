@@ -1,4 +1,4 @@
-"""A second opinion on each hint: what the other rows' hints say of a row like this one."""
+"""Predicts a row's hint from its features. Where the two differ, the hint is likelier to be wrong."""
 
 from __future__ import annotations
 
@@ -15,13 +15,13 @@ from fewlabels.learning.members import Stack, kernel_member
 from fewlabels.learning.operations import Formula, ViewMatrices
 from fewlabels.learning.views import LARGE_POOL
 from fewlabels.pool import Floats, Ints, Rows
-from fewlabels.pool.hints import Hints
+from fewlabels.pool.rows import Hints
 
 if TYPE_CHECKING:
     from fewlabels.learning import Learner
 
-MOST_TAUGHT, MOST_TAUGHT_OF_LARGE_POOL = 2_500, 1_500
-HINTS_FOR_HALF_CREDIT, LEAST_CREDIT = 10, 0.05
+MOST_FITTED, MOST_FITTED_OF_LARGE_POOL = 2_500, 1_500
+HINTS_FOR_HALF_RELIABILITY, LEAST_RELIABILITY = 10, 0.05
 SLOPE_PULL = 1.0
 WIDTHS_BEYOND = 3
 PATTERN_SIGNIFICANCE, HINTS_TO_SHOW_PATTERN = 4.0, 200
@@ -117,9 +117,13 @@ class HintModel:
         return np.concatenate([np.full(self.width, self.spread), np.ones(len(self.texts))])
 
 
-def fit_hint_model(learner: Learner, source: str) -> HintModel:
+def fit_hint_models(learner: Learner) -> list[HintModel]:
+    return [_fit(learner, source) for source, hints in learner.pool.hints.items() if hints.codes.any()]
+
+
+def _fit(learner: Learner, source: str) -> HintModel:
     hints = learner.pool.hints[source]
-    positions = _taught(learner, hints)
+    positions = _sample(learner, hints)
     model = _encoding(source, hints[positions])
     targets = model.standardised(model.encode(hints[positions]))
     views, rows = learner.views, learner.pool.take(positions)
@@ -142,14 +146,14 @@ def fit_hint_model(learner: Learner, source: str) -> HintModel:
     return replace(model, stack=stack.predict, slope=slope, held_out=held_out, noise_probability=noise)
 
 
-def _encoding(source: str, taught: Hints) -> HintModel:
+def _encoding(source: str, sample: Hints) -> HintModel:
     """A model that can encode these hints, and expects their mean of every row."""
-    readable = taught.readable[taught.codes]
-    answers = taught.targets[taught.codes[readable]]
+    readable = sample.readable[sample.codes]
+    answers = sample.targets[sample.codes[readable]]
     bounds = _plausible(answers)
-    texts, counts = np.unique(taught.texts[taught.codes[~readable]], return_counts=True)
+    texts, counts = np.unique(sample.texts[sample.codes[~readable]], return_counts=True)
     common = np.argsort(-counts, kind="stable")[:MOST_TEXTS]
-    stated = taught.confidence[~np.isnan(taught.confidence)]
+    stated = sample.confidence[~np.isnan(sample.confidence)]
     model = HintModel(
         source,
         bounds,
@@ -159,11 +163,13 @@ def _encoding(source: str, taught: Hints) -> HintModel:
         readable_share=float(readable.mean()),
         readable_rows=len(answers),
     )
-    encoded = model.encode(taught)
+    encoded = model.encode(sample)
     varied = bool((encoded != encoded[0]).any())
     return replace(
         model,
-        reliability=max(varied * len(encoded) / (len(encoded) + HINTS_FOR_HALF_CREDIT), LEAST_CREDIT),
+        reliability=max(
+            varied * len(encoded) / (len(encoded) + HINTS_FOR_HALF_RELIABILITY), LEAST_RELIABILITY
+        ),
         mean=encoded.mean(axis=0),
         spread=varied * float(np.sqrt(encoded[:, : model.width].var(axis=0).sum())) or 1.0,
     )
@@ -178,10 +184,10 @@ def _plausible(answers: np.ndarray) -> tuple[float, float]:
     return (float(inner[0] - reach), float(inner[-1] + reach)) if reach else (-np.inf, np.inf)
 
 
-def _taught(learner: Learner, hints: Hints) -> Ints:
-    """A random part of the rows that have a hint. Where most rows lack one, the opinion is all they have."""
+def _sample(learner: Learner, hints: Hints) -> Ints:
+    """A random part of the rows that have a hint. Where most rows lack one, this model is all they have."""
     hinted = np.flatnonzero(hints.codes)
     most = (
-        MOST_TAUGHT if len(hints) <= LARGE_POOL or len(hinted) < len(hints) / 2 else MOST_TAUGHT_OF_LARGE_POOL
+        MOST_FITTED if len(hints) <= LARGE_POOL or len(hinted) < len(hints) / 2 else MOST_FITTED_OF_LARGE_POOL
     )
     return np.random.default_rng([learner.seed, 4]).choice(hinted, min(len(hinted), most), replace=False)

@@ -1,3 +1,0 @@
-from fewlabels.hints.reading import HintCells, with_hints
-
-__all__ = ["HintCells", "with_hints"]
