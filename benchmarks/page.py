@@ -91,7 +91,9 @@ class Client(threading.Thread):
 
     def run(self):
         self.wait_for_a_row()
-        keys = {each["name"]: each["key"] for each in self._request("GET", "state")["classes"]}
+        keys = {
+            each["name"]: each["key"] for each in self._request("GET", "state")["questions"][0]["classes"]
+        }
         due = state_due = time.perf_counter()
         while not self._done.wait(max(0, due - time.perf_counter())):
             id_, failures, started = self._queue[0], self._failures, time.perf_counter()

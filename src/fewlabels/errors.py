@@ -1,7 +1,8 @@
 """The error that every part of fewlabels raises for bad input, and helpers for its messages."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from contextvars import ContextVar
 from difflib import get_close_matches
 from numbers import Integral
 
@@ -12,10 +13,19 @@ _SHARED_ARGUMENTS = (
     *("seed", "overlap", "overwrite", "probabilities"),
 )
 _on_command_line = False
+_controls: ContextVar[Mapping[str, str] | None] = ContextVar("controls", default=None)
 
 
 class InputError(ValueError):
     """Input that cannot be used. The message is one line that names the cause and the remedy."""
+
+
+class StrayLabels(InputError):
+    """Labels in the data that are not among the declared classes. `counts` has the rows of each."""
+
+    def __init__(self, message: str, counts: Mapping[str, int] | None = None) -> None:
+        super().__init__(message)
+        self.counts = dict(counts or {})
 
 
 class InputWarning(UserWarning):
@@ -28,7 +38,9 @@ def require_whole_number(name: str, value: object) -> None:
 
 
 def option(argument: str, flag: str | None = None) -> str:
-    """An option's name for a message: the flag while a command runs, and otherwise the Python argument."""
+    """An option's name for a message: the page's control, a command's flag, or else the Python argument."""
+    if (controls := _controls.get()) and argument in controls:
+        return f"“{controls[argument]}”"
     return (flag or f"--{argument.replace('_', '-')}") if _on_command_line else argument
 
 
@@ -41,6 +53,16 @@ def naming_flags() -> Iterator[None]:
         yield
     finally:
         _on_command_line = before
+
+
+@contextmanager
+def naming_controls(controls: Mapping[str, str]) -> Iterator[None]:
+    """Inside this block, in this thread, `option` gives these names, by argument."""
+    token = _controls.set(controls)
+    try:
+        yield
+    finally:
+        _controls.reset(token)
 
 
 class UnknownArgument(InputError, TypeError):

@@ -45,6 +45,7 @@ class Tab:
 
     def __init__(self, page):
         self.page = page
+        self.last_key = None
 
     def __getattr__(self, name):
         return getattr(self.page, name)
@@ -57,6 +58,9 @@ class Tab:
     def press(self, *keys):
         """Returns the row that the keys were for, once another has taken its place."""
         row = self.row
+        if keys[0] == self.last_key:
+            self.wait_for_timeout(350)  # or the page takes it for a bounce of the key
+        self.last_key = keys[-1]
         for key in keys:
             self.keyboard.press(key)
         self.leaves(row)
@@ -108,9 +112,12 @@ class Person:
     def answer(self, id_, *names, action="answer", **values):
         return self.act(action, id_, label=[self.key(name) for name in names], **values)
 
+    def question(self, place=0):
+        return self.get("state").json()["questions"][place]
+
     def key(self, name):
         if name not in self._keys:
-            self._keys |= {each["name"]: each["key"] for each in self.get("state").json()["classes"]}
+            self._keys |= {each["name"]: each["key"] for each in self.question()["classes"]}
         return self._keys[name]
 
 

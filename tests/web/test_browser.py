@@ -91,10 +91,14 @@ def test_markup_stays_text_in_every_view(serve, make, visit):
 def test_a_picture_at_phone_width(serve, make, visit, tmp_path):
     imsave(tmp_path / "wide.png", [[0, 1] * 600] * 8)
     rows = pd.DataFrame({"file": "wide.png", "text": [f"{'unbroken' * 40} {i}" for i in range(9)]})
-    project = make(rows)
+    project = make(rows, ["other", "Rechnungsangelegenheiten", *"abcdefghij"])
     page = visit(serve(project, images=tmp_path), viewport={"width": 340, "height": 640}, has_touch=True)
     expect(page.locator("article img")).to_have_js_property("naturalWidth", 1200)
     expect(page.get_by_role("button", name="other")).to_be_in_viewport()
+    picture, answers = (page.locator(part).bounding_box() for part in ("article img", ".answering"))
+    assert picture["y"] + picture["height"] <= answers["y"]
+    heights = page.locator(".option .name").evaluate_all("all => all.map(it => it.offsetHeight)")
+    assert len(set(heights)) == 1  # no name is broken
     page.get_by_role("button", name="other").tap()
     expect(page.locator("#count")).to_have_text("1 labelled")
     for view, content in {"Progress": ".verdict", "Review": ".entry", "Label": "article"}.items():

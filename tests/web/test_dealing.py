@@ -34,7 +34,7 @@ def test_overlap_gives_rows_to_two_people(serve, make):
     for place, id_ in enumerate(both):
         ana.answer(id_, "bug")
         bo.answer(id_, "bug" if place else "other")
-    assert bo.get("state").json()["agreement"] == {"rows": 5, "share": 0.8}
+    assert bo.question()["agreement"] == {"rows": 5, "share": 0.8}
 
 
 def test_an_action_sent_twice_counts_once(serve, project):
@@ -126,7 +126,7 @@ def test_ids_and_classes_keep_their_form(serve, make, id_):
     project = make(rows, classes=[1, "01", True])
     ana = serve(project)
     assert set(ana.rows()) == {str(id_), str(other)}
-    keys = [each["key"] for each in ana.get("state").json()["classes"]]
+    keys = [each["key"] for each in ana.question()["classes"]]
     for key, name in zip(keys, project.classes, strict=True):
         ana.act("answer", id_, label=[key])
         assert repr(project.labels().to_dict()) == repr({id_: name})

@@ -88,3 +88,26 @@ def test_a_check_is_shown_is_not_doubled_and_outlasts_a_break(serve, project, vi
     expect(other.locator(".chip.checked")).to_be_visible()
     expect(other.locator(".chart .checked title")).to_contain_text("90 labels")
     expect(other.locator(".panel", has_text="Shares").locator("tbody tr")).to_have_count(3)
+
+
+def test_search_finds_a_row_by_its_title_ignores_hints_and_keeps_its_query(serve, make, tickets, visit):
+    project = make(tickets.assign(gpt="bug"), hint_column="gpt")
+    project.skip([133], "bo")
+    page = visit(serve(project), "#review/search")
+    page.get_by_role("searchbox").fill("bug")
+    expect(page.get_by_text("No row has all of those words")).to_be_visible()
+    page.get_by_role("searchbox").fill("Row 133")
+    page.go("History")
+    page.go("Search")
+    expect(page.get_by_role("searchbox")).to_have_value("Row 133")
+    expect(page.locator(".entry", has_text="ticket 133 says").locator(".chip")).to_have_text("skipped")
+
+
+def test_a_check_starts_with_its_own_rows_and_progress_leads_to_doubted_answers(serve, project, visit, truth):
+    project.tell({id_: truth(id_) for id_ in range(60)} | {3: "bug"}, "bo")
+    page = visit(serve(project))
+    page.press("s")
+    page.go("Progress")
+    expect(page.get_by_role("link", name="Look at 1 answer that the model doubts")).to_be_visible()
+    page.button("Check with").click()
+    assert project.measuring([page.row])

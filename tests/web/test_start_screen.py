@@ -100,6 +100,47 @@ def test_a_question_about_the_labels_and_an_option(start, visit, tickets, tmp_pa
     assert Project.open(tmp_path / "tickets.fewlabels").status().classes == {"bug": 10, "other": 0}
 
 
+def test_a_stray_label_is_settled_with_a_button_and_no_message_names_an_option(
+    start, visit, tickets, tmp_path
+):
+    tickets.assign(label=pd.Series(["bug", "other", "bgu"])).to_csv(tmp_path / "tickets.csv", index=False)
+    page = visit(start("--classes", "bug,other").people[0])
+    page.button("tickets.csv").click()
+    page.get_by_text("More options").click()
+    page.get_by_label("Header row").fill("999")
+    page.keyboard.press("Tab")
+    expect(page.locator(".question")).to_contain_text("“Header row” 999 is past the end")
+    page.button("Begin").click()
+    expect(page.locator(".question")).to_contain_text("“bgu” (1 row)")
+    assert "--" not in page.locator("main").inner_text()
+    page.button("Read it as bug").click()
+    page.button("Begin").click()
+    page.wait_for_selector("article")
+    assert Project.open(tmp_path / "tickets.fewlabels").status().classes == {"bug": 2, "other": 1}
+
+
+def test_typed_classes_are_read_as_meant_and_the_form_outlasts_a_reload(start, visit, tickets, tmp_path):
+    tickets.assign(label="old").to_csv(tmp_path / "tickets.csv", index=False)
+    page = visit(start("--goal", "accuracy:at_least=0.9").people[0])
+    page.button("tickets.csv").click()
+    set_role(page, "label", "text")
+    typings = {
+        "billing: invoices, charges and refunds": ["billing"],
+        "spam, Spam, ham": ["spam", "ham"],
+        "spam: adverts, ham: normal": ["spam", "ham"],
+    }
+    for typed, names in typings.items():
+        page.get_by_label("Classes", exact=True).fill(typed)
+        expect(page.locator(".chip")).to_have_text(names)
+    page.reload()
+    expect(page.get_by_label("Role of label")).to_have_value("text")
+    page.button("Begin").click()
+    page.wait_for_selector("article")
+    project = Project.open(tmp_path / "tickets.fewlabels")
+    assert (project.descriptions, len(project.labels())) == ({"spam": "adverts", "ham": "normal"}, 0)
+    assert project.goal == "accuracy:at_least=0.9"
+
+
 def test_a_download_is_announced_before_it_starts(command, visit, tmp_path, monkeypatch):
     monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / ".empty"))
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")

@@ -145,9 +145,9 @@ def test_hints_are_hidden_until_asked_for_and_then_judged(serve, make, tickets, 
     page.go("Progress")
     expect(page.locator("tr", has_text="gpt")).to_contain_text("bug instead of billing")
     page.go("See the rows where a hint is overruled")
-    expect(page.locator(".entry").first).to_contain_text(re.compile(r"gpt says bug.*% confidence"))
-    by_model = (project.overruled()["label_source"] == "model").sum()
-    expect(page.get_by_text(f"{by_model} rows.")).to_be_visible()
+    expect(page.locator(".entry").last).to_contain_text(re.compile(r"gpt says bug.*% confidence"))
+    expect(page.get_by_text(f"{len(project.overruled())} rows.")).to_be_visible()
+    expect(page.locator(".entry", has_text="ticket 6 says").locator(".chip")).to_have_text("billing")
 
 
 def test_a_goal_is_set_followed_and_reported(serve, project, visit, truth, tickets):
@@ -156,10 +156,11 @@ def test_a_goal_is_set_followed_and_reported(serve, project, visit, truth, ticke
     page.button("Set a goal").click()
     page.get_by_label("Goal", exact=True).and_(page.locator("select")).select_option("find")
     page.get_by_label("Class to find").select_option("bug")
-    page.get_by_label("Target").fill("800")
-    page.button("Save").click()
-    expect(page.locator("dialog input:invalid")).to_be_focused()
-    page.pause()
+    for slip in ("800", "0.95"):
+        page.get_by_label("Target").fill(slip)
+        page.button("Save").click()
+        expect(page.locator("dialog input:invalid")).to_be_focused()
+        page.pause()
     page.get_by_label("Target").fill("80")
     page.button("Save").click()
     expect(page.get_by_text("The goal is not met yet")).to_be_visible()
@@ -167,6 +168,11 @@ def test_a_goal_is_set_followed_and_reported(serve, project, visit, truth, ticke
         project.tell({id_: truth(id_) for id_ in project.ask(30, "bo").ids}, "bo")
     expect(page.locator(".goal-text")).to_have_text(goal.text)
     expect(page.get_by_role("img", name="found in")).to_be_visible()
+    expect(page.locator(".headline, th:text-is('Recall')")).to_have_count(0)  # the model's, not the goal's
+    page.button("Change the goal").click()
+    expect(page.get_by_label("Class to find")).to_have_value("bug")
+    expect(page.get_by_label("Target")).to_have_value("80")
+    page.keyboard.press("Escape")
 
     def download(words):
         with page.expect_download() as downloaded:

@@ -1,7 +1,10 @@
 """In Chromium: nothing is stored that was not meant, and nothing that was meant is lost."""
 
+import re
 import time
 
+import pandas as pd
+from PIL import Image
 from playwright.sync_api import expect
 
 from fewlabels.web.pacing import BATCH, FIRST_HAND
@@ -227,3 +230,112 @@ def test_typing_in_a_dialog_confirms_no_page_of_the_grid_behind_it(serve, projec
     page.saved()
     assert project.status().people == {"bo": 12}
     expect(page.get_by_text("Added sales")).to_be_visible()
+
+
+def test_a_key_pressed_twice_answers_once(serve, make, visit):
+    project = make(multi_label=True)
+    page = visit(serve(project))
+    row = page.row
+    page.keyboard.press("1")
+    session, now = page.context.new_cdp_session(page.page), time.time()
+    for at in (now, now + 0.13):
+        for kind in ("keyDown", "keyUp"):
+            session.send("Input.dispatchKeyEvent", {"type": kind, "key": "Enter", "timestamp": at})
+        page.leaves(row)
+    page.pause()
+    page.saved()
+    assert told(project) == [[row, ["billing"]]]
+
+
+def test_three_deliberate_clicks_on_undo_undo_three_answers(serve, project, visit):
+    page = visit(serve(project))
+    first, *_ = map(page.press, "1231")
+    page.mouse.move(*centre(page.button("Undo")))
+    for count in (1, 2, 3):  # the browser counts them as one triple click
+        page.mouse.down(click_count=count)
+        page.mouse.up(click_count=count)
+        page.wait_for_timeout(420)
+    page.saved()
+    assert project.labels().to_dict() == {first: "billing"}
+
+
+def test_a_tile_marked_wrong_is_asked_alone_after_a_reload(serve, project, visit, truth):
+    project.tell({id_: truth(id_) for id_ in range(12)}, "bo")
+    page = visit(serve(project), "#grid")
+    marked = page.locator(".tile").first.get_attribute("data-row")
+    page.locator(".tile").first.click()
+    page.reload()
+    expect(page.locator("main article")).to_have_attribute("data-row", marked)
+    page.press("s")
+    page.wait_for_selector(".tile")
+    expect(page.locator(f".tile[data-row='{marked}']")).to_have_count(0)
+
+
+def test_pictures_come_back_after_a_lost_connection_and_nothing_blank_is_answered(
+    serve, make, tickets, visit, truth, tmp_path
+):
+    Image.new("L", (30, 20)).save(tmp_path / "a.png")
+    project = make(tickets.assign(file="a.png"), ignore=["file"])
+    project.tell({id_: truth(id_) for id_ in range(12)}, "bo")
+    page = visit(serve(project, images=tmp_path), "#progress")
+    page.route("**/image?*", lambda route: route.abort())
+    for screen, words, key in (
+        ("Label", "when the connection is back", "1"),
+        ("Grid", "Waiting for", "Enter"),
+    ):
+        page.go(screen)
+        expect(page.locator("main").get_by_text(words).locator("visible=true")).to_be_visible()
+        page.pause()
+        page.keyboard.press(key)
+    page.saved()
+    assert len(project.labels()) == 12
+    page.unroute("**/image?*")
+    expect(page.button("Confirm")).to_be_enabled()
+    assert page.locator(".tile img").evaluate_all("all => all.every(it => it.naturalWidth === 30)")
+
+
+def test_the_grid_follows_a_merge_and_counts_each_unsaved_row(serve, project, visit, truth):
+    project.tell({id_: truth(id_) for id_ in range(12)}, "bo")
+    page = visit(serve(project), "#grid")
+    merged = page.locator(".grid-view h2 strong").inner_text()
+    project.merge_classes(merged, into=next(name for name in project.classes if name != merged))
+    expect(page.locator(".grid-view h2 strong:visible")).not_to_have_text(merged)
+    expect(page.locator(".grid-view h2 strong:visible")).to_have_text(re.compile("|".join(project.classes)))
+    page.pause()
+    tiles = page.locator(".tile").count()
+    page.context.set_offline(True)
+    page.keyboard.press("Enter")
+    expect(page.locator("#saved")).to_have_text(f"{tiles} unsaved")
+
+
+def test_undo_after_a_merge_saves_only_what_is_ticked(serve, make, visit):
+    project = make(multi_label=True)
+    page = visit(serve(project))
+    row = page.press("1", "2", "Enter")
+    page.saved()
+    project.merge_classes("bug", into="other")
+    expect(page.locator(".option")).to_have_count(2)
+    page.press("u")
+    expect(page.locator("[aria-pressed=true] .name")).to_have_text(["billing"])
+    assert page.press("Enter") == row
+    page.saved()
+    assert project.labels().to_dict() == {row: ["billing"]}
+
+
+def test_each_number_refused_after_working_offline_comes_back_with_its_reason(serve, make, visit):
+    project = make(pd.DataFrame({"width": [i / 7 for i in range(50)]}), None, regression=True)
+    page = visit(serve(project))
+    page.wait_for_selector("article")
+    page.context.set_offline(True)
+    expect(page.locator("#trouble")).to_be_visible()
+    typed = {page.press(*number, "Enter"): number for number in ("1,234", "5,678")}
+    page.context.set_offline(False)
+    expect(page.locator("#toasts p")).to_have_count(2)
+    for row, number in typed.items():
+        expect(page.locator("main article")).to_have_attribute("data-row", str(row))
+        expect(page.locator(".number .error")).to_contain_text(number)
+        expect(page.get_by_label("Number", exact=True)).to_have_value(number)
+        page.pause()
+        page.press("Control+a", "7", "Enter")
+    page.saved()
+    assert project.labels().to_dict() == dict.fromkeys(typed, 7)

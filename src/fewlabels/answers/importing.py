@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from fewlabels.answers.classes import Class, ClassList
 from fewlabels.answers.spelling import NONE, as_number, folded, is_skip
-from fewlabels.errors import InputError, option
+from fewlabels.errors import InputError, StrayLabels, option
 
 if TYPE_CHECKING:
     from fewlabels.answers.classification import Classification
@@ -66,10 +66,11 @@ def import_classes(
     if strays := [spelling for spelling in in_order if found[spelling] is _Fate.STRAY]:
         listed = ", ".join(f"{stray.value!r:.60} ({counts[stray]:,})" for stray in strays[:LISTED])
         more = f" and {len(strays) - LISTED:,} more" if len(strays) > LISTED else ""
-        raise InputError(
+        raise StrayLabels(
             f"some labels in the data are not among the classes: {listed}{more}. Declare them, or use "
             f"{option('label_map', '--map-label OLD=NEW')} to rename each. To drop them all, "
-            "map * to nothing"
+            "map * to nothing",
+            {str(stray.value): counts[stray] for stray in strays},
         )
     answers = {}
     for position, spellings in rows.items():

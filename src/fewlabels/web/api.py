@@ -16,7 +16,7 @@ from starlette.routing import Route
 
 from fewlabels.data.files.own_columns import RIS_RECORD
 from fewlabels.errors import InputError
-from fewlabels.project import Project
+from fewlabels.project import Project, Status
 from fewlabels.web import listings
 from fewlabels.web.assessor import Assessor
 from fewlabels.web.calls import Call, routes_for
@@ -26,7 +26,7 @@ from fewlabels.web.links import read_links
 from fewlabels.web.prefetcher import Prefetcher
 from fewlabels.web.settings import PageSettings
 from fewlabels.web.turns import Turns
-from fewlabels.web.wire import LabelWriter, plain
+from fewlabels.web.wire import LabelWriter, goal_settings, plain
 from fewlabels.web.worker import Runner
 
 CHECK_ROWS = 100
@@ -85,11 +85,22 @@ class Api:
             "project": self._name,
             # Names a browser's unsent answers, so that they go only to this project, under this name.
             "seat": _digest(self._page_id, call.person.casefold()),
-            "formerSeat": _digest(project.path, call.person),  # as in 0.1.0
             "now": time.time(),
             "person": call.person,
             "isOwner": call.link.is_owner,
+            "holders": list(status.pending_by.items()),
+            "labelled": status.labelled,
+            "check": plain(status.check),
+            "hasReferences": any(name == RIS_RECORD for name, _, _ in project.columns),
+            "questions": [self._question_state(status)],
+        }
+
+    def _question_state(self, status: Status) -> dict[str, Any]:
+        project = self._project
+        return {
+            "name": "label",
             "task": project.task.name,
+            "onlyIf": {},
             "rows": status.rows,
             "labelled": status.labelled,
             "imported": status.imported,
@@ -104,13 +115,11 @@ class Api:
                 for each in project.class_list
             ],
             "people": list(status.people.items()),
-            "holders": list(status.pending_by.items()),
             "conflicts": len(status.conflicts),
             "agreement": plain(status.agreement),
-            "check": plain(status.check),
             "goalSpec": project.goal,
+            "goalSettings": plain(goal_settings(project.goal)),
             "hasHints": bool(project.hint_sources),
-            "hasReferences": any(name == RIS_RECORD for name, _, _ in project.columns),
         } | self._assessor.verdict(status)
 
     def preparation(self, _call: Call) -> dict[str, int]:
@@ -125,7 +134,9 @@ class Api:
         write, standing = LabelWriter(self._project), self._project.standing(ids).to_dict("records")
         return {
             "card": vars(self._maker.cards(ids)[0]),
-            "standing": plain(standing[0] | {"label": write(standing[0]["label"])}) if standing else None,
+            "standing": {"label": plain(standing[0] | {"label": write(standing[0]["label"])})}
+            if standing
+            else {},
         }
 
     def guesses(self, call: Call) -> dict[str, Any]:

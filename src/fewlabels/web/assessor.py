@@ -83,6 +83,7 @@ def _assess(project: Project) -> Figures:
         "goal": status.goal,
         "hints": status.hints,
         "shares": _shares(project),
+        "doubted": len(status.doubted),
         "curve": project.accuracy_history().to_dict("records"),
     }
     doubted = [

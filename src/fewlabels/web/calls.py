@@ -12,10 +12,36 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from fewlabels.errors import InputError
+from fewlabels.errors import InputError, naming_controls
 from fewlabels.web.links import Link
 
 T = TypeVar("T")
+
+# What the page calls the library's arguments, so that no message names an option of a command.
+CONTROLS = {
+    "sheet": "Sheet",
+    "header_row": "Header row",
+    "data_row": "First row of data",
+    "separator": "Column separator",
+    "encoding": "Character encoding",
+    "decimal": "Decimal mark",
+    "date_order": "Date order",
+    "all_rows": "Empty rows and totals",
+    "label_separator": "Label separator",
+    "label_map": "Labels that do not fit",
+    "picture_folder": "Folder of the pictures",
+    "features": "Column or file of embeddings",
+    "encoder": "Text encoder",
+    "classes": "Classes",
+    "multi_label": "Several classes, or none",
+    "regression": "A number",
+    "id_column": "Row id",
+    "label_column": "Labels so far",
+    "hint_column": "Hints",
+    "hint_confidence": "The hints' confidence",
+    "ignore": "Left out",
+    **dict.fromkeys(("use", "roles"), "Role"),
+}
 
 
 @dataclass(frozen=True)
@@ -70,7 +96,7 @@ def _endpoint(handler: Handler) -> Callable[[Request], Awaitable[Response]]:
     """The handler runs in a thread. It returns a response, or data to send as JSON."""
 
     def reply(call: Call) -> Response:
-        with errors_as_replies():
+        with errors_as_replies(), naming_controls(CONTROLS):
             result = handler(call)
         return result if isinstance(result, Response) else JSONResponse(result)
 

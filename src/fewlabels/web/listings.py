@@ -3,6 +3,7 @@
 A list changes as its rows are corrected, so a place in it would not say where to go on.
 """
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -13,11 +14,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fewlabels.data.files.cells import as_text
+from fewlabels.data.files.own_columns import columns_to_show
 from fewlabels.project import Project
 from fewlabels.web.wire import LabelWriter, class_named, plain
 
 PAGE_ROWS = 30
 MOST_WORDS = 20
+_ROW_TITLE = re.compile(r"^\s*row\s", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -35,10 +38,7 @@ def page_of(entries: list[dict[str, Any]], shown: Collection[str]) -> Page:
 def history(project: Project, shown: Collection[str], person: str, wanted: int | str) -> Page:
     """The answer or skip that stands for each row, newest first. `wanted` is a class's number, or `skip`."""
     told = project.history()
-    told = told[~told["undone"]]
-    last = told.drop_duplicates("id", keep="last")
-    skips = last[(last["event"] == "skip") & ~last["id"].isin(told["id"][told["stands"]])]
-    listed = told[told["stands"] | told.index.isin(skips.index)].iloc[::-1]
+    listed = told[told["stands"] | told.index.isin(_standing_skips(told).index)].iloc[::-1]
     if person:
         listed = listed[listed["by"] == person]
     write = LabelWriter(project)
@@ -64,21 +64,31 @@ def history(project: Project, shown: Collection[str], person: str, wanted: int |
 
 
 def search(project: Project, shown: Collection[str], query: str) -> Page:
-    """Rows that hold every word in some column, whatever its case and accents; first the row with that id."""
+    """Rows that show every word somewhere, whatever its case and accents; first the row with that id."""
     rows = project.rows()
-    columns = [_unaccented(as_text(cells)) for _, cells in rows.items() if cells.dtype.kind != "f"]
+    visible = rows[columns_to_show(rows.columns, {name: role for name, role, _ in project.columns})]
+    columns = [_unaccented(as_text(cells)) for _, cells in visible.items() if cells.dtype.kind != "f"]
     matches = np.arange(len(rows))
     for word in _unaccented(pa.array(query.split()[:MOST_WORDS], pa.string())).to_pylist():
         found = np.zeros(len(matches), dtype=bool)
         for cells in columns:
             found |= pc.match_substring(cells, word, ignore_case=True).to_numpy(zero_copy_only=False)
         matches, columns = matches[found], [cells.filter(found) for cells in columns]
-    named = np.flatnonzero(rows.index.astype(str) == query.strip())
+    named = np.flatnonzero(rows.index.astype(str).isin([query.strip(), _ROW_TITLE.sub("", query).strip()]))
     ids = rows.index[np.concatenate([named, np.setdiff1d(matches, named, assume_unique=True)])]
     places, more = _next_places(ids, shown)
-    labels, write = project.labels(), LabelWriter(project)
+    labels, write, skipped = (
+        project.labels(),
+        LabelWriter(project),
+        set(_standing_skips(project.history())["id"]),
+    )
     entries = [
-        {"id": str(id_), "label": write(labels[id_]) if id_ in labels.index else None} for id_ in ids[places]
+        {
+            "id": str(id_),
+            "label": write(labels[id_]) if id_ in labels.index else None,
+            "skipped": id_ in skipped,
+        }
+        for id_ in ids[places]
     ]
     return Page(entries, len(ids), more)
 
@@ -97,25 +107,27 @@ def conflicts(project: Project, shown: Collection[str]) -> Page:
 
 
 def overruled(project: Project, shown: Collection[str]) -> Page:
-    """The rows whose hint the model overrules. Not those of a random sample, whose guesses stay hidden."""
+    """The rows whose label is not their hint. Not those of a random sample, whose guesses stay hidden."""
     rows = project.overruled()
     hidden = project.measuring([id_ for by in project.status().pending_by for id_ in project.pending(by)])
-    rows = rows[(rows["label_source"] == "model") & ~rows.index.isin(list(hidden))]
+    rows = rows[~rows.index.isin(list(hidden))]
     ids, write = rows.index.unique(), LabelWriter(project)
     places, more = _next_places(ids, shown)
     entries = []
     for id_ in ids[places]:
         own = rows.loc[[id_]].to_dict("records")
-        entries.append(
-            {
-                "id": str(id_),
-                "label": None,
-                "suggestion": write(own[0]["label"]),
-                "confidence": plain(own[0].get("confidence")),
-                "hints": [[each["source"], write(each["hint"])] for each in own],
-            }
-        )
+        entry = {"id": str(id_), "hints": [[each["source"], write(each["hint"])] for each in own]}
+        if own[0]["label_source"] == "model":
+            entry |= {"suggestion": write(own[0]["label"]), "confidence": plain(own[0].get("confidence"))}
+        else:
+            entry["label"] = write(own[0]["label"])
+        entries.append(entry)
     return Page(entries, len(ids), more)
+
+
+def _standing_skips(told: pd.DataFrame) -> pd.DataFrame:
+    last = told[~told["undone"]].drop_duplicates("id", keep="last")
+    return last[(last["event"] == "skip") & ~last["id"].isin(told["id"][told["stands"]])]
 
 
 def _next_places(ids: Sequence[Any] | pd.Index | pd.Series, shown: Collection[str]) -> tuple[list[int], bool]:

@@ -96,7 +96,7 @@ class Prefetcher:
         """Deal no more to this person until they are next active."""
         self._seats[person].active_until = -math.inf
 
-    def queue(self, person: str, *, active: bool, grid: bool) -> Queue:
+    def queue(self, person: str, *, active: bool, grid: bool, whole: bool) -> Queue:
         """The rows that this person holds now. If they are `active`, more are dealt in good time."""
         seat = self._seats[person]
         ids = self._held_by(person)
@@ -105,9 +105,11 @@ class Prefetcher:
             seat.grid_rows = grid_hand(len(self._project.class_list)) if grid else 0
             if self._is_short(seat, len(ids)):
                 self._wake.set()
-        # Rows that were dealt a moment ago are still being read, and nobody needs to wait for those.
+        # Rows that were dealt a moment ago are still being read, and as a rule nobody waits for those.
         cards = self._cards
-        ready = [cards[id_] for id_ in takewhile(cards.__contains__, ids)] or self._read(ids)
+        ready = [cards[id_] for id_ in takewhile(cards.__contains__, ids)]
+        if whole or not ready:
+            ready = self._read(ids)
         is_dry = seat.ran_dry_at > -math.inf
         filling = len(ready) < len(ids) or (active and not is_dry and self._is_short(seat, len(ids)))
         return Queue(ready, is_dry and not ids, filling, self._problem)

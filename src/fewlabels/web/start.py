@@ -1,5 +1,6 @@
 """The start screen's requests: choose a file or a project, see how the file is read, and begin."""
 
+import secrets
 import threading
 from collections.abc import Callable
 from dataclasses import fields
@@ -15,15 +16,18 @@ from fewlabels.data.columns.leakage import OLD_ANSWERS
 from fewlabels.data.columns.roles import FOLDER_NAMES
 from fewlabels.data.files import AmbiguousInput
 from fewlabels.data.files.cells import as_text
-from fewlabels.errors import InputError
+from fewlabels.data.files.options import Choice
+from fewlabels.errors import InputError, StrayLabels
 from fewlabels.features import NAMES, Featurizer
 from fewlabels.features.sentences import AUTO
 from fewlabels.project import Project
-from fewlabels.web.calls import Call, errors_as_replies, routes_for
+from fewlabels.web.calls import CONTROLS, Call, errors_as_replies, routes_for
 from fewlabels.web.start_folder import StartFolder
-from fewlabels.web.wire import plain
+from fewlabels.web.wire import goal_settings, plain
+from fewlabels.wording import counted
 
 MAX_UPLOAD_BYTES = 1_000_000_000
+MOST_STRAYS = 8
 MOST_CLASSES = 200  # offered for the goal of finding one
 PREVIEW_ROWS, PREVIEW_COLUMNS, PREVIEW_CHARACTERS = 5, 200, 160
 
@@ -57,9 +61,11 @@ class StartApi:
             launch: Makes a project's page ready, and returns the owner's link.
         """
         self._folder = StartFolder(folder)
+        given = given | {"goal": goal_settings(given.get("goal"))}
         self._in_form = {name: it for name, it in given.items() if isinstance(plain(it), _FORM.get(name, ()))}
         self._fixed = {name: value for name, value in given.items() if name not in self._in_form}
         self._launch = launch
+        self._seat = secrets.token_hex(8)  # under which a browser keeps its form, for this run alone
         self._link: str | None = None
         self._lock = threading.Lock()
 
@@ -76,7 +82,8 @@ class StartApi:
             "projects": [_described(path) for path in self._folder.projects()],
             "files": [_described(path) for path in self._folder.data_files()],
             "choices": plain(self._in_form),
-            "encoders": [pair for pair in NAMES.items() if pair[0] != AUTO],
+            "seat": self._seat,
+            "options": {"names": CONTROLS, "encoders": [pair for pair in NAMES.items() if pair[0] != AUTO]},
             "uploadLimit": MAX_UPLOAD_BYTES,
         }
 
@@ -105,6 +112,8 @@ class StartApi:
 
         try:
             return self._begin(make)
+        except StrayLabels as strays:
+            return _asked(_about_strays(strays.counts, list(choices["classes"])))
         except AmbiguousInput as question:
             return _asked(question)
 
@@ -148,6 +157,24 @@ def _preview(dataset: Dataset) -> dict[str, Any]:
         "moreColumns": max(0, len(dataset.columns) - PREVIEW_COLUMNS),
         "notes": [reworded.get(note, note) for note in dataset.notes],
     }
+
+
+def _about_strays(counts: dict[str, int], classes: list[str]) -> AmbiguousInput:
+    listed = ", ".join(
+        f"“{label[:60]}” ({counted(n, 'row')})" for label, n in list(counts.items())[:MOST_STRAYS]
+    )
+    more = f" and {len(counts) - MOST_STRAYS:,} more" if len(counts) > MOST_STRAYS else ""
+    question = f"Some labels in the file are not among your classes: {listed}{more}. What should happen?"
+    choices: list[Choice] = [
+        ("Leave those rows unlabelled", {"label_map": {"*": None}}),
+        ("Add them as classes", {"classes": [[label, ""] for label in counts]}),
+    ]
+    if len(counts) == 1:
+        choices += [
+            (f"Read it as {name}", {"label_map": dict.fromkeys(counts, name)})
+            for name in classes[:MOST_STRAYS]
+        ]
+    return AmbiguousInput(question, question, choices)
 
 
 def _asked(question: AmbiguousInput) -> dict[str, Any]:

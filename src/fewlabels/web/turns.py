@@ -3,8 +3,6 @@
 import time
 from typing import Any
 
-from starlette.exceptions import HTTPException
-
 from fewlabels.errors import InputError
 from fewlabels.project import Project
 from fewlabels.web.calls import Call
@@ -25,12 +23,10 @@ class Turns:
 
         `refusals` has an entry for each action: null once it is on disk, or else why it was not stored.
         """
-        if "action" in call.values:  # from an open page of 0.1.0, which drops its answer after a 400
-            raise HTTPException(409, "fewlabels was upgraded: reload this page to save your answers")
         have, actions = set(call.ids("have")), call.get("actions", list)
         refusals = [self._refusal(call, action) for action in actions]
-        active, grid = call.get("active", bool, False), call.get("grid", bool, False)
-        queue = self._prefetcher.queue(call.person, active=active, grid=grid)
+        active, grid, whole = (call.get(name, bool, False) for name in ("active", "grid", "whole"))
+        queue = self._prefetcher.queue(call.person, active=active, grid=grid, whole=whole)
         ids = [card.id for card in queue.cards]
         # A row that Undo brought back is shown even if it has gone to someone else since.
         undone = call.ids("undone")
@@ -41,6 +37,7 @@ class Turns:
             "refusals": refusals,
             "queue": ids,
             "measuring": list(map(str, self._project.measuring([*ids, *undone]))),
+            "given": {},
             "cards": [vars(card) for card in cards],
             "exhausted": queue.exhausted,
             "filling": queue.filling,
@@ -91,7 +88,8 @@ class Turns:
         self._project.tell(answers, call.person, origin=origin, new_classes=False, given_at=_time(call))
 
     def _answers(self, call: Call) -> dict[str, Any]:
-        return dict.fromkeys(call.ids(), read_label(self._project, call.values.get("label")))
+        label = call.get("labels", dict, {}).get("label", call.values.get("label"))
+        return dict.fromkeys(call.ids(), read_label(self._project, label))
 
     def _require_unsettled(self, call: Call) -> None:
         """The owner has the last word: a colleague's correction does not replace the owner's."""

@@ -45,6 +45,17 @@ def class_named(project: Project, number: Any) -> Any:
     return project.class_name(number)
 
 
+def goal_settings(spec: str | None) -> dict[str, Any] | None:
+    """A goal as the page's fields hold it: its `kind` and its settings."""
+    if not spec:
+        return None
+    from fewlabels.goals import parse_goal
+
+    goal = parse_goal(spec)
+    assert is_dataclass(goal)
+    return {"kind": goal.kind} | {each.name: getattr(goal, each.name) for each in fields(goal) if each.repr}
+
+
 def plain(value: Any) -> Any:
     """Dataclasses and NumPy's values as JSON's, with null for what is not finite and names in camel case."""
     if is_dataclass(value):

@@ -1,12 +1,11 @@
 // The answers given in this tab, for Undo. Each is named by its rows and its time, so Undo hits no other.
 
-import { timestamp } from "./clock.js";
 import { h } from "./dom.js";
 import { counted } from "./format.js";
-import { toast } from "./header.js";
-import { refreshSoon, wordsOf } from "./project.js";
-import { get } from "./server.js";
-import { tabStore } from "./storage.js";
+import { toast } from "./frame.js";
+import { labelsOf } from "./hand.js";
+import { questionNamed, refreshSoon, tabStore, wordsOf } from "./project.js";
+import { get, timestamp } from "./server.js";
 
 const MOST_KEPT = 500;
 
@@ -21,9 +20,9 @@ function keep(some) {
   tabStore.set("answered", entries);
 }
 
-/** Sends an answer or a skip for these cards. Resolves like `Hand.send`. */
-export async function answer(hand, action, cards, label) {
-  const entry = { ids: cards.map(({ id }) => id), label, at: timestamp() };
+/** Sends an answer or a skip for these cards, with `labels` by question. Resolves like `Hand.send`. */
+export async function answer(hand, action, cards, labels) {
+  const entry = { ids: cards.map(({ id }) => id), labels, at: timestamp() };
   keep([...all(), { ...entry, title: cards[0].title }]);
   const refusal = await hand.send({ action, ...entry });
   if (refusal) keep(all().filter(({ at }) => at !== entry.at));
@@ -33,16 +32,19 @@ export async function answer(hand, action, cards, label) {
 
 export const canUndo = () => all().length > 0;
 
-/** Takes back the last answer, and returns its label. */
+/** Takes back the last answer, and returns its labels. */
 export function undo(hand) {
-  const { ids, label, at, title } = all().at(-1);
+  const { ids, at, title } = all().at(-1);
+  const labels = labelsOf(all().at(-1));
   keep(all().slice(0, -1));
-  hand.send({ action: "undo", ids, at }).then(async () => {
+  hand.send({ action: "undo", ids, labels, at }).then(async () => {
     refreshSoon();
-    const { standing } = await get("card", { id: ids[0] }).catch(() => ({}));
-    if (standing?.ruling) toast(`${title} stays ${wordsOf(standing.label)}, as ${standing.by} settled it.`);
+    const { standing = {} } = await get("card", { id: ids[0] }).catch(() => ({}));
+    for (const [name, { label, ruling, by }] of Object.entries(standing)) {
+      if (ruling) toast(`${title} stays ${wordsOf(questionNamed(name), label)}, as ${by} settled it.`);
+    }
   });
-  return label;
+  return labels;
 }
 
 /** Once a row is corrected in Review, its first answer is no longer there to take back. */
@@ -60,5 +62,7 @@ export function lastAnswer() {
   const last = all().at(-1);
   if (!last) return null;
   const rows = last.ids.length > 1 ? counted(last.ids.length, "row") : last.title;
-  return [`Last: ${rows}, `, h("strong", {}, last.label ? wordsOf(last.label) : "skipped")];
+  const answers = Object.entries(labelsOf(last)).filter(([, label]) => label);
+  const words = answers.map(([name, label]) => wordsOf(questionNamed(name), label)).join(" · ");
+  return [`Last: ${rows}, `, h("strong", {}, words || "skipped")];
 }

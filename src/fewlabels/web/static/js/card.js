@@ -1,10 +1,11 @@
 // One row: its pictures, its texts set for reading, and its other fields.
 
-import { h, muted } from "./dom.js";
-import { address } from "./server.js";
+import { h, muted, sleep } from "./dom.js";
+import { address, download } from "./server.js";
 
 const LONGEST_HEADING = 140;
 const SMALL = { small: 1 };
+const RETRY_MS = 1000;
 
 export function cardElement(card) {
   const isBare = !card.images.length && !card.texts.length && !card.fields.length;
@@ -31,25 +32,64 @@ export function cardPreview(card) {
   return h(
     "span",
     { class: "preview" },
-    card.images.slice(0, 1).map((image) => h("img", { src: pictureOf(card, image, SMALL), alt: image[1] })),
+    card.images.slice(0, 1).map((image) => picture(card, image, SMALL)),
     words && h("span", { dir: "auto" }, words),
   );
 }
 
 /** So that they are in the browser's cache when their row comes up. */
 export function fetchPictures(card) {
-  for (const image of card.images) new Image().src = pictureOf(card, image);
+  for (const [column] of card.images) new Image().src = address("image", { id: card.id, column });
 }
 
-function pictureOf(card, [column], size) {
-  return address("image", { id: card.id, column, ...size });
+/** Whether the element has a picture that is still on its way. Nobody can have judged it yet. */
+export const awaitsPictures = (element) => Boolean(element.querySelector('img[data-state="loading"]'));
+
+/**
+ * Its `data-state` is "loading" until it is "shown" or known to be "broken". After a lost connection it
+ * tries again. Each attempt ends with a `picture` event.
+ */
+function picture(card, [column, file], size) {
+  const query = { id: card.id, column, ...size };
+  const announce = (state) => {
+    image.dataset.state = state;
+    image.dispatchEvent(new Event("picture", { bubbles: true }));
+  };
+  let failures = 0; // with a connection
+  const onerror = async () => {
+    // An image's error does not say what went wrong, so the server is asked.
+    const status = await download("image", query).then(
+      () => 200,
+      (error) => error.status,
+    );
+    if (status && ++failures > 1) return announce("broken");
+    if (!status) {
+      announce("loading");
+      await sleep(RETRY_MS);
+    }
+    if (image.isConnected) image.src = address("image", query);
+  };
+  const onload = () => announce("shown");
+  const image = h("img", {
+    src: address("image", query),
+    alt: file,
+    "data-state": "loading",
+    onload,
+    onerror,
+  });
+  return image;
 }
 
 function figure(card, image) {
   const [, file] = image;
-  const caption = h("figcaption", {}, file !== card.title && file);
-  const onerror = () => (caption.textContent = `${file} cannot be shown: it may be missing or damaged.`);
-  return h("figure", {}, h("img", { src: pictureOf(card, image), alt: file, onerror }), caption);
+  const captions = {
+    shown: file === card.title ? "" : file,
+    loading: `${file} will be shown when the connection is back.`,
+    broken: `${file} cannot be shown: it may be missing or damaged.`,
+  };
+  const caption = h("figcaption", {}, captions.shown);
+  const onpicture = ({ target }) => (caption.textContent = captions[target.dataset.state]);
+  return h("figure", { onpicture }, picture(card, image), caption);
 }
 
 function passage(card, [name, text], place) {

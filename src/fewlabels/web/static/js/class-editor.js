@@ -2,33 +2,37 @@
 
 import { button, fill, h, muted, openDialog, select } from "./dom.js";
 import { counted } from "./format.js";
-import { project, projectChanged, refreshProject } from "./project.js";
-import { post } from "./server.js";
+import { change, hasSeveralQuestions, projectChanged } from "./project.js";
 
 const FIELDS = ["name", "description"];
 
-/** By class key. They outlast the dialog, and so does whatever was typed into them and not saved. */
-const forms = new Map();
-let addForm;
+/** By question. They outlast the dialog, and so does whatever was typed into them and not saved. */
+const editors = new Map();
 
-export function editClasses() {
+export function editClasses(question) {
+  if (!editors.has(question)) editors.set(question, { addForm: new AddForm(question), forms: new Map() });
+  const { addForm, forms } = editors.get(question);
   const list = h("div", { class: "class-forms" });
   const follow = () => {
     for (const [key, form] of forms) {
-      if (project.classes.some((each) => each.key === key)) continue;
+      if (question.classes.some((each) => each.key === key)) continue;
       form.element.remove();
       forms.delete(key);
     }
-    for (const each of project.classes) {
-      if (!forms.has(each.key)) forms.set(each.key, new EditForm());
+    for (const each of question.classes) {
+      if (!forms.has(each.key)) forms.set(each.key, new EditForm(question, addForm));
       const form = forms.get(each.key);
       form.follow(each);
       if (form.element.parentNode !== list) list.append(form.element);
     }
   };
-  addForm ??= new AddForm();
   const open = new AbortController();
-  const dialog = openDialog("Classes", { class: "class-editor" }, addForm.element, list);
+  const dialog = openDialog(
+    hasSeveralQuestions() ? `Classes of ${question.name}` : "Classes",
+    { class: "class-editor" },
+    addForm.element,
+    list,
+  );
   dialog.addEventListener("close", () => open.abort());
   projectChanged.listen(follow, open.signal);
   follow();
@@ -42,7 +46,8 @@ class ClassForm {
   };
   #message = h("p", { class: "message", role: "status" });
 
-  constructor(...buttons) {
+  constructor(question, ...buttons) {
+    this.question = question;
     const onsubmit = (event) => {
       event.preventDefault();
       this.submit(Object.fromEntries(FIELDS.map((field) => [field, this.inputs[field].value.trim()])));
@@ -60,8 +65,7 @@ class ClassForm {
   /** Whether it worked. If not, the reason is shown here. */
   async attempt(name, values) {
     try {
-      await post(name, values);
-      await refreshProject();
+      await change(name, { question: this.question.name, ...values });
       return true;
     } catch (error) {
       this.say(error.message, "error");
@@ -71,8 +75,8 @@ class ClassForm {
 }
 
 class AddForm extends ClassForm {
-  constructor() {
-    super(h("button", { class: "primary" }, "Add"));
+  constructor(question) {
+    super(question, h("button", { class: "primary" }, "Add"));
     this.inputs.name.placeholder = "New class";
     this.inputs.name.setAttribute("aria-label", "New class");
     this.inputs.description.setAttribute("aria-label", "Description of the new class");
@@ -91,11 +95,12 @@ class EditForm extends ClassForm {
   #saved = { name: "", description: "" };
   #ending = h("div", { class: "ending" });
 
-  constructor() {
+  /** `addForm` says what became of a class, once its own form is gone. */
+  constructor(question, addForm) {
     const more = button({ class: "quiet" }, "Merge or remove");
-    super(h("button", {}, "Save"), more);
+    super(question, h("button", {}, "Save"), more);
     more.addEventListener("click", () =>
-      this.#ending.firstChild ? fill(this.#ending) : this.#offerEnding(),
+      this.#ending.firstChild ? fill(this.#ending) : this.#offerEnding(addForm),
     );
     this.element.addEventListener("input", ({ target }) => {
       if (target.matches("input")) this.say(this.#edited().length ? "Not saved yet." : "", "muted");
@@ -126,9 +131,11 @@ class EditForm extends ClassForm {
     return FIELDS.filter((field) => this.inputs[field].value.trim() !== this.#saved[field].trim());
   }
 
-  #offerEnding() {
+  #offerEnding(addForm) {
     const { key, name, count } = this.#saved;
-    const others = project.classes.filter((each) => each.key !== key).map((each) => [each.key, each.name]);
+    const others = this.question.classes
+      .filter((each) => each.key !== key)
+      .map((each) => [each.key, each.name]);
     const into = select({ "aria-label": `Merge ${name} into` }, [["", "Merge into…"], ...others]);
     const end = async (call, values, words) => {
       if (await this.attempt(call, { key, ...values })) addForm.say(words);

@@ -1,4 +1,4 @@
-// Building elements. Text only ever becomes a text node, so no cell can turn into markup.
+// Building elements, and telling them of changes. Text only ever becomes a text node, so no cell can turn into markup.
 
 export function h(tag, attributes = {}, ...children) {
   return build(document.createElement(tag), attributes, children);
@@ -42,6 +42,20 @@ export const muted = (...text) => h("p", { class: "muted" }, ...text);
 
 export const panel = (title, ...rest) => h("section", { class: "panel" }, h("h2", {}, title), ...rest);
 
+/** Each of the `rows` is a list of cells, of which the first names the row. */
+export function table(heads, rows) {
+  const line = ([name, ...cells]) =>
+    h(
+      "tr",
+      {},
+      h("th", { scope: "row", dir: "auto" }, name),
+      cells.map((cell) => h("td", {}, cell)),
+    );
+  const head = (text) => h("th", { scope: "col" }, text);
+  const body = h("tbody", {}, rows.map(line));
+  return h("table", { class: "figures" }, h("thead", {}, h("tr", {}, heads.map(head))), body);
+}
+
 export function keycap(key) {
   return h("kbd", { "aria-hidden": "true" }, key);
 }
@@ -73,3 +87,18 @@ function build(element, attributes, children) {
 function isGiven(value) {
   return value !== null && value !== undefined && value !== false;
 }
+
+export class Signal {
+  #target = new EventTarget();
+
+  /** Until `until`, an AbortSignal, is aborted. */
+  listen(listener, until) {
+    this.#target.addEventListener("change", (event) => listener(event.detail), { signal: until });
+  }
+
+  send(detail) {
+    this.#target.dispatchEvent(new CustomEvent("change", { detail }));
+  }
+}
+
+export const sleep = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));

@@ -1,14 +1,16 @@
-// The fields in which a goal is stated, on the start screen and in the progress view.
+// The fields in which a goal is stated, on the start screen and on the Progress screen.
 
 import { fill, h, muted } from "./dom.js";
 
 // `scale` turns the goal's parameter into the number that is typed, and `usual` is such a number.
+// A typed number up to `above` is refused: 0.95 is a share that was meant as 95%.
 const CLASS_GOALS = {
   accuracy: {
     title: "Reach an accuracy",
     parameter: "at_least",
     scale: 100,
     usual: 95,
+    above: 1,
     words: ["At least", "% of all exported labels are right."],
   },
   find: {
@@ -16,6 +18,7 @@ const CLASS_GOALS = {
     parameter: "recall",
     scale: 100,
     usual: 95,
+    above: 1,
     words: ["People have found at least", "% of that class's rows."],
   },
   shares: {
@@ -38,49 +41,66 @@ const NUMBER_GOALS = {
 
 export class GoalFields {
   #goals;
-  #otherwise;
+  #stated;
   #kind = h("select", { "aria-label": "Goal", onchange: () => this.#show() });
-  #target = h("input", { type: "number", min: 0, step: "any", required: true, "aria-label": "Target" });
+  #target = h("input", {
+    type: "number",
+    step: "any",
+    required: true,
+    "aria-label": "Target",
+    oninput: () => this.#target.setCustomValidity(""),
+  });
   #class = h("select", { required: true, "aria-label": "Class to find" });
   #description = h("input", { "aria-label": "What to look for", placeholder: "What to look for (optional)" });
   #details = h("div", { class: "goal-details" });
   element = h("div", { class: "goal-fields" }, this.#kind, this.#details);
 
-  /** `spec` is a goal that was stated before, as text. It is offered first. */
-  constructor(spec) {
-    this.#otherwise = spec ? [spec] : [];
+  /** `stated` is the goal so far, as `value` gives it. The fields start with it. */
+  constructor(stated) {
+    this.#stated = stated ?? {};
+    this.#description.value = this.#stated.description ?? "";
   }
 
-  /** The goal as `set_goal` takes it, or undefined for none. */
+  /** The goal as `set_goal` takes it, or undefined for none. Settings that have no field stay as stated. */
   get value() {
     const kind = this.#kind.value;
-    if (!Object.hasOwn(this.#goals ?? {}, kind)) return kind || undefined;
+    const stated = kind === this.#stated.kind ? this.#stated : undefined;
+    if (!Object.hasOwn(this.#goals ?? {}, kind)) return stated;
     const { parameter, scale } = this.#goals[kind];
     const sought = { label: this.#class.value, description: this.#description.value.trim() || undefined };
     const target = Number((this.#target.valueAsNumber / scale).toPrecision(10));
-    return { kind, [parameter]: target, ...(kind === "find" && sought) };
+    return { ...stated, kind, [parameter]: target, ...(kind === "find" && sought) };
   }
 
   /** Whether the fields are filled in correctly. If not, the browser says what is wrong. */
   reportValidity() {
+    const { scale, usual, above = 0 } = this.#goals[this.#kind.value] ?? {};
+    const [typed, isPercent] = [this.#target.valueAsNumber, scale === 100];
+    const advice = isPercent
+      ? `Type a percentage above ${above} and up to 100, such as ${usual}.`
+      : "Type a number above 0.";
+    this.#target.setCustomValidity(typed > above && !(isPercent && typed > 100) ? "" : advice);
     return [...this.#details.querySelectorAll("input, select")].every((field) => field.reportValidity());
   }
 
   /** `names` are those of the classes, or null where the answers are numbers. */
   setClasses(names) {
-    const option = (value, words, selected) => h("option", { value, selected }, words);
+    const option = (value, words, chosen) => h("option", { value, selected: value === chosen }, words);
+    const [sought, { kind }] = [this.#class.value || String(this.#stated.label), this.#stated];
     fill(
       this.#class,
-      names?.map((name) => option(name, name, name === this.#class.value)),
+      option("", "Choose the class"),
+      names?.map((name) => option(name, name, sought)),
     );
     const goals = names ? CLASS_GOALS : NUMBER_GOALS;
     if (goals === this.#goals) return;
     this.#goals = goals;
+    const hasNoFields = kind && !(kind in CLASS_GOALS || kind in NUMBER_GOALS);
     fill(
       this.#kind,
-      this.#otherwise.map((spec) => option(spec, "Keep the current goal")),
       option("", "No goal: stop when more labels hardly help"),
-      Object.entries(goals).map(([kind, { title }]) => option(kind, title)),
+      hasNoFields && option(kind, "Keep the current goal", kind),
+      Object.entries(goals).map(([each, { title }]) => option(each, title, kind)),
     );
     this.#show();
   }
@@ -88,9 +108,9 @@ export class GoalFields {
   #show() {
     const kind = this.#kind.value;
     if (!Object.hasOwn(this.#goals, kind)) return fill(this.#details);
-    const { scale, usual, words } = this.#goals[kind];
-    this.#target.max = scale === 100 ? 100 : "";
-    this.#target.value = usual;
+    const { parameter, scale, usual, words } = this.#goals[kind];
+    const stated = kind === this.#stated.kind && this.#stated[parameter];
+    this.#target.value = stated ? Number((stated * scale).toPrecision(10)) : usual;
     fill(
       this.#details,
       kind === "find" && h("p", { class: "buttons" }, this.#class, this.#description),

@@ -1,20 +1,18 @@
 // This person's rows, and the one loop that sends their actions and brings new rows.
 
-import { setClock } from "./clock.js";
-import { Outbox } from "./outbox.js";
-import { post } from "./server.js";
-import { Signal, sleep } from "./signal.js";
-import { tabStore } from "./storage.js";
+import { Signal, sleep } from "./dom.js";
+import { browserStore, openQuestions, project, tabStore } from "./project.js";
+import { post, setClock, timestamp } from "./server.js";
 
 const ACTIVE_MS = 60_000;
 const PATIENCE_MS = 15_000;
 const PAUSE_MS = { waiting: 150, trouble: 1000, idle: 2500 };
 const MOST_ACTIONS = 100; // in one request
-const ANSWERING = ["answer", "grid", "settle", "skip"];
+const ANSWERING = ["answer", "grid", "settle", "skip", "undo"];
 
 export class Hand {
   changed = new Signal();
-  /** Sent with the reason when the server refuses an action that an earlier visit left unsent. */
+  /** Sent with the action and the reason when the server refuses one that an earlier visit left unsent. */
   refused = new Signal();
   exhausted = false;
   /** Whether more rows are on their way. */
@@ -31,7 +29,10 @@ export class Hand {
   #cards = new Map(); // by id, in the order to be shown
   #undone = tabStore.get("undone", []); // ids that Undo brought back, which come first
   #seen = new Map(); // the cards of rows answered here, for Undo without a connection
+  #given = {}; // by id and question, the labels that a row has already
+  #refusals = new Map(tabStore.get("refusals", [])); // by id, until the row is answered again
   #outbox = new Outbox();
+  #onSampleFirst = null;
   #activeUntil = 0;
   #wake = () => {};
 
@@ -41,9 +42,26 @@ export class Hand {
 
   get cards() {
     if (this.isLockedOut || this.#undone.some((id) => !this.#cards.has(id))) return [];
-    const answered = this.#answeredMeanwhile();
     const ids = new Set([...this.#undone, ...this.#cards.keys()]);
-    return [...ids].filter((id) => !answered.has(id)).map((id) => this.#cards.get(id));
+    return [...ids].filter((id) => openQuestions(this.given(id)).length).map((id) => this.#cards.get(id));
+  }
+
+  /** By question, the labels that this row is no longer asked for. Those still in the outbox count. */
+  given(id) {
+    const given = { ...this.#given[id] };
+    for (const { action } of this.#outbox.entries) {
+      if (!ANSWERING.includes(action.action) || !action.ids.includes(id)) continue;
+      for (const [name, label] of Object.entries(labelsOf(action))) {
+        if (action.action === "undo") delete given[name];
+        else given[name] = label;
+      }
+    }
+    return given;
+  }
+
+  /** The `labels` that the server last refused for this row, and its `reason`. */
+  refusal(id) {
+    return this.#refusals.get(id);
   }
 
   /** The ids of the rows that Undo brought back, and that are not answered again yet. */
@@ -51,8 +69,13 @@ export class Hand {
     return this.#undone;
   }
 
+  get isSaved() {
+    return !this.#outbox.entries.length;
+  }
+
+  /** How many answers are not on disk yet. A page of the grid has one for each row. */
   get unsent() {
-    return this.#outbox.entries.length;
+    return this.#outbox.entries.reduce((sum, { action }) => sum + (action.ids?.length ?? 0), 0);
   }
 
   /** Whether the server no longer knows this link. */
@@ -77,13 +100,20 @@ export class Hand {
     this.#wake();
   }
 
+  /** Resolves once the rows are fetched anew, with those of a random sample in front. */
+  putSampleFirst() {
+    this.refresh();
+    return new Promise((resolve) => (this.#onSampleFirst = resolve));
+  }
+
   /** Resolves once the action is on the server's disk, or with the reason if the server refuses it. */
   send(action) {
-    const ids = action.ids ?? [];
+    const ids = ANSWERING.includes(action.action) ? action.ids : [];
     const others = this.#undone.filter((id) => !ids.includes(id));
     this.#undone = action.action === "undo" ? [...ids, ...others] : others;
     tabStore.set("undone", this.#undone);
     for (const id of ids) {
+      this.#refusals.delete(id);
       const card = this.#cards.get(id) ?? this.#seen.get(id);
       if (card) (action.action === "undo" ? this.#cards : this.#seen).set(id, card);
     }
@@ -100,7 +130,7 @@ export class Hand {
       await this.#exchange(this.#outbox.entries.slice(0, MOST_ACTIONS));
       this.changed.send();
       if (this.trouble) await sleep(PAUSE_MS.trouble);
-      else if (!this.unsent) await Promise.race([woken, sleep(this.#pause())]);
+      else if (this.isSaved) await Promise.race([woken, sleep(this.#pause())]);
     }
   }
 
@@ -116,8 +146,9 @@ export class Hand {
       grid: this.forGrid,
       have: [...this.#cards.keys()],
       undone: this.#undone,
+      whole: Boolean(this.#onSampleFirst),
     };
-    const sent = Date.now();
+    const [sent, onSampleFirst] = [Date.now(), this.#onSampleFirst];
     let reply;
     try {
       reply = await post("turn", request, AbortSignal.timeout(PATIENCE_MS));
@@ -130,30 +161,56 @@ export class Hand {
     this.#outbox.removeFirst(entries.length);
     this.#take(reply);
     this.filling ||= request.grid !== this.forGrid;
-    entries.forEach(({ done }, place) => {
-      const refusal = reply.refusals[place];
-      if (done) done(refusal);
-      else if (refusal) this.refused.send(refusal);
+    if (onSampleFirst) {
+      const rank = ([id]) => Number(!this.measuring.has(id));
+      this.#cards = new Map([...this.#cards].sort((a, b) => rank(a) - rank(b)));
+      this.#onSampleFirst = null;
+      onSampleFirst();
+    }
+    entries.forEach(({ action, done }, place) => {
+      const reason = reply.refusals[place];
+      if (reason && action.action === "answer")
+        this.#refusals.set(action.ids[0], { labels: labelsOf(action), reason });
+      if (done) done(reason);
+      else if (reason) this.refused.send({ action, reason });
     });
+    tabStore.set("refusals", [...this.#refusals]);
   }
 
   /** Rows keep their places, so that the one on the screen never changes under a finger. */
-  #take({ queue, cards, measuring, exhausted, filling, problem }) {
+  #take({ queue, cards, given, measuring, exhausted, filling, problem }) {
     const kept = new Set([...queue, ...this.#undone]);
     for (const id of this.#cards.keys()) if (!kept.has(id)) this.#cards.delete(id);
     for (const card of cards) if (kept.has(card.id)) this.#cards.set(card.id, card);
+    this.#given = given;
     Object.assign(this, { exhausted, filling, problem, measuring: new Set(measuring) });
   }
+}
 
-  /** The ids whose answers are still in the outbox. */
-  #answeredMeanwhile() {
-    const answered = new Set();
-    for (const { action, ids = [] } of this.#outbox.entries.map((entry) => entry.action)) {
-      for (const id of ids) {
-        if (ANSWERING.includes(action)) answered.add(id);
-        else if (action === "undo") answered.delete(id);
-      }
-    }
-    return answered;
+/** By question. An action has `labels` for several, or the `label` of one `question`, or else skips all. */
+export function labelsOf({ labels, label, question = project.questions[0].name }) {
+  if (labels) return labels;
+  return label
+    ? { [question]: label }
+    : Object.fromEntries(project.questions.map(({ name }) => [name, null]));
+}
+
+/** Actions that the server has not yet acknowledged, in order. They outlast a reload and a closed browser. */
+class Outbox {
+  /** Each action is stored under a name of its own, so that two tabs never overwrite each other's. */
+  entries = browserStore
+    .namesStartingWith("unsent:")
+    .sort()
+    .map((name) => ({ name, action: browserStore.get(name) }))
+    .filter(({ action }) => action);
+
+  add(action, done) {
+    const name = `unsent:${timestamp().toFixed(3)}:${Math.random()}`;
+    this.entries.push({ name, action, done });
+    browserStore.set(name, action);
+  }
+
+  removeFirst(count) {
+    for (const { name } of this.entries.splice(0, count)) browserStore.remove(name);
   }
 }

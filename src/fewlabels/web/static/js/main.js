@@ -1,18 +1,38 @@
-// Starts the page, and shows the view that the address names.
+// Starts the page, and shows the screen that the address names.
 
-import { fill } from "./dom.js";
-import { offerEarlierAnswers } from "./earlier-answers.js";
-import { GridView } from "./grid-view.js";
+import { button, fill, h, sleep } from "./dom.js";
+import { showTrouble, startHeader } from "./frame.js";
 import { Hand } from "./hand.js";
-import { showTrouble, startHeader } from "./header.js";
-import { LabelView } from "./label-view.js";
-import { ProgressView } from "./progress-view.js";
-import { followProject, project, refreshProject } from "./project.js";
+import {
+  followProject,
+  hasSeveralQuestions,
+  project,
+  projectChanged,
+  questionNamed,
+  refreshProject,
+  tabStore,
+} from "./project.js";
 import { ignoreRepeats } from "./repeats.js";
-import { ReviewView } from "./review-view.js";
-import { sleep } from "./signal.js";
+import { GridScreen } from "./screens/grid.js";
+import { LabelScreen } from "./screens/label.js";
+import { ProgressScreen } from "./screens/progress.js";
+import { ReviewScreen } from "./screens/review.js";
 
-const VIEWS = { label: LabelView, grid: GridView, progress: ProgressView, review: ReviewView };
+/**
+ * A screen is a class with an `element` and a method `start(until)`, where `until` is aborted when the user
+ * leaves. Its constructor gets `{ hand, question, detail }`; `detail` is what follows a slash in the address.
+ * A screen that is `byQuestion` gets tabs that choose the question. `isOffered` may hide a screen.
+ */
+const SCREENS = {
+  label: { title: "Label", Screen: LabelScreen },
+  grid: {
+    title: "Grid",
+    Screen: GridScreen,
+    isOffered: () => project.questions.some(({ task }) => task !== "number"),
+  },
+  progress: { title: "Progress", Screen: ProgressScreen, byQuestion: true },
+  review: { title: "Review", Screen: ReviewScreen, byQuestion: true },
+};
 
 while (!project.seat) {
   await refreshProject().catch((error) => {
@@ -24,26 +44,50 @@ while (!project.seat) {
 const hand = new Hand();
 let visit = new AbortController();
 
-function showView() {
+function showScreen() {
   const [wanted, detail] = location.hash.slice(1).split("/");
-  const hasGrid = project.task !== "number";
-  const name = Object.hasOwn(VIEWS, wanted) && (hasGrid || wanted !== "grid") ? wanted : "label";
-  document.querySelector('.top [href="#grid"]').hidden = !hasGrid;
+  const offered = Object.keys(SCREENS).filter((each) => SCREENS[each].isOffered?.() ?? true);
+  const name = offered.includes(wanted) ? wanted : "label";
+  const link = (each) =>
+    h("a", { href: `#${each}`, "aria-current": each === name && "page" }, SCREENS[each].title);
+  fill(document.querySelector(".top nav"), offered.map(link));
   visit.abort();
   visit = new AbortController();
-  for (const link of document.querySelectorAll(".top nav a")) {
-    link.ariaCurrent = link.hash === `#${name}` ? "page" : null;
-  }
   document.querySelector("dialog")?.close();
   document.activeElement.blur(); // or Enter would follow the link again
-  const view = new VIEWS[name](hand, { detail });
-  fill(document.getElementById("view"), view.element);
-  view.start(visit.signal);
+  const { Screen, byQuestion } = SCREENS[name];
+  const { questions } = project;
+  const question = questionNamed(tabStore.get("question")) ?? questions[0];
+  const screen = new Screen({ hand, question, detail });
+  fill(
+    document.getElementById("view"),
+    byQuestion && hasSeveralQuestions() && questionTabs(question),
+    screen.element,
+  );
+  screen.start(visit.signal);
+  projectChanged.listen(() => project.questions.length !== questions.length && showScreen(), visit.signal);
+}
+
+function questionTabs(current) {
+  const tab = ({ name }) => {
+    const onclick = () => {
+      tabStore.set("question", name);
+      showScreen();
+    };
+    return button(
+      { role: "tab", "aria-selected": String(name === current.name), dir: "auto", onclick },
+      name,
+    );
+  };
+  return h(
+    "div",
+    { class: "question-tabs", role: "tablist", "aria-label": "Questions" },
+    project.questions.map(tab),
+  );
 }
 
 ignoreRepeats();
 startHeader(hand);
-addEventListener("hashchange", showView);
-showView();
+addEventListener("hashchange", showScreen);
+showScreen();
 followProject();
-offerEarlierAnswers(hand).catch(() => {}); // with no connection, they wait for the next visit

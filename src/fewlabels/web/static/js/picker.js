@@ -1,16 +1,22 @@
 // Choosing a label: one key for each class, or type-ahead when there are many.
 
 import { button, fill, h, keycap, muted } from "./dom.js";
-import { toast } from "./header.js";
-import { keysFor, matching } from "./matching.js";
-import { project } from "./project.js";
+import { folded } from "./format.js";
+import { toast } from "./frame.js";
+import { browserStore } from "./project.js";
 
+// No g, m, s, t or u: those are guess, comment, skip, hint and undo.
+const KEYS = [..."1234567890abcdefhijk"];
+
+const givenKeys = new Map(); // by question
 let pickers = 0;
 
 export class Picker {
   #id = `picker-${++pickers}`;
-  #several = project.task === "multi";
+  #question;
+  #several;
   #onLabel;
+  #onEdit;
   #keys = [];
   #listed = [];
   #chosen = new Set();
@@ -31,18 +37,16 @@ export class Picker {
   #options = h("div", { id: this.#id, class: "options", tabindex: -1, "aria-label": "Classes" });
   #summary = h("div", { class: "chosen" });
   #confirm = button({ class: "primary confirm", onclick: () => this.#onLabel([...this.#chosen]) });
-  prompt = this.#several ? "Choose all that apply" : "Choose one";
-  element = h(
-    "div",
-    { class: "picker" },
-    this.#filter,
-    this.#options,
-    this.#several && [this.#summary, this.#confirm],
-  );
 
-  /** `onLabel` gets a list of class keys. */
-  constructor(onLabel) {
+  /** `onLabel` gets a list of class keys. `onEdit` is called when the ticks change after that. */
+  constructor(question, onLabel, onEdit = () => {}) {
+    this.#question = question;
+    this.#several = question.task === "multi";
     this.#onLabel = onLabel;
+    this.#onEdit = onEdit;
+    this.prompt = this.#several ? "Choose all that apply" : "Choose one";
+    const confirming = this.#several && [this.#summary, this.#confirm];
+    this.element = h("div", { class: "picker" }, this.#filter, this.#options, confirming);
     this.update();
   }
 
@@ -54,19 +58,20 @@ export class Picker {
     return this.#filter.value !== "";
   }
 
-  /** Follow the project's classes. */
+  /** Follow the question's classes. */
   update() {
-    const classes = JSON.stringify(project.classes.map(({ count, ...shown }) => shown));
+    const classes = JSON.stringify(this.#question.classes.map(({ count, ...shown }) => shown));
     if (classes === this.#drawn) return;
     this.#drawn = classes;
-    this.#keys = keysFor(project.classes);
+    this.#keys = keysFor(this.#question);
     this.#filter.hidden = !this.typesAhead;
-    this.#filter.placeholder = `Type to find one of ${project.classes.length} classes`;
+    this.#filter.placeholder = `Type to find one of ${this.#question.classes.length} classes`;
     this.#options.setAttribute("role", this.typesAhead ? "listbox" : "group");
-    this.element.classList.toggle("many", project.classes.length > 7);
+    this.element.classList.toggle("many", this.#question.classes.length > 7);
     // Only what is ticked on the screen is saved, and the highlight stays on its class.
-    const isThere = (key) => project.classes.some((each) => each.key === key);
-    this.#chosen = new Set([...this.#chosen].filter(isThere));
+    const before = this.#chosen.size;
+    this.#choose([...this.#chosen]);
+    if (this.#chosen.size < before) this.#onEdit();
     const highlighted = this.#listed[this.#cursor]?.key;
     this.#list();
     this.#cursor = this.#listed.findIndex(({ key }) => key === highlighted);
@@ -75,7 +80,7 @@ export class Picker {
 
   /** For a new row, with the label that it has. */
   reset(label = []) {
-    this.#chosen = new Set(label);
+    this.#choose(label);
     this.#guessed = [];
     this.#clearFilter();
   }
@@ -99,6 +104,10 @@ export class Picker {
   handleKey(event) {
     if (event.key === "Enter") return this.#enter(event);
     return this.typesAhead ? this.#steer(event) : this.#pickByKey(event);
+  }
+
+  #choose(keys) {
+    this.#chosen = new Set(keys.filter((key) => this.#question.classes.some((each) => each.key === key)));
   }
 
   #enter({ target }) {
@@ -138,6 +147,7 @@ export class Picker {
   #pick({ key }) {
     if (!this.#several) this.#chosen = new Set([key]);
     else if (!this.#chosen.delete(key)) this.#chosen.add(key);
+    this.#onEdit();
     if (this.#several && this.isTyping) return this.#clearFilter();
     this.#cursor = -1;
     this.#mark();
@@ -152,7 +162,9 @@ export class Picker {
   }
 
   #list() {
-    this.#listed = this.isTyping ? matching(project.classes, this.#filter.value) : project.classes;
+    this.#listed = this.isTyping
+      ? matching(this.#question.classes, this.#filter.value)
+      : this.#question.classes;
     this.#cursor = this.isTyping && this.#listed.length ? 0 : -1;
     const empty = muted(this.isTyping ? "No class matches." : "There are no classes yet.");
     fill(this.#options, this.#listed.length ? this.#listed.map((each, i) => this.#option(each, i)) : empty);
@@ -188,7 +200,7 @@ export class Picker {
     const cursor = this.#options.children[this.#cursor];
     cursor?.scrollIntoView({ block: "nearest" });
     this.#filter.setAttribute("aria-activedescendant", cursor?.id ?? "");
-    const chosen = this.typesAhead ? project.classes.filter(({ key }) => this.#chosen.has(key)) : [];
+    const chosen = this.typesAhead ? this.#question.classes.filter(({ key }) => this.#chosen.has(key)) : [];
     const chip = (each) =>
       button({ class: "chip", title: "Remove", onclick: () => this.#pick(each) }, each.name, " ×");
     fill(this.#summary, chosen.map(chip));
@@ -198,4 +210,41 @@ export class Picker {
       keycap("Enter"),
     );
   }
+}
+
+/**
+ * One key for each class, or null where there are too many. A class keeps its key in this browser, whatever
+ * happens to the others. A class named 7 gets the key 7, if that is free.
+ */
+function keysFor({ name: question, classes }) {
+  if (classes.length > KEYS.length) return null;
+  const before = new Map(givenKeys.get(question) ?? browserStore.get(`keys:${question}`, []));
+  const keys = new Map(classes.map(({ key }) => [key, before.get(key)]));
+  const isFree = (key) => ![...keys.values()].includes(key);
+  for (const { key, name } of classes) {
+    if (!keys.get(key) && /^\d$/.test(name) && isFree(name)) keys.set(key, name);
+  }
+  for (const { key } of classes) if (!keys.get(key)) keys.set(key, KEYS.find(isFree));
+  givenKeys.set(question, [...keys]);
+  browserStore.set(`keys:${question}`, [...keys]);
+  return [...keys.values()];
+}
+
+/** Best first: the name itself, its start, its words' starts, anywhere in it, and last the description. */
+function matching(classes, typed) {
+  const query = folded(typed);
+  const words = query.split(" ");
+  const tests = [
+    (name) => name === query,
+    (name) => name.startsWith(query),
+    (name) => words.every((word) => ` ${name}`.includes(` ${word}`)),
+    (name) => words.every((word) => name.includes(word)),
+    (name, description) => words.every((word) => `${name} ${description}`.includes(word)),
+  ];
+  const rankOf = (each) => tests.findIndex((test) => test(folded(each.name), folded(each.description)));
+  return classes
+    .map((each) => ({ each, rank: rankOf(each) }))
+    .filter(({ rank }) => rank >= 0)
+    .sort((a, b) => a.rank - b.rank)
+    .map(({ each }) => each);
 }

@@ -2,20 +2,18 @@
 
 import { button, fill, h, muted, panel, slowButton } from "../dom.js";
 import { counted, number } from "../format.js";
-import { GoalFields } from "../goal-fields.js";
+import { tabStore } from "../project.js";
 import { post } from "../server.js";
-import { AnswerFields } from "./answers.js";
-import { columnTable } from "./columns.js";
-import { leaveFor } from "./leave.js";
-import { OptionFields } from "./options.js";
+import { QuestionFields } from "./question.js";
+import { columnTable, OptionFields } from "./reading.js";
 
 export class ProjectForm {
   #file;
   #choices; // arguments of Project.create, but for those that the fields below hold
   #preview = null;
   #previews = 0;
-  #answers;
-  #goal;
+  #fields;
+  #onLink;
   #size = muted();
   #rows = h("div", { class: "part" }, muted("Reading the file…"), h("progress"));
   #question = h("div", { class: "part question", role: "alert" });
@@ -30,40 +28,37 @@ export class ProjectForm {
     { class: "primary" },
   );
 
-  constructor(file, { choices, encoders }, onBack) {
+  /** `onLink` gets the link of the project that was made. */
+  constructor({ file, choices }, options, { onBack, onLink }) {
     this.#file = file;
     this.#choices = choices;
-    this.#goal = new GoalFields(choices.goal);
-    this.#answers = new AnswerFields(choices, {
-      onTask: () => this.#read(this.#choices),
-      onClasses: () => this.#showGoal(),
-    });
+    this.#onLink = onLink;
+    this.#fields = new QuestionFields(choices, () => this.#read(this.#choices));
     const back = button({ class: "link", onclick: onBack }, "Choose another file");
-    this.#options = new OptionFields(encoders, (name, value) =>
+    this.#options = new OptionFields(options, (name, value) =>
       this.#read({ ...this.#choices, [name]: value }),
     );
     this.element = h(
       "div",
-      { class: "start" },
+      { class: "start", oninput: () => this.#keep(), onchange: () => this.#keep() },
       h("header", {}, h("h2", { class: "title", dir: "auto" }, file), this.#size, back),
       panel("1. Was the file read correctly?", this.#question, this.#rows, this.#options.element),
-      h(
-        "div",
-        { class: "pair" },
-        panel("2. What kind of label does each row get?", this.#answers.element),
-        panel("3. When are you done?", this.#goal.element),
-      ),
+      this.#fields.element,
       h("footer", {}, h("div", {}, this.#plan, this.#message, this.#working), this.#begin),
     );
-    this.#showGoal();
     this.#read(choices);
   }
 
   get #request() {
     return {
       file: this.#file,
-      choices: { ...this.#choices, ...this.#answers.value, goal: this.#goal.value },
+      choices: { ...this.#choices, ...this.#fields.value },
     };
+  }
+
+  /** For a reload. */
+  #keep() {
+    tabStore.set("form", this.#request);
   }
 
   /** Read the file with these choices. If they do not work, the last that did are shown and stand. */
@@ -76,28 +71,32 @@ export class ProjectForm {
     if (mine !== this.#previews) return;
     this.#rows.classList.remove("stale");
     fill(this.#message);
-    if (reply.question) return this.#ask(reply);
+    if (reply.question) {
+      this.#preview = null;
+      this.#showPreview();
+      return this.#ask(reply);
+    }
     fill(this.#question, reply.error && h("p", { class: "message error" }, reply.error.message));
+    if (reply.error) this.#options.openFor(reply.error.message);
     if (!reply.error) this.#preview = reply;
     else if (this.#preview) this.#choices = before;
     this.#showPreview();
   }
 
   #ask({ question, answers }) {
-    const option = ([words, settled]) => {
+    const option = ([words, { classes, ...settled }]) => {
       const merged = ([name, value]) => [
         name,
         isMapping(value) ? { ...this.#choices[name], ...value } : value,
       ];
       const choices = { ...this.#choices, ...Object.fromEntries(Object.entries(settled).map(merged)) };
       const onclick = () => {
-        if (settled.multi_label) this.#answers.allowSeveral();
+        if (settled.multi_label) this.#fields.allowSeveral();
+        if (classes) this.#fields.addClasses(classes);
         this.#read(choices);
       };
       return button({ onclick, dir: "auto" }, words);
     };
-    this.#preview = null;
-    this.#showPreview();
     fill(this.#question, h("strong", {}, question), h("p", { class: "buttons" }, answers.map(option)));
     this.#question.scrollIntoView({ block: "nearest" });
   }
@@ -120,21 +119,16 @@ export class ProjectForm {
     );
     this.#options.show(this.#choices);
     this.#begin.disabled = !this.#preview;
-    this.#showGoal();
-  }
-
-  #showGoal() {
-    const { classes, regression } = this.#answers.value;
-    const names = new Set([...classes.map(([name]) => name), ...(this.#preview?.classes ?? [])]);
-    this.#goal.setClasses(regression ? null : [...names]);
+    this.#fields.setFoundClasses(this.#preview?.classes ?? []);
+    this.#keep();
   }
 
   async #create() {
-    if (!this.#goal.reportValidity()) return;
+    if (!this.#fields.reportValidity()) return;
     fill(this.#message);
     this.#working.hidden = false;
     const reply = await post("create", this.#request);
-    if (reply.link) return leaveFor(reply.link);
+    if (reply.link) return this.#onLink(reply.link);
     this.#working.hidden = true;
     this.#ask(reply);
   }
@@ -142,6 +136,7 @@ export class ProjectForm {
   #fail(reason) {
     this.#working.hidden = true;
     this.#message.textContent = reason;
+    this.#options.openFor(reason);
   }
 }
 

@@ -1,17 +1,17 @@
-// The progress view's figures, each from the latest assessment.
+// The Progress screen's figures, each from a question's latest assessment.
 
-import { estimateChart, foundChart } from "./chart.js";
-import { h, muted } from "./dom.js";
-import { figure, finePercent, number, percent, span } from "./format.js";
-import { labelsLeft } from "./notice.js";
-import { project } from "./project.js";
+import { estimateChart, foundChart } from "../chart.js";
+import { h, muted, table } from "../dom.js";
+import { counted, figure, finePercent, number, percent, span } from "../format.js";
+import { labelsLeft } from "../frame.js";
+import { project } from "../project.js";
 
 const MOST_CONFUSIONS = 3;
 
-export const isFinished = () => project.labelled + project.skipped >= project.rows;
+export const isFinished = ({ labelled, skipped, rows }) => labelled + skipped >= rows;
 
-export function quality({ accuracy, error, r2, largestShare, curve }, width) {
-  if (project.labelled === project.rows) {
+export function quality(question, { accuracy, error, r2, largestShare, curve }, width) {
+  if (question.labelled === question.rows) {
     return [verdict("Nothing to guess"), muted("Every row has a label already.")];
   }
   if (!accuracy && !error) return [verdict("No estimate yet"), muted("There are too few labels to tell.")];
@@ -35,34 +35,37 @@ export function quality({ accuracy, error, r2, largestShare, curve }, width) {
 }
 
 /** A goal's promise is the answer where there is one, and otherwise the model's own advice. */
-export function enough({ advice, goal }) {
-  if (project.labelled === project.rows) return [verdict("Done", true), h("p", {}, "Every row is answered.")];
-  if (isFinished()) return [verdict("Done", true), h("p", {}, "Every row is answered or skipped.")];
+export function enough(question, { advice, goal }) {
+  if (question.labelled === question.rows)
+    return [verdict("Done", true), h("p", {}, "Every row is answered.")];
+  if (isFinished(question)) return [verdict("Done", true), h("p", {}, "Every row is answered or skipped.")];
   if (project.check) return [verdict("Finish the check first")];
   if (goal) return [verdict(goal.met ? "Yes" : "Not yet", goal.met), h("p", {}, goalState(goal))];
   return [verdict(advice.stop ? "Yes" : "Not yet", advice.stop), h("p", {}, advice.text)];
 }
 
-export function goalProgress(goal, width) {
+export function goalProgress(question, goal, width) {
   const { met, labelsLeft: left } = goal;
-  const total = project.labelled + left;
+  const total = question.labelled + left;
   return [
     h("p", { class: met ? "goal-text done" : "goal-text" }, goal.text),
-    !met && left !== null && h("progress", { max: total, value: project.labelled, "aria-label": "Labels" }),
+    !met && left !== null && h("progress", { max: total, value: question.labelled, "aria-label": "Labels" }),
     goal.curve?.length > 0 && foundChart(goal.curve, width),
     goal.method && h("details", {}, h("summary", {}, "How it is tested"), muted(goal.method)),
   ];
 }
 
-export function classTable(perClass = []) {
-  const measured = new Map(perClass.map((each) => [each.name, each]));
-  const most = Math.max(1, ...project.classes.map(({ count }) => count));
+export function classTable(question, perClass = []) {
+  const measured = new Map(
+    perClass.filter((each) => each.precision || each.recall).map((each) => [each.name, each]),
+  );
+  const most = Math.max(1, ...question.classes.map(({ count }) => count));
   const row = ({ name, count }) => [
     name,
     h("span", { class: "bar" }, bar(count, most), number(count)),
     ...(measured.size ? ["precision", "recall"].map((key) => interval(measured.get(name)?.[key])) : []),
   ];
-  const sorted = [...project.classes].sort((a, b) => b.count - a.count);
+  const sorted = [...question.classes].sort((a, b) => b.count - a.count);
   const heads = ["Class", "Labels", ...(measured.size ? ["Precision", "Recall"] : [])];
   return [
     table(heads, sorted.map(row)),
@@ -73,8 +76,8 @@ export function classTable(perClass = []) {
   ];
 }
 
-export function shareTable(shares) {
-  const format = project.task === "number" ? figure : finePercent;
+export function shareTable(question, shares) {
+  const format = question.task === "number" ? figure : finePercent;
   const row = (each) => [each.name, format(each.estimate), span(each, format)];
   return [
     table(["", "Estimate", "95% interval"], shares.map(row)),
@@ -82,7 +85,7 @@ export function shareTable(shares) {
   ];
 }
 
-export function hintTable(sources) {
+export function hintTable(question, sources) {
   const confused = ([hint, label, count]) => `${hint} instead of ${label} (${number(count)})`;
   const row = ({ source, rows, accuracy, error, confusions }) => [
     source,
@@ -90,7 +93,8 @@ export function hintTable(sources) {
     error ? interval(error, figure) : interval(accuracy),
     confusions.slice(0, MOST_CONFUSIONS).map(confused).join(", ") || "—",
   ];
-  const measures = project.task === "number" ? ["Mean absolute error"] : ["Accuracy", "Most common mistakes"];
+  const measures =
+    question.task === "number" ? ["Mean absolute error"] : ["Accuracy", "Most common mistakes"];
   const heads = ["Source", "Rows", ...measures];
   return [
     table(
@@ -101,17 +105,9 @@ export function hintTable(sources) {
   ];
 }
 
-export function table(heads, rows) {
-  const line = ([name, ...cells]) =>
-    h(
-      "tr",
-      {},
-      h("th", { scope: "row", dir: "auto" }, name),
-      cells.map((cell) => h("td", {}, cell)),
-    );
-  const head = (text) => h("th", { scope: "col" }, text);
-  const body = h("tbody", {}, rows.map(line));
-  return h("table", { class: "figures" }, h("thead", {}, h("tr", {}, heads.map(head))), body);
+export function doubtedLink(count) {
+  const words = `Look at ${counted(count, "answer")} that the model doubts`;
+  return count > 0 && h("p", {}, h("a", { href: "#review/doubted" }, words));
 }
 
 function goalState(goal) {

@@ -1,4 +1,4 @@
-// The file's first rows as they were read, with a menu of roles over each column.
+// How the file is read: its first rows with a menu of roles over each column, and options that few files need.
 
 import { h, select } from "../dom.js";
 
@@ -76,4 +76,76 @@ function withRole(choices, name, role) {
     hint_column: hints.map(([column]) => column),
     hint_confidence: hints.map(([, confidence]) => confidence),
   };
+}
+
+// By argument of Project.create. `menu` lists values with their words; anything else is typed.
+// The fields' names come from the server, whose messages use them.
+const OPTIONS = {
+  sheet: {},
+  header_row: { type: "number" },
+  data_row: { type: "number" },
+  separator: {},
+  encoding: {},
+  decimal: {
+    menu: [
+      [".", "Point: 3.5"],
+      [",", "Comma: 3,5"],
+    ],
+  },
+  date_order: {
+    menu: [
+      ["dmy", "Day first"],
+      ["mdy", "Month first"],
+    ],
+  },
+  all_rows: { menu: [[true, "Keep all rows"]] },
+  label_separator: {},
+  label_map: { menu: [[{ "*": null }, "Leave them out"]] },
+  picture_folder: {},
+  features: {},
+};
+
+export class OptionFields {
+  #controls = new Map();
+
+  /** `names` are the fields' by argument, and `encoders` pairs of a name and a few words. `onChange` gets an argument's name and its new value. */
+  constructor({ names, encoders }, onChange) {
+    const menu = encoders.map(([name, about]) => [name, `${name}: ${about}`]);
+    const field = ([name, { type = "text", menu }]) => {
+      const values = menu && [[undefined, "Automatic"], ...menu];
+      const onchange = ({ target }) =>
+        onChange(name, values ? values[target.selectedIndex][0] : typed(target));
+      const control = values
+        ? select({ onchange }, values)
+        : h("input", { type, min: 0, placeholder: "Automatic", onchange });
+      this.#controls.set(name, { control, values, words: names[name] });
+      return h("label", {}, names[name], control);
+    };
+    const fields = Object.entries({ ...OPTIONS, encoder: { menu } }).map(field);
+    this.element = h(
+      "details",
+      {},
+      h("summary", {}, "More options"),
+      h("div", { class: "labelled-fields" }, fields),
+    );
+  }
+
+  /** Leaves alone the field that someone is typing in. */
+  show(choices) {
+    for (const [name, { control, values }] of this.#controls) {
+      const isChosen = ([value]) => JSON.stringify(value) === JSON.stringify(choices[name]);
+      if (values) control.selectedIndex = Math.max(0, values.findIndex(isChosen));
+      else if (!control.matches(":focus")) control.value = choices[name] ?? "";
+    }
+  }
+
+  /** Opens the options if a message names one of them. */
+  openFor(message) {
+    this.element.open ||= [...this.#controls.values()].some(({ words }) => message.includes(`“${words}”`));
+  }
+}
+
+function typed({ type, value }) {
+  if (value === "") return undefined;
+  return type === "number" ? Number(value) : value;
 }
