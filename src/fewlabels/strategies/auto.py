@@ -93,7 +93,7 @@ def _unlike_skipped(context: Context, positions: Ints) -> Floats:
     neighbours = context.map_rows(lambda rows: nearest(layout(rows), points, k), positions)
     # How many of a row's nearest asked rows were skipped before the first that was answered.
     runs = is_skipped[neighbours].cumprod(axis=1).sum(axis=1)
-    return np.clip(is_skipped.mean() ** runs / UNLIKELY_RUN, 1e-3, 1)
+    return np.clip(is_skipped.mean() ** runs / UNLIKELY_RUN, 1e-12, 1)
 
 
 def _without_copies(context: Context, positions: Ints, known: Ints, n: int) -> tuple[Ints, Floats]:
