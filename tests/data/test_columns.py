@@ -167,10 +167,10 @@ def test_use_and_ignore_overrule():
     assert role_of("x", NOISE, ignore=["X"]) == "left out"
 
 
-@pytest.mark.parametrize("name", ["category", "Bereich"])
-def test_half_filled_answers_beside_text_are_left_out_and_suggested(name):
+@pytest.mark.parametrize(("name", "classes"), [("category", []), ("Bereich", ["bug", "billing", "other"])])
+def test_half_filled_answers_beside_text_are_left_out_and_suggested(name, classes):
     table = pd.DataFrame({"body": SENTENCES, name: random.choice(["bug", "billing", "", ""], ROWS)})
-    dataset = load_dataset(table)
+    dataset = load_dataset(table, classes=classes)
     assert dataset.columns[1].role == "left out"
     assert f"hint_column '{name}'" in dataset.notes[0]
     assert len(load_dataset(table, label_column=name).labels) == (table[name] != "").sum()

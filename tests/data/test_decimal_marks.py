@@ -3,6 +3,7 @@
 import pytest
 
 from fewlabels import InputError, Project
+from fewlabels.data import load_dataset
 
 
 def imported(saved, separator, doses, yields, **options):
@@ -31,3 +32,8 @@ def test_an_answer_is_refused_where_its_file_leaves_the_mark_unclear(saved, sepa
     with pytest.raises(InputError, match=r"two ways: write 1250 or 1\.25, or give decimal"):
         imported(saved, separator, doses, ["1.250", "987", ""], label_map={"*": None})
     assert imported(saved, separator, doses, ["1.250", "987", ""], decimal="comma") == [1250, 987]
+
+
+def test_a_hint_follows_the_decimal_mark_of_its_file(saved):
+    dataset = load_dataset(saved("dose;guess\n0,5;1.250\n1,5;987\n"), hint_column="guess")
+    assert dataset.hint_cells["guess"]["hint"].tolist() == ["1250", "987"]

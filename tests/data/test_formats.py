@@ -1,4 +1,5 @@
 import gzip
+import io
 import json
 import pickle
 
@@ -9,6 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pyreadstat
 import pytest
+from PIL import Image
 from scipy import sparse
 
 from fewlabels import InputError, select
@@ -254,4 +256,20 @@ def test_a_chat_is_a_text_that_can_be_taken_apart_again(saved, speaker, words):
     chat = [{speaker: who, words: what} for who, what in turns]
     (text,) = as_text(read_table(saved(json.dumps({"messages": chat}), "a.jsonl"))["messages"]).to_pylist()
     assert chat_turns(text) == [("user", "Hi\n\n [assistant] Refunded."), ("assistant", "Sorry.")]
+    assert load_dataset([{"messages": chat}, {"messages": chat[:1]}]).columns[0].role == "text"
     assert chat_turns("See [1] below") == []
+
+
+@pytest.mark.parametrize("wrap", [lambda content: {"bytes": content, "path": "cat.png"}, bytes])
+def test_pictures_inside_parquet_become_files(tmp_path, wrap):
+    contents = []
+    for colour, kind in (("red", "PNG"), ("blue", "JPEG")):
+        Image.new("RGB", (4, 4), colour).save(content := io.BytesIO(), kind)
+        contents.append(content.getvalue())
+    pq.write_table(pa.table({"image": [None, *map(wrap, contents)]}), tmp_path / "rows.parquet")
+    dataset = load_dataset(tmp_path / "rows.parquet")
+    assert (dataset.columns[0].role, dataset.folders["image"]) == ("picture", tmp_path / "rows-pictures")
+    assert [
+        (tmp_path / "rows-pictures" / name).read_bytes() for name in dataset.table["image"][1:]
+    ] == contents
+    assert "rows-pictures" in dataset.notes[0]

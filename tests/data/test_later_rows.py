@@ -75,14 +75,6 @@ def test_another_spelling_is_read_rightly(read, rows):
         (NEW.assign(town=None), "'town' is blank"),
         (NEW.assign(income="high"), "'income' holds cells such as 'high'"),
         (spelt("income", lambda value: "2000-3000" if value == 2500 else value), "'income' has cells such"),
-        (NEW.assign(income=NEW.income * 100), "'income' goes from"),
-        (NEW.assign(income=NEW.income / 1000), "'income' goes from"),
-        (NEW.assign(income=NEW.income / np.tile([1, 1, 1000], 20)), "'income' goes from"),
-        (NEW.assign(income=0), "'income' is 0 in all new rows"),
-        (NEW.assign(age=-1), "'age' is -1 in all new rows"),
-        (spelt("age", lambda value: f"{value * 2.2:.0f} lb"), "'age' goes from"),
-        (NEW.rename(columns={"income": "age", "age": "income"})[:1], "'income' goes from"),
-        (NEW.rename(columns={"owner": "town", "town": "owner"}), "'owner', 'town' seem to have changed"),
         (spelt("owner", lambda word: word == "yes"), "'owner' holds 'false', 'true'"),
         (spelt("joined", lambda day: f"{day:%d} Okt {day:%Y}"), "'joined' has cells such"),
     ],
@@ -93,14 +85,25 @@ def test_a_changed_column_is_refused_by_name(read, rows, message):
     assert len(read(rows, use=list(rows))) == len(rows)
 
 
-@pytest.mark.parametrize("order", [["b", "a", "c"], ["b", "c", "a"]])
-def test_columns_that_overlap_are_seen_to_change_places(order):
-    first, new = (
-        pd.DataFrame(np.random.default_rng(seed).normal([50, 62, 74], 10, (200, 3)), columns=list("abc"))
-        for seed in (0, 1)
-    )
-    with pytest.raises(InputError, match="changed places"):
-        load_dataset(new.set_axis(order, axis="columns"), like=load_dataset(first).schema)
+@pytest.mark.parametrize("factor", [100, 1 / 1000, 0])
+def test_numbers_on_another_scale_are_not_appended_unasked(factor):
+    project, rows = Project.create(FIRST), NEW.assign(income=NEW.income * factor)
+    with pytest.raises(InputError, match=r"'income' is typically .* unit may have changed"):
+        project.append(rows)
+    assert len(project.append(rows, use=["income"])) == len(rows)
+    assert "'income' is typically" in project.notes[0]
+
+
+def test_a_new_plan_and_one_very_large_order_are_appended():
+    project = Project.create(FIRST.assign(town=FIRST.owner.map({"yes": "pro", "no": "basic"})))
+    assert len(project.append(NEW[:1].assign(town="proplus", income=10**7))) == 1
+
+
+def test_one_later_row_keeps_an_object_whole_as_the_first_rows_did(saved):
+    records = [{"words": {f"word {at}": "one two", "the": "three four five"}} for at in range(40)]
+    first = load_dataset(saved(json.dumps(records), "first.json"))
+    later = load_dataset(saved(json.dumps(records[:1]), "later.json"), like=first.schema)
+    assert later.table["words"].tolist() == [records[0]["words"]]
 
 
 @pytest.mark.parametrize(

@@ -225,9 +225,9 @@ NAMES = [f"{first} {last}" for first in ("Ana", "Bo", "Cy", "Di", "Ed") for last
         ("Assignee", [f"{name}son" for name in NAMES] * 2, "left out"),
         ("Reporter", [f"{name}son" for name in NAMES[:30]] * 6 + NAMES[:20], "category"),
         ("Gemeldet von", [f"{name}{end}" for name in NAMES for end in ("son", "berg")], "left out"),
-        ("ok", np.where(random.random(ROWS) < 0.5, random.integers(0, 2, ROWS), np.nan), "left out"),
+        ("ok", np.where(random.random(ROWS) < 0.5, random.integers(0, 2, ROWS), np.nan), "number"),
         ("ok", [0, 1, 1] * 55 + [None] * 35, "left out"),
-        ("ok", [0, 1, 1, 0, None] * 40, "left out"),
+        ("Do you read the label?", ["yes", "no", "no", "yes", None] * 40, "category"),
         ("ok", [0, 1] * 100, "number"),
         ("T (K)", np.random.default_rng(0).permutation(ROWS) + 300, "number"),
         ("gpt4", CLASSES, "left out"),
@@ -393,3 +393,43 @@ def test_an_older_qualtrics_file_has_three_header_rows(saved, rows, mark):
     content = SURVEYS["codes and questions"] + ",".join([mark] * 4) + "\n" + answers(rows)
     table = read_table(saved(content.replace(",", "\t").encode("utf-16")))
     assert table["Q2: What is wrong?"].tolist() == TEXTS[:rows]
+
+
+@pytest.mark.parametrize("order", ["as answered", "finished first"])
+def test_optional_survey_questions_are_features(order):
+    scale = ["agree", "neutral", "disagree"]
+    optional = {
+        f"item_{at}": np.where(random.random(ROWS) < 0.5, random.choice(scale, ROWS), "") for at in range(6)
+    }
+    table = pd.DataFrame(optional | {"smokes": np.where(NOISE > 0, random.integers(0, 2, ROWS), np.nan)})
+    if order == "finished first":
+        table.loc[ROWS // 2 :] = None
+        table.loc[: ROWS // 2 - 1, "item_0"] = random.choice(scale, ROWS // 2)
+    for classes in ([], scale, [0, 1]):
+        assert "left out" not in roles(table.assign(body=TEXTS), classes=classes).values()
+
+
+@pytest.mark.parametrize("beside", [TEXTS, NOISE])
+@pytest.mark.parametrize("classes", [["bug", "billing"], ["yes", "no"], [0, 1]])
+def test_a_nearly_blank_column_of_the_declared_classes_is_no_feature(beside, classes):
+    earlier = [str(classes[at // 25 % 2]) if at % 25 == 3 else "" for at in range(ROWS)]
+    project = Project.create(pd.DataFrame({"x": beside, "Anna": earlier}), classes=classes, encoder="words")
+    assert project.columns[1][1] == "left out"
+    assert "label_column 'Anna'" in project.notes[0]
+
+
+@pytest.mark.parametrize("label_map", [{"pending": None}, {"*": None}])
+@pytest.mark.parametrize("placeholder", ["PENDING", "0", ""])
+def test_a_second_outcome_is_no_feature_where_the_label_is_a_placeholder(label_map, placeholder):
+    outcomes = {"label": (NOISE, "PENDING"), "purity": (np.abs(NOISE), placeholder)}
+    cells = {
+        name: np.where(IS_LABELLED, done.round(2).astype(str), waiting)
+        for name, (done, waiting) in outcomes.items()
+    }
+    project = Project.create(pd.DataFrame(cells).assign(x=NOISE[::-1]), regression=True, label_map=label_map)
+    assert [role for _, role, _ in project.columns] == ["label", "left out", "number"]
+
+
+def test_the_label_column_can_be_ignored():
+    dataset = load_dataset(pd.DataFrame({"text": TEXTS, "Label": CLASSES}), ignore=["label"])
+    assert (dataset.labels, dataset.columns[1].role) == ({}, "left out")

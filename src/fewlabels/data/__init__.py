@@ -6,13 +6,11 @@ from fewlabels.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from fewlabels.data.columns.roles import Column
-    from fewlabels.data.dataset import Dataset
-    from fewlabels.data.given import as_given
+    from fewlabels.data.dataset import Dataset, Schema, as_given
     from fewlabels.data.ids import positions_of
     from fewlabels.data.labels import match_labels, read_labels
     from fewlabels.data.loading import load_dataset
     from fewlabels.data.options import DataOptions
-    from fewlabels.data.schema import Schema
 
 __all__ = [
     "Column",
@@ -31,8 +29,8 @@ __getattr__ = lazy_exports(
         "Column": "columns.roles",
         "DataOptions": "options",
         "Dataset": "dataset",
-        "Schema": "schema",
-        "as_given": "given",
+        "Schema": "dataset",
+        "as_given": "dataset",
         "load_dataset": "loading",
         "match_labels": "labels",
         "read_labels": "labels",

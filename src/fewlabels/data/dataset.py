@@ -1,6 +1,7 @@
 """The user's data, checked once and in one shape."""
 
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -11,14 +12,75 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from fewlabels.data.columns.leakage import KnownLabels
+from fewlabels.data.columns.numbers import parse_numbers
+from fewlabels.data.columns.profile import Summary
 from fewlabels.data.columns.roles import Column, read_columns
-from fewlabels.data.files.names import unique_names
-from fewlabels.data.given import as_given
+from fewlabels.data.files.names import match_name, unique_names
 from fewlabels.data.options import FEATURE_ROLES, DataOptions
-from fewlabels.data.schema import Schema
 from fewlabels.data.vectors import as_vectors
 from fewlabels.errors import InputError, option
 from fewlabels.pool import Ints, Source
+
+
+@dataclass(frozen=True)
+class Schema:
+    """How the first rows were read, as plain data, so that later rows can be read in the same way."""
+
+    options: DataOptions = field(default_factory=DataOptions)
+    columns: Sequence[Column] = ()
+    folders: Mapping[str, Path] = field(default_factory=dict)
+    """For each column of paths to pictures or documents, the folder from which they start."""
+    text_ids: bool = False
+    """Whether the ids are text. A file cannot say whether 100 is a number, but after "099" it is not."""
+
+    @property
+    def picture_folders(self) -> dict[str, Path]:
+        documents = {column.name for column in self.columns if column.role == "document"}
+        return {name: folder for name, folder in self.folders.items() if name not in documents}
+
+    def to_plain(self) -> dict[str, Any]:
+        """What `json.dumps` takes. It holds no row, but does hold quantiles and common values."""
+        return {
+            "options": vars(replace(self.options, picture_folder=None)),
+            "columns": [asdict(replace(column, remark="")) for column in self.columns],
+            "picture_folders": {name: str(folder) for name, folder in self.folders.items()},
+            "text_ids": self.text_ids,
+        }
+
+    @classmethod
+    def from_plain(cls, plain: Mapping[str, Any]) -> "Schema":
+        return cls(
+            DataOptions.of(plain["options"]),
+            [
+                Column(**column | {"summary": column["summary"] and Summary(**column["summary"])})
+                for column in plain["columns"]
+            ],
+            {name: Path(folder) for name, folder in plain["picture_folders"].items()},
+            plain["text_ids"],
+        )
+
+    @classmethod
+    def recovered(
+        cls, table: pd.DataFrame, columns: Iterable[Sequence[str]], options: DataOptions, text_ids: bool
+    ) -> "Schema":
+        """The schema of a project that has stored only each column's name, role and reason.
+
+        Args:
+            table: The project's first rows, or a sample of them.
+            columns: The name, role and reason of each column.
+            options: The id and label columns.
+            text_ids: Whether the project's ids are text.
+        """
+        stored = {name: Column(name, role, reason) for name, role, reason in columns}  # type: ignore[arg-type]
+        roles = {name: column.role for name, column in stored.items() if column.role in FEATURE_ROLES}
+        # Such projects took the point and month/day wherever the cells read both ways.
+        reading = DataOptions(roles=roles, decimal=".", date_order="mdy")
+        # They also strip whatever unit most cells have, and read 2.5k beside 900 as missing.
+        read = {
+            column.name: replace(column, is_adaptive=True)
+            for column in read_columns(table[list(roles)], {}, reading)
+        }
+        return cls(options, list((stored | read).values()), text_ids=text_ids)
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +99,9 @@ class Dataset:
     """By position, as the cells hold them. `read_labels` makes answers of them."""
     given_labels: dict[int, Any] = field(default_factory=dict)
     """The labels that the caller passes beside the data. They serve to find columns that give them away."""
+    given_classes: Sequence[object] = ()
+    label_map: Mapping[Any, Any] = field(default_factory=dict)
+    """Like the classes, it serves only to find such columns. Labels that it drops are placeholders."""
     label_column: str | None = None
     declared_classes: dict[str, list[str]] = field(default_factory=dict)
     """The classes that the source declares for a column, in order, as a `ClassLabel` does."""
@@ -104,7 +169,9 @@ class Dataset:
 
     @cached_property
     def columns(self) -> list[Column]:
-        labels = KnownLabels(self.labels | self.given_labels, len(self))
+        labels = KnownLabels(
+            self.labels | self.given_labels, len(self), self.given_classes or self.class_names, self.label_map
+        )
         columns = [] if self.table is None else read_columns(self.table, self.settled, self.spelling, labels)
         if self.vectors is not None:
             columns.append(
@@ -116,7 +183,7 @@ class Dataset:
 
     @property
     def schema(self) -> Schema:
-        """What `load` needs to read later rows as it read these."""
+        """What `load_dataset` needs to read later rows as it read these."""
         options = replace(self.options, features=self.vectors_column)
         text_ids = not self.default_ids and isinstance(self.ids[0], str)
         return Schema(options, self.columns, self.folders, text_ids)
@@ -174,3 +241,31 @@ class Dataset:
                 f"the new rows have {vectors.shape[1]:,} features: give them the first rows' {width:,}"
             )
         return vectors
+
+
+def as_given(table: pd.DataFrame, form: dict[str, Any]) -> pd.DataFrame | list[str]:
+    """`form` is `Dataset.given_form`. Numbers that a file held as text are parsed, as pandas would have."""
+    if form["texts"]:
+        return table.iloc[:, 0].tolist()
+    # Each spelling is a decimal mark and a unit, or in format 1 just the mark.
+    columns = {
+        name: parse_numbers(table[name], *form["numbers"][name]) if name in form["numbers"] else table[name]
+        for name in form["names"]
+        if name in table
+    }
+    return pd.DataFrame(columns, index=table.index).rename(columns=form["names"])
+
+
+def arranged(rows: Any, form: dict[str, Any] | None) -> Any:
+    """Later rows with the columns of the first, which have that `form`: in their order and spelling."""
+    if form is None or not isinstance(rows, pd.DataFrame):
+        return rows
+    if form["texts"] and rows.shape[1] == 1:
+        return rows.iloc[:, 0].tolist()
+    rows = rows.set_axis(unique_names(rows.columns), axis="columns")
+    names = {
+        name if name in rows else match_name(name, rows.columns): given
+        for name, given in form["names"].items()
+    }
+    names.pop(None, None)
+    return rows[list(names)].rename(columns=names)

@@ -48,13 +48,12 @@ def read_labels(
     typed = {
         at: _unpacked(cell, dataset.label_separator) for at, cell in dataset.labels.items() if at not in given
     }
-    names_classes = classes.task.cells().choices(()) is not None
-    if names_classes and dataset.label_separator is None and not classes.closed:
+    if classes.task.has_classes and dataset.label_separator is None and not classes.closed:
         _require_unjoined(typed.values(), classes, usual | label_map)
     if not all_known:
         _require_no_placeholder(typed, given, len(dataset), classes, usual | label_map)
     decimal = dataset.spelling.decimal
-    if dataset.table is not None and not names_classes:
+    if dataset.table is not None and not classes.task.has_classes:
         decimal = table_decimal_mark(dataset.table, decimal)
     answers, notes = classes.task.import_labels(typed, given, classes, usual | label_map, decimal)
     return answers, _idle_keys(label_map, [*typed.values(), *given.values()], classes) + notes

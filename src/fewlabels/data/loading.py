@@ -1,16 +1,17 @@
 """`load_dataset`: read the data, and give its columns the meanings that the user states."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from fewlabels.answers.numbers import TwoReadings, number_in, shown_marks
 from fewlabels.answers.spelling import is_blank
-from fewlabels.data.columns.numbers import parse_numbers
+from fewlabels.data.columns.numbers import parse_numbers, table_decimal_mark, two_way_cells
 from fewlabels.data.columns.roles import Column
-from fewlabels.data.dataset import Dataset
+from fewlabels.data.dataset import Dataset, Schema
 from fewlabels.data.files.cells import as_text, filled_sample, fold
 from fewlabels.data.files.names import match_name, require_name
 from fewlabels.data.files.options import ReadOptions
@@ -20,7 +21,6 @@ from fewlabels.data.labels import match_labels
 from fewlabels.data.later_rows import conformed, inherited, read_later
 from fewlabels.data.media import with_file_columns
 from fewlabels.data.options import DataOptions
-from fewlabels.data.schema import Schema
 from fewlabels.data.sources import read_source
 from fewlabels.errors import InputError, option
 
@@ -35,6 +35,8 @@ def load_dataset(
     *,
     like: Schema | None = None,
     labels: Any = None,
+    classes: Sequence[object] = (),
+    label_map: Mapping[Any, Any] | None = None,
     **arguments: Any,
 ) -> Dataset:
     """Read and check `data`.
@@ -45,6 +47,8 @@ def load_dataset(
         like: For new rows, the `schema` of the first ones. The new rows get their columns' names and roles,
             may lack their id, label and hint columns, and are refused if a column has changed its meaning.
         labels: Labels that the caller holds beside the data. A column that gives them away is left out.
+        classes: The declared classes. A column that holds their names is left out.
+        label_map: Tells which labels are only placeholders for an answer.
         **arguments: Fields of `DataOptions`, which take the place of those in `options`.
 
     Raises:
@@ -57,7 +61,8 @@ def load_dataset(
     dataset = _with_column_names(dataset)
     if dataset.table is not None:
         dataset = _with_choices(with_file_columns(_with_hints(_with_labels(_with_ids(dataset))), like))
-        dataset = replace(dataset, given_labels=match_labels(labels, dataset.ids))
+        given = match_labels(labels, dataset.ids)
+        dataset = replace(dataset, given_labels=given, given_classes=classes, label_map=label_map or {})
     return dataset if like is None else conformed(dataset, like)
 
 
@@ -109,6 +114,7 @@ def _with_column_names(dataset: Dataset) -> Dataset:
     used, hints = {*options.use, *options.roles}, {*options.hint_column, *options.hint_confidence} - {None}
     for both, meanings in (
         (used & {*options.ignore}, "used and ignored"),
+        ({options.label_column} & {*options.ignore}, "the labels and ignored"),
         (used & hints, "a feature and a hint"),
         (used & {options.label_column}, "a feature and the labels"),
         (hints & {options.label_column}, "a hint and the labels"),
@@ -134,7 +140,7 @@ def _with_labels(dataset: Dataset) -> Dataset:
     table, options = dataset.cells, dataset.options
     usual = match_name("label", table.columns)
     name = options.label_column or usual
-    if name is None or name in (*dataset.settled, *options.hint_column, *options.roles):
+    if name is None or name in (*dataset.settled, *options.hint_column, *options.roles, *options.ignore):
         return dataset
     cells = table[name]
     if name == usual:
@@ -178,12 +184,31 @@ def _with_hints(dataset: Dataset) -> Dataset:
     cells = {}
     for source, (name, confidence) in sources.items():
         is_given = table[name].notna() & (as_text(table[name]).to_pandas().str.strip() != "")
-        cells[source] = pd.DataFrame({"hint": table[name], "confidence": np.nan})[is_given]
+        cells[source] = pd.DataFrame({"hint": _in_plain_numbers(dataset, name), "confidence": np.nan})[
+            is_given
+        ]
         dataset = dataset.settle(Column(name, "hint", "labels that may be wrong"))
         if confidence is not None:
             cells[source]["confidence"] = _confidences(table[confidence], options)[is_given]
             dataset = dataset.settle(Column(confidence, "hint", f"the confidence of {name!r}"))
     return replace(dataset, hint_cells=cells)
+
+
+def _in_plain_numbers(dataset: Dataset, name: str) -> pd.Series:
+    """Hints are read later, without their file. So one such as 1.250 is settled now, as an answer is."""
+    cells = dataset.cells[name]
+    if not (doubtful := set(two_way_cells(cells))):
+        return cells
+    decimal = table_decimal_mark(dataset.cells, dataset.spelling.decimal)
+    shown, plain = shown_marks(cells.unique()), {}
+    for cell in doubtful:
+        try:
+            plain[cell] = repr(number_in(cell, decimal, shown)).removesuffix(".0")
+        except TwoReadings as error:
+            raise InputError(f"in {name!r}, {error.in_file()}") from error
+        except InputError:  # such as `v1.250`, which names a class
+            continue
+    return cells.replace(plain)
 
 
 def _exported_hints(names: list[str], table: pd.DataFrame) -> dict[str, tuple[str, str | None]]:

@@ -4,7 +4,9 @@ A picture stays on disk, and is read when it is embedded or shown. A document's 
 becomes a column of text beside its path.
 """
 
+import hashlib
 import os
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -13,19 +15,22 @@ from pathlib import Path, PurePosixPath
 import pandas as pd
 
 from fewlabels.data.columns.roles import FOLDER_NAMES, Column, Role
-from fewlabels.data.dataset import Dataset
+from fewlabels.data.dataset import Dataset, Schema
 from fewlabels.data.files import documents, pictures
 from fewlabels.data.files.cells import as_text, filled_sample
-from fewlabels.data.files.names import listed
+from fewlabels.data.files.names import listed, match_name
 from fewlabels.data.files.options import AmbiguousInput
 from fewlabels.data.options import DataOptions
-from fewlabels.data.schema import Schema
 from fewlabels.errors import InputError, option
 
 FOLDER_COLUMN = "folder"
 
 _TRIED_PATHS, _TRIED_FOLDERS = 20, 200
 _SYSTEM_NAMES = ("__MACOSX", "@eaDir", "$RECYCLE.BIN", "Thumbs.db", "desktop.ini")
+_PICTURE_STARTS = {
+    **{".jpg": rb"\xff\xd8\xff", ".png": rb"\x89PNG", ".webp": rb"RIFF....WEBP", ".gif": rb"GIF8"},
+    **{".tif": rb"II\*\0|MM\0\*", ".bmp": rb"BM....\0\0\0\0", ".avif": rb"....ftypavif"},
+}
 _HIDDEN = (".", "~$")  # Word keeps a file ~$name.docx beside one that is open
 
 
@@ -146,6 +151,57 @@ def with_file_columns(dataset: Dataset, like: Schema | None) -> Dataset:
         if kind is DOCUMENTS:
             dataset = _with_texts(dataset, name)
     return dataset
+
+
+def with_pictures_unpacked(dataset: Dataset, path: Path | None, options: DataOptions) -> Dataset:
+    """Pictures inside a table, as Hugging Face stores them, become files, and their cells become paths."""
+    beside = path and path.resolve().with_name(f"{path.resolve().stem}-pictures")
+    folder = Path(options.picture_folder).resolve() if options.picture_folder else beside
+    for name, cells in dataset.cells.items():
+        first = cells.first_valid_index() if cells.dtype == object else None
+        if first is None or not _picture_suffix(_picture_bytes(cells[first])):
+            continue
+        if folder is None or any(match_name(each, [name]) for each in options.ignore):
+            paths = [(isinstance(cell, dict) and cell.get("path")) or "unsaved.png" for cell in cells]
+        else:
+            paths = [_unpacked(_picture_bytes(cell), folder) for cell in cells]
+            note = (
+                f"The pictures in {name!r} were unpacked into {folder}. Keep it, since they are read there."
+            )
+            dataset = replace(
+                dataset,
+                folders=dataset.folders | {name: folder},
+                defaults=dataset.defaults | {name: replace(PICTURES.column, name=name)},
+                reading_notes=(*dataset.reading_notes, note),
+            )
+        dataset = replace(dataset, table=dataset.cells.assign(**{name: paths}))
+    return dataset
+
+
+def _picture_bytes(cell: object) -> bytes:
+    content = cell.get("bytes") if isinstance(cell, dict) else cell
+    return content if isinstance(content, bytes) else b""
+
+
+def _picture_suffix(content: bytes) -> str | None:
+    return next((suffix for suffix, start in _PICTURE_STARTS.items() if re.match(start, content, re.S)), None)
+
+
+def _unpacked(content: bytes, folder: Path) -> str:
+    """The file is named by its content, so that unpacking again changes nothing."""
+    if not content:
+        return ""
+    file = folder / (hashlib.sha256(content).hexdigest()[:24] + (_picture_suffix(content) or ".png"))
+    try:
+        if not file.is_file() or file.stat().st_size != len(content):
+            folder.mkdir(parents=True, exist_ok=True)
+            file.write_bytes(content)
+    except OSError as error:
+        raise InputError(
+            f"the pictures cannot be unpacked into {folder} ({error.strerror}): "
+            f"give another folder as {option('picture_folder')}"
+        ) from error
+    return file.name
 
 
 def rebased(paths: pd.Series, folder: Path, first_folder: Path) -> pd.Series:

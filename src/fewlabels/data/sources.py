@@ -15,7 +15,6 @@ from fewlabels.data import media
 from fewlabels.data.columns.roles import Column
 from fewlabels.data.dataset import Dataset
 from fewlabels.data.files import limits, references
-from fewlabels.data.files.matrices import is_matrix_file, read_matrix
 from fewlabels.data.files.names import listed, match_name, unique_names
 from fewlabels.data.files.options import AmbiguousInput
 from fewlabels.data.files.own_columns import RIS_RECORD, is_own
@@ -29,7 +28,14 @@ from fewlabels.data.files.parquet import (
 )
 from fewlabels.data.files.tables import has_typed_cells, is_parquet, read_table
 from fewlabels.data.options import DataOptions
-from fewlabels.data.vectors import as_array, as_vectors, holds_embeddings, is_dask_array
+from fewlabels.data.vectors import (
+    as_array,
+    as_vectors,
+    holds_embeddings,
+    is_dask_array,
+    is_matrix_file,
+    read_matrix,
+)
 from fewlabels.errors import InputError, option
 
 _SNIFFED_BYTES = 20_000
@@ -41,6 +47,8 @@ def read_source(data: Any, options: DataOptions) -> Dataset:
     dataset = _from_memory(data) if path is None else _from_path(path, options)
     if not len(dataset):
         raise InputError(f"{path.name if path else 'the data'} has no rows: give at least one")
+    if dataset.table is not None:
+        dataset = media.with_pictures_unpacked(dataset, path, options)
     return replace(_with_features(dataset, options), options=options, path=path)
 
 
@@ -100,7 +108,7 @@ def _from_other_library(data: Any) -> Dataset | None:
 
 
 def _from_hugging_face(table: pd.DataFrame, features: Mapping[str, Any]) -> Dataset:
-    """A `ClassLabel` gives its names for its numbers, and -1 is no label. An `Image` gives its path."""
+    """A `ClassLabel` gives its names for its numbers, and -1 is no label. An `Image` may be a path."""
     declared = {}
     for name, feature in features.items():
         inner = feature[0] if isinstance(feature, list) else feature.get("feature", feature)
@@ -110,7 +118,7 @@ def _from_hugging_face(table: pd.DataFrame, features: Mapping[str, Any]) -> Data
                 [_class_names(cell, inner["names"]) for cell in table[name]], dtype=object
             )
         elif name in table and isinstance(feature, dict) and feature.get("_type") == "Image":
-            table[name] = [cell and (cell["path"] or "unsaved.png") for cell in table[name]]
+            table[name] = [cell if cell is None or cell["bytes"] else cell["path"] for cell in table[name]]
     return replace(_from_table(table), declared_classes=declared)
 
 

@@ -11,10 +11,9 @@ import numpy as np
 import pandas as pd
 
 from fewlabels.data.columns.profile import sample_positions
-from fewlabels.data.dataset import Dataset
+from fewlabels.data.dataset import Dataset, arranged
 from fewlabels.data.files.cells import as_text
 from fewlabels.data.files.names import DEFAULT_NAMES, listed, match_name, unique_names
-from fewlabels.data.given import arranged
 from fewlabels.data.media import document_columns
 from fewlabels.data.options import FEATURE_ROLES
 from fewlabels.errors import InputError, option

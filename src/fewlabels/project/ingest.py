@@ -16,6 +16,7 @@ import pandas as pd
 
 from fewlabels.data import Column, DataOptions, Dataset, Schema, load_dataset
 from fewlabels.data.files.drafts import draft_of, sync_folder
+from fewlabels.data.later_rows import require_same_units
 from fewlabels.data.options import FEATURE_ROLES
 from fewlabels.data.vectors import as_vectors
 from fewlabels.errors import InputError, option, require_whole_number
@@ -62,7 +63,10 @@ def create(path: Path | None, data: Any, config: ProjectConfig) -> Workspace:
     _require_free(path)
     for spec in specs:
         checked_spec(spec.goal, spec.class_list())  # before the data is read, which may take long
-    dataset = load_dataset(data, config.reading, labels=specs[0].labels)
+    classes = [each.name for spec in specs for each in spec.class_list()]
+    dataset = load_dataset(
+        data, config.reading, labels=specs[0].labels, classes=classes, label_map=specs[0].label_map
+    )
     answered = [spec.read(dataset) for spec in specs]
     dataset = _with_answer_columns(dataset, answered)
     encoder = Featurizer.fit(dataset, config.encoder, int(config.seed))
@@ -176,6 +180,7 @@ def schema_of(workspace: Workspace) -> Schema:
 
 def append(workspace: Workspace, models: ModelCache, intake: Intake, again: bool) -> pd.Index:
     dataset = intake.dataset
+    require_same_units(dataset)
     with workspace.blobs.lock("rows"):
         contents = workspace.contents()
         encoder = models.features().encoder

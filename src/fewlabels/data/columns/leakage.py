@@ -1,8 +1,8 @@
 """Columns that would mislead the model: ids, counters, earlier answers, and whatever follows the labels."""
 
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from fewlabels.answers.spelling import SKIP, folded
 from fewlabels.data.columns.numbers import parse_numbers
 from fewlabels.data.columns.profile import SAMPLE_ROWS, Profile, sample_positions, take
 from fewlabels.data.files.cells import as_text, fold
@@ -48,7 +49,11 @@ _CLASS_NAMES = {
     *("included", "include", "excluded", "relevant", "decision", "verdict"),
 }
 
-_NO_LABEL = ("-1", "-1.0", "[]")
+_NO_LABEL = ("-1", "[]", "")
+_GENERAL_ANSWERS = {"yes", "no", "y", "n", "true", "false"}
+_PARTLY_BLANK = 0.1
+_FEW_COLUMNS = 2
+_MOST_CODES = 12
 
 _ENOUGH_ROWS = 20
 _MANY_PEOPLE = 64
@@ -59,20 +64,40 @@ _CHANCE = 1e-4
 
 @dataclass(frozen=True, eq=False)
 class KnownLabels:
-    """The labels that came with the rows, by position."""
+    """The labels that came with the rows, by position, and what the user has said of them."""
 
     cells: Mapping[int, Any]
     rows: int
+    classes: Sequence[object] = ()
+    label_map: Mapping[Any, Any] = field(default_factory=dict)
 
     @cached_property
     def labelled(self) -> NDArray[np.bool_]:
-        """Other tools mark a row that has no label yet with -1 or an empty list."""
+        """Not where the label is a placeholder: one that the user drops, or -1 or [] in most rows."""
+        names = self._names
+        is_dropped = {folded(old): new is None for old, new in self.label_map.items()}
+        placeholders = names.isin([name for name, dropped in is_dropped.items() if dropped] + [SKIP])
+        if is_dropped.get("*"):
+            is_class = names.str.split("|").str[0].isin(list(map(folded, self.classes)))
+            is_answer = is_class if self.classes else ~np.isnan(parse_numbers(names, ".", ""))
+            placeholders |= ~(is_answer | names.isin(list(is_dropped)))
+        if (is_mark := names.isin(_NO_LABEL)).mean() > 0.5:
+            placeholders |= is_mark
         labelled = np.zeros(self.rows, bool)
-        labelled[list(self.cells)] = True
-        some = list(self.cells.values())[:: 1 + self.rows // _COMPARED_ROWS]
-        if sum(str(cell) in _NO_LABEL for cell in some) > len(some) / 2:
-            labelled[[at for at, cell in self.cells.items() if str(cell) in _NO_LABEL]] = False
+        labelled[names.index[~placeholders]] = True
         return labelled
+
+    @cached_property
+    def class_names(self) -> set[str]:
+        """Those that are declared, or else the labels' own."""
+        names = as_text(pd.Series(self.classes, dtype=object))
+        return set((fold(names) if len(names) else self.sampled_labels).to_pylist()) - {""}
+
+    @cached_property
+    def _names(self) -> pd.Series:
+        cells = as_text(pd.Series(list(self.cells.values()), dtype=object)).dictionary_encode()
+        names = pa.array([folded(name) for name in cells.dictionary.to_pylist()], pa.string())
+        return names.take(cells.indices).to_pandas().set_axis(pd.Index(list(self.cells), dtype=np.intp))
 
     @cached_property
     def samples(self) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
@@ -103,48 +128,72 @@ def names_people(profile: Profile) -> bool:
     return (is_named or words == ["assigned", "to"]) and profile.mean_words < 5
 
 
-def why_answers(profile: Profile, role: str, beside_text: bool, labels: KnownLabels | None) -> str | None:
-    """Why the column tells what someone has made of the row, rather than what the row is like."""
+def answer_columns(
+    columns: Sequence[tuple[Profile, str]], beside_text: bool, labels: KnownLabels
+) -> dict[str, str]:
+    """The columns that tell what someone has made of a row, rather than what it is like, each with why.
+
+    `columns` has each one's profile and role. Blanks alone prove nothing, since any question may be optional.
+    """
+    choices = [each for each, role in columns if role == "category" or (role == "number" and _is_coded(each))]
+    partly_filled = [each for each in choices if each.blank_share >= _PARTLY_BLANK]
+    # Where several columns show the same sign, that is how the table was made, as in a survey.
+    is_lone = len(partly_filled) <= _FEW_COLUMNS
+    suspects = [each for each in partly_filled if is_lone and not each.is_question and _is_begun(each)]
+    candidates = choices if beside_text else partly_filled
+    like_labels = [
+        each for each in candidates if _holds_classes(each, labels, is_lone and each in partly_filled)
+    ]
+    suspects += [
+        each for each in like_labels if len(like_labels) <= _FEW_COLUMNS or _copies_labels(each, labels)
+    ]
+    reasons = {each.name: OLD_ANSWERS for each in suspects}
+    for profile, role in columns:
+        if role in ("category", "number") and (reason := _why_named_answers(profile, role, beside_text)):
+            reasons[profile.name] = reason
+        elif profile.name not in reasons and role != "left out" and _follows_labels(profile, role, labels):
+            reasons[profile.name] = FOLLOWS_LABELS
+    return reasons
+
+
+def _why_named_answers(profile: Profile, role: str, beside_text: bool) -> str | None:
     words = {word.rstrip("0123456789o") if word.startswith("gpt") else word for word in profile.name_words}
+    if profile.is_question:
+        return None
     if role == "number" and words & _ANSWER_NAMES and profile.name_words[-1] in _CONFIDENCE_NAMES:
         return "the confidence of earlier answers"
-    if role in ("category", "number") and _holds_answers(profile, words, role, beside_text):
-        return OLD_ANSWERS
-    if labels is None or not labels.cells:
-        return None
-    if beside_text and role == "category" and _copies_labels(profile, labels):
-        return OLD_ANSWERS
-    is_suspect = all(map(len, labels.samples)) and _may_follow_labels(profile, role, labels)
-    return FOLLOWS_LABELS if is_suspect and _follows_labels(profile, labels) else None
-
-
-def _holds_answers(profile: Profile, words: set[str], role: str, beside_text: bool) -> bool:
     if profile.name_words in (["class"], ["target"]) or words & _ANSWER_NAMES:
-        return profile.distinct <= max(2, len(profile.filled) / 2) or profile.blank_share > 0.1
-    if words & _CLASS_NAMES:
-        return profile.blank_share >= (0.1 if beside_text else 0.25)
-    if role == "number" and (not np.isnan(profile.values).any() or len(np.unique(profile.values)) > 4):
-        return False
-    if not 1 < profile.distinct <= len(profile.filled) / 2 or profile.blank_share < 0.1:
-        return False
-    # Someone who works down a file leaves its top filled and the rest blank.
+        repeats = profile.distinct <= max(2, len(profile.filled) / 2)
+        return OLD_ANSWERS if repeats or profile.blank_share > _PARTLY_BLANK else None
+    is_unfinished = words & _CLASS_NAMES and profile.blank_share >= (_PARTLY_BLANK if beside_text else 0.25)
+    return OLD_ANSWERS if is_unfinished else None
+
+
+def _is_coded(profile: Profile) -> bool:
+    """Whether the numbers may be codes of classes, which some rows lack."""
+    return bool(np.isnan(profile.values).any()) and len(np.unique(profile.values)) <= _MOST_CODES
+
+
+def _is_begun(profile: Profile) -> bool:
+    """Someone who works down a file leaves its top filled and the rest blank."""
+    filled = len(profile.filled)
     is_filled = pc.not_equal(profile.folded, "").to_numpy(zero_copy_only=False)
-    is_begun = (
-        len(profile.filled) >= 10 and is_filled[: len(profile.filled)].mean() > 1 - profile.blank_share / 5
-    )
-    is_decision = role == "number" and profile.distinct == 2
-    return is_begun or (beside_text and (is_decision or profile.blank_share >= 0.3))
+    repeats = filled >= 10 and 1 < profile.distinct <= filled / 2
+    return bool(repeats and is_filled[:filled].mean() > 1 - profile.blank_share / 5)
+
+
+def _holds_classes(profile: Profile, labels: KnownLabels, is_unfinished: bool) -> bool:
+    """Any column may hold yes and no, or 0 and 1. Such classes count only in the one that is unfinished."""
+    values = set(profile.filled.unique().to_pylist())
+    if not values or len(values & labels.class_names) <= len(values) * 2 / 3:
+        return False
+    is_named = any(value not in _GENERAL_ANSWERS and re.search(r"[^\W\d]{2}", value) for value in values)
+    return is_named or (is_unfinished and not profile.is_question)
 
 
 def _copies_labels(profile: Profile, labels: KnownLabels) -> bool:
-    """Whether the column holds the classes' names, and mostly agrees with the labels."""
-    if len(labels.samples[0]) < 10 or profile.distinct > 2 * len(labels.sampled_labels.unique()):
-        return False
     cells = fold(as_text(take(profile.column, labels.samples[0])))
-    agreed = cells.filter(pc.equal(cells, labels.sampled_labels))
-    is_named = pc.any(pc.match_substring_regex(agreed, r"\pL{3}")).as_py()
-    is_yes_or_no = set(agreed.unique().to_pylist()) <= {"yes", "no", "true", "false"}
-    return bool(is_named) and not is_yes_or_no and len(agreed.unique()) > 1 and len(agreed) > len(cells) / 2
+    return len(cells) >= 10 and pc.mean(pc.equal(cells, labels.sampled_labels)).as_py() > 2 / 3
 
 
 def _may_follow_labels(profile: Profile, role: str, labels: KnownLabels) -> bool:
@@ -159,11 +208,13 @@ def _may_follow_labels(profile: Profile, role: str, labels: KnownLabels) -> bool
     return bool((others == others[:1]).all() or is_blank[~is_known].mean() > 0.8 or is_blank[is_known].all())
 
 
-def _follows_labels(profile: Profile, labels: KnownLabels) -> bool:
+def _follows_labels(profile: Profile, role: str, labels: KnownLabels) -> bool:
     """Such a column, filled when a ticket is closed say, flatters the estimate and helps no other row.
 
     It may be left blank until then, or hold one value such as 0 or "open".
     """
+    if not all(map(len, labels.samples)) or not _may_follow_labels(profile, role, labels):
+        return False
     known, unknown = (_comparable(take(profile.column, positions)) for positions in labels.samples)
     usual = unknown.mode(dropna=False).iloc[0]
     in_known, in_unknown = (float(_differs(cells, usual).mean()) for cells in (known, unknown))

@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from fewlabels.answers.numbers import DecimalMark
 from fewlabels.data.columns import dates, numbers
 from fewlabels.data.files.cells import MISSING_MARKS, SPACELESS_SCRIPTS, as_text, fold
 from fewlabels.data.files.names import NAME_JOINER, words_of
@@ -170,6 +171,12 @@ class Profile:
         some = self.glance[:: 1 + len(self.glance) // 20].to_pylist() if self.sample.dtype.kind == "O" else []
         return numbers.shown_unit(self.glance) if any(map(_WITH_UNIT.fullmatch, some)) else ""
 
+    @property
+    def first_limit(self) -> str | None:
+        """A cell such as `<0.01`, which a laboratory writes for what it cannot measure."""
+        cells = self.glance.to_pylist() if self.sample.dtype.kind == "O" else []
+        return next((cell for cell in cells if cell.lstrip().startswith(("<", ">", "≤", "≥"))), None)
+
     @cached_property
     def values(self) -> NDArray[np.float64]:
         """The sample as numbers."""
@@ -208,7 +215,7 @@ class Profile:
         return dates.parse_dates(self.sample, bool(self.day_first))
 
     @cached_property
-    def decimal_mark(self) -> numbers.DecimalMark | None:
+    def decimal_mark(self) -> DecimalMark | None:
         if self.sample.dtype.kind != "O" or not self.is_number:
             return None
         return numbers.shown_decimal_mark(as_text(self.sample))

@@ -7,8 +7,10 @@ from typing import Literal, TypeAlias, cast
 import numpy as np
 import pandas as pd
 
+from fewlabels.answers.numbers import DecimalMark
 from fewlabels.data.columns import dates, leakage, numbers
 from fewlabels.data.columns.profile import Profile, Summary, agreed, sample_positions
+from fewlabels.data.files.cells import is_chat
 from fewlabels.data.files.own_columns import is_own
 from fewlabels.data.options import FEATURE_ROLES, DataOptions
 from fewlabels.errors import InputError, option
@@ -38,7 +40,7 @@ class Column:
     name: str
     role: Role
     reason: str
-    decimal: numbers.DecimalMark = "."
+    decimal: DecimalMark = "."
     unit: str = ""
     """What follows most of the numbers, such as kg."""
     day_first: bool | None = None
@@ -87,14 +89,18 @@ def read_columns(
     }
     typed = _read_types(list(profiles.values()), options.roles)
     beside_text = any(column.role == "text" for column in [*typed, *settled.values()])
+    roles = [(profiles[column.name], column.role) for column in typed]
+    answers = leakage.answer_columns(roles, beside_text, labels or leakage.KnownLabels({}, len(table)))
     columns = dict(settled)
     for column in typed:
         if column.name in options.use or column.name in options.roles:
             columns[column.name] = column
         elif is_own(column.name, beside=table.columns):
             columns[column.name] = Column(column.name, "left out", _OURS)
+        elif column.name in answers:
+            columns[column.name] = Column(column.name, "left out", answers[column.name])
         else:
-            columns[column.name] = _screened(profiles[column.name], column, beside_text, labels)
+            columns[column.name] = _screened(profiles[column.name], column)
     if not any(column.role in FEATURE_ROLES for column in columns.values()):
         unusable = (_OURS, leakage.OLD_ANSWERS, _EMPTY)
         spare = [column for column in typed if columns[column.name].reason not in unusable]
@@ -104,9 +110,7 @@ def read_columns(
     day_first = options.day_first if options.date_order else shown
     for name, profile in profiles.items():
         if columns[name].role in FEATURE_ROLES:
-            columns[name] = _described(
-                profile, columns[name], cast("numbers.DecimalMark | None", decimal), day_first
-            )
+            columns[name] = _described(profile, columns[name], cast("DecimalMark | None", decimal), day_first)
     return [columns[name] for name in table.columns]
 
 
@@ -158,6 +162,8 @@ def _read_type(profile: Profile) -> Column:
         return Column(name, "left out", _CONSTANT)
     if profile.is_date:
         return Column(name, "date", "dates or times")
+    if is_chat(profile.sample.dropna().iloc[0]):
+        return Column(name, "text", "conversations")
     return Column(name, "text", "free text") if _is_free_text(profile) else _category(profile)
 
 
@@ -200,14 +206,11 @@ def _holds_open_answers(profile: Profile, is_alone: bool) -> bool:
     return is_alone or (is_asked and has_tail) or (shares_words and (is_asked or is_varied))
 
 
-def _screened(
-    profile: Profile, column: Column, beside_text: bool, labels: leakage.KnownLabels | None
-) -> Column:
-    """The column, or as much of it as would not mislead the model."""
+def _screened(profile: Profile, column: Column) -> Column:
+    """The column, or as much of it as does not just tell one row from another."""
     if column.role == "left out":
         return column
-    reason = leakage.why_answers(profile, column.role, beside_text, labels)
-    reason = reason or leakage.why_identifier(profile, column.role)
+    reason = leakage.why_identifier(profile, column.role)
     if reason is None and column.role == "date" and leakage.follows_row_order(profile.seconds):
         # In a file sorted by class the time gives the class away. Cycles that it runs through again do not.
         if cycles := dates.repeated_cycles(profile.seconds):
@@ -230,7 +233,7 @@ def _last_resort(spare: list[Column]) -> list[Column]:
 
 
 def _described(
-    profile: Profile, column: Column, decimal: numbers.DecimalMark | None, day_first: bool | None
+    profile: Profile, column: Column, decimal: DecimalMark | None, day_first: bool | None
 ) -> Column:
     """With its spelling and its summary. `decimal` and `day_first` hold where its own cells show neither."""
     if column.role == "number":
@@ -250,6 +253,8 @@ def _described(
         )
     missing = f", {max(summary.missing, 0.01):.0%} missing" if summary.missing else ""
     remark = summary.example and f"In {column.name!r}, cells such as {summary.example!r} are read as missing."
+    if column.role == "number" and (limit := profile.first_limit):
+        remark = f"{remark} In {column.name!r}, a limit such as {limit!r} is read as its number.".lstrip()
     return replace(
         column, reason=column.reason + missing, summary=replace(summary, example=""), remark=remark
     )
