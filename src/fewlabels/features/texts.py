@@ -1,6 +1,7 @@
 """A row's text: its text columns joined, its passages, and its language."""
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -17,6 +18,10 @@ _BREAKS = (
     re.compile(rb"\s"),
     re.compile(rb"(?=[^\x80-\xbf])"),
 )
+# A file's lines end anywhere, so there a sentence ends only with its mark, or with its paragraph.
+_PROSE_END = r"[.!?]\s|\n\s*\n|\f|。|！|？|।"
+PROSE_BREAKS = (re.compile(_PROSE_END.encode()), *_BREAKS)
+_FEWEST_SENTENCE_CHARACTERS = 12
 _LANGUAGE_SAMPLE, _LANGUAGE_CHARACTERS = 1000, 300
 _SURELY_FOREIGN = 10  # in log odds. Slang and two-word texts in English pass it once in a hundred
 
@@ -30,7 +35,7 @@ def joined(table: pd.DataFrame) -> pa.Array:
     return pc.utf8_trim_whitespace(lines)
 
 
-def passages(text: str, most_bytes: int) -> list[str]:
+def passages(text: str, most_bytes: int, breaks: Sequence[re.Pattern[bytes]] = _BREAKS) -> list[str]:
     """The whole text, in pieces of about one length that end with a sentence where they can.
 
     The limit is in UTF-8 bytes, which follow a model's tokens more evenly across scripts than characters do.
@@ -39,11 +44,21 @@ def passages(text: str, most_bytes: int) -> list[str]:
     while (left := len(data) - start) > most_bytes:
         even = left // -(-left // most_bytes)
         window = start + even // 2, start + most_bytes
-        ends = next(found for mark in _BREAKS if (found := [m.end() for m in mark.finditer(data, *window)]))
+        ends = next(found for mark in breaks if (found := [m.end() for m in mark.finditer(data, *window)]))
         end = ends[np.abs(np.array(ends) - start - even).argmin()]
         pieces.append(data[start:end])
         start = end
     return [passage for piece in [*pieces, data[start:]] if (passage := piece.decode().strip())]
+
+
+def sentences(text: str, most_bytes: int) -> list[str]:
+    """The whole text, sentence by sentence. A number or a greeting goes with what follows it."""
+    pieces, start = [], 0
+    for mark in re.finditer(_PROSE_END, text):
+        if mark.end() - start >= _FEWEST_SENTENCE_CHARACTERS:
+            pieces.append(text[start : mark.end()])
+            start = mark.end()
+    return [each for piece in [*pieces, text[start:]] for each in passages(piece, most_bytes)]
 
 
 def opening(text: str) -> str:

@@ -61,14 +61,12 @@ class WordEncoder(Encoder):
     def transform(self, table: pd.DataFrame) -> dict[Part, Matrix]:
         texts = joined(table[self.text_columns])
         starts = range(0, max(len(texts), 1), _ROWS_AT_ONCE)
-        return {
-            "words": sparse.vstack([self._tf_idf(texts[at : at + _ROWS_AT_ONCE]) for at in starts], "csr")
-        }
+        return {"words": sparse.vstack([self.tf_idf(texts[at : at + _ROWS_AT_ONCE]) for at in starts], "csr")}
 
     def state(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}  # `asdict` copies each term
 
-    def _tf_idf(self, texts: pa.Array) -> sparse.csr_matrix:
+    def tf_idf(self, texts: pa.Array) -> sparse.csr_matrix:
         rows, terms = _terms(texts)
         columns = pc.index_in(terms, self._vocabulary).fill_null(-1).to_numpy()
         matrix = _presence(rows[columns >= 0], columns[columns >= 0], (len(texts), len(self.terms)))

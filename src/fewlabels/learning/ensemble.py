@@ -17,12 +17,14 @@ from fewlabels.learning.kernels import inner_products, squared_norms
 from fewlabels.learning.labels import Labels
 from fewlabels.learning.members import Stack
 from fewlabels.learning.model import Model
-from fewlabels.learning.operations import Formula, ViewMatrices, evaluate, exact_if_few, features_of
+from fewlabels.learning.operations import Formula, Step, ViewMatrices, evaluate, exact_if_few, features_of
+from fewlabels.learning.passages import PASSAGE_VIEW, passage_model, with_passages
 from fewlabels.learning.priors import RowGuess, first_guess
 from fewlabels.learning.ridge import basis_size, inverse_and_log_determinant
 from fewlabels.learning.self_training import SelfTraining, self_train
 from fewlabels.learning.views import Views
 from fewlabels.pool import Floats, Matrix, Pool, Rows
+from fewlabels.pool.sources import read
 
 if TYPE_CHECKING:
     from fewlabels.learning import Learner
@@ -43,12 +45,14 @@ class ClassScores:
     """What the answers add to the first guess. It counts `step` times."""
     step: float
     self_training: SelfTraining | None = None
+    passages: Step | None = None
+    """Makes the one view that depends on the answers, from the rows' passages."""
 
     def __call__(self, rows: Rows, seen: ViewMatrices) -> Floats:
         other = _sum_of(self.priors, seen)
         scores = self.hints.predict(rows, seen, other) if self.hints else self.level + other
         if self.stack:
-            scores = scores + self.step * self.stack(seen)
+            scores = scores + self.step * self.stack(with_passages(seen, self.passages, rows))
         scores = scores.astype(next(iter(seen.values())).dtype)
         return self.self_training(scores, seen) if self.self_training else scores
 
@@ -93,13 +97,22 @@ class Ensemble(Model):
             labels.priors, task.base_rate(targets), learner, rows, seen, targets
         )
         residuals = targets - first.held_out
-        stack = Stack(learner.members(seen), seen, residuals) if len(labels) else None
+        members, passages = learner.members(seen), passage_model(learner, labels)
+        if passages:
+            members, seen = [*members, passages.member], seen | {PASSAGE_VIEW: passages.held_out[order]}
+        stack = Stack(members, seen, residuals) if len(labels) else None
         self.held_out_rows = order[: basis_size(len(labels))]
         corrections = stack.held_out if stack else 0
         step = first.step(residuals, corrections)
         self.held_out = (targets - residuals)[: len(self.held_out_rows)] + step * corrections
+        learnt = stack.predict if stack else passages.before_answers if passages else None
         self._scorer = ClassScores(
-            first.level, first.formulas, first.by_row, stack.predict if stack else None, step
+            first.level,
+            first.formulas,
+            first.by_row,
+            learnt,
+            step,
+            passages=passages.view if passages else None,
         )
 
         sample = self._sample_rows(learner.pool)
@@ -163,7 +176,9 @@ class Ensemble(Model):
 
     def _sample_rows(self, pool: Pool) -> Rows:
         """The views' sample without its features, which the views hold already."""
-        return replace(pool.take(self._views.positions[:1]), parts={}, positions=self._views.positions)
+        positions = self._views.positions
+        passages = read(pool.parts["passages"], positions) if self._scorer.passages else None
+        return replace(pool.take(positions[:1]), parts={}, positions=positions, passages=passages)
 
 
 @dataclass(frozen=True)

@@ -19,11 +19,13 @@ from fewlabels.learning.operations import (
     Formula,
     Pipeline,
     Rescale,
+    Step,
     ViewMatrices,
     evaluate,
     exact_if_few,
     features_of,
 )
+from fewlabels.learning.passages import PASSAGE_VIEW, PassageModel, passage_model, with_passages
 from fewlabels.learning.priors import RowGuess, first_guess
 from fewlabels.learning.views import SMOOTHED_VIEWS
 from fewlabels.pool import Floats, Ints, Rows
@@ -78,6 +80,8 @@ class NumberPredictor(NumberModel):
     error_scale: ErrorScale | None = None
     multiple: float = 0.0
     """An interval reaches this many times a row's error scale to each side."""
+    passages: Step | None = None
+    """Makes the one view that depends on the answers, from the rows' passages."""
 
     def intervals(self, rows: Rows) -> Intervals:
         return self.around(*self.values_and_scales(rows, evaluate(self.views, features_of(rows))))
@@ -86,7 +90,9 @@ class NumberPredictor(NumberModel):
         seen = exact_if_few(seen)
         values = self.hints.predict(rows, seen) if self.hints else np.full((len(rows), 1), self.mean)
         if self.stack:
-            values = values + self.step * self.stack(seen).astype(np.float64)
+            values = values + self.step * self.stack(with_passages(seen, self.passages, rows)).astype(
+                np.float64
+            )
         values = self.bounds(values[:, 0])
         if not self.error_scale:
             return values, np.ones(len(rows))
@@ -126,7 +132,7 @@ class RegressionEnsemble(NumberModel):
         self._metric = Pipeline([next(name for name in NEARNESS_VIEWS if name in seen)])
         self.covariance, self.held_out = Covariance(views), np.empty(0)
         if len(labels):
-            self._fit(learner, seen, values)
+            self._fit(learner, seen, values, passage_model(learner, labels), order)
         self.held_out_rows = order[: len(self.held_out)]
         self._fit_intervals(seen, values[: len(self.held_out), 0])
 
@@ -144,12 +150,18 @@ class RegressionEnsemble(NumberModel):
     def _values_and_scales(self, rows: Rows) -> tuple[Floats, Floats]:
         return self._predictor.values_and_scales(rows, self._views.see(rows, structure=self._uses_structure))
 
-    def _fit(self, learner: Learner, seen: ViewMatrices, values: Floats) -> None:
+    def _fit(
+        self, learner: Learner, seen: ViewMatrices, values: Floats, passages: PassageModel | None, order: Ints
+    ) -> None:
         mean, spread = float(values.mean()), float(values.std()) or self._predictor.spread
         first = self._first.held_out
         residuals = values - first
         unit = float(np.sqrt(np.square(residuals).mean())) or 1.0
-        stack = Stack(for_numbers(learner.members(seen), seen), seen, residuals / unit, PULL_IN_ROWS)
+        members = for_numbers(learner.members(seen), seen)
+        if passages:
+            members, seen = [*members, passages.member], seen | {PASSAGE_VIEW: passages.held_out[order]}
+            self._predictor = replace(self._predictor, passages=passages.view)
+        stack = Stack(members, seen, residuals / unit, PULL_IN_ROWS)
         corrections = unit * stack.held_out
         step = self._first.step(residuals, corrections)
         bounds = Clip(*bounds_of(values)) if np.ptp(values) else self._predictor.bounds

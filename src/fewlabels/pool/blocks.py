@@ -26,7 +26,8 @@ class BlockReader:
 
     def rows(self, parts: Mapping[Part, Source], index: slice | Ints, positions: Ints) -> Rows:
         features = {name: read(part, index) for name, part in parts.items()}
-        rows = Rows(features, positions, self.origin, self.read_given, self.hints)
+        passages = features.pop("passages", None)
+        rows = Rows(features, positions, self.origin, self.read_given, self.hints, passages)
         if self.check:
             rows.require_finite()
         return rows

@@ -24,8 +24,13 @@ class Pool:
         read_given: Callable[[Ints], Any] | None = None,
         *,
         checked: bool = False,
+        term_vectors: Callable[[], Floats | None] | None = None,
     ) -> None:
-        """`read_given` fetches rows as the user gave them. `checked` vouches that every value is finite."""
+        """`read_given` fetches rows as the user gave them. `checked` vouches that every value is finite.
+
+        Where the passages' features are terms, `term_vectors` gives an embedding of each of the first ones.
+        """
+        self.term_vectors = term_vectors
         self.parts = {name: Chunks(source) if is_dask(source) else source for name, source in parts.items()}
         self._for_taking = {name: with_row_cache(source) for name, source in self.parts.items()}
         self._read_given = read_given
@@ -44,7 +49,9 @@ class Pool:
         """Those rows as a pool of their own, in memory."""
         given = self._read_given
         read_given = None if given is None else lambda some: given(positions[some])
-        pool = Pool(self.take(positions).parts, read_given, checked=True)
+        rows = self.take(positions)
+        parts = dict(rows.parts) if rows.passages is None else {**rows.parts, "passages": rows.passages}
+        pool = Pool(parts, read_given, checked=True, term_vectors=self.term_vectors)
         return pool.with_hints({source: hints[positions] for source, hints in self.hints.items()})
 
     def with_hints(self, hints: Mapping[str, Hints]) -> "Pool":

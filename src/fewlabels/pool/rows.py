@@ -27,6 +27,7 @@ Part: TypeAlias = Literal[
     "attitude",
     "opening",
     "ending",
+    "passages",
     "picture",
     "picture_layout",
 ]
@@ -39,7 +40,8 @@ embedding: the text's sentence embedding, which knows its topic and can be compa
 tone: a second model's sentence embedding, which also knows sentiment and stance.
 wording: a middle layer of a sentence model, which knows how a text is put, such as the kind of a question.
 attitude: a few numbers for sentiment, emotion and courtesy.
-opening, ending: the sentence embeddings of a long text's first and last sentence.
+opening, ending: the sentence embeddings of a long text's first and last sentence, from 0.2.0.
+passages: the features of a long text's passages, as `pool.passages` packs them. `Rows` keeps them apart.
 picture: the embedding of a whole picture.
 picture_layout: what lies where in the picture.
 
@@ -96,13 +98,16 @@ class Rows:
     read_given: Callable[[Ints], Any] | None = None
     pool_hints: Mapping[str, Hints] = field(default_factory=dict)
     """By source, the hints of that whole pool. They are no features, so `matrix` leaves them out."""
+    passages: Matrix | None = None
+    """Where the texts are long, the part "passages". Only a model that unpacks it can use it."""
 
     def __len__(self) -> int:
         return len(self.positions)
 
     def __getitem__(self, index: Ints | Bools | slice) -> "Rows":
         parts = {name: part[index] for name, part in self.parts.items()}
-        return replace(self, parts=parts, positions=self.positions[index])
+        passages = None if self.passages is None else self.passages[index]
+        return replace(self, parts=parts, positions=self.positions[index], passages=passages)
 
     @cached_property
     def matrix(self) -> Matrix:
