@@ -121,7 +121,7 @@ def test_the_project_is_found_or_the_error_says_how_to_name_it():
     ("line", "code", "words"),
     [
         ("add missing.csv", 1, "does not exist"),
-        ("add parts.csv", 1, "no column label"),
+        ("add parts.csv", 1, "no column row_key"),
         ("export --out parts.csv", 1, "the data itself"),
         ("predict parts.csv --out parts.csv", 1, "the data itself"),
         ("next --strategy margn", 1, "'margin'"),
@@ -224,7 +224,7 @@ def test_a_bad_file_is_named_and_the_others_are_stored():
 def test_adding_an_untouched_export_says_how_to_make_a_row_count():
     run("init parts.csv --classes big,small")
     run("export --out all.csv")
-    assert "label_source to person" in run("add all.csv")
+    assert "column correction" in run("add all.csv")
 
 
 def test_init_gives_one_count_of_labels_when_some_are_dropped(parts):

@@ -9,6 +9,7 @@ import pytest
 
 from fewlabels import InputError, Project
 from fewlabels.answers.classes import MAX_CLASSES
+from fewlabels.errors import InputWarning
 
 ODD_LABELS = ["01", "NA", "None", -1, 0, "true", "négatif", True, 2.5]
 
@@ -93,8 +94,9 @@ def test_a_sorted_cut_widened_and_half_filled_file_is_matched_by_key(project, sh
     rows = batch.rows.assign(label=[truth[i] for i in batch.ids], remark="?", row_id="1.2E+18")
     rows.loc[[0, 1], "label"] = ["", "  "]
     batch.rows = rows.drop(index=2).sort_values("text")[rows.columns[::-1]]
-    added = project.add(batch.save())
-    assert (added.answers, added.blank) == (5, 2)
+    with pytest.warns(InputWarning, match="not stored: 'remark'"):
+        added = project.add(batch.save())
+    assert (added.answers, added.blank, added.other_columns) == (5, 2, ["remark"])
     assert project.labels().to_dict() == {i: truth[i] for i in batch.ids[3:]}
     assert project.pending("ana") == batch.ids[:3]
 
@@ -106,12 +108,14 @@ def test_columns_sorted_apart_from_their_keys_are_refused(project, sheet):
         project.add(batch.fill("bug"))
 
 
-def test_without_keys_rows_are_matched_by_id(project, sheet):
+def test_a_list_without_keys_is_matched_by_id_when_the_user_says_so(project, sheet):
     batch = sheet(project, 2)
     batch.rows = pd.DataFrame({"Row ID": [f"{batch.ids[0]}.0", "88"], "Label": ["bug", "other"]})
-    assert project.add(batch.save()).answers == 2
+    with pytest.raises(InputError, match=r"no row_key.*take all"):
+        project.add(batch.save())
+    assert project.add(batch.path, take="all").answers == 2
     assert project.labels().to_dict() == {batch.ids[0]: "bug", 88: "other"}
-    assert project.add(batch.path).answers == 0
+    assert project.add(batch.path, take="all").answers == 0
 
 
 @pytest.mark.parametrize("corrected_by", ["tell", "copy"])
@@ -210,7 +214,7 @@ def test_a_file_of_another_project_is_refused_whole(project, make, sheet):
 def test_a_file_that_cannot_be_matched_is_refused_whole(project, tmp_path, rows, cause):
     pd.DataFrame(rows).to_csv(tmp_path / "back.csv", index=False)
     with pytest.raises(InputError, match=cause):
-        project.add(tmp_path / "back.csv")
+        project.add(tmp_path / "back.csv", take="all")
     assert project.status().labelled == 0
 
 

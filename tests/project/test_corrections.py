@@ -1,16 +1,14 @@
 """Exports that people correct and hand back, and files that must be refused."""
 
 import getpass
-import shutil
 
-import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
-from sklearn.tree import DecisionTreeClassifier
 
 from fewlabels import InputError
 from fewlabels.data import files
+from fewlabels.errors import InputWarning
 
 
 def read(path):
@@ -19,11 +17,11 @@ def read(path):
     )
 
 
-def edit(path, labels=(), change=lambda table: table, to=None):
+def edit(path, labels=(), change=lambda table: table, to=None, column="correction"):
     """Corrects labels by row_id, turns the rows upside down, and saves them with semicolons."""
     table = read(path)
     for id_, label in dict(labels).items():
-        table.loc[table.row_id == str(id_), "label"] = label
+        table.loc[table.row_id == str(id_), column] = label
     change(table)[::-1].to_csv(to or path, index=False, sep=";")
     return to or path
 
@@ -44,7 +42,7 @@ def test_a_corrected_workbook_gives_answers_and_is_never_replaced_by_default(tau
     path = tmp_path / "out.xlsx"
     taught.export(path)
     book = openpyxl.load_workbook(path)
-    book.active["C32"], book.active["C33"], book.active["C34"] = "Other", "bug", None
+    book.active["F32"], book.active["F33"], book.active["C34"] = "Other", "bug", None
     book.save(path)
     content = path.read_bytes()
     with pytest.raises(InputError, match="not yet added"):
@@ -64,22 +62,54 @@ CHANGES = {
     "no confidence": lambda table: table.drop(columns="confidence"),
     "rounded": lambda table: table.assign(confidence=table.confidence.astype(float).round(1)),
     "neither": lambda table: table.drop(columns=["confidence", "label_source"]),
-    "bare": lambda table: table.filter(["row_id", "label", "row_key"]),
+    "bare": lambda table: table.filter(["correction", "row_key"]),
     "cut": lambda table: table[table.row_id.isin(["0", "1", "30", "31", "32", "33"])],
 }
 
 
-@pytest.mark.parametrize("keys", ["keys", "no keys"])
 @pytest.mark.parametrize("change", CHANGES)
-def test_exactly_the_changed_cells_count_whatever_became_of_the_other_columns(
-    on_disk, truth, tmp_path, change, keys
-):
+def test_exactly_the_corrections_count_whatever_became_of_the_other_columns(on_disk, truth, tmp_path, change):
     on_disk.tell(dict(enumerate(truth[:9])), "ana")
     on_disk.export(path := tmp_path / "out.csv")
     edit(path, {0: "billing", 30: "other"}, CHANGES[change])
-    edit(path, change=lambda table: table if keys == "keys" else table.drop(columns="row_key"))
     assert [on_disk.add(path).answers for _ in range(2)] == [2, 0]
     assert on_disk.labels().to_dict() == dict(enumerate(truth[:9])) | {0: "billing", 30: "other"}
+
+
+def test_a_changed_label_is_shown_and_stored_only_when_asked(taught, out):
+    edit(edit(out, {31: "other"}), {30: "billing"}, column="label")
+    with pytest.warns(InputWarning, match=r"1 changed label.*row_id 30: 'bug' to 'billing'.*take changed"):
+        added = taught.add(out)
+    assert (added.answers, added.changed, 30 in taught.labels()) == (
+        1,
+        [(30, "label", "bug", "billing")],
+        False,
+    )
+    with pytest.raises(InputError, match="not yet added"):
+        taught.export(out, overwrite=True)
+    assert (taught.add(out, take="changed").answers, taught.labels()[30]) == (1, "billing")
+    assert taught.add(out).changed == []
+
+
+@pytest.mark.parametrize("first_moved", [0, 75])
+def test_labels_that_moved_up_in_an_export_are_not_stored(taught, out, first_moved):
+    table = read(out)
+    table.assign(label=[*table.label.drop(first_moved), ""]).to_csv(out, index=False)
+    with pytest.warns(InputWarning, match=f"{89 - first_moved} changed labels"):
+        assert taught.add(out).answers == 0
+
+
+@pytest.mark.parametrize("column", ["correction", "label"])
+def test_only_the_corrected_rows_of_a_source_sorted_by_class_come_back(
+    make, tickets, truth, tmp_path, column
+):
+    order = sorted(range(90), key=truth.__getitem__)
+    project = make(tickets.take(order).reset_index(drop=True), labels={0: "billing", 30: "bug", 60: "other"})
+    project.export(path := tmp_path / "out.csv")
+    meant = dict.fromkeys(range(15, 30), "bug") | dict.fromkeys(range(31, 46), "billing")
+    edit(path, meant, lambda table: table[table.row_id.astype(int).isin(meant)], column=column)
+    project.add(path, take="changed" if column == "label" else None)
+    assert project.labels()[list(meant)].to_dict() == meant
 
 
 @pytest.mark.parametrize("row", [0, 30], ids=["an answer", "a guess"])
@@ -124,26 +154,12 @@ def test_an_old_export_and_other_copies_of_it_take_nothing_back(taught, out, tmp
     assert taught.labels()[[0, 30, 31]].tolist() == ["billing", "billing", "other"]
 
 
-def test_a_second_copy_under_the_same_name_is_refused_as_it_may_undo_the_first(taught, out, tmp_path):
-    taught.add(edit(out, {30: "other", 31: "other"}, to=tmp_path / "back.csv"))
-    path = edit(out, {33: "other"}, to=tmp_path / "back.csv")
-    with pytest.raises(InputError, match="another copy"):
-        taught.add(path)
-    assert taught.add(shutil.copy(path, tmp_path / "second.csv")).answers == 1
-    assert taught.add(path, take="changed").answers == 2
-
-
-@pytest.mark.parametrize("others", [{}, {31: "other"}], ids=["alone", "beside one that stays"])
-def test_a_correction_changed_back_in_a_copy_is_never_passed_over(taught, out, tmp_path, others):
-    first = edit(out, {30: "other"} | others, to=tmp_path / "first.csv")
-    taught.add(first)
-    second = edit(first, {30: "bug"}, to=tmp_path / "second.csv")
-    with pytest.raises(InputError, match=r"lacks 1 correction that first.csv.*take changed.*by"):
-        taught.add(second)
-    with pytest.raises(InputError, match="not yet added"):
-        taught.export(second, overwrite=True)
-    assert [taught.add(second, take="changed").answers, taught.labels()[30]] == [1, "bug"]
-    assert [taught.add(path).answers for path in (first, second, out)] == [0, 0, 0]
+def test_a_correction_that_was_cleared_is_undone_only_when_asked(taught, out):
+    taught.add(edit(out, {30: "other"}))
+    with pytest.warns(InputWarning, match="'other' to 'bug'"):
+        taught.add(edit(out, {30: ""}))
+    assert taught.labels()[30] == "other"
+    assert (taught.add(out, take="changed").answers, taught.labels()[30]) == (1, "bug")
 
 
 def test_a_colleagues_copy_with_some_of_the_same_corrections_undoes_none(taught, out, tmp_path):
@@ -155,8 +171,7 @@ def test_a_colleagues_copy_with_some_of_the_same_corrections_undoes_none(taught,
 def test_a_file_that_two_people_work_in_keeps_the_last_change(taught, out):
     taught.add(edit(out, {30: "other", 33: "other"}), "ana")
     assert taught.add(edit(out, {30: "bug"}), "bo").answers == 1
-    with pytest.raises(InputError, match="another copy"):
-        taught.add(edit(out, {33: "bug"}), "cy")
+    assert taught.standing([30, 33])[["label", "by"]].to_numpy().tolist() == [["bug", "bo"], ["other", "ana"]]
 
 
 def test_a_second_opinion_can_be_added_again_after_undo(make, sheet):
@@ -167,14 +182,14 @@ def test_a_second_opinion_can_be_added_again_after_undo(make, sheet):
     assert project.add(bo.path).answers == 1
 
 
-def test_a_guess_is_confirmed_by_its_label_source(taught, out):
+def test_a_guess_whose_source_was_set_to_person_counts_as_changed(taught, out):
     edit(
         out,
         change=lambda table: table.assign(
             label_source=table.label_source.mask(table.row_id == "30", "Person")
         ),
     )
-    assert (taught.add(out).answers, taught.labels()[30]) == (1, "bug")
+    assert (taught.add(out, take="changed").answers, taught.labels()[30]) == (1, "bug")
 
 
 def test_changes_to_the_classes_since_the_export_make_no_corrections(taught, out):
@@ -182,8 +197,8 @@ def test_changes_to_the_classes_since_the_export_make_no_corrections(taught, out
     taught.add_class("bug")
     taught.merge_classes("billing", into="defect")
     taught.remove_class("other")
-    assert taught.add(edit(out, {30: "(skip)", 32: "bug"})).answers == 1
-    assert taught.status().classes == {"defect": 6, "bug": 1}
+    added = taught.add(edit(out, {30: "(skip)", 32: "bug"}))
+    assert (added.answers, added.changed, taught.status().classes) == (1, [], {"defect": 7, "bug": 0})
 
 
 @pytest.mark.parametrize("dropped", [[], ["row_key"], ["row_key", "label_source", "confidence"]])
@@ -195,38 +210,22 @@ def test_predictions_and_another_projects_export_are_refused(taught, out, make, 
         path = edit(
             tmp_path / name, change=lambda table: table.assign(label_source="person").drop(columns=dropped)
         )
-        with pytest.raises(InputError, match=r"nothing was stored.*(`append`|another project)"):
+        with pytest.raises(InputError, match=r"nothing was stored.*(`append`|another project|no row_key)"):
             taught.add(path)
-        taught.export(path, overwrite=True)
     assert len(taught.history()) == 9
 
 
-def test_predictions_for_a_matrix_are_refused_even_without_keys(make, tmp_path):
-    rng = np.random.default_rng(0)
-    project = make(rng.normal(size=(60, 3)), labels={0: "a", 1: "b", 2: "a", 3: "b"})
-    project.export(tmp_path / "own.csv")
-    project.export(path := tmp_path / "new.csv", rng.normal(size=(60, 3)))
-    edit(path, change=lambda table: table.assign(label_source="person").drop(columns="row_key"))
-    with pytest.raises(InputError, match="matches no recent export"):
-        project.add(path)
+@pytest.mark.parametrize("take", [None, "changed"])
+@pytest.mark.parametrize("kept", [["row_id", "label"], ["row_id", "label", "label_source", "correction"]])
+def test_an_export_that_lost_its_keys_is_refused(taught, out, take, kept):
+    with pytest.raises(InputError, match=r"no row_key.*take all"):
+        taught.add(edit(out, {30: "other"}, lambda table: table[kept]), take=take)
 
 
-def test_a_list_of_ids_and_guesses_can_be_read_two_ways(taught, out):
-    edit(out, {30: "other"}, lambda table: table[["row_id", "label"]][20:60])
-    with pytest.raises(InputError, match="take changed"):
-        taught.add(out)
-    assert taught.add(out, take="changed").answers == 1
-    taught.undo()
-    assert taught.add(out, take="all").answers == 40
-
-
-def test_the_few_least_sure_lines_of_an_export_are_no_list_of_answers(taught, out, truth):
-    table = pd.read_csv(out)
-    table.nsmallest(5, "confidence")[["row_id", "label"]].to_csv(out, index=False)
-    with pytest.raises(InputError, match="take changed"):
-        taught.add(out)
-    pd.DataFrame({"row_id": range(20, 25), "label": truth[20:25]}).to_csv(out, index=False)
-    assert taught.add(out).answers == 5
+def test_taking_all_of_an_export_without_keys_still_leaves_the_guesses(taught, out):
+    edit(out, {30: "other"}, lambda table: table.drop(columns="row_key")[9:])
+    added = taught.add(out, take="all")
+    assert (added.answers, added.guesses, taught.labels()[30]) == (1, 80, "other")
 
 
 def test_an_export_sorted_apart_from_its_keys_or_with_damaged_ones_is_refused(taught, out, tmp_path):
@@ -241,26 +240,14 @@ def test_an_export_sorted_apart_from_its_keys_or_with_damaged_ones_is_refused(ta
             taught.add(edit(out, change=change, to=tmp_path / "back.csv"))
 
 
-def test_guesses_never_become_labels_even_where_all_confidences_are_equal(make, truth, tmp_path):
-    project = make(model=DecisionTreeClassifier(), labels={0: "other", 1: "bug", 2: "billing"})
-    project.export(tmp_path / "old.csv")
-    project.tell(dict(enumerate(truth[:9])))
-    project.export(tmp_path / "new.csv")
-    for name in ("old.csv", "new.csv"):
-        assert (
-            project.add(edit(tmp_path / name, change=lambda table: table.drop(columns="row_key"))).answers
-            == 0
-        )
-
-
 def test_a_guess_that_a_spreadsheet_respelt_is_no_correction(make, tmp_path):
     project = make(labels={0: "01", 1: "true", 2: "1-2"})
     project.export(path := tmp_path / "out.csv")
     edit(path, change=lambda table: table.replace({"label": {"01": "1", "true": "TRUE"}}))
-    assert project.add(path).answers == 0
+    assert project.add(path).changed == []
     edit(path, change=lambda table: table.replace({"label": {"1-2": "02-Jan"}}))
     with pytest.raises(InputError, match="'02-Jan' is not a class"):
-        project.add(path)
+        project.add(path, take="changed")
 
 
 @pytest.mark.parametrize("suffix", ["csv", "xlsx", "parquet", "jsonl"])
@@ -273,45 +260,11 @@ def test_an_untouched_multi_label_export_adds_nothing_and_is_replaced(make, tmp_
     assert files.read_table(path).label_source[4] == "person"
 
 
-def test_only_the_last_few_exports_are_recorded_and_older_ones_still_come_back(on_disk, truth, tmp_path):
-    for number in range(6):
-        on_disk.tell({number: truth[number]})
-        on_disk.export(tmp_path / f"{number}.csv")
-    assert len(list((on_disk.path / "exports").iterdir())) == 3
-    assert on_disk.add(edit(tmp_path / "0.csv", {0: "other"})).answers == 1
-    on_disk.export(tmp_path / "1.csv")
-
-
-@pytest.mark.parametrize("kept", [slice(None), slice(10, 50)])
-def test_predictions_cut_down_to_ids_and_labels_are_refused(taught, out, tickets, truth, tmp_path, kept):
-    for seed in range(5):  # which must not crowd out the record of the project's own export
-        taught.export(
-            path := tmp_path / "new.csv", tickets.sample(frac=1, random_state=seed, ignore_index=True)
-        )
-    edit(path, change=lambda table: table[["row_id", "label"]][kept])
-    with pytest.raises(InputError, match="`append`"):
-        taught.add(path)
-    assert taught.add(edit(out, {0: "other"}, lambda table: table.drop(columns="row_key"))).answers == 1
-    pd.DataFrame({"row_id": range(20, 30), "label": truth[20:30]}).to_csv(path, index=False)
-    assert taught.add(path).answers == 10
-
-
-@pytest.mark.parametrize("exported", [False, True])
-def test_a_whole_list_that_contradicts_the_project_needs_take(taught, truth, tmp_path, exported):
-    if exported:
-        taught.export(tmp_path / "own.csv")
-    path = tmp_path / "foreign.csv"
-    labels = truth[1:41] + truth[40:]
-    pd.DataFrame({"row_id": range(90), "label": labels}).to_csv(path, index=False)
-    with pytest.raises(InputError, match="may be about other rows"):
-        taught.add(path)
-    assert taught.add(path, take="all").answers == 90
-
-
 def test_a_batch_answered_beside_its_label_column_is_not_replaced(project, sheet):
     batch = sheet(project)
     batch.rows["my label"] = "bug"
     with pytest.raises(InputError, match="was edited"):
         project.ask(2, strategy="random", out=batch.save())
-    project.add(batch.fill("bug"))
+    with pytest.warns(InputWarning, match="my label"):
+        project.add(batch.fill("bug"))
     assert len(project.ask(2, strategy="random", out=batch.path).ids) == 2

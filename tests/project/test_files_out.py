@@ -36,7 +36,15 @@ def test_a_batch_has_our_columns_around_the_rows_own(make, tickets, tmp_path, su
     project = make(tickets.assign(confidence="high", Label=None))
     batch = project.ask(3, out=tmp_path / f"batch.{suffix}")
     table = files.read_table(tmp_path / f"batch.{suffix}")
-    assert list(table) == ["row_id", "label", "text", "confidence_original", "Label_original", "row_key"]
+    assert list(table) == [
+        "row_id",
+        "label",
+        "text",
+        "confidence_original",
+        "Label_original",
+        "comment",
+        "row_key",
+    ]
     assert table.row_id.astype(int).tolist() == batch.ids
     assert table.text.tolist() == tickets.text[batch.ids].tolist()
     assert table.row_key.str.match("[a-z]").all()
@@ -48,7 +56,16 @@ def test_an_export_in_chunks_equals_the_predictions(on_disk, truth, tickets, tmp
     on_disk.tell(dict(enumerate(truth[:9])))
     on_disk.export(tmp_path / f"out.{suffix}")
     table, predicted = files.read_table(tmp_path / f"out.{suffix}"), on_disk.predict()
-    assert list(table) == ["text", "row_id", "label", "label_source", "confidence", "row_key"]
+    assert list(table) == [
+        "text",
+        "row_id",
+        "label",
+        "label_source",
+        "confidence",
+        "correction",
+        "comment",
+        "row_key",
+    ]
     assert table.text.tolist() == tickets.text.tolist()
     assert table.label.tolist() == predicted.label.tolist()
     assert table.label_source.tolist() == predicted.label_source.tolist()
@@ -234,7 +251,7 @@ def photos(tmp_path):
 def test_a_workbook_and_label_studio_show_each_rows_picture_but_not_its_folder(photos, tmp_path):
     ids = photos.ask(3, strategy="random", out=tmp_path / "batch.xlsx").ids
     sheet = openpyxl.load_workbook(tmp_path / "batch.xlsx").active
-    assert [cell.value for cell in sheet[1]] == ["row_id", "label", "picture", "row_key"]
+    assert [cell.value for cell in sheet[1]] == ["row_id", "label", "picture", "comment", "row_key"]
     with zipfile.ZipFile(tmp_path / "batch.xlsx") as book:
         pictures = [Image.open(io.BytesIO(book.read(f"xl/media/image{n}.jpeg"))) for n in (1, 2, 3)]
     assert [round(each.getpixel((9, 9))[0] / 40) for each in pictures] == [int(id_[-5]) for id_ in ids]
@@ -259,7 +276,7 @@ def test_hints_and_probabilities_stand_beside_the_label_and_never_in_a_batch(mak
     data = tickets.assign(gpt=truth)
     project = make(data, classes=["bug", "billing", "other"], hint_column="gpt", labels={0: "bug"})
     project.ask(2, strategy="random", out=tmp_path / "batch.csv")
-    assert list(files.read_table(tmp_path / "batch.csv")) == ["row_id", "label", "text", "row_key"]
+    assert list(files.read_table(tmp_path / "batch.csv")) == ["row_id", "label", "text", "comment", "row_key"]
     project.export(tmp_path / "out.csv", probabilities=True)
     table = pd.read_csv(tmp_path / "out.csv")
     assert table.hint_gpt.tolist() == truth
@@ -282,5 +299,5 @@ def test_an_export_needs_no_room_on_the_projects_disk(on_disk, truth, tmp_path, 
         patch.setattr("fewlabels.store.blobs.replacing", full)
         patch.setattr("fewlabels.store.database.Store.writing", full)
         Project.open(on_disk.path).export(tmp_path / "out.csv")
-    pd.read_csv(tmp_path / "out.csv").replace({"label": {"other": "bug"}})[:3].to_csv(tmp_path / "out.csv")
+    pd.read_csv(tmp_path / "out.csv").assign(correction="bug")[2:3].to_csv(tmp_path / "out.csv", index=False)
     assert on_disk.add(tmp_path / "out.csv").answers == 1

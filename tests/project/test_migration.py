@@ -70,7 +70,7 @@ def test_an_export_comes_back(project, folder, opened, dropped):
     export.rows = export.rows.drop(columns=dropped)
     for changes in ({1: "other", 30: "billing"}, {1: "billing", 30: "billing"}):
         export.rows.loc[list(changes), "label"] = list(changes.values())
-        project.add(export.save())
+        project.add(export.save(), take="changed")
         assert project.labels().to_dict() == LABELS | changes
 
 
@@ -133,7 +133,7 @@ def test_a_read_only_project_opens_and_exports_and_refuses_answers(project, open
         )
         assert done.stdout.split() == ["refused", str(len(LABELS))], done.stderr
         export = opened(out)
-    export.rows.loc[1, "label"] = "other"
+    export.rows.loc[1, "correction"] = "other"
     assert project.add(export.save(project.path.with_name("back.csv"))).answers == 1
 
 

@@ -7,6 +7,7 @@ import pytest
 
 from fewlabels import InputError, Project
 from fewlabels.data import files
+from fewlabels.errors import InputWarning
 
 
 @pytest.fixture
@@ -49,40 +50,54 @@ def test_a_workbook_validates_the_cell(project, tmp_path):
 def test_an_export_has_intervals_and_holds_no_correction(project, tmp_path, suffix):
     project.export(path := tmp_path / f"out.{suffix}")
     table = files.read_table(path)
-    assert list(table) == ["x", "low_original", "row_id", "label", "label_source", "low", "high", "row_key"]
+    assert list(table) == [
+        "x",
+        "low_original",
+        "row_id",
+        "label",
+        "label_source",
+        "low",
+        "high",
+        "correction",
+        "comment",
+        "row_key",
+    ]
     assert table.label.astype(float).tolist() == project.predict().label.tolist()
     assert project.add(path).answers == 0
 
 
-@pytest.mark.parametrize("dropped", [[], ["row_key"]])
-@pytest.mark.parametrize("pattern", ["{!r}", "{:.10g}", "{:.2f}", "{:.0f}"])
-def test_rounding_the_column_is_no_correction(project, tmp_path, pattern, dropped):
+@pytest.mark.parametrize(
+    ("pattern", "changed"), [("{!r}", 0), ("{:.10g}", 0), ("{:.2f}", 38), ("{:.1E}", 38)]
+)
+def test_reformatted_labels_are_reported_and_only_corrections_are_stored(
+    project, tmp_path, recwarn, pattern, changed
+):
     project.export(path := tmp_path / "out.csv")
-    table = pd.read_csv(path).drop(columns=dropped)
+    table = pd.read_csv(path, dtype={"correction": str})
     table["label"] = [pattern.format(label).replace(".", ",") for label in table.label]
-    table.loc[[3, 30], "label"] = ["7", "-7,5"]
+    table.loc[[3, 30], "correction"] = ["7", "-7,5"]
     table.to_csv(path, index=False, sep=";")
-    assert project.add(path).answers == 2
+    added = project.add(path)
+    assert (added.answers, len(added.changed), len(recwarn)) == (2, changed, bool(changed))
     assert project.labels()[[3, 30]].tolist() == [7, -7.5]
 
 
-def test_one_guess_rounded_by_hand_is_a_correction(project, tmp_path):
-    project.export(path := tmp_path / "out.csv")
-    table = pd.read_csv(path)
-    table.loc[30, "label"] = round(table.label[30])
-    table.to_csv(path, index=False)
-    assert project.add(path).answers == 1
-
-
-def test_one_guess_copied_to_its_last_digit_gives_a_cut_export_away(project, tmp_path):
-    project.export(path := tmp_path / "out.csv")
-    lines = pd.read_csv(path).loc[[20, 25, 30], ["row_id", "label"]]
-    lines.assign(label=[lines.label[20], 7, 8]).to_csv(path, index=False)
-    with pytest.raises(InputError, match="take changed"):
+def test_labels_formatted_as_percentages_are_never_stored_a_hundred_times_too_large(project, tmp_path):
+    project.export(path := tmp_path / "out.xlsx")
+    book = openpyxl.load_workbook(path)
+    for cell in book.active["D"][1:]:
+        cell.number_format = "0.0%"
+    book.active["D32"] = 0.5
+    book.save(path)
+    with pytest.warns(InputWarning, match="40 changed labels"):
+        assert project.add(path).answers == 0
+    with pytest.raises(InputError, match="formatted as percentages"):
+        project.add(path, take="changed")
+    book.active["H32"] = "50%"
+    book.save(path)
+    with pytest.raises(InputError, match="'50%' in row_id 30 can be read two ways"):
         project.add(path)
-    assert project.add(path, take="changed").answers == 2
-    lines.round(1).to_csv(tmp_path / "measured.csv", index=False)
-    assert project.add(tmp_path / "measured.csv").answers == 3
+    assert project.status().labelled == 12
 
 
 def test_a_workbooks_percentages_mean_what_typed_ones_do(tmp_path):
@@ -121,7 +136,7 @@ def test_a_workbooks_true_numbers_never_follow_a_decimal_comma(tmp_path):
     pd.DataFrame({"row_id": [3, 4], "label": [2.375, "3,5"]}).to_excel(
         path := tmp_path / "more.xlsx", index=False
     )
-    project.add(path, decimal="comma")
+    project.add(path, take="all", decimal="comma")
     assert project.labels().tolist() == [1.125, 5.75, 6.5, 2.375, 3.5]
 
 
@@ -131,12 +146,10 @@ def test_a_batch_that_was_added_with_a_decimal_mark_may_be_replaced(project, she
     assert len(project.ask(3, out=path)) == 3
 
 
-@pytest.mark.parametrize("dropped", [[], ["row_key"]])
-def test_rounding_the_column_later_leaves_a_correction_whole(project, tmp_path, dropped):
-    project.export(path := tmp_path / "out.csv")
-    table = pd.read_csv(path).drop(columns=dropped)
-    table.loc[30, "label"] = 4.94
-    table.to_csv(path, index=False)
-    project.add(path)
-    table.round({"label": 1}).to_csv(path, index=False)
-    assert (project.add(path).answers, project.labels()[30]) == (0, 4.94)
+def test_an_answer_in_a_file_with_decimal_commas_follows_them(project, sheet):
+    batch = sheet(project, 1)
+    batch.rows.assign(label="1.250", x="0,5", low="2,25")[list(batch.rows)].to_csv(
+        batch.path, sep=";", index=False
+    )
+    project.add(batch.path)
+    assert project.labels()[batch.ids[0]] == 1250

@@ -31,9 +31,6 @@ class ClassCells:
             return all(parts & own for own in names) and parts <= set().union(*names)
         return meant is not None and meant == classes.current_answer(answer)
 
-    def rounds(self, cell: Any, answer: Answer) -> bool:
-        return False
-
 
 def _loosely(label: Any) -> set[Decimal | str]:
     """The names in a label, in a form that a spreadsheet cannot change, as from `01` to `1`."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,8 +11,6 @@ import numpy as np
 from fewlabels.answers.classes import Class, ClassList
 from fewlabels.answers.spelling import JOINER, NONE, is_skip
 from fewlabels.answers.task import Answer
-
-FEWEST_ROUNDED = 5
 
 
 @dataclass(frozen=True)
@@ -23,10 +21,12 @@ class AnswerForm:
     """Each class's name and description, or None where a number is typed."""
     several: bool = False
     closed: bool = False
+    condition: str = ""
+    """A sentence that says which rows need an answer, unless all do."""
 
     @classmethod
-    def of(cls, classes: ClassList, offered: Iterable[Class] = ()) -> AnswerForm:
-        return cls(classes.task.cells().choices(offered), classes.allows_none, classes.closed)
+    def of(cls, classes: ClassList, offered: Iterable[Class] = (), condition: str = "") -> AnswerForm:
+        return cls(classes.task.cells().choices(offered), classes.allows_none, classes.closed, condition)
 
 
 def as_cell(label: Any) -> str:
@@ -37,11 +37,3 @@ def as_cell(label: Any) -> str:
 def spells(cell: Any, answer: Answer | None, classes: ClassList) -> bool:
     """Whether a cell still holds that answer, or with None a skip."""
     return is_skip(cell) if answer is None else classes.task.cells().spells(cell, answer, classes)
-
-
-def only_rounded(
-    cells: Sequence[Any], sent: Sequence[Answer], classes: ClassList, n_guesses: int
-) -> list[bool]:
-    """Which cells were rounded with their whole column, and so are no corrections."""
-    rounded = list(map(classes.task.cells().rounds, cells, sent))
-    return rounded if sum(rounded) >= max(FEWEST_ROUNDED, n_guesses / 2) else [False] * len(cells)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from decimal import Decimal
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
@@ -164,12 +163,6 @@ class NumberCells:
     def spells(self, cell: Any, answer: Answer, classes: ClassList) -> bool:
         numbers = (_number(cell, mark) for mark in ".,")
         return any(n is not None and math.isclose(n, answer[0], rel_tol=SAVED_PRECISION) for n in numbers)
-
-    def rounds(self, cell: Any, answer: Answer) -> bool:
-        if (new := _number(cell, None)) is None or new == answer[0]:
-            return False
-        digits = 0 if new.is_integer() else -int(Decimal(repr(new)).as_tuple().exponent)
-        return abs(new - answer[0]) <= 0.50001 * 10**-digits
 
 
 def _number(cell: Any, decimal: str | None) -> float | None:

@@ -116,6 +116,3 @@ class CellRules(Protocol):
 
     def spells(self, cell: Any, answer: Answer, classes: ClassList) -> bool:
         """Whether a cell still holds that answer, though a spreadsheet respelt it or its class changed."""
-
-    def rounds(self, cell: Any, answer: Answer) -> bool:
-        """Whether a cell holds that answer with fewer digits."""

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import sys
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,8 +15,8 @@ from fewlabels.errors import InputError
 from fewlabels.wording import counted, shown
 
 if TYPE_CHECKING:
+    from fewlabels.project.exchange.adding import Added
     from fewlabels.project.exchange.lines import Take
-    from fewlabels.project.exchange.returned import Added
 
 LISTED_ROWS = 5
 
@@ -26,7 +28,7 @@ LISTED_ROWS = 5
 @click.option(
     "--take",
     type=click.Choice(["changed", "all"]),
-    help="For a file refused as ambiguous: only the labels that differ from an export's, or all of them.",
+    help="changed: an export's changed labels too. all: a list with no row_key, or a held-back file.",
 )
 @options.reading_options
 @options.decimal_option
@@ -34,17 +36,18 @@ LISTED_ROWS = 5
 def add(
     files: tuple[Path, ...], by: str | None, new_classes: bool, take: Take, path: Path | None, **reading: Any
 ) -> None:
-    """Store the answers in batch files or corrected exports. Adding a file again is harmless."""
+    """Store the answers and comments in batch files or exports. Adding a file again is harmless."""
     project = options.open_project(path)
     failures = []
     for file in files:
+        add_file = partial(project.add, file, by, new_classes=new_classes or None, **reading)
         try:
-            added = project.add(file, by, new_classes=new_classes or None, take=take, **reading)
+            _report(file, added := add_file(take=take))
+            question = f"Store {counted(len(added.changed), 'changed label')}?"
+            if added.changed and sys.stdin.isatty() and click.confirm(question):
+                _report(file, add_file(take="changed"))
         except InputError as error:
             failures.append(str(error) if file.name in str(error) else f"{file}: {error}")
-            continue
-        click.echo(f"{file}: {_summary(added)}.")
-        echo_notes(_notes(added))
     if failures:
         stored = ["The other files' answers are stored."] * (len(failures) < len(files))
         raise InputError(". ".join(failures + stored))
@@ -55,12 +58,14 @@ def add(
 @click.command("settle")
 @click.argument("rulings", metavar="[ROW_ID=LABEL]...", nargs=-1)
 @options.by_option
+@options.question_option
 @options.project_option
-def settle(rulings: tuple[str, ...], by: str | None, path: Path | None) -> None:
+def settle(rulings: tuple[str, ...], by: str | None, question: str | None, path: Path | None) -> None:
     """Give rows a final label, which overrides all other answers. With no rows, list the open conflicts."""
     from fewlabels.project.answers import COMMAND_ORIGIN
 
-    project = options.open_project(path)
+    project = options.open_question(path, question)
+    _ = project.name  # with several questions, this asks for one
     if rulings:
         stored = project.settle(dict(map(_ruling, rulings)), by, origin=COMMAND_ORIGIN)
         click.echo(f"Stored {counted(stored, 'ruling')}.")
@@ -131,10 +136,17 @@ def _ruling(text: str) -> tuple[str, str]:
     return id_.strip(), label.strip()
 
 
+def _report(file: Path, added: Added) -> None:
+    click.echo(f"{file}: {_summary(added)}.")
+    echo_notes(_notes(added))
+
+
 def _summary(added: Added) -> str:
     people = f" by {', '.join(map(shown, added.people))}" if added.people else ""
     details = {
         f"{added.skips:,} skipped": added.skips,
+        counted(added.comments, "comment"): added.comments,
+        f"{len(added.changed):,} changed but not stored": added.changed,
         f"{added.blank:,} left blank": added.blank,
         f"{added.repeated:,} added before": added.repeated,
         f"{added.guesses:,} left as the model's guesses": added.guesses,
@@ -147,12 +159,8 @@ def _summary(added: Added) -> str:
 
 def _notes(added: Added) -> list[str]:
     notes = []
-    if added.by_resemblance:
-        notes.append(
-            "This looks like an export, so only its changed labels count. To add all, give --take all."
-        )
-    elif added.guesses and not added.answers:
-        notes.append("To confirm a guess, change its label_source to person and add the file again.")
+    if added.guesses and not (added.answers or added.changed):
+        notes.append("To correct or confirm a guess, type its label in the column correction.")
     if ids := added.differing:
         listed = ", ".join(map(shown, ids[:LISTED_ROWS])) + (", …" if len(ids) > LISTED_ROWS else "")
         notes.append(

@@ -25,15 +25,21 @@ _output_options = options.together(
 @click.command("export")
 @_output_options
 @click.option("--model", type=options.PATH, help="Write the model to this file, for `predict --model`.")
+@options.question_option
 @options.project_option
 def export(
-    out: Path | None, probabilities: bool, overwrite: bool, model: Path | None, path: Path | None
+    out: Path | None,
+    probabilities: bool,
+    overwrite: bool,
+    model: Path | None,
+    question: str | None,
+    path: Path | None,
 ) -> None:
     """Write every row with its label, its label_source (person, imported or model) and its confidence.
 
     With --model and no --out, write only the model.
     """
-    project = options.open_project(path)
+    project = options.open_question(path, question)
     assert project.path
     if model:
         project.model().save(model, overwrite=overwrite)
@@ -43,13 +49,18 @@ def export(
     out = out or _default_out(project.path)
     project.export(out, probabilities=probabilities, overwrite=overwrite)
     status = project.status()
-    click.echo(
-        f"Wrote {counted(status.rows, 'row')} to {out}: {status.labelled:,} answered, "
-        f"{status.rows - status.labelled:,} labelled by the model."
-    )
-    if status.goal:
-        click.echo(shown(status.goal.text))
-    elif status.labelled < status.rows:
+    if status.questions:
+        answered = ", ".join(f"{shown(name)} {each.labelled:,}" for name, each in status.questions.items())
+        click.echo(f"Wrote {counted(status.rows, 'row')} to {out}. Answered: {answered}.")
+    else:
+        click.echo(
+            f"Wrote {counted(status.rows, 'row')} to {out}: {status.labelled:,} answered, "
+            f"{status.rows - status.labelled:,} labelled by the model."
+        )
+    goals = [each.goal for each in status.questions.values() or [status] if each.goal]
+    for goal in goals:
+        click.echo(shown(goal.text))
+    if not (goals or status.questions) and status.labelled < status.rows:
         suggest(project, "check", lead="To measure the model")
 
 
@@ -81,7 +92,9 @@ def predict(
     if model:
         trained = load_model(model)
         overwriting.require_writable(None, out, reading=data, overwrite=overwrite)
-        exporting.export_new_rows(None, trained, trained.read(data, **reading), out, probabilities)
+        dataset = trained.read(data, **reading)
+        labelled = {"label": trained.outcome(dataset, probabilities=probabilities)}
+        exporting.export_new_rows(None, labelled, dataset, out)
     else:
         project = options.open_project(path)
         project.export(out, data, probabilities=probabilities, overwrite=overwrite, **reading)

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,14 +13,15 @@ import pandas as pd
 
 from fewlabels.answers import Task
 from fewlabels.answers.classes import ClassList
+from fewlabels.data.files.own_columns import QuestionColumns
 from fewlabels.errors import InputWarning, option
 from fewlabels.learning import predict
 from fewlabels.learning.model import class_probabilities, overwrite, taken
-from fewlabels.pool import Bools, Floats, Ints, Pool
+from fewlabels.pool import Bools, Floats, Ints, Pool, Rows
 from fewlabels.project import goal
 
 if TYPE_CHECKING:
-    from fewlabels.project.model_cache import ModelCache
+    from fewlabels.project.model_cache import ModelCache, TrainingSet
     from fewlabels.store.ledger import Snapshot
     from fewlabels.store.workspace import Workspace
 
@@ -131,22 +132,32 @@ def side_by_side(frames: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     """Each question's predictions as `NAME`, `NAME_confidence` and so on, unless it is the only one."""
     if len(frames) == 1:
         return next(iter(frames.values()))
-    renamed = (frame.rename(columns=partial(column_of, name)) for name, frame in frames.items())
+    renamed = (
+        frame.rename(columns=QuestionColumns.among_several(name).name_of) for name, frame in frames.items()
+    )
     return pd.concat(renamed, axis="columns")
 
 
-def column_of(question: str, column: str) -> str:
-    """What a column such as `label` or `label_source` is called where there are several questions."""
-    return question if column == "label" else f"{question}_{column.removeprefix('label_')}"
-
-
 def guess(workspace: Workspace, models: ModelCache, positions: list[int]) -> pd.DataFrame:
-    ready = models.features().ready().positions
-    whole = ready is None or not np.isin(positions, ready).all()
-    with models.training_set(workspace.snapshot(), whole=whole) as training_set:
-        known = training_set.ready.positions
-        rows = training_set.learner.pool.take(
-            positions if known is None else np.searchsorted(known, positions)
-        )
+    with _fitted_for(models, workspace.snapshot(), positions) as (training_set, rows):
         predictions = workspace.task.predict(training_set.fit(), rows)
     return workspace.task.frame(predictions, training_set.labels.names)
+
+
+def guessed_targets(models: ModelCache, snapshot: Snapshot, positions: list[int]) -> Floats:
+    """For each of these rows, each class's probability or the number guessed."""
+    with _fitted_for(models, snapshot, positions) as (training_set, rows):
+        return models.workspace.task.moments(training_set.fit(), rows)[0]
+
+
+@contextmanager
+def _fitted_for(
+    models: ModelCache, snapshot: Snapshot, positions: list[int]
+) -> Iterator[tuple[TrainingSet, Rows]]:
+    """Waits for all rows to be embedded only if some of these are not."""
+    ready = models.features().ready().positions
+    whole = ready is None or not np.isin(positions, ready).all()
+    with models.training_set(snapshot, whole=whole) as training_set:
+        known = training_set.ready.positions
+        in_pool = positions if known is None else np.searchsorted(known, positions)
+        yield training_set, training_set.learner.pool.take(in_pool)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
-from functools import partial
 from numbers import Integral
 from os import PathLike
 from pathlib import Path
@@ -23,7 +22,7 @@ from fewlabels.project import answers as answer_log
 from fewlabels.project import assignments, goal_checks
 from fewlabels.project import hints as hint_store
 from fewlabels.project.assignments import LentBatch
-from fewlabels.project.exchange import returned
+from fewlabels.project.exchange import adding
 from fewlabels.project.status import Status, status_of
 from fewlabels.store import settings
 from fewlabels.store.database import REVISION
@@ -204,8 +203,11 @@ class Question:
         if paths.keys() - sizes.keys() or len({path.resolve() for path in paths.values()}) < len(paths):
             raise InputError("out must name only people who get a batch, and give each a file of their own")
         questions = [self._shared_models().about(each) for each in self._scope]
-        choose = partial(batches.ask, questions, sizes, strategy, probabilities, idle_seconds)
-        lent = exporting.send_out(self._shared, choose, paths, overwrite, self.picture_paths)
+        exporting.require_batch_paths(self._shared, paths.values(), overwrite, self.picture_paths)
+        lent = batches.ask(questions, sizes, strategy, probabilities, idle_seconds)
+        files = {path: lent[person] for person, path in paths.items()}
+        models = self._shared_models() if probabilities is None else None
+        exporting.write_batches(self._shared, files, self.picture_paths, models)
         return {name: lent[person] for name, person in people.items()}
 
     def check(
@@ -232,10 +234,11 @@ class Question:
         from fewlabels.project import batches
         from fewlabels.project.exchange import exporting
 
-        person = self._shared.person(by)
-        paths = {} if out is None else {person: Path(out)}
-        choose = partial(batches.check, self._models, person, n, idle_seconds)
-        return exporting.send_out(self._workspace, choose, paths, overwrite, self.picture_paths)[person]
+        person, paths = self._shared.person(by), [] if out is None else [Path(out)]
+        exporting.require_batch_paths(self._shared, paths, overwrite, self.picture_paths)
+        batch = batches.check(self._models, person, n, idle_seconds)[person]
+        exporting.write_batches(self._shared, dict.fromkeys(paths, batch), self.picture_paths, self._models)
+        return batch
 
     def cancel_check(self) -> bool:
         """Give up the running check, and return whether there was one. Its answers stay."""
@@ -340,22 +343,25 @@ class Question:
         new_classes: bool | None = None,
         take: Literal["changed", "all"] | None = None,
         **reading: Any,
-    ) -> returned.Added:
-        """Store the answers in a batch file, a corrected export or a Label Studio export, all or none.
+    ) -> adding.Added:
+        """Store the answers and comments in a batch file, an export or a Label Studio export, all or none.
+
+        An `InputWarning` names any changed label cells and added columns that were not stored.
 
         Args:
             path: The file.
             by: Whose answers they are. By default a batch's holder, and for an export the login name.
             new_classes: Whether a label may start a class. By default it may, unless classes were declared.
-            take: For a file that was refused as ambiguous, such as an export with no `row_key`: only the
-                labels that were "changed", or "all" of them.
+            take: "changed" also stores an export's changed label cells. "all" stores a list of answers that
+                has no `row_key`, or a file that was held back.
             **reading: How to read an ambiguous file, as in `create`.
 
         Raises:
             InputError: The file is another project's, or a label does not fit. The message names the rows.
         """
         options = DataOptions.of(reading)
-        return returned.add(self._workspace, Path(path), by, new_classes, options, take, options.decimal)
+        choices = adding.Choices(by, new_classes, take, options.decimal)
+        return adding.add(self._shared, Path(path), options, choices)
 
     def skip(
         self, ids: Any, by: str | None = None, *, origin: str = "python", given_at: float | None = None
@@ -640,12 +646,14 @@ class Question:
 
         out = None if path is None else Path(path)
         if out:
-            overwriting.require_writable(self._workspace, out, reading=new_data, overwrite=overwrite)
+            overwriting.require_writable(self._shared, out, reading=new_data, overwrite=overwrite)
         if new_data is None:
-            return exporting.export_project(self._workspace, self._models, out, probabilities)
+            questions = [self._shared_models().about(each) for each in self._scope]
+            return exporting.export_project(questions, out, probabilities)
         model = self.model()
         dataset = model.read(new_data, features, **reading)
-        return exporting.export_new_rows(self._workspace, model, dataset, out, probabilities)
+        labelled = {self.name: model.outcome(dataset, probabilities=probabilities)}
+        return exporting.export_new_rows(self._shared, labelled, dataset, out)
 
     def model(self) -> TrainedModel:
         """The model fitted to every answer so far, with `classes_`, `predict`, `predict_proba` and `save`."""

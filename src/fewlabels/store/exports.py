@@ -1,11 +1,10 @@
-"""The tables of files that went out as exports, and of those that came back."""
+"""What is remembered of the files that went out, and of those that came back."""
 
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from fewlabels.store.database import Database, Setting, first
 
-RECORDED_EXPORTS = 3
 FORMAT_1_EXPORT = -1
 """Stands in the log for the revision of an export that went out before there were any."""
 
@@ -14,48 +13,61 @@ ALIASES = Setting[dict[str, str]]("label_studio_people", {})
 """The person behind each of Label Studio's users and annotations."""
 
 
-class Export(NamedTuple):
+class RecordedExport(NamedTuple):
+    """An export of 0.1.0 or 0.2.0, whose labels those releases kept."""
+
     digest: str
     revision: int | None
-    """None for one of format 1, whose record holds only its guesses."""
+    """None for one of 0.1.0, whose record holds only its guesses."""
     own_rows: bool
     """False for new rows, whose ids may equal those of quite other rows in the project."""
-    recorded_rows: int
+    rows: int
 
     @property
     def blob(self) -> str:
         return f"exports/{self.digest}"
 
 
-def recorded_exports(db: Database) -> list[Export]:
-    """The exports whose labels are kept, oldest first."""
+class Guesses(NamedTuple):
+    """What the model expected of a batch's rows when it went out."""
+
+    positions: list[int]
+    classes: list[int]
+    means: list[list[float]]
+    """For each row, the probability of each class, or the one number guessed."""
+
+
+def save_guesses(db: Database, batch: int, guesses: Guesses) -> None:
+    short = [[float(f"{mean:.5g}") for mean in row] for row in guesses.means]
+    _guesses_of(batch).set(db, [guesses.positions, guesses.classes, short])
+
+
+def read_guesses(db: Database, batch: int) -> Guesses | None:
+    return Guesses(*stored) if (stored := _guesses_of(batch).get(db)) else None
+
+
+def _guesses_of(batch: int) -> Setting[list[Any]]:
+    return Setting(f"guesses_of_batch_{batch}", [], per_question=True)
+
+
+def recorded_exports(db: Database) -> list[RecordedExport]:
+    """Oldest first."""
     query = """SELECT digest, revision, own_rows, recorded_rows FROM exports
     WHERE recorded_rows OR revision IS NULL ORDER BY number"""
-    return [Export._make(row) for row in db.execute(query)]
+    return [RecordedExport._make(row) for row in db.execute(query)]
 
 
-def add_export(db: Database, export: Export, path: Path) -> list[Export]:
-    """Returns older exports whose labels are no longer kept. Those of format 1 stay: they have no keys."""
+def note_exported(db: Database, path: Path, digest: str) -> None:
+    db.execute("DELETE FROM exports WHERE path = ? AND NOT recorded_rows", (path_text(path),))
     db.execute(
-        "REPLACE INTO exports (digest, revision, own_rows, recorded_rows, path) VALUES (?, ?, ?, ?, ?)",
-        (*export, path_text(path)),
+        """INSERT OR IGNORE INTO exports (digest, path, revision, own_rows, recorded_rows)
+        VALUES (?, ?, 0, 0, 0)""",
+        (digest, path_text(path)),
     )
-    alike = [each for each in recorded_exports(db) if each.own_rows == export.own_rows]
-    old = [each for each in alike if each.revision is not None][:-RECORDED_EXPORTS]
-    db.executemany("UPDATE exports SET recorded_rows = 0 WHERE digest = ?", [(each.digest,) for each in old])
-    db.execute(
-        "DELETE FROM exports WHERE path = ? AND digest != ? AND NOT recorded_rows",
-        (path_text(path), export.digest),
-    )
-    return old
 
 
 def was_exported(db: Database, digest: str) -> bool:
     return bool(first(db, "SELECT 1 FROM exports WHERE digest = ?", digest))
-
-
-def was_added(db: Database, digest: str) -> bool:
-    return bool(first(db, "SELECT 1 FROM added_files WHERE digest = ?", digest))
 
 
 def note_added(db: Database, path: Path, digest: str, aliases: dict[str, str]) -> None:

@@ -2,31 +2,97 @@
 
 import re
 from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
 
 import pandas as pd
 
-from fewlabels.data.files.names import match_name
+from fewlabels.answers.form import AnswerForm
+from fewlabels.data.files.names import match_name, plain_name, words_of
 
 OWN_COLUMNS = ("row_id", "label", "label_source", "confidence", "row_key")
 ESTIMATES = ("confidence", "low", "high")
 """How sure an export's label is: the first for classes, the others for a number."""
 PROBABILITY = "probability_"
+CORRECTION, COMMENT, CONFLICT = "correction", "comment", "conflict"
+NOT_ASKED = "(not asked)"
+"""Fills a batch's cell where the row needs no answer to that question."""
 RIS_RECORD = "ris"
 """Holds each whole reference as RIS, so that none of its fields is lost when it is written back."""
 
 FORMULA_START = r"'*[=+\-@\t\r]"
 _GUARD = f"^'({FORMULA_START})"
+_CONFIDENCE_WORDS = frozenset(("confidence", "conf", "probability", "prob", "proba", "p"))
 _KEY_OF_A_GUESS = r"(?i)\s*(?:new-\d+|x[0-9a-f]{8}-\d+-\d+-g)"
 
 
+class QuestionColumns(NamedTuple):
+    """One question's columns: `label`, `confidence` and so on, or among several `NAME`, `NAME_confidence`."""
+
+    label: str = "label"
+    prefix: str = ""
+
+    @classmethod
+    def among_several(cls, question: str) -> "QuestionColumns":
+        return cls(question, f"{question}_")
+
+    def name_of(self, column: str) -> str:
+        """What a column of a project with one question is called for this one."""
+        named = {"label": self.label, "label_source": f"{self.label}_source"}
+        return named.get(column, self.prefix + column)
+
+    def describes_label(self, name: str) -> bool:
+        """Whether an export has this column to say where the label came from, or how sure it is."""
+        rest = name.removeprefix(self.prefix) if name.startswith(self.prefix) else ""
+        is_source = name == self.name_of("label_source")
+        return is_source or rest in (*ESTIMATES, CONFLICT) or rest.startswith((PROBABILITY, "hint_"))
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What a writer must know of a table besides its cells."""
+
+    labels: Collection[str] = ("label",)
+    """The columns that hold labels. A list of classes is joined where the format has no lists."""
+    forms: Mapping[str, AnswerForm] = field(default_factory=dict)
+    """The columns that people fill in, with what they may answer."""
+    comment: str | None = None
+    is_batch: bool = False
+    """In a batch's workbook only the cells to fill in can be edited, and very long text is cut short."""
+    guidelines: str = ""
+    pictures: Mapping[str, list[Path | None]] = field(default_factory=dict)
+    """The files that a column names, to show beside it."""
+
+
+def free_name(name: str, own: Collection[str]) -> str:
+    """The name for our `comment` or `correction`. Where the data has such a column, ours gives way."""
+    is_taken = any(plain_name(each) == plain_name(name) and not is_own(each, own) for each in own)
+    return f"fewlabels_{name}" if is_taken else name
+
+
 def is_own(name: str, beside: Collection[str] = ()) -> bool:
-    """Whether we wrote this column. `low` or `probability_bug` is ours only `beside` an export's columns."""
-    plain = name.casefold().removesuffix("_original")
-    if plain in OWN_COLUMNS:
+    """Whether we wrote this column. `low` or `comment` is ours only `beside` an export's other columns."""
+    if name.casefold().removesuffix("_original") in OWN_COLUMNS:
         return True
     if "label_source" not in beside and "row_key" not in beside:
         return False
-    return name.startswith(PROBABILITY) or (name in ESTIMATES and "confidence" not in beside)
+    if name.startswith(PROBABILITY) or (name in ESTIMATES and "confidence" not in beside):
+        return True
+    names = [each.removesuffix("_source") for each in beside if each.endswith("_source")]
+    questions = [QuestionColumns(), *map(QuestionColumns.among_several, names)]
+    exported = [each for each in questions if _written_as(each.name_of(CORRECTION), beside)]
+    if not exported or not (comment := _written_as(COMMENT, beside)):
+        return False
+    return name == comment or any(
+        name in (each.label, each.name_of(CONFLICT), _written_as(each.name_of(CORRECTION), beside))
+        or (bool(each.prefix) and each.describes_label(name))
+        for each in exported
+    )
+
+
+def _written_as(name: str, columns: Collection[str]) -> str | None:
+    return next((each for each in (f"fewlabels_{name}", name) if each in columns), None)
 
 
 def is_our_file(names: Iterable[str]) -> bool:
@@ -45,9 +111,9 @@ def guessed_rows(table: pd.DataFrame) -> pd.Series:
 
 def without_our_names(table: pd.DataFrame, also: Collection[str] = ()) -> pd.DataFrame:
     """A source column that has one of our names, or one in `also`, becomes `<name>_original`."""
-    names = list(table.columns)
+    names, taken = list(table.columns), {name.casefold() for name in (*OWN_COLUMNS, *also)}
     for place, name in enumerate(names):
-        if name.casefold() in OWN_COLUMNS or name in also:
+        if name.casefold() in taken:
             while name in names:
                 name += "_original"
             names[place] = name
@@ -64,8 +130,9 @@ def remove_guard(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def columns_to_withhold(roles: Mapping[str, str]) -> list[str]:
-    """Hints and pictures' folders would sway an answer, and a reference's raw record only repeats it."""
+    """Hints, their confidence and pictures' folders would sway an answer. A raw reference only repeats it."""
     unused = {RIS_RECORD, *(["folder"] if "picture" in roles else [])}
+    unused.update(name for name in roles if _CONFIDENCE_WORDS.intersection(words_of(name)[1:][-1:]))
     return [name for name, role in roles.items() if role == "hint" or (role == "left out" and name in unused)]
 
 

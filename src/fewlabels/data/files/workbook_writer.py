@@ -4,7 +4,7 @@ import io
 import math
 import re
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import date, datetime, time
 from decimal import Decimal
@@ -15,11 +15,12 @@ from typing import Any
 import pandas as pd
 from xlsxwriter import Workbook
 from xlsxwriter.exceptions import FileCreateError
-from xlsxwriter.utility import xl_rowcol_to_cell
+from xlsxwriter.utility import xl_range_abs, xl_rowcol_to_cell
 from xlsxwriter.worksheet import Worksheet
 
 from fewlabels.answers.form import AnswerForm
 from fewlabels.answers.spelling import JOINER, NONE, SKIP
+from fewlabels.data.files.own_columns import NOT_ASKED, Layout
 from fewlabels.data.files.pictures import UnreadablePicture, thumbnail
 from fewlabels.errors import InputError
 
@@ -30,50 +31,57 @@ EXACT_DIGITS = 15
 FIRST_DATE = datetime(1900, 3, 1)  # spreadsheets disagree on the days before
 WIDEST_COLUMN = 70
 THUMBNAIL_PIXELS = 160
-MATCHED_COLUMNS = ("row_id", "label", "row_key")
+MOST_FROZEN_ANSWERS = 3
 
+_GREY = {"valign": "top", "font_color": "#888888"}
 _DIGITS = re.compile(r"[+-]?\d[\d.,]*(e-\d+)?")
 _MOMENT = re.compile(r"\d{4}-\d\d-\d\d( \d\d:\d\d:\d\d(\.\d{3}000)?)?")
 
 
-def write_workbook(
-    chunks: Iterable[pd.DataFrame],
-    path: Path,
-    form: AnswerForm | None,
-    pictures: Mapping[str, list[Path | None]],
-) -> None:
-    """With a `form` it is a batch: its label cells are validated, and very long text is cut short."""
+def write_workbook(chunks: Iterable[pd.DataFrame], path: Path, layout: Layout) -> None:
     rest = iter(chunks)
     head = next(rest)
-    names = list(head.columns)
     with _workbook(path) as book:
         sheet = book.add_worksheet("Rows")
-        _lay_out(book, sheet, head, form)
-        shown = {names.index(name): paths for name, paths in pictures.items() if name in names}
-        for place in shown:
-            sheet.set_column_pixels(place, place, THUMBNAIL_PIXELS + 8, book.add_format({"valign": "top"}))
-        day, moment, percent = (
-            book.add_format({"num_format": pattern, "valign": "top"})
-            for pattern in ("yyyy-mm-dd", "yyyy-mm-dd hh:mm:ss", "0.0%")
+        _lay_out(book, sheet, head, layout)
+        n_rows = _write_rows(book, sheet, chain([head], rest), layout)
+        _offer_answers(book, sheet, list(head.columns), n_rows, layout)
+        if layout.guidelines:
+            _write_guidelines(book, layout.guidelines)
+        sheet.autofilter(0, 0, n_rows, head.shape[1] - 1)
+        if layout.is_batch:
+            # No cell can then be deleted, inserted or sorted, so every answer stays beside its row.
+            sheet.protect(options={"format_columns": True, "format_rows": True, "autofilter": True})
+
+
+def _write_rows(book: Workbook, sheet: Worksheet, chunks: Iterable[pd.DataFrame], layout: Layout) -> int:
+    day, moment, percent = (
+        book.add_format({"num_format": pattern, "valign": "top"})
+        for pattern in ("yyyy-mm-dd", "yyyy-mm-dd hh:mm:ss", "0.0%")
+    )
+    locked = book.add_format(_GREY)
+    as_they_are = {"row_id", "row_key", layout.comment, *layout.labels, *layout.forms}
+    n_rows = 0
+    for chunk in chunks:
+        _require_room(chunk, n_rows, may_cut=layout.is_batch)
+        columns = (
+            cells.tolist() if name in as_they_are else _with_types(cells) for name, cells in chunk.items()
         )
-        n_rows = 0
-        for chunk in chain([head], rest):
-            _require_room(chunk, n_rows, may_cut=form is not None)
-            for row in zip(*(_cells(name, column) for name, column in chunk.items()), strict=True):
-                n_rows += 1
-                for place, paths in shown.items():
-                    _show(sheet, n_rows, place, paths[n_rows - 1])
-                for place, cell in enumerate(row):
-                    if type(cell) is datetime and not cell.tzinfo and cell >= FIRST_DATE:
-                        sheet.write_datetime(n_rows, place, cell, day if cell.time() == time() else moment)
-                    elif type(cell) is _Percentage:
-                        sheet.write_number(n_rows, place, cell, percent)
-                    else:
-                        _write_cell(sheet, n_rows, place, cell)
-        if form:
-            place = names.index("label")
-            rule = _number_rule(place) if form.choices is None else _class_rule(book, form)
-            sheet.data_validation(1, place, max(n_rows, 1), place, rule)
+        names = list(chunk.columns)
+        for row in zip(*columns, strict=True):
+            n_rows += 1
+            for place, (name, cell) in enumerate(zip(names, row, strict=True)):
+                if name in layout.pictures:
+                    _show(sheet, n_rows, place, layout.pictures[name][n_rows - 1])
+                if type(cell) is datetime and not cell.tzinfo and cell >= FIRST_DATE:
+                    sheet.write_datetime(n_rows, place, cell, day if cell.time() == time() else moment)
+                elif type(cell) is _Percentage:
+                    sheet.write_number(n_rows, place, cell, percent)
+                elif name in layout.forms and str(cell) == NOT_ASKED:
+                    sheet.write_string(n_rows, place, cell, locked)
+                else:
+                    _write_cell(sheet, n_rows, place, cell)
+    return n_rows
 
 
 @contextmanager
@@ -102,24 +110,27 @@ def _require_room(chunk: pd.DataFrame, n_rows: int, may_cut: bool) -> None:
             )
 
 
-def _lay_out(book: Workbook, sheet: Worksheet, head: pd.DataFrame, form: AnswerForm | None) -> None:
-    wrapped = {"text_wrap": form is not None, "valign": "top"}
-    plain = book.add_format(wrapped)
-    header = book.add_format({"bold": True, "bottom": 1, "bg_color": "#E8EBF0"})
+def _lay_out(book: Workbook, sheet: Worksheet, head: pd.DataFrame, layout: Layout) -> None:
+    plain = {"text_wrap": layout.is_batch, "valign": "top"}
     # The text format stops a spreadsheet from turning the answer 01 into 1, 1-2 into a date or 12% into 0.12.
-    label = wrapped | {"num_format": "@"} | ({"bg_color": "#FFF9E0"} if form else {})
-    special = {
-        "label": book.add_format(label),
-        "row_key": book.add_format({"valign": "top", "font_color": "#888888"}),
-    }
+    text = plain | {"num_format": "@"}
+    to_fill_in = text | {"bg_color": "#FFF9E0", "locked": False}
+    styles = dict.fromkeys(layout.labels, text) | dict.fromkeys([*layout.forms, layout.comment], to_fill_in)
+    styles |= dict.fromkeys(layout.pictures, plain | {"text_wrap": False}) | {"row_key": _GREY}
+    header = book.add_format({"bold": True, "bottom": 1, "bg_color": "#E8EBF0"})
     for place, (name, column) in enumerate(head.items()):
-        samples = [name, *column.head(200).tolist()]
-        if name == "label":
-            samples += ["a few words", *(choice for choice, _ in (form and form.choices) or ())]
-        width = min(WIDEST_COLUMN, 3 + max(len(str(sample)) for sample in samples))
-        sheet.set_column(place, place, width, special.get(name, plain))
+        samples = [f"{name}  ", *column.head(200).tolist()]  # the spaces leave room for the filter's button
+        if form := layout.forms.get(name):
+            samples += ["a few words", *(choice for choice, _ in form.choices or ())]
+        elif name == layout.comment:
+            samples += ["room for a short sentence"]
+        style = book.add_format(styles.get(name, plain))
+        if name in layout.pictures:
+            sheet.set_column_pixels(place, place, THUMBNAIL_PIXELS + 8, style)
+        else:
+            sheet.set_column(place, place, min(WIDEST_COLUMN, 3 + max(len(str(s)) for s in samples)), style)
         sheet.write_string(0, place, name, header)
-    sheet.freeze_panes(1, 2 if form else 0)
+    sheet.freeze_panes(1, 1 + min(len(layout.forms), MOST_FROZEN_ANSWERS) if layout.is_batch else 0)
 
 
 def _show(sheet: Worksheet, row: int, place: int, picture: Path | None) -> None:
@@ -130,10 +141,6 @@ def _show(sheet: Worksheet, row: int, place: int, picture: Path | None) -> None:
             data = io.BytesIO(thumbnail(picture, THUMBNAIL_PIXELS))
             options = {"image_data": data, "x_offset": 4, "y_offset": 22, "object_position": 1}
             sheet.insert_image(row, place, "picture.jpg", options)
-
-
-def _cells(name: object, column: pd.Series) -> list[Any]:
-    return column.tolist() if name in MATCHED_COLUMNS else _with_types(column)
 
 
 def _with_types(column: pd.Series) -> list[Any]:
@@ -194,6 +201,37 @@ def _is_plain_number(cell: Any) -> bool:
     )
 
 
+def _offer_answers(book: Workbook, sheet: Worksheet, names: list[str], n_rows: int, layout: Layout) -> None:
+    """The classes lie on a sheet of their own, since a list within a rule holds only 255 characters."""
+    lists = {name: _options(form) for name, form in layout.forms.items() if form.choices is not None}
+    guide = book.add_worksheet("Classes") if lists else None
+    if guide:
+        widest = max(len(choice) for options in lists.values() for choice, _ in options)
+        guide.set_column(0, 0, min(WIDEST_COLUMN, 3 + widest))
+        guide.set_column(1, 1, WIDEST_COLUMN, book.add_format({"text_wrap": True}))
+    row = 0
+    for name, form in layout.forms.items():
+        place = names.index(name)
+        if guide and name in lists:
+            if len(layout.forms) > 1:
+                guide.write_string(row + bool(row), 0, name, book.add_format({"bold": True}))
+                row += 1 + bool(row)
+            rule = _class_rule(form, xl_range_abs(row, 0, row + len(lists[name]) - 1, 0))
+            for choice, description in lists[name]:
+                _write_cell(guide, row, 0, choice)
+                _write_cell(guide, row, 1, description)
+                row += 1
+        else:
+            rule = _number_rule(place)
+        prompt = " ".join(filter(None, [form.condition, rule.get("input_message")]))
+        sheet.data_validation(1, place, max(n_rows, 1), place, rule | {"input_message": prompt[:255]})
+
+
+def _options(form: AnswerForm) -> list[tuple[str, str]]:
+    none = [(NONE, "None of the classes fits")] if form.several else []
+    return [*(form.choices or ()), *none, (SKIP, "Cannot say; do not ask again")]
+
+
 def _number_rule(place: int) -> dict[str, Any]:
     """The cell is text, so that the number arrives as it was typed."""
     cell = xl_rowcol_to_cell(1, place)
@@ -205,21 +243,19 @@ def _number_rule(place: int) -> dict[str, Any]:
     }
 
 
-def _class_rule(book: Workbook, form: AnswerForm) -> dict[str, Any]:
-    """The list lies on a sheet of its own, since one written into the rule holds only 255 characters."""
-    options = [*(form.choices or ()), *[(NONE, "None of the classes fits")] * form.several]
-    options.append((SKIP, "Cannot say; do not ask again"))
-    guide = book.add_worksheet("Classes")
-    guide.set_column(0, 0, min(WIDEST_COLUMN, 3 + max(len(name) for name, _ in options)))
-    guide.set_column(1, 1, WIDEST_COLUMN, book.add_format({"text_wrap": True}))
-    for row, option in enumerate(options):
-        for column, text in enumerate(option):
-            _write_cell(guide, row, column, text)
+def _class_rule(form: AnswerForm, cells: str) -> dict[str, Any]:
     rule = {
         "validate": "list",
-        "source": f"=Classes!$A$1:$A${len(options)}",
+        "source": f"=Classes!{cells}",
         "show_error": form.closed and not form.several,
         "error_type": "warning",
         "error_message": "That is not one of the classes on the sheet Classes.",
     }
     return rule | ({"input_message": f"Join several classes with {JOINER}"} if form.several else {})
+
+
+def _write_guidelines(book: Workbook, guidelines: str) -> None:
+    sheet = book.add_worksheet("Guidelines")
+    sheet.set_column(0, 0, WIDEST_COLUMN, book.add_format({"text_wrap": True, "valign": "top"}))
+    for row, paragraph in enumerate(guidelines.splitlines()):
+        _write_cell(sheet, row, 0, paragraph)

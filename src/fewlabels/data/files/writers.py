@@ -2,7 +2,7 @@
 
 import gzip
 import json
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from pathlib import Path
 from typing import IO, Any
@@ -12,10 +12,11 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from fewlabels.answers.form import AnswerForm, as_cell
+from fewlabels.answers.form import as_cell
+from fewlabels.data.files.cells import as_text, is_chat
 from fewlabels.data.files.content import suffix_of
 from fewlabels.data.files.drafts import replacing
-from fewlabels.data.files.own_columns import FORMULA_START
+from fewlabels.data.files.own_columns import FORMULA_START, Layout
 from fewlabels.errors import InputError
 
 TEXT_FORMATS = (".csv", ".tsv", ".jsonl")
@@ -35,32 +36,25 @@ def format_of(path: Path, *, to_fill_in: bool = False) -> str:
 def write(
     chunks: Iterable[pd.DataFrame],
     path: Path,
-    form: AnswerForm | None = None,
-    pictures: Mapping[str, list[Path | None]] | None = None,
+    layout: Layout,
     *,
     when_whole: Callable[[Path], None] | None = None,
 ) -> None:
-    """Writes tables that have a column `label`, one below the other.
-
-    Args:
-        chunks: The tables, all with the same columns.
-        path: The file, whose suffix gives the format.
-        form: Makes a workbook one to fill in.
-        pictures: For such a workbook, the files that a column names, to show beside it.
-        when_whole: Sees the file before it takes its name.
-    """
+    """Writes tables with the same columns one below the other. `when_whole` sees the finished draft."""
     suffix = format_of(path)
+    if suffix not in (".parquet", ".jsonl"):
+        chunks = (_without_lists(chunk, layout) for chunk in chunks)
     with replacing(path) as draft:
         if suffix == ".parquet":
             _write_parquet(iter(chunks), draft)
         elif suffix == ".xlsx":
             from fewlabels.data.files.workbook_writer import write_workbook
 
-            write_workbook(map(_with_joined_labels, chunks), draft, form, pictures or {})
+            write_workbook(chunks, draft, layout)
         elif suffix == ".ris":
             from fewlabels.data.files.references import write_ris
 
-            write_ris(pd.concat(map(_with_joined_labels, chunks), ignore_index=True), draft)
+            write_ris(pd.concat(chunks, ignore_index=True), draft)
         else:
             _write_text(chunks, draft, suffix, gzip.open if path.suffix.lower() == ".gz" else open)
         if when_whole:
@@ -74,11 +68,16 @@ def plain_cell(cell: Any) -> Any:
     return None if pd.isna(cell) is True else str(cell)
 
 
-def _with_joined_labels(chunk: pd.DataFrame) -> pd.DataFrame:
-    labels = chunk["label"].dropna()
-    if not len(labels) or not isinstance(labels.iloc[0], list):
-        return chunk
-    return chunk.assign(label=labels.map(as_cell))
+def _without_lists(chunk: pd.DataFrame, layout: Layout) -> pd.DataFrame:
+    """For a format whose cells hold no lists: several classes are joined, and a chat is written out."""
+    texts = {}
+    for name, cells in chunk.items():
+        if cells.dtype == object and len(filled := cells.dropna()):
+            if name in layout.labels and isinstance(filled.iloc[0], list):
+                texts[name] = filled.map(as_cell)
+            elif is_chat(filled.iloc[0]):
+                texts[name] = as_text(cells).to_pylist()
+    return chunk.assign(**texts)
 
 
 def _write_text(
@@ -94,7 +93,6 @@ def _write_text(
 
 
 def _write_delimited(chunk: pd.DataFrame, file: IO[str], separator: str, header: bool) -> None:
-    chunk = _with_joined_labels(chunk)
     guarded = pd.DataFrame({name: _guarded(column) for name, column in chunk.items()})
     names = _guarded(pd.Series(chunk.columns)).tolist()
     guarded.to_csv(file, sep=separator, header=header and names, index=False, lineterminator="\r\n")
@@ -120,9 +118,9 @@ def _write_records(chunk: pd.DataFrame, file: IO[str]) -> None:
 def _write_parquet(chunks: Iterator[pd.DataFrame], path: Path) -> None:
     head = next(chunks)
     # A Parquet column has one type. Where the first rows show none or several, it is text.
-    as_text = {name: "string" for name, column in head.items() if column.dtype == object and _is_text(column)}
+    texts = {name: "string" for name, column in head.items() if column.dtype == object and _is_text(column)}
     tables = (
-        pa.Table.from_pandas(chunk.astype(as_text), preserve_index=False) for chunk in chain([head], chunks)
+        pa.Table.from_pandas(chunk.astype(texts), preserve_index=False) for chunk in chain([head], chunks)
     )
     try:
         first = next(tables)

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -12,14 +14,25 @@ import pandas as pd
 
 from fewlabels.answers.form import AnswerForm, as_cell
 from fewlabels.data.files import writers
-from fewlabels.data.files.own_columns import RIS_RECORD, columns_to_withhold, without_our_names
+from fewlabels.data.files.own_columns import (
+    COMMENT,
+    CORRECTION,
+    NOT_ASKED,
+    RIS_RECORD,
+    Layout,
+    QuestionColumns,
+    columns_to_withhold,
+    free_name,
+    without_our_names,
+)
+from fewlabels.errors import InputError, option
 from fewlabels.project import hints
 from fewlabels.project.assignments import LentBatch, release
-from fewlabels.project.exchange import keys
-from fewlabels.project.exchange.label_studio import tasks
+from fewlabels.project.exchange import doubts, keys, label_studio_tasks
 from fewlabels.project.exchange.overwriting import require_writable
-from fewlabels.project.predictions import LabelledRows
-from fewlabels.store.exports import Export, add_export
+from fewlabels.project.predictions import LabelledRows, guessed_targets
+from fewlabels.store import exports, settings
+from fewlabels.store.comments import read_comments
 from fewlabels.store.files import digest_of
 from fewlabels.store.workspace import Workspace
 
@@ -27,171 +40,230 @@ if TYPE_CHECKING:
     from fewlabels.data import Dataset
     from fewlabels.pool import Ints
     from fewlabels.project.model_cache import ModelCache
-    from fewlabels.project.trained import TrainedModel
 
 CHUNK_ROWS = 131_072
 CONFIDENCE_DECIMALS = 4
-_RECORDED = ["row_id", "label", "label_source", "confidence"]
 
 PicturePaths: TypeAlias = Callable[[list[Any]], Mapping[str, list[Path | None]]]
 """From ids to the files that each column of pictures names."""
 
 
-def send_out(
-    workspace: Workspace,
-    choose: Callable[[], dict[str, LentBatch]],
-    paths: Mapping[str, Path],
-    overwrite: bool,
-    picture_paths: PicturePaths | None = None,
-) -> dict[str, LentBatch]:
-    """Writes each batch that has a path. An empty one makes no file, and one not written is not lent."""
-    for path in paths.values():
-        if tasks.is_for_tasks(path):
-            tasks.require_writable(workspace, path, bool(picture_paths and picture_paths([])), overwrite)
+def require_batch_paths(
+    workspace: Workspace, paths: Iterable[Path], overwrite: bool, picture_paths: PicturePaths
+) -> None:
+    for path in paths:
+        if label_studio_tasks.is_for_tasks(path):
+            forms = _forms(workspace.questions())
+            label_studio_tasks.require_writable(workspace, path, forms, bool(picture_paths([])), overwrite)
         else:
             writers.format_of(path, to_fill_in=True)
             require_writable(workspace, path, overwrite=overwrite)
-    batches = choose()
-    unwritten = [person for person in paths if batches[person].ids]
+
+
+def write_batches(
+    workspace: Workspace,
+    batches: Mapping[Path, LentBatch],
+    picture_paths: PicturePaths,
+    models: ModelCache | None,
+) -> None:
+    """An empty batch makes no file, and one that is not written is released.
+
+    With `models`, their guesses for a CSV batch are kept, by which `add` sees if its answers were moved.
+    """
+    unwritten = [(path, batch) for path, batch in batches.items() if batch.ids]
     try:
         while unwritten:
-            batch = batches[unwritten[-1]]
-            _write_batch(
-                workspace, batch, paths[unwritten[-1]], picture_paths(batch.ids) if picture_paths else {}
-            )
+            path, batch = unwritten[-1]
+            _write_batch(workspace, batch, path, picture_paths(batch.ids), models)
             unwritten.pop()
     finally:
-        for person in unwritten:
-            release(workspace, batch=batches[person].number)
-    return batches
+        for _, batch in unwritten:
+            release(workspace, batch=batch.number)
+
+
+def _write_batch(
+    workspace: Workspace,
+    batch: LentBatch,
+    path: Path,
+    pictures: Mapping[str, list[Path | None]],
+    models: ModelCache | None,
+) -> None:
+    assert batch.number is not None
+    questions, positions = workspace.questions(), workspace.positions_of(batch.ids)
+    row_keys = [keys.batch_key(workspace.id, batch.number, position) for position in positions]
+    rows = workspace.contents().table(positions)
+    rows = rows.drop(columns=columns_to_withhold(workspace.roles()), errors="ignore")
+    forms = _forms(questions)
+    if label_studio_tasks.is_for_tasks(path):
+        label_studio_tasks.write(workspace, path, batch.ids, row_keys, rows, forms, pictures)
+        return
+    answers = {}
+    for question, name in zip(questions, forms, strict=True):
+        if asked := {loan.position for loan in question.snapshot().loans if loan.batch == batch.number}:
+            answers[name] = ["" if position in asked else NOT_ASKED for position in positions]
+            if models and len(asked) >= doubts.FEWEST_CHECKED and writers.format_of(path) in (".csv", ".tsv"):
+                _keep_guesses(models.about(question), batch.number, positions)
+    comment = free_name(COMMENT, workspace.roles())
+    own = without_our_names(rows, also=[*forms, comment])
+    frame = pd.concat([pd.DataFrame({"row_id": batch.ids} | answers), own], axis="columns")
+    forms = {name: forms[name] for name in answers}
+    guidelines = workspace.store.get(settings.GUIDELINES)
+    layout = Layout(list(forms), forms, comment, is_batch=True, guidelines=guidelines, pictures=pictures)
+    writers.write([frame.assign(**{comment: "", "row_key": row_keys})], path, layout)
+
+
+def _keep_guesses(models: ModelCache, batch: int, positions: list[int]) -> None:
+    question = models.workspace
+    snapshot = question.snapshot()
+    if len(snapshot.answers) >= doubts.FEWEST_LABELS and not models.missing_model():
+        means = guessed_targets(models, snapshot, positions)
+        with question.store.writing(revises=False) as db:
+            classes = [each.number for each in snapshot.classes]
+            exports.save_guesses(db, batch, exports.Guesses(positions, classes, means.tolist()))
+
+
+def _forms(questions: Sequence[Workspace]) -> dict[str, AnswerForm]:
+    """Each of the project's questions, under the name of its column."""
+    forms = {}
+    for question in questions:
+        now = question.snapshot()
+        conditions = [
+            f"{earlier.name} is "
+            + " or ".join(str(each.earlier.class_list[n].name) for n in sorted(each.classes))
+            for (earlier, _), each in zip(question.only_if, now.conditions, strict=True)
+        ]
+        condition = f"Only if {' and '.join(conditions)}." if conditions else ""
+        name = _naming(question.name, len(questions)).label
+        forms[name] = AnswerForm.of(now.class_list, now.classes, condition)
+    return forms
 
 
 def export_project(
-    workspace: Workspace,
-    models: ModelCache,
-    path: Path | None,
-    probabilities: bool = False,
+    questions: Sequence[ModelCache], path: Path | None, probabilities: bool = False
 ) -> pd.DataFrame | None:
-    """Every row with its label and hints, written to `path` or else returned."""
-    labelled = LabelledRows.of_project(workspace, models, probabilities)
-    contents = workspace.contents()
-    roles = workspace.roles()
+    """Every row with its labels, hints and comments, written to `path` or else returned."""
+    workspace = questions[0].workspace
+    everyone, contents, roles = workspace.questions(), workspace.contents(), workspace.roles()
+    is_ris = path is not None and writers.format_of(path) == ".ris"
+    if is_ris and len(questions) > 1:
+        raise InputError(
+            f"a reference holds one label: choose it with {option('question(NAME)', '--question')}"
+        )
+    # A file that may come back must say which question it is about.
+    comes_back = path is not None and not (is_ris and len(everyone) > 1)
+    labelled, names = {}, {}
+    for models in questions:
+        question = models.workspace
+        with_classes = len(questions) == 1 or bool(question.snapshot().classes)
+        labelled[question] = LabelledRows.of_project(question, models, probabilities and with_classes)
+        names[question] = _naming(question.name, len(everyone if comes_back else questions))
+    corrections = {each: free_name(names[each].name_of(CORRECTION), roles) for each in labelled if comes_back}
+    comment, comments = free_name(COMMENT, roles), _comments(workspace)
+    first = labelled[workspace]
+    order = next((each.order for each in labelled.values() if each.order is not None), np.arange(len(first)))
 
     def chunks() -> Iterator[pd.DataFrame]:
-        for positions in _slices(np.arange(len(labelled)) if labelled.order is None else labelled.order):
-            ours = _our_columns(labelled, positions, contents.ids_at(positions))
-            ours = ours.join(hints.export_columns(workspace, positions).reset_index(drop=True))
+        for positions in _slices(order):
+            ours = pd.DataFrame({"row_id": contents.ids_at(positions)})
+            codes = [[keys.NO_LABEL] * len(positions)] * len(everyone)
+            for question, rows in labelled.items():
+                frame = _label_columns(rows, positions)
+                frame = frame.join(hints.export_columns(question, positions).reset_index(drop=True))
+                ours = ours.join(frame.rename(columns=names[question].name_of))
+                if comes_back:
+                    codes[question.number] = _label_codes(rows, frame)
+                    ours[corrections[question]] = pd.Series(None, ours.index, "string")
+            ours[comment] = pd.Series(positions).map(comments).astype("string")
+            if comes_back:
+                key = partial(keys.export_key, workspace.id, first.revision)
+                ours["row_key"] = list(map(key, positions.tolist(), zip(*codes, strict=True)))
             own = contents.table(positions)
             own = own.drop(columns=[name for name in ours if roles.get(name) == "hint" and name in own])
-            if path:
-                texts = [as_cell(label) for label in ours["label"].tolist()]
-                ours["row_key"] = _export_keys(workspace, labelled, positions, ours, texts)
-            yield _side_by_side(own, ours, path)
+            yield _side_by_side(own, ours, path, [each.name for each in everyone] if everyone[1:] else [])
 
-    return _deliver(workspace, chunks(), path, labelled.revision, own_rows=True)
+    forms = list(_forms(everyone).values())
+    to_correct = {name: forms[question.number] for question, name in corrections.items()}
+    return _deliver(
+        workspace, chunks(), path, Layout([each.label for each in names.values()], to_correct, comment)
+    )
 
 
 def export_new_rows(
-    workspace: Workspace | None,
-    model: TrainedModel,
-    dataset: Dataset,
-    path: Path | None,
-    probabilities: bool = False,
+    workspace: Workspace | None, labelled: Mapping[str, LabelledRows], dataset: Dataset, path: Path | None
 ) -> pd.DataFrame | None:
-    """The same columns for rows from outside. A saved model has no `workspace`."""
-    labelled = model.outcome(dataset, probabilities=probabilities)
+    """Rows from outside with their labels, by question. A saved model has no `workspace`."""
     table = pd.DataFrame(index=range(len(dataset))) if dataset.as_typed is None else dataset.as_typed
+    names = {question: _naming(question, len(labelled)) for question in labelled}
 
     def chunks() -> Iterator[pd.DataFrame]:
-        for positions in _slices(np.arange(len(labelled))):
-            ours = _our_columns(labelled, positions, dataset.ids.take(positions))
+        for positions in _slices(np.arange(len(dataset))):
+            ours = pd.DataFrame({"row_id": dataset.ids.take(positions)})
+            for question, rows in labelled.items():
+                ours = ours.join(_label_columns(rows, positions).rename(columns=names[question].name_of))
             if path:
                 ours["row_key"] = [f"{keys.NEW_ROW}{position}" for position in positions.tolist()]
             yield _side_by_side(table.take(positions), ours, path)
 
-    return _deliver(workspace, chunks(), path, revision=0, own_rows=False)
+    return _deliver(workspace, chunks(), path, Layout([each.label for each in names.values()]))
 
 
-def _write_batch(
-    workspace: Workspace, batch: LentBatch, path: Path, pictures: Mapping[str, list[Path | None]]
-) -> None:
-    assert batch.number is not None
-    positions = workspace.positions_of(batch.ids)
-    row_keys = [keys.batch_key(workspace.id, batch.number, position) for position in positions]
-    rows = workspace.contents().table(positions)
-    rows = rows.drop(columns=columns_to_withhold(workspace.roles()), errors="ignore")
-    if tasks.is_for_tasks(path):
-        tasks.write(workspace, path, batch.ids, row_keys, rows, pictures)
-        return
-    front = pd.DataFrame({"row_id": batch.ids, "label": ""})
-    frame = pd.concat([front, without_our_names(rows), pd.Series(row_keys, name="row_key")], axis="columns")
-    snapshot = workspace.snapshot()
-    writers.write([frame], path, AnswerForm.of(snapshot.class_list, snapshot.classes), pictures)
+def _naming(question: str, n_questions: int) -> QuestionColumns:
+    return QuestionColumns() if n_questions == 1 else QuestionColumns.among_several(question)
 
 
 def _slices(positions: Ints) -> Iterator[Ints]:
     return (positions[start : start + CHUNK_ROWS] for start in range(0, len(positions), CHUNK_ROWS))
 
 
-def _our_columns(labelled: LabelledRows, positions: Ints, ids: pd.Index) -> pd.DataFrame:
-    frame = labelled.frame(positions).round({"confidence": CONFIDENCE_DECIMALS}).assign(row_id=ids)
-    return frame[list(dict.fromkeys(["row_id", "label", "label_source", *frame]))]
+def _label_columns(labelled: LabelledRows, positions: Ints) -> pd.DataFrame:
+    frame = labelled.frame(positions).round({"confidence": CONFIDENCE_DECIMALS})
+    return frame[list(dict.fromkeys(["label", "label_source", *frame]))]
 
 
-def _export_keys(
-    workspace: Workspace, labelled: LabelledRows, positions: Ints, ours: pd.DataFrame, texts: list[str]
-) -> list[str]:
+def _label_codes(labelled: LabelledRows, frame: pd.DataFrame) -> list[str]:
     assert labelled.classes is not None
-    labels = dict(zip(texts, ours["label"].tolist(), strict=True))
-    codes = {text: keys.label_code(label, labelled.classes) for text, label in labels.items()}
-    guessed = (ours["label_source"] == "model").tolist()
-    return [
-        keys.export_key(workspace.id, labelled.revision, position, is_guess, codes[text])
-        for position, is_guess, text in zip(positions.tolist(), guessed, texts, strict=True)
-    ]
+    codes: dict[tuple[str, bool], str] = {}
+    guessed, unlabelled = (frame["label_source"] == "model").tolist(), frame["label"].isna().tolist()
+    found = []
+    for label, is_guess, is_missing in zip(frame["label"].tolist(), guessed, unlabelled, strict=True):
+        if not is_missing and (key := (as_cell(label), is_guess)) not in codes:
+            codes[key] = keys.label_code(
+                label, labelled.classes.parse(label, accept_new=False) or (), is_guess
+            )
+        found.append(keys.NO_LABEL if is_missing else codes[key])
+    return found
 
 
-def _side_by_side(own: pd.DataFrame, ours: pd.DataFrame, path: Path | None) -> pd.DataFrame:
+def _comments(workspace: Workspace) -> dict[int, str]:
+    """By position, each on a line of its own."""
+    texts = defaultdict(list)
+    with workspace.store.reading() as db:
+        for comment in read_comments(db):
+            texts[comment.position].append(comment.text)
+    return {position: "\n".join(own) for position, own in texts.items()}
+
+
+def _side_by_side(
+    own: pd.DataFrame, ours: pd.DataFrame, path: Path | None, reserved: Sequence[str] = ()
+) -> pd.DataFrame:
     if RIS_RECORD in own and not (path and writers.format_of(path) == ".ris"):
         records = own[RIS_RECORD].dropna().astype(str)
         own = own.drop(columns=RIS_RECORD) if records.str.startswith("TY  - ").all() else own
-    return pd.concat([without_our_names(own, also=list(ours)).reset_index(drop=True), ours], axis="columns")
+    own = without_our_names(own, also=[*ours, *reserved])
+    return pd.concat([own.reset_index(drop=True), ours], axis="columns")
 
 
 def _deliver(
-    workspace: Workspace | None,
-    chunks: Iterator[pd.DataFrame],
-    path: Path | None,
-    revision: int,
-    own_rows: bool,
+    workspace: Workspace | None, chunks: Iterator[pd.DataFrame], path: Path | None, layout: Layout
 ) -> pd.DataFrame | None:
     if path is None:
         return pd.concat(chunks, ignore_index=True)
-    recorded = []
 
-    def written() -> Iterator[pd.DataFrame]:
-        for chunk in chunks:
-            texts = [as_cell(label) for label in chunk["label"].tolist()]
-            recorded.append(chunk.filter(_RECORDED).assign(label=texts))
-            yield chunk
-
-    def record(file: Path) -> None:
+    def record(draft: Path) -> None:
+        """So that it may be replaced while untouched. A full or read-only project disk stops no export."""
         if workspace:
-            labels = pd.concat(recorded, ignore_index=True)
-            _record(workspace, Export(digest_of(file), revision, own_rows, len(labels)), path, labels)
+            with suppress(OSError), workspace.store.writing(revises=False) as db:
+                exports.note_exported(db, path, digest_of(draft))
 
-    writers.write(written(), path, when_whole=record)
+    writers.write(chunks, path, layout, when_whole=record)
     return None
-
-
-def _record(workspace: Workspace, export: Export, path: Path, labels: pd.DataFrame) -> None:
-    """Lets an untouched export be replaced, and one that loses its keys be recognised.
-
-    The keys need no record, so a full or read-only project disk does not stop the export.
-    """
-    with suppress(OSError):
-        workspace.blobs.put_table(export.blob, labels)
-        with workspace.store.writing(revises=False) as db:
-            forgotten = add_export(db, export, path)
-        for old in forgotten:
-            workspace.blobs.discard(old.blob)

@@ -1,183 +1,163 @@
-"""The lines of a returned file that hold a label, and which row of the project each one means."""
+"""One question's answers in a returned file."""
 
-import re
-from collections.abc import Collection
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias
 
-import pandas as pd
+import numpy as np
 
 from fewlabels.answers.classes import ClassList
-from fewlabels.answers.form import AnswerForm, only_rounded
-from fewlabels.answers.spelling import is_blank
-from fewlabels.data.files.names import match_name
+from fewlabels.answers.form import as_cell, spells
+from fewlabels.data.files.cells import as_text
+from fewlabels.data.files.own_columns import NOT_ASKED
 from fewlabels.errors import InputError, option
-from fewlabels.project.exchange import keyless, keys, sorting
-from fewlabels.project.exchange.keys import Key
-from fewlabels.project.exchange.label_studio import exports
-from fewlabels.store.classes import read_classes
+from fewlabels.project.exchange import keys, old_exports
+from fewlabels.project.exchange.label_studio_exports import GROUND_TRUTH, PERSON
+from fewlabels.project.exchange.returned import ReturnedFile
+from fewlabels.store.classes import classes_when_sent, read_classes
 from fewlabels.store.log import corrected_in_exports
-from fewlabels.store.settings import COLUMNS
 from fewlabels.store.workspace import Workspace
 
 Take: TypeAlias = Literal["changed", "all"] | None
-_WHOLE = re.compile(r"^(\d+)[.,]0$")
+CHUNK_LINES = 50_000
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Line:
-    """One row of a returned file."""
+    """What one line says to the question."""
 
-    name: str
-    """What to call it in an error."""
+    index: int
     position: int
+    cell: Any
+    """As it stands in the file."""
     label: Any
+    """The same, with today's names for its classes."""
     batch: int | None = None
+    export: int | None = None
+    """The revision at which it went out, if in an export."""
     person: str | None = None
     """Who answered, where the file says."""
     ruling: bool = False
-    export: int | None = None
-    """The revision at which it went out, if in an export."""
-    was_guess: bool = False
+    sent: str | None = None
+    """For a label cell of an export, the code of what went out. It is stored only when the user agrees."""
     as_sent: bool = False
-    """Whether the export's cell is unchanged. It may yet take back an earlier correction in that file."""
-    sent: Any = None
-    """The label that went out, where the export's cell has changed."""
-    in_rounded_column: bool = False
-    confidence: Any = None
+    """Whether that cell is unchanged. It may yet take back a correction that the file brought earlier."""
+
+    @property
+    def holds_guess(self) -> bool:
+        return self.as_sent and keys.is_guess(self.sent or "")
 
 
 @dataclass
 class Reading:
     lines: list[Line] = field(default_factory=list)
-    blank: int = 0
     guesses: int = 0
-    """Rows left out of `lines` because they still hold the model's label."""
+    """Lines left out because they still hold the model's label."""
     unchanged: int = 0
-    """Rows left out of `lines` because they still hold the answer that went out."""
-    by_resemblance: bool = False
-    sorting_slip: str | None = None
-    """Why its labels seem to stand beside the wrong rows, if they do."""
-    aliases: dict[str, str] = field(default_factory=dict)
-    """What the file showed of who is who in Label Studio."""
+    """Lines left out because they still hold the answer that went out."""
 
 
-def read_lines(
-    workspace: Workspace, table: pd.DataFrame, take: Take = None, decimal: str | None = None
-) -> Reading:
-    if take not in (None, "changed", "all"):
-        raise InputError(f"{option('take')} is 'changed' or 'all', not {take!r}")
-    reading = Reading()
-    with workspace.store.reading() as db:
-        classes, watched = read_classes(db), corrected_in_exports(db)
-        own_columns = [name for name, *_ in COLUMNS.get(db)]
-        if annotated := exports.is_export(table, own_columns):
-            table = exports.annotations_of(table, classes, AnswerForm.of(classes), own_columns)
-            table["person"], reading.aliases = exports.people_of(db, table)
-    found = {name: match_name(name, table.columns) for name in ("row_id", "label", "row_key", "label_source")}
-    if not found["label"] or not (found["row_id"] or found["row_key"]):
-        lacking = "row_key or row_id" if found["label"] else "label"
-        raise InputError(f"it has no column {lacking}: give a file from `fewlabels next`, with its header")
-    ids, labels, key_cells, source_cells = (
-        table[name].tolist() if name else [None] * len(table) for name in found.values()
-    )
-    ids = [_as_id(cell) for cell in ids]
-    sources = [str(cell).strip().casefold() for cell in source_cells]
-    labels = classes.task.cells().read_column(labels, table.attrs.get("decimal", decimal))
+def read_lines(question: Workspace, file: ReturnedFile, take: Take) -> Reading:
+    columns = file.answer_columns[question]
+    corrected = file.filled(columns.correction)
+    labelled = file.filled(columns.label) & ~corrected & ~_holding(file, columns.label, NOT_ASKED)
+    file_keys = _keys_of(question, file, corrected | labelled, take)
+    in_export, in_batch = file_keys.in_export, file_keys.in_batch
+    names = _ClassNames(question, file_keys)
 
-    n_rows = len(workspace.contents())
-    keyed = {
-        i: keys.read_key(cell, workspace.id, n_rows) for i, cell in enumerate(key_cells) if not is_blank(cell)
-    }
-    sorting.require_aligned_ids(workspace, [ids[i] for i in keyed], [key.position for key in keyed.values()])
-    filled = [i for i, label in enumerate(labels) if not is_blank(label)]
-    reading.blank = len(table) - len(filled)
-    lines = {i: _keyed_line(keyed[i], ids[i], key_cells[i], labels[i]) for i in filled if i in keyed}
-    _compare_with_sent({i: line for i, line in lines.items() if keyed[i].sent}, keyed, classes)
-    if by_id := [i for i in filled if i not in keyed]:
-        if any(is_blank(ids[i]) for i in by_id):
-            raise InputError(
-                "it has an answer in a row with no row_key or row_id: delete it, or put its id back"
+    def lines(chosen: np.ndarray, column: str | None, ruling: bool) -> Iterator[Line]:
+        for index, cell in zip(chosen.tolist(), file.cells(column, chosen), strict=True):
+            number = int(file_keys.numbers[index])
+            batch, export = (number if kind[index] else None for kind in (in_batch, in_export))
+            label = names.todays(cell, batch, export)
+            yield Line(index, int(file.positions[index]), cell, label, batch, export, ruling=ruling)
+
+    guessed = labelled & ~in_export & _holding(file, columns.source, "model")
+    reading = Reading(guesses=int(guessed.sum()))
+    reading.lines += lines(np.flatnonzero(labelled & ~in_export & ~guessed), columns.label, ruling=False)
+    reading.lines += lines(np.flatnonzero(corrected), columns.correction, ruling=True)
+    if file.studio_aliases is not None:
+        for line in reading.lines:
+            line.person = file.table[PERSON].iat[line.index]
+            line.ruling = bool(file.table[GROUND_TRUTH].iat[line.index])
+
+    # An export may have millions of lines, so only those that may bring something are kept.
+    with question.store.reading() as db:
+        corrected_before = corrected_in_exports(db)
+    confirmed = _holding(file, columns.source, "person")
+    exported = np.flatnonzero(labelled & in_export)
+    for chunk in np.split(exported, range(CHUNK_LINES, len(exported), CHUNK_LINES)):
+        codes = file_keys.codes(chunk, question.number)
+        for line, code in zip(lines(chunk, columns.label, ruling=True), codes, strict=True):
+            line.sent = code
+            line.as_sent = _is_as_sent(line, code, names.now) and not (
+                keys.is_guess(code) and confirmed[line.index]
             )
-        positions = workspace.positions_of(ids[i] for i in by_id)
-        lines |= {i: Line(f"row_id {ids[i]}", at, labels[i]) for i, at in zip(by_id, positions, strict=True)}
-        if not annotated:
-            reading.by_resemblance = keyless.identify(
-                workspace, [lines[i] for i in by_id], table.take(by_id), classes, take
-            )
-    if annotated:
-        for i, line in lines.items():
-            line.person, line.ruling = table["person"].iat[i], bool(table["ground_truth"].iat[i])
-    elif take is None:
-        if name := match_name("confidence", table.columns):
-            confidences = table[name].tolist()
-            for i, line in lines.items():
-                line.confidence = confidences[i]
-        reading.sorting_slip = _sorting_slip(workspace, table, keyed, [lines[i] for i in filled], sources)
-    for i in filled:
-        _enter(reading, lines[i], sources[i], watched)
+            if not line.as_sent or line.position in corrected_before:
+                reading.lines.append(line)
+            elif line.holds_guess:
+                reading.guesses += 1
+            else:
+                reading.unchanged += 1
+    reading.lines.sort(key=lambda line: line.index)
     return reading
 
 
-def _enter(reading: Reading, line: Line, source: str, watched: Collection[int]) -> None:
-    if line.export is not None:
-        line.ruling = True
-        line.as_sent &= not (line.was_guess and source == "person")  # which confirms a guess
-    elif source == "model":
-        reading.guesses += 1
-        return
-    if not line.as_sent or line.position in watched:
-        reading.lines.append(line)
-    elif line.was_guess:
-        reading.guesses += 1
-    else:
-        reading.unchanged += 1
-
-
-def _keyed_line(key: Key, id_: Any, key_cell: Any, label: Any) -> Line:
-    name = f"row_key {key_cell}" if is_blank(id_) else f"row_id {id_}"
-    if key.sent is None:
-        return Line(name, key.position, label, batch=key.number)
-    return Line(name, key.position, label, export=key.number, was_guess=key.is_guess)
-
-
-def _compare_with_sent(lines: dict[int, Line], keyed: dict[int, Key], classes: ClassList) -> None:
-    compared: dict[tuple[str, str], bool] = {}
-    sent = [keyed[i].sent or "" for i in lines]
-    for line, code in zip(lines.values(), sent, strict=True):
-        if (pair := (repr(line.label), code)) not in compared:
-            compared[pair] = keys.is_as_sent(line.label, code, classes)
-        line.as_sent = compared[pair]
-    changed = [(line, code) for line, code in zip(lines.values(), sent, strict=True) if not line.as_sent]
-    answers = [keys.sent_answer(code, classes) for _, code in changed]
-    guesses = sum(line.was_guess for line in lines.values())
-    rounded = only_rounded([line.label for line, _ in changed], answers, classes, guesses)
-    if any(rounded):
-        for line in lines.values():
-            line.in_rounded_column = True
-    for (line, _), answer, is_rounded in zip(changed, answers, rounded, strict=True):
-        line.as_sent, line.sent = is_rounded, None if is_rounded else classes.label(answer)
-
-
-def _sorting_slip(
-    workspace: Workspace, table: pd.DataFrame, keyed: dict[int, Key], lines: list[Line], sources: list[str]
-) -> str | None:
-    """The refusal for a file in which some columns were sorted without the others, or None."""
-    exported = [line for line in lines if line.export is not None]
-    take = "changed" if exported else "all"
-    positions = [key.position for key in keyed.values()]
-    if keyed and (column := sorting.moved_column(workspace, table.take(list(keyed)), positions)):
-        return sorting.sorted_apart(column, take)
-    lent = [line for line in lines if line.batch is not None]
-    if sorting.export_labels_moved(exported, len(workspace.contents())) or sorting.batch_labels_moved(
-        workspace, lent
-    ):
-        return sorting.sorted_apart("label", take)
-    marks = {(key.is_guess, sources[i]) for i, key in keyed.items() if key.sent}
-    return (
-        sorting.sorted_apart("label_source", take) if {(True, "person"), (False, "model")} <= marks else None
+def _keys_of(question: Workspace, file: ReturnedFile, answered: np.ndarray, take: Take) -> keys.Keys:
+    """A line with no key is an answer only if the user says so. An export of 0.1.0 gets the keys it lacks."""
+    has_key = file.keys.positions >= 0
+    if take == "all" or file.studio_aliases is not None or has_key[answered].all():
+        return file.keys
+    columns = file.answer_columns[question]
+    is_export = take == "changed" or columns.source or columns.confidence
+    may_be_old = is_export and not (has_key.any() or columns.correction or question.number)
+    if may_be_old and (found := old_exports.keys_for(question, file)):
+        return found
+    where = file.name_of(int(np.argmax(answered & ~has_key))) if has_key.any() else "it"
+    raise InputError(
+        f"{where} has no row_key, so its labels may be the model's guesses, or be about other rows. If "
+        f"people gave them for this project's rows, give {option('take')} all. If it was an export, put that "
+        "column back, or keep only the corrected rows with their row_id and label"
     )
 
 
-def _as_id(cell: Any) -> Any:
-    return _WHOLE.sub(r"\1", cell.strip()) if isinstance(cell, str) else cell
+def _is_as_sent(line: Line, code: str, classes: ClassList) -> bool:
+    if keys.has_same_text(line.cell, code):
+        return True
+    answer = keys.sent_answer(code, classes)
+    return answer is not None and spells(line.label, answer, classes)
+
+
+def _holding(file: ReturnedFile, column: str | None, word: str) -> np.ndarray:
+    if column is None:
+        return np.zeros(len(file.table), dtype=bool)
+    return (as_text(file.table[column]).to_pandas().str.strip().str.lower() == word).to_numpy(dtype=bool)
+
+
+class _ClassNames:
+    """A name in a file means the class that had it when the file went out, even if another has it now."""
+
+    def __init__(self, question: Workspace, file_keys: keys.Keys) -> None:
+        batches, exports = (
+            np.unique(file_keys.numbers[kind]) for kind in (file_keys.in_batch, file_keys.in_export)
+        )
+        sendings = [
+            *((each, None) for each in batches.tolist()),
+            *((None, each) for each in exports.tolist()),
+        ]
+        with question.store.reading() as db:
+            self.now = read_classes(db)
+            self._then = {sending: classes_when_sent(db, *sending) for sending in sendings}
+        self._seen: dict[tuple[str, int | None, int | None], str] = {}
+
+    def todays(self, cell: Any, batch: int | None, export: int | None) -> Any:
+        if (then := self._then.get((batch, export))) is None:
+            return cell
+        if (key := (as_cell(cell), batch, export)) not in self._seen:
+            self._seen[key] = as_cell([self._todays_name(name, then) for name in then.names_in(key[0])])
+        return self._seen[key]
+
+    def _todays_name(self, name: str, then: ClassList) -> Any:
+        found = then.find(name.strip(), as_text=True)
+        number = self.now.current(found.number) if found else None
+        return name if number is None else self.now[number].name

@@ -4,13 +4,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from fewlabels.answers.spelling import is_blank
 from fewlabels.data import files
-from fewlabels.data.files.names import match_name
-from fewlabels.data.files.own_columns import is_own
 from fewlabels.data.files.writers import format_of
 from fewlabels.errors import InputError, option
-from fewlabels.project.exchange.returned import has_unadded_answers
+from fewlabels.project.exchange.adding import has_unadded_work
+from fewlabels.project.exchange.returned import NoAnswerColumns, examine
 from fewlabels.store.exports import was_exported
 from fewlabels.store.files import digest_of
 from fewlabels.store.settings import SOURCES
@@ -41,26 +39,26 @@ def require_writable(
         table = files.read_table(path)
     except InputError:
         table = pd.DataFrame()
-    key, id_, label = (match_name(name, table.columns) for name in ("row_key", "row_id", "label"))
-    has_answers = label and (key or id_)
-    if has_answers and has_unadded_answers(workspace, path, table):
+    if has_unadded_work(workspace, path, table):
         raise InputError(
-            f"{path} holds answers not yet added: run `fewlabels add` on it, or choose another name"
+            f"{path} holds work not yet added: run `fewlabels add` on it, or choose another name"
         )
-    if overwrite:
-        return
-    if not has_answers:
-        raise InputError(f"{path} exists, and is neither a batch nor an export: {remedy}")
-    if not key or not table[key].astype(str).str.match("k|$").all() or _has_added_columns(workspace, table):
-        raise InputError(f"{path} is a file of labels that was edited, or not made by this project: {remedy}")
+    if not overwrite and (problem := _unlike_a_finished_batch(workspace, path, table)):
+        raise InputError(f"{path} {problem}: {remedy}")
 
 
-def _has_added_columns(workspace: Workspace, batch: pd.DataFrame) -> bool:
-    """Someone may have typed their answers beside the label column, where `add` does not look."""
-    own = workspace.contents().table([]).columns
-    added = [name for name in batch if name not in own and not is_own(name)]
-    unanswered = batch[batch[match_name("label", batch.columns)].map(is_blank)]
-    return not unanswered[added].map(is_blank).to_numpy().all()
+def _unlike_a_finished_batch(workspace: Workspace, path: Path, table: pd.DataFrame) -> str | None:
+    edited = "is a file of labels that was edited, or not made by this project"
+    try:
+        file = examine(workspace, path, table)
+    except NoAnswerColumns:
+        return "exists, and is neither a batch nor an export"
+    except InputError:
+        return edited
+    # Someone may have typed their answers in a column of their own, where `add` does not look.
+    unanswered = ~file.filled(*(each.label for each in file.answer_columns.values()))
+    is_batch = file.keys.in_batch.any() and not file.keys.in_export.any()
+    return None if is_batch and not (file.filled(*file.other_columns) & unanswered).any() else edited
 
 
 def _require_no_data(workspace: Workspace | None, path: Path, reading: object) -> None:

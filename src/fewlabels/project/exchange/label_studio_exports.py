@@ -1,7 +1,7 @@
 """Label Studio's JSON, JSON-MIN and CSV exports, as the table of a batch that has come back."""
 
 import json
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -11,10 +11,14 @@ from fewlabels.answers.classes import ClassList
 from fewlabels.answers.form import AnswerForm, as_cell
 from fewlabels.answers.spelling import SKIP, is_blank
 from fewlabels.errors import InputError
-from fewlabels.project.exchange.label_studio import PICTURE, RESERVED, TEXT
+from fewlabels.project.exchange.label_studio_tasks import PICTURE, RESERVED, TEXT
+from fewlabels.store.classes import read_classes
 from fewlabels.store.database import Database
 from fewlabels.store.exports import ALIASES
 from fewlabels.store.log import is_person
+from fewlabels.store.workspace import Workspace
+
+PERSON, GROUND_TRUTH = "row_person", "row_is_ground_truth"
 
 
 class Annotation(NamedTuple):
@@ -35,27 +39,68 @@ def is_export(table: pd.DataFrame, own_columns: Collection[str]) -> bool:
     return "annotator" in table and (TEXT in table or ("id" in table and "annotator" not in own_columns))
 
 
-def annotations_of(
-    table: pd.DataFrame, classes: ClassList, form: AnswerForm, own_columns: Collection[str]
+def as_batch(
+    questions: Sequence[Workspace], table: pd.DataFrame, own_columns: Collection[str]
+) -> tuple[pd.DataFrame, dict[str, str]]:
+    """A line for each answer, with its `PERSON` and `GROUND_TRUTH`; and every alias known afterwards."""
+    controls = ["label"] if len(questions) == 1 else [each.name for each in questions]
+    if not any(_has_control(table, name) for name in controls[1:]) and _has_control(table, "label"):
+        controls = ["label"]  # the tasks went out while there was one question
+    with questions[0].store.reading() as db:
+        parts = [
+            _annotations(
+                table, read_classes(db.about(question.number)), own_columns, control, len(controls) == 1
+            ).rename(columns={"label": f"answer {question.number}"})
+            for question, control in zip(questions, controls, strict=False)
+        ]
+        found = pd.concat(parts, ignore_index=True)
+        found["person"], aliases = _people(db, found)
+    names = {f"answer {each.number}": each.name if len(questions) > 1 else "label" for each in questions}
+    answered = found.filter(list(names)).notna().any(axis="columns")
+    found = pd.concat([found[answered], found[~answered]], ignore_index=True)
+    found = found[(found.index < answered.sum()) | ~found.duplicated(["row_id", "row_key"])]
+    found = (
+        found.drop(columns=["names", "number", "time"])
+        .rename(columns={"person": PERSON, "ground_truth": GROUND_TRUTH})
+        .rename(columns=names)
+    )
+    return found.reset_index(drop=True), aliases
+
+
+def _has_control(table: pd.DataFrame, name: str) -> bool:
+    if "annotations" not in table:
+        return any(column == name or column.startswith(f"{name}.") for column in table)
+    return table["annotations"].map(repr).str.contains(f"'from_name': {name!r}", regex=False).any()
+
+
+def _annotations(
+    table: pd.DataFrame, classes: ClassList, own_columns: Collection[str], control: str, alone: bool
 ) -> pd.DataFrame:
-    """Each person's annotation of each task that counts, oldest first. A task with none has a blank label."""
+    """Each person's annotation of each task that counts, oldest first. A task with none has a blank label.
+
+    Where the question is `alone`, submitting nothing is an answer, and any control that fits will do.
+    """
+    form = AnswerForm.of(classes)
     is_flat = "row_id" in table or "row_key" in table
     if not is_flat and "data.row_id" not in table and "data.row_key" not in table:
         raise InputError("it has no row_id: import tasks from `fewlabels next --format label-studio`")
     try:
-        annotations = _flat(table, form, own_columns) if is_flat else _nested(table, form, classes)
+        annotations = (
+            _flat(table, form, own_columns, control, alone)
+            if is_flat
+            else _nested(table, form, classes, control, alone)
+        )
         found = pd.DataFrame(list(annotations), columns=Annotation._fields, dtype=object)
         found["time"] = pd.to_datetime(found["time"], utc=True, errors="coerce", format="mixed")
         blank = found["label"].isna()
         given = found[~blank].sort_values(["ground_truth", "time"], kind="stable")
         given = given.drop_duplicates(["row_id", "row_key", "names"], keep="last")
-        together = pd.concat([given, found[blank]], ignore_index=True)
-        return together[together["label"].notna() | ~together.duplicated(["row_id", "row_key"])].copy()
+        return pd.concat([given, found[blank]], ignore_index=True)
     except (AttributeError, KeyError, TypeError) as error:
         raise InputError(f"it is not as Label Studio exports it ({error!r}): export again") from error
 
 
-def people_of(db: Database, annotations: pd.DataFrame) -> tuple[pd.Series, dict[str, str]]:
+def _people(db: Database, annotations: pd.DataFrame) -> tuple[pd.Series, dict[str, str]]:
     """Who made each annotation, and every alias known afterwards.
 
     One export gives a user's number, and another their address. A user keeps the name that they first came
@@ -63,7 +108,7 @@ def people_of(db: Database, annotations: pd.DataFrame) -> tuple[pd.Series, dict[
     """
     aliases = ALIASES.get(db)
     handles: dict[tuple[str, ...], list[str]] = {}
-    for each in annotations.itertuples():
+    for each in annotations[["names", "number", "row_key"]].itertuples():
         if each.names:
             own = handles.setdefault(each.names, list(each.names))
             if each.number is not None and not is_blank(each.row_key):
@@ -78,11 +123,13 @@ def people_of(db: Database, annotations: pd.DataFrame) -> tuple[pd.Series, dict[
     ), aliases
 
 
-def _nested(table: pd.DataFrame, form: AnswerForm, classes: ClassList) -> Iterator[Annotation]:
+def _nested(
+    table: pd.DataFrame, form: AnswerForm, classes: ClassList, control: str, alone: bool
+) -> Iterator[Annotation]:
     tasks = table.to_dict("records")
     annotations = [each for task in tasks for each in task["annotations"] or ()]
     parts = [part for each in annotations for part in each.get("result") or ()]
-    control = _control(parts, form, classes)
+    control = _control(parts, form, classes) if alone else control
     for task in tasks:
         row = task.get("data.row_id"), task.get("data.row_key")
         yield Annotation(*row)
@@ -91,7 +138,7 @@ def _nested(table: pd.DataFrame, form: AnswerForm, classes: ClassList) -> Iterat
             values = [part["value"] for part in result or () if part.get("from_name") == control]
             if each.get("was_cancelled"):
                 label = SKIP
-            elif values or result == []:
+            elif values or (alone and result == []):
                 label = _label([item for value in values for item in _listed(value[_field(form)])], form)
             else:
                 continue  # only a comment, or a draft with no result
@@ -123,19 +170,21 @@ def _control(parts: list[dict[str, Any]], form: AnswerForm, classes: ClassList) 
     return fitting[0] if fitting else "label"
 
 
-def _flat(table: pd.DataFrame, form: AnswerForm, own_columns: Collection[str]) -> Iterator[Annotation]:
+def _flat(
+    table: pd.DataFrame, form: AnswerForm, own_columns: Collection[str], control: str, alone: bool
+) -> Iterator[Annotation]:
     """A line for each annotation, or one with no annotator for a task with none. It has no ground truths."""
-    ours = [name for name in ("label", f"label.{_field(form)}") if name in table]
+    ours = [name for name in (control, f"{control}.{_field(form)}") if name in table]
     task_fields = {"row_id", "row_key", "agreement", "history", TEXT, PICTURE, *RESERVED, *own_columns}
     others = [
         name for name in table if name.removesuffix("_original") not in task_fields and name not in ours
     ]
     for line in table.to_dict("records"):
         names = _names(line["annotator"])
-        if names and not ours:
+        if alone and names and not ours:
             raise InputError("it has no field `label`: export as JSON, or use the tasks' own configuration")
         given = [item for name in ours for item in _unwrapped(line[name], _field(form))]
-        submitted_empty = names and all(is_blank(line[name]) for name in others)
+        submitted_empty = alone and names and all(is_blank(line[name]) for name in others)
         label = _label(given, form) if given or submitted_empty else None
         if str(line.get("was_cancelled")).lower() == "true":
             label = SKIP

@@ -18,9 +18,14 @@ from fewlabels.data.files.drafts import replacing
 from fewlabels.data.files.own_columns import columns_to_show, without_our_names
 from fewlabels.data.files.pictures import UnreadablePicture, thumbnail
 from fewlabels.errors import InputError, option
-from fewlabels.project.exchange.label_studio import PICTURE, RESERVED, TEXT
 from fewlabels.store.workspace import Workspace
 
+TEXT = "row_text"
+"""The field of a task that holds the whole row as one text to read."""
+PICTURE = "row_picture"
+"""The field that holds a small copy of the row's first picture, so that no folder need be served."""
+RESERVED = ("id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time", "was_cancelled")
+"""Its flat exports write these over a task's own fields."""
 LARGEST_EXACT_NUMBER = 2**53  # in its JavaScript
 MOST_BUTTONS = 20
 PICTURE_PIXELS = 512
@@ -30,11 +35,13 @@ def is_for_tasks(path: Path) -> bool:
     return path.suffix.lower() == ".json"
 
 
-def require_writable(workspace: Workspace, path: Path, with_pictures: bool, overwrite: bool) -> None:
+def require_writable(
+    workspace: Workspace, path: Path, forms: Mapping[str, AnswerForm], with_pictures: bool, overwrite: bool
+) -> None:
     """Only earlier tasks are ever replaced, since an export has the same kind of name and holds answers."""
     if path.exists() and path.stat().st_size and (workspace.has_source(path) or not _holds_tasks(path)):
         raise InputError(f"{path} exists, and holds something other than earlier tasks: choose another name")
-    beside, wanted = path.with_suffix(".xml"), _configuration(workspace, with_pictures)
+    beside, wanted = path.with_suffix(".xml"), _configuration(forms, with_pictures)
     if beside.exists() and beside.read_bytes() != wanted and not overwrite:
         raise InputError(
             f"{beside} holds another configuration: choose another name, or give {option('overwrite')}"
@@ -47,6 +54,7 @@ def write(
     ids: Sequence[Any],
     keys: Sequence[str],
     rows: pd.DataFrame,
+    forms: Mapping[str, AnswerForm],
     pictures: Mapping[str, list[Path | None]],
 ) -> None:
     """In the order given. A task has the whole row as one text, and each of its columns beside that."""
@@ -54,7 +62,7 @@ def write(
     cells = pd.DataFrame({name: as_text(column).to_pylist() for name, column in rows.items()}, rows.index)
     readable = [name for name in columns_to_show(cells.columns, roles) if name not in pictures]
     shown = cells[readable].to_dict("index").values()
-    own = without_our_names(cells, also=(TEXT, PICTURE, *RESERVED)).to_dict("index").values()
+    own = without_our_names(cells, also=(TEXT, PICTURE, *RESERVED, *forms)).to_dict("index").values()
     tasks = [
         {"data": {"row_id": _exact(id_), TEXT: _text(row, roles) or f"Row {id_}", **fields, "row_key": key}}
         for id_, row, fields, key in zip(ids, shown, own, keys, strict=True)
@@ -62,35 +70,40 @@ def write(
     for task, picture in zip(tasks, next(iter(pictures.values()), []), strict=False):
         task["data"][PICTURE] = _data_address(picture)
     with replacing(path.with_suffix(".xml")) as draft:
-        draft.write_bytes(_configuration(workspace, bool(pictures)))
+        draft.write_bytes(_configuration(forms, bool(pictures)))
     with replacing(path) as draft:
         draft.write_text(json.dumps(tasks, ensure_ascii=False, indent=1), encoding="utf-8")
 
 
-def _configuration(workspace: Workspace, with_pictures: bool) -> bytes:
-    snapshot = workspace.snapshot()
-    form = AnswerForm.of(snapshot.class_list, snapshot.classes)
+def _configuration(forms: Mapping[str, AnswerForm], with_pictures: bool) -> bytes:
+    """`forms` has each question under the name of its control."""
     view = ElementTree.Element("View")
     if with_pictures:
         ElementTree.SubElement(
             view, "Image", name=PICTURE, value=f"${PICTURE}", maxWidth=f"{PICTURE_PIXELS}px"
         )
     ElementTree.SubElement(view, "Text", name=TEXT, value=f"${TEXT}")
-    tag = "Number" if form.choices is None else "Choices"
-    control = ElementTree.SubElement(view, tag, name="label", toName=TEXT)
-    if form.choices is None:
-        control.set("required", "true")
-    else:
-        _offer(control, form.choices, form.several)
+    for name, form in forms.items():
+        if len(forms) > 1:
+            ElementTree.SubElement(view, "Header", value=_literal(f"{name}. {form.condition}".strip(" .")))
+        tag = "Number" if form.choices is None else "Choices"
+        control = ElementTree.SubElement(view, tag, name=name, toName=TEXT)
+        required = "false" if form.condition else "true"
+        if form.choices is None:
+            control.set("required", required)
+        else:
+            _offer(control, form.choices, form.several, required)
     ElementTree.indent(view)
     return ElementTree.tostring(view, encoding="utf-8") + b"\n"
 
 
-def _offer(control: ElementTree.Element, offered: list[tuple[str, str]], several: bool) -> None:
+def _offer(
+    control: ElementTree.Element, offered: list[tuple[str, str]], several: bool, required: str
+) -> None:
     if not offered:
         raise InputError("Label Studio needs classes to offer: add some with `fewlabels classes --add NAME`")
     control.set("choice", "multiple" if several else "single")
-    control.set("required", "true")
+    control.set("required", required)
     control.set("layout", "select" if len(offered) > MOST_BUTTONS else "vertical")
     for name, description in [*offered, (NONE, "")] if several else offered:
         choice = ElementTree.SubElement(control, "Choice", value=_literal(name))
