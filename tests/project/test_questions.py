@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from click.testing import CliRunner
 
-from fewlabels import InputError, Project
+from fewlabels import InputError, Project, load_model
 from fewlabels.cli import main
 
 QUESTIONS = {
@@ -56,6 +56,18 @@ def test_a_row_has_a_label_for_a_conditional_question_only_where_it_applies(proj
 def test_a_conditional_question_chooses_rows_to_which_it_is_likely_to_apply(project):
     label(project, 3)
     assert (TRUTH["mood"][project.question("reason").ask(20).ids] == "bad").mean() > 0.85
+
+
+def test_one_model_file_answers_every_question(project, tmp_path):
+    label(project, 3)
+    project.model().save(tmp_path / "all.model")
+    model, new = load_model(tmp_path / "all.model"), ROWS * 1.01
+    predicted = model.predict_frame(new)
+    pd.testing.assert_frame_equal(predicted, project.predict(new))
+    assert predicted["reason"].notna().equals(predicted["mood"] == "bad")
+    assert model.predict(new).shape == (len(new), 3)
+    assert model.question("reason").predict(new).tolist() == predicted["reason"].tolist()
+    assert project.question("reason").predict(new)["label"].tolist() == predicted["reason"].tolist()
 
 
 def test_a_row_stays_pending_until_every_question_that_applies_is_answered(project):

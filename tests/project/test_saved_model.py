@@ -5,7 +5,6 @@ import pickle
 import re
 import shutil
 import zipfile
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +18,6 @@ from sklearn.linear_model import LogisticRegression
 from fewlabels import InputError, Project, load_model
 from fewlabels.cli import main
 from fewlabels.errors import InputWarning
-from fewlabels.project.trained import load_models, save_models
 
 RNG = np.random.default_rng(0)
 KINDS = RNG.choice(["refund", "crash", "praise"], 500)
@@ -137,15 +135,6 @@ def test_a_model_file_names_no_module_and_no_class(saved):
         state = archive.read("state.json").decode()
     assert "kernel_expansion" in state
     assert not re.search(r'fewlabels|"_|[A-Z]', state)
-
-
-def test_one_file_holds_the_models_of_several_questions(tmp_path):
-    kind = replace(fitted().model(), name="kind")
-    amount = replace(fitted(task="number").model(), name="amount", only_if={"kind": ["refund"]})
-    save_models(tmp_path / "both.model", [kind, amount])
-    for loaded, model in zip(load_models(tmp_path / "both.model"), [kind, amount], strict=True):
-        assert (loaded.name, loaded.only_if) == (model.name, model.only_if)
-        pd.testing.assert_frame_equal(loaded.predict_frame(DATA["table"]), model.predict_frame(DATA["table"]))
 
 
 def test_only_a_model_is_replaced(saved):

@@ -93,7 +93,7 @@ def predict(
         trained = load_model(model)
         overwriting.require_writable(None, out, reading=data, overwrite=overwrite)
         dataset = trained.read(data, **reading)
-        labelled = {"label": trained.outcome(dataset, probabilities=probabilities)}
+        labelled = trained.outcomes(dataset, probabilities=probabilities)
         exporting.export_new_rows(None, labelled, dataset, out)
     else:
         project = options.open_project(path)

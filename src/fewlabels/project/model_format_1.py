@@ -45,10 +45,12 @@ def convert(path: Path, header: dict[str, Any]) -> tuple[dict[str, Any], list[Mo
     with archive.opened(path) as file:
         stored = json.loads(file.read("state.json"))
         state = _value(stored["root"], stored["objects"], {}, file)
-        question = {"name": None, "task": header["task"], "classes": header["classes"], "only_if": {}}
+        question = {"name": "label", "task": header["task"], "classes": header["classes"]}
         plain = {name: state[name] for name in ("featurizer", "schema", "given_form")}
         plain["featurizer"] = json.loads(plain["featurizer"])
-        return {"questions": [question], **plain}, [_model(state["model"], header["task"])]
+        return {"questions": ["label"], "models": [question], **plain}, [
+            _model(state["model"], header["task"])
+        ]
 
 
 def _value(plain: Any, records: list[Any], built: dict[int, Any], file: zipfile.ZipFile) -> Any:

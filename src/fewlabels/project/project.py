@@ -290,11 +290,6 @@ class Project(Question):
         """How each column was read: its name, its role and the reason."""
         return [(name, role, reason) for name, role, reason in self._shared.store.get(settings.COLUMNS)]
 
-    @property
-    def notes(self) -> list[str]:
-        """Remarks on the rows last read."""
-        return self._shared.store.get(settings.NOTES)
-
     def made_from(self, path: AnyPath) -> bool:
         """Whether that file, wherever it lies now, is one that the project's rows were read from."""
         return self._shared.has_source(Path(path))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from numbers import Integral
@@ -17,7 +16,7 @@ from fewlabels.answers import Task
 from fewlabels.answers.classes import Class, ClassList, class_name
 from fewlabels.answers.spelling import SKIP
 from fewlabels.data import DataOptions
-from fewlabels.errors import InputError, InputWarning, option
+from fewlabels.errors import InputError, option
 from fewlabels.project import answers as answer_log
 from fewlabels.project import assignments, goal_checks
 from fewlabels.project import hints as hint_store
@@ -85,13 +84,7 @@ class Question:
     @property
     def only_if(self) -> dict[str, list[Any]]:
         """By earlier question, the classes of which its answer must name one for this one to be asked."""
-        workspace = self._workspace
-        return {
-            earlier.name: [condition.earlier.class_list[number].name for number in sorted(condition.classes)]
-            for (earlier, _), condition in zip(
-                workspace.only_if, workspace.snapshot().conditions, strict=True
-            )
-        }
+        return self._workspace.conditions(self._workspace.snapshot())
 
     def __repr__(self) -> str:
         return f"<Question {self.name!r} of {len(self):,} rows in {self.path or 'memory'}>"
@@ -652,24 +645,14 @@ class Question:
             return exporting.export_project(questions, out, probabilities)
         model = self.model()
         dataset = model.read(new_data, features, **reading)
-        labelled = {self.name: model.outcome(dataset, probabilities=probabilities)}
+        labelled = model.outcomes(dataset, probabilities=probabilities)
         return exporting.export_new_rows(self._shared, labelled, dataset, out)
 
     def model(self) -> TrainedModel:
         """The model fitted to every answer so far, with `classes_`, `predict`, `predict_proba` and `save`."""
-        from fewlabels.project.ingest import schema_of
         from fewlabels.project.trained import TrainedModel
 
-        workspace = self._workspace
-        with self._models.training_set(workspace.snapshot(), whole=True) as training_set:
-            names, model = list(training_set.labels.names), training_set.fit()
-        if not (training_set.labels.informative or training_set.learner.hinted):
-            message = "no two answers differ yet, so this model can only guess: label a few batches first"
-            warnings.warn(message, InputWarning, stacklevel=2)
-        featurizer = self._models.features().encoder
-        return TrainedModel(
-            self.task, names, model, featurizer, schema_of(workspace), workspace.store.get(settings.GIVEN)
-        )
+        return TrainedModel.fit(self._scope, self._shared_models())
 
 
 def as_list(ids: Any) -> list[Any]:

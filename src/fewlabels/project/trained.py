@@ -1,12 +1,14 @@
 """A fitted model that needs no project, and its file. docs/models.md describes that."""
 
+from __future__ import annotations
+
 import json
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -16,16 +18,56 @@ from fewlabels.answers import TASKS, Task
 from fewlabels.answers.classes import ClassList
 from fewlabels.data import DataOptions, Dataset, Schema, load_dataset
 from fewlabels.data.files.drafts import replacing
+from fewlabels.data.files.names import listed
 from fewlabels.errors import InputError, InputWarning, option
 from fewlabels.features import Featurizer, make_pool
+from fewlabels.hints.kinds import Names
+from fewlabels.hints.prior import model_for_new_rows
 from fewlabels.hints.reading import with_hints
 from fewlabels.learning import Model, NumberModel
 from fewlabels.learning.model import class_probabilities
 from fewlabels.pool import Floats, Pool
 from fewlabels.project import model_format_1
-from fewlabels.project.predictions import LabelledRows
+from fewlabels.project.hints import class_columns
+from fewlabels.project.ingest import schema_of
+from fewlabels.project.model_cache import ModelCache
+from fewlabels.project.predictions import LabelledRows, side_by_side
+from fewlabels.store import settings
+from fewlabels.store.workspace import Workspace, with_earlier
 
 KIND, FORMAT = "fewlabels model", 2
+
+
+@dataclass(frozen=True, eq=False)
+class QuestionModel:
+    """What one question has learnt. All but `model` is plain data."""
+
+    name: str
+    task: str
+    classes: list[Any]
+    model: Model | NumberModel = field(repr=False)
+    only_if: dict[str, list[Any]] = field(default_factory=dict)
+    """By earlier question, the classes of which a row needs one for this question to apply to it."""
+    hint_names: dict[str, Names] = field(default_factory=dict)
+    """For each source of hints, the class's column that each name stands for, former names too."""
+
+    @classmethod
+    def fit(cls, models: ModelCache) -> QuestionModel:
+        workspace = models.workspace
+        snapshot = workspace.snapshot()
+        with models.training_set(snapshot, whole=True) as training_set:
+            learner, labels = training_set.learner, training_set.labels
+            model = model_for_new_rows(learner, labels)
+        if not (labels.informative or learner.hinted):
+            message = f"no two answers to {workspace.name!r} differ yet, so its model can only guess"
+            warnings.warn(f"{message}: label a few batches first", InputWarning, stacklevel=4)
+        names = class_columns(workspace, snapshot)
+        only_if = workspace.conditions(snapshot)
+        return cls(workspace.name, workspace.task.name, list(labels.names), model, only_if, names)
+
+    def with_hints(self, pool: Pool, dataset: Dataset) -> Pool:
+        classes = ClassList.declared(TASKS[self.task], self.classes)
+        return with_hints(pool, dataset.hint_cells, classes, classes, self.hint_names)
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,32 +78,58 @@ class TrainedModel:
     for reading them.
     """
 
-    task: Task
-    classes_: list[Any]
-    """The classes, in the order of `predict_proba`'s columns. Numbers have none."""
-    _model: Any = field(repr=False)
+    questions: list[str]
+    """The questions that it answers."""
+    _models: list[QuestionModel] = field(repr=False)
+    """Theirs, and those of the earlier questions that decide whether they apply."""
     _featurizer: Featurizer = field(repr=False)
     _schema: Schema = field(repr=False)
     _given_form: dict[str, Any] | None = field(default=None, repr=False)
-    name: str | None = None
-    """The question's name, in a project that has named ones."""
-    only_if: dict[str, list[Any]] = field(default_factory=dict)
-    """By question, the classes of which a row needs one for this question to apply to it."""
+
+    @classmethod
+    def fit(cls, questions: Sequence[Workspace], models: ModelCache) -> TrainedModel:
+        fitted = [QuestionModel.fit(models.about(each)) for each in with_earlier(questions)]
+        schema, given_form = schema_of(questions[0]), questions[0].store.get(settings.GIVEN)
+        return cls([each.name for each in questions], fitted, models.features().encoder, schema, given_form)
+
+    def question(self, name: str) -> TrainedModel:
+        """The model of one of several questions."""
+        if name not in self.questions:
+            raise InputError(f"there is no question {name!r}: choose from {listed(self.questions)}")
+        return replace(self, questions=[name])
+
+    @property
+    def _only(self) -> QuestionModel:
+        if self.questions[1:]:
+            raise InputError(f"this model answers {listed(self.questions)}: choose one with question(NAME)")
+        return next(each for each in self._models if each.name in self.questions)
+
+    @property
+    def task(self) -> Task:
+        return TASKS[self._only.task]
+
+    @property
+    def classes_(self) -> list[Any]:
+        """The classes, in the order of `predict_proba`'s columns. Numbers have none."""
+        return self._only.classes
 
     def predict(self, data: Any, features: Any = None, **reading: Any) -> np.ndarray:
-        """Each row's label."""
-        return self.predict_frame(data, features, **reading)["label"].to_numpy()
+        """Each row's label. With several questions, a column for each."""
+        frame = self.predict_frame(data, features, **reading)
+        return frame[self.questions if self.questions[1:] else "label"].to_numpy()
 
     def predict_frame(self, data: Any, features: Any = None, **reading: Any) -> pd.DataFrame:
-        """By id: `label`, its `confidence` or for a number `low` and `high`, and `label_source`."""
+        """By id, the columns of `Project.predict`."""
         dataset = self.read(data, features, **reading)
-        return self.outcome(dataset).frame().set_axis(dataset.ids)
+        frames = {name: rows.frame() for name, rows in self.outcomes(dataset).items()}
+        return side_by_side(frames).set_axis(dataset.ids)
 
     def predict_proba(self, data: Any, features: Any = None, **reading: Any) -> Floats:
         """Rows × classes, in the order of `classes_`."""
         self.task.with_classes("predict_proba")
-        pool = self._pool(self.read(data, features, **reading))
-        return class_probabilities(self._model, pool)
+        dataset = self.read(data, features, **reading)
+        pool = self._only.with_hints(make_pool(dataset, self._featurizer, self._given_form), dataset)
+        return class_probabilities(cast(Model, self._only.model), pool)
 
     def save(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
         """Write the model to one file, which `fewlabels.load_model` reads.
@@ -76,7 +144,29 @@ class TrainedModel:
         Raises:
             InputError: The file is in the way, or the model is your own estimator, which only pickles.
         """
-        save_models(path, [self], overwrite=overwrite)
+        path = Path(path)
+        if path.is_dir() or (path.exists() and path.stat().st_size and not (overwrite or _holds_model(path))):
+            raise InputError(
+                f"{path} exists, and is not a model: choose another name, or give {option('overwrite')}"
+            )
+        header = {
+            "kind": KIND,
+            "format": FORMAT,
+            "questions": self.questions,
+            "models": [
+                {key: value for key, value in vars(each).items() if key != "model"} for each in self._models
+            ],
+            "schema": self._schema.to_plain(),
+            "given_form": self._given_form,
+            "featurizer": json.loads(self._featurizer.to_json()),
+        }
+        try:
+            with replacing(path) as draft:
+                archive.write(draft, header, [each.model.predictor for each in self._models])
+        except archive.Unstorable as error:
+            raise InputError(
+                "a model file holds no code, so it cannot hold your own estimator: pickle this model instead"
+            ) from error
 
     def read(self, data: Any, features: Any = None, **reading: Any) -> Dataset:
         """New rows, read as the project's own were. Each gets a label, so none is dropped as a footer."""
@@ -86,18 +176,22 @@ class TrainedModel:
             warnings.warn(note, InputWarning, stacklevel=3)
         return dataset
 
-    def outcome(self, dataset: Dataset, *, probabilities: bool = False) -> LabelledRows:
-        pool = self._pool(dataset)
-        rows = LabelledRows.predicted(self.task, self._model, pool, self.classes_, probabilities)
-        if self._featurizer.reads_files:
-            pictures = pool.parts["picture"][:] if "picture" in pool.parts else None
-            rows.mark_unreadable(self._featurizer.unreadable(dataset.cells, pictures))
-        return replace(rows, empty=dataset.empty_rows)
-
-    def _pool(self, dataset: Dataset) -> Pool:
+    def outcomes(self, dataset: Dataset, *, probabilities: bool = False) -> dict[str, LabelledRows]:
+        """By question. The rows are encoded once for all of them."""
         pool = make_pool(dataset, self._featurizer, self._given_form)
-        classes = ClassList.declared(self.task, self.classes_)
-        return with_hints(pool, dataset.hint_cells, classes, classes)
+        outcomes: dict[str, LabelledRows] = {}
+        for each in self._models:
+            task, hinted = TASKS[each.task], each.with_hints(pool, dataset)
+            wanted = (
+                probabilities and each.name in self.questions and (task.has_classes or not self.questions[1:])
+            )
+            rows = LabelledRows.predicted(task, each.model, hinted, each.classes, wanted)
+            if self._featurizer.reads_files:
+                pictures = pool.parts["picture"][:] if "picture" in pool.parts else None
+                rows.mark_unreadable(self._featurizer.unreadable(dataset.cells, pictures))
+            ruled_out = (~outcomes[name].naming(classes) for name, classes in each.only_if.items())
+            outcomes[each.name] = replace(rows, empty=np.logical_or.reduce([dataset.empty_rows, *ruled_out]))
+        return {name: outcomes[name] for name in self.questions}
 
 
 def load_model(path: str | PathLike[str]) -> TrainedModel:
@@ -114,40 +208,6 @@ def load_model(path: str | PathLike[str]) -> TrainedModel:
     Example:
         labels = fewlabels.load_model("tickets.model").predict("new-tickets.csv")
     """
-    return load_models(path)[0]
-
-
-def save_models(
-    path: str | PathLike[str], models: Sequence[TrainedModel], *, overwrite: bool = False
-) -> None:
-    """One file for the models of a project's questions, which read and encode their rows in the same way."""
-    path = Path(path)
-    if path.is_dir() or (path.exists() and path.stat().st_size and not (overwrite or _holds_model(path))):
-        raise InputError(
-            f"{path} exists, and is not a model: choose another name, or give {option('overwrite')}"
-        )
-    header = {
-        "kind": KIND,
-        "format": FORMAT,
-        "questions": [
-            {"name": each.name, "task": each.task.name, "classes": each.classes_, "only_if": each.only_if}
-            for each in models
-        ],
-        "schema": models[0]._schema.to_plain(),
-        "given_form": models[0]._given_form,
-        "featurizer": json.loads(models[0]._featurizer.to_json()),
-    }
-    try:
-        with replacing(path) as draft:
-            archive.write(draft, header, [each._model.predictor for each in models])
-    except archive.Unstorable as error:
-        raise InputError(
-            "a model file holds no code, so it cannot hold your own estimator: pickle this model instead"
-        ) from error
-
-
-def load_models(path: str | PathLike[str]) -> list[TrainedModel]:
-    """The model of each question in a file."""
     path = Path(path)
     if not path.is_file():
         raise InputError(
@@ -158,9 +218,9 @@ def load_models(path: str | PathLike[str]) -> list[TrainedModel]:
         if header["kind"] != KIND:
             raise archive.Damaged("it holds something else")
         if header["format"] == 1:
-            return _models(*model_format_1.convert(path, header))
+            return _from_file(*model_format_1.convert(path, header))
         if header["format"] <= FORMAT:
-            return _models(header, archive.read_state(path))
+            return _from_file(header, archive.read_state(path))
     except (ValueError, LookupError, TypeError) as error:
         raise InputError(
             f"{path} is damaged, or is not a fewlabels model ({error}): copy it again, or save it again"
@@ -171,13 +231,15 @@ def load_models(path: str | PathLike[str]) -> list[TrainedModel]:
     )
 
 
-def _models(header: dict[str, Any], predictors: Sequence[Model | NumberModel]) -> list[TrainedModel]:
-    featurizer = Featurizer.from_json(json.dumps(header["featurizer"]))
-    reading = featurizer, Schema.from_plain(header["schema"]), header["given_form"]
-    return [
-        TrainedModel(TASKS[each["task"]], each["classes"], predictor, *reading, each["name"], each["only_if"])
-        for each, predictor in zip(header["questions"], predictors, strict=True)
+def _from_file(header: dict[str, Any], predictors: Sequence[Model | NumberModel]) -> TrainedModel:
+    models = [
+        QuestionModel(**each, model=predictor)
+        for each, predictor in zip(header["models"], predictors, strict=True)
     ]
+    featurizer = Featurizer.from_json(json.dumps(header["featurizer"]))
+    return TrainedModel(
+        header["questions"], models, featurizer, Schema.from_plain(header["schema"]), header["given_form"]
+    )
 
 
 def _holds_model(path: Path) -> bool:

@@ -70,6 +70,13 @@ class Workspace:
         with self.store.reading() as db:
             return self.ledger.snapshot(db)
 
+    def conditions(self, snapshot: Snapshot) -> dict[str, list[Any]]:
+        """`only_if`, by the names that questions and classes have now."""
+        return {
+            earlier.name: [condition.earlier.class_list[number].name for number in sorted(condition.classes)]
+            for (earlier, _), condition in zip(self.only_if, snapshot.conditions, strict=True)
+        }
+
     def contents(self) -> Contents:
         """Rows are only ever added, so these cover any snapshot taken earlier."""
         first = self._opened[0]
