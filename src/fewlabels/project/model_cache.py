@@ -1,5 +1,6 @@
 """The learner of a project, kept between calls, and the answers in the form that it takes."""
 
+import hashlib
 import threading
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
@@ -16,12 +17,11 @@ from fewlabels.hints.prior import hint_priors
 from fewlabels.learning import Labels, Learner, predict
 from fewlabels.learning.priors import Prior, name_priors
 from fewlabels.pool import Ints
-from fewlabels.project.cache import digest
 from fewlabels.project.features import EncodedRows, Features
 from fewlabels.project.hints import HintedPool
 from fewlabels.store import settings
 from fewlabels.store.contents import Contents
-from fewlabels.store.database import Setting
+from fewlabels.store.database import Setting, to_json
 from fewlabels.store.ledger import Snapshot
 from fewlabels.store.workspace import Workspace
 
@@ -116,7 +116,7 @@ class ModelCache:
                 labels_of(snapshot, ready.positions, priors),
                 snapshot.classes,
                 ready,
-                ready.key or version,
+                version,
             )
 
     def _current(self) -> tuple[str, Features]:
@@ -125,7 +125,9 @@ class ModelCache:
         workspace = self.workspace
         with workspace.store.reading() as db:  # also keeps other threads out
             parts, vectors, given = settings.PARTS.get(db), settings.VECTORS.get(db), settings.GIVEN.get(db)
-            version = digest(parts, vectors, ENCODER_VERSION.get(db))
+            # A running check stores this digest, so its recipe is a part of the format.
+            state = to_json([parts, vectors, *filter(None, [ENCODER_VERSION.get(db)])])
+            version = hashlib.sha256(state.encode("ascii")).hexdigest()[:16]
             if self._features is None or self._features[0] != version:
                 contents = Contents(workspace.blobs, parts)
                 encoder = Featurizer.from_json(settings.ENCODER.get(db))
