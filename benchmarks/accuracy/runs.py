@@ -15,11 +15,11 @@ from sklearn.metrics import r2_score
 from benchmarks.accuracy import sets
 from benchmarks.labels.embeddings import cached_in
 from fewlabels.answers import MULTI_LABEL, REGRESSION, SINGLE_LABEL, Task
-from fewlabels.answers.metrics import accuracy, macro_f1
 from fewlabels.data import load_dataset
-from fewlabels.evaluation import assess_numbers
-from fewlabels.evaluation.audit import ClassAudit
+from fewlabels.evaluation import assess
+from fewlabels.evaluation.check import ClassCheck
 from fewlabels.evaluation.cross_validation import held_out_scores
+from fewlabels.evaluation.metrics import accuracy, macro_f1
 from fewlabels.features import Featurizer, make_pool
 from fewlabels.learning import Labels, Learner, predict
 from fewlabels.learning.calibration import comparable
@@ -67,7 +67,7 @@ def _classes(run: Run, labels: Labels) -> dict[str, Any]:
 def _checks(predictions: Any, unanswered: np.ndarray, truth: np.ndarray, right: float) -> dict[str, float]:
     rng, figures = np.random.default_rng(0), []
     for _ in range(CHECK_DRAWS):
-        audit = ClassAudit.draw(predictions, unanswered, CHECK_SIZE, rng)
+        audit = ClassCheck.draw(predictions, unanswered, CHECK_SIZE, rng)
         answers = {at: tuple(np.flatnonzero(truth[at]).tolist()) for at in audit.positions}
         figures.append(audit.figures(answers, range(truth.shape[1]))["accuracy"])
     return {
@@ -81,7 +81,7 @@ def _numbers(run: Run, labels: Labels) -> dict[str, Any]:
     unanswered = np.setdiff1d(np.arange(len(pool)), labels.positions)
     guesses, truth = model.intervals(pool.take(unanswered)).values, run.truth[unanswered, 0]
     return {
-        "said": assess_numbers(run.learner, labels),
+        "said": assess(run.learner, labels),
         "error": np.abs(guesses - truth).mean(),
         "r2": r2_score(truth, guesses),
         "test_r2": r2_score(run.test_truth, predict(model, run.test, REGRESSION).values),
@@ -92,7 +92,7 @@ def _doubts(run: Run, labels: Labels) -> dict[str, Any]:
     if len(labels) != 200:
         return {}
     wrong = labels.positions[(labels.targets != run.truth[labels.positions]).any(axis=1)]
-    doubted = [doubt.id for doubt in labels.task.assess(run.learner, labels).doubted]
+    doubted = [doubt.id for doubt in assess(run.learner, labels).doubted]
     found = np.isin(doubted[:FIRST_DOUBTS], wrong).sum()
     return {"wrong": len(wrong), "listed": len(doubted), "found": found / max(len(wrong), 1)}
 

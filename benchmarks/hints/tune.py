@@ -61,7 +61,7 @@ def _gains(learner: Learner, truth: Labels) -> dict[str, float]:
     def score() -> float:
         right = []
         for labels in (rounds[number] for number in ROUNDS_SCORED):
-            right.append(SINGLE_LABEL.fit(learner, labels).scores(rows).argmax(axis=1) == truth.classes)
+            right.append(learner.fit_aside(labels).scores(rows).argmax(axis=1) == truth.classes)
             right[-1][labels.positions] = True
         return float(np.mean(right))
 

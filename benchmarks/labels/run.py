@@ -11,7 +11,7 @@ from benchmarks.labels import peers
 from benchmarks.labels.ablations import ABLATIONS
 from benchmarks.labels.embeddings import cached_in
 from benchmarks.labels.tasks import RARE_ROWS_WANTED, Task
-from fewlabels.answers.metrics import CLASS_METRICS
+from fewlabels.evaluation.metrics import CLASS_METRICS
 
 CALIBRATION_BINS = 10
 

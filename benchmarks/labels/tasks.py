@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.labels.sets import LANGUAGES, MULTI_LABEL, PICTURES, TABLES, TEXT, UCI, read_set
-from fewlabels.answers.multi_label import MultiLabel
-from fewlabels.answers.single_label import SingleLabel
+from fewlabels.answers import task_for
+from fewlabels.evaluation.metrics import default_metric
 
 MAX_ROWS = 6000
 RARE_ROWS_WANTED = 5
@@ -119,7 +119,7 @@ def make_task(data: Path, variant: Variant, name: str, seed: int) -> Task:
         "real": real_names,
         "shuffled": np.roll(real_names, rng.integers(1, len(real_names))).tolist(),
     }[variant.names]
-    metric = (MultiLabel() if name in MULTI_LABEL else SingleLabel()).default_metric(truth)
+    metric = default_metric(task_for(name in MULTI_LABEL), truth)
     return Task(
         name, seed, rows, pool, test, answers, truth[test], classes, metric, batch_size, rounds, rare_class
     )

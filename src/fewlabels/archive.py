@@ -149,7 +149,7 @@ def _rebuilt(plain: Any, archive: zipfile.ZipFile) -> Any:
         case {"operation": name, **settings}:
             if name not in OPERATIONS:
                 raise ValueError(f"it names {name!r:.60}, which is no part of a model")
-            return OPERATIONS[name](**{key: _rebuilt(each, archive) for key, each in settings.items()})
+            return OPERATIONS[name](**{str(key): _rebuilt(each, archive) for key, each in settings.items()})
         case {"named": entries}:
             return {name: _rebuilt(each, archive) for name, each in entries.items()}
         case {"array": name}:

@@ -105,7 +105,7 @@ class Classifier(ClassifierMixin, _Estimator):
         check_classification_targets(answers)
         self.classes_, numbers = np.unique(answers, return_inverse=True)
         targets = numbers[:, None] == np.arange(len(self.classes_))
-        self.model_ = learner.fit(Labels(labelled, targets, SINGLE_LABEL))
+        self.model_ = learner.classifier(Labels(labelled, targets, SINGLE_LABEL))
         return self
 
     def predict_proba(self, X: Any) -> Floats:
@@ -153,7 +153,7 @@ class Regressor(RegressorMixin, _Estimator):
     def fit(self, X: Any, y: Any) -> Self:
         learner, y = self._learner(X, y)
         labelled, answers = _answers(y, pd.notna(y))
-        self.model_ = learner.fit(Labels(labelled, answers.astype(np.float64)[:, None], REGRESSION))
+        self.model_ = learner.regressor(Labels(labelled, answers.astype(np.float64)[:, None], REGRESSION))
         return self
 
     def predict(self, X: Any) -> Floats:

@@ -6,7 +6,7 @@ from sklearn.linear_model import Ridge
 from sklearn.metrics import r2_score
 
 from fewlabels.answers import REGRESSION
-from fewlabels.evaluation import assess_numbers
+from fewlabels.evaluation import assess
 from fewlabels.learning import Labels, Learner, predict
 from fewlabels.pool import Pool
 
@@ -27,7 +27,7 @@ def test_the_intervals_of_the_error_and_of_r2_hold_the_truth(estimator):
     for seed, noise in enumerate([1, 2, 4, 8, 16, 64]):
         rows, values = surface(noise, seed)
         learner, labels = first(100, rows, values, estimator)
-        said = assess_numbers(learner, labels)
+        said = assess(learner, labels)
         guesses, truth = predict(learner.fit(labels), learner.pool, REGRESSION).values[100:], values[100:]
         holds.append(said.error.low <= np.abs(guesses - truth).mean() <= said.error.high)
         holds.append(said.r2.low <= r2_score(truth, guesses) <= said.r2.high)
@@ -40,7 +40,7 @@ def test_slipped_decimal_points_are_the_most_doubted_answers(estimator):
     rows, values = surface(2)
     typed = values.copy()
     typed[[3, 40, 77]] *= [10, 0.1, 1000]
-    said = assess_numbers(*first(100, rows, typed, estimator))
+    said = assess(*first(100, rows, typed, estimator))
     doubted = said.doubted
     assert said.advice.text.startswith("Look at the doubted answers first")
     assert {doubt.id for doubt in doubted[:3]} == {3, 40, 77}
@@ -52,5 +52,5 @@ def test_slipped_decimal_points_are_the_most_doubted_answers(estimator):
 
 def test_the_advice_is_to_go_on_while_labels_pay_and_then_to_stop():
     rows, values = surface(1)
-    assert not assess_numbers(*first(40, rows, values)).advice.stop
-    assert assess_numbers(*first(400, rows, values)).advice.stop
+    assert not assess(*first(40, rows, values)).advice.stop
+    assert assess(*first(400, rows, values)).advice.stop

@@ -7,7 +7,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import precision_recall_fscore_support
 
 from fewlabels.answers import REGRESSION, SINGLE_LABEL
-from fewlabels.evaluation import assess, assess_numbers
+from fewlabels.evaluation import assess
 from fewlabels.learning import Labels, Learner, predict
 from fewlabels.learning.calibration import HeldOutScores
 from fewlabels.pool import Pool
@@ -60,7 +60,7 @@ def test_an_easy_last_class_in_a_sorted_file_is_not_taken_for_new():
 def test_numbers_get_no_figure_while_many_rows_are_unfamiliar():
     rows, classes, n_old = digits_with_new_classes_last()
     positions = np.arange(0, n_old, 20)
-    said = assess_numbers(
+    said = assess(
         Learner(Pool({"vectors": rows})), Labels(positions, 1.0 * classes[positions, None], REGRESSION)
     )
     assert (said.r2, said.error, said.advice.stop) == (None, None, False)

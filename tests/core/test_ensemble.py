@@ -1,8 +1,11 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import sparse
 
 from fewlabels.answers import SINGLE_LABEL
+from fewlabels.evaluation.cross_validation import held_out_scores
 from fewlabels.learning import Labels, Learner, predict, ridge
 from fewlabels.learning.priors import name_priors
 from fewlabels.pool import Pool
@@ -95,3 +98,16 @@ def test_an_embedding_given_as_columns_is_seen_as_one_but_noise_is_not():
     noise = np.random.default_rng(1).normal(size=rows.shape).astype(np.float32)
     assert {"embedding", "ranks"} <= Learner(Pool({"columns": rows})).views.sample.keys()
     assert "embedding" not in Learner(Pool({"columns": noise})).views.sample
+
+
+def test_a_label_that_is_not_trusted_is_judged_but_not_learnt_from():
+    rows = np.random.default_rng(0).normal(size=(300, 3)).astype(np.float32)
+    truth, trusted = np.eye(2, dtype=bool)[(rows[:60, 0] > 0).astype(int)], np.arange(60) % 3 > 0
+    learner, labels = (
+        Learner(Pool({"columns": rows})),
+        Labels(np.arange(60), truth == trusted[:, None], SINGLE_LABEL),
+    )
+    _, scores = held_out_scores(learner, replace(labels, trusted=trusted))
+    without = learner.classifier(labels.subset(trusted))
+    assert np.array_equal(scores[~trusted], without.scores(learner.pool.take(np.flatnonzero(~trusted))))
+    assert np.array_equal(scores[trusted], held_out_scores(learner, labels.subset(trusted))[1])

@@ -9,9 +9,9 @@ from scipy.stats import multivariate_normal
 from sklearn.gaussian_process.kernels import Matern
 from sklearn.linear_model import Ridge
 
-from fewlabels.answers import SINGLE_LABEL
 from fewlabels.learning import gaussian_process, ridge, self_training
 from fewlabels.learning.ensemble import SCREEN_RIDGE, _ridge_weights
+from fewlabels.learning.heads import SoftmaxHead
 from fewlabels.learning.kernels import Kernel, laplace, matern, nearest, rbf
 from fewlabels.learning.operations import apply
 from fewlabels.learning.views import randomized_svd
@@ -38,7 +38,7 @@ def test_kernels(rng, kind):
 def test_margins(rng, n_classes):
     probabilities = rng.dirichlet(np.ones(n_classes), 50)
     ordered = np.sort(probabilities)
-    assert SINGLE_LABEL.margins(probabilities) == pytest.approx(ordered[:, -1] - ordered[:, -2])
+    assert SoftmaxHead().margins(probabilities) == pytest.approx(ordered[:, -1] - ordered[:, -2])
 
 
 @pytest.mark.parametrize("n_points", [3, 17, 500])

@@ -3,7 +3,7 @@ import pytest
 from sklearn.metrics import accuracy_score, f1_score, roc_auc_score
 
 from fewlabels.answers import MULTI_LABEL, SINGLE_LABEL
-from fewlabels.answers.metrics import CLASS_METRICS
+from fewlabels.evaluation.metrics import CLASS_METRICS, default_metric
 
 
 @pytest.mark.parametrize("n_classes", [2, 5])
@@ -43,4 +43,4 @@ def test_multi_label_scores_agree_with_scikit_learn():
 @pytest.mark.parametrize(("largest", "metric"), [(85, "accuracy"), (86, "macro-f1")])
 def test_a_dominant_class_changes_the_default_metric(largest, metric):
     in_largest = np.arange(100) < largest
-    assert SINGLE_LABEL.default_metric(np.column_stack([in_largest, ~in_largest])) == metric
+    assert default_metric(SINGLE_LABEL, np.column_stack([in_largest, ~in_largest])) == metric

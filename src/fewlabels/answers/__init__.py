@@ -1,8 +1,7 @@
-"""What an answer is: one class, several classes, or a number. No other code asks which it has."""
+"""What an answer is: one class, several classes, or a number. `learning/` says how each is modelled."""
 
-from fewlabels.answers.multi_label import MultiLabel
+from fewlabels.answers.classification import MultiLabel, SingleLabel
 from fewlabels.answers.regression import Regression
-from fewlabels.answers.single_label import SingleLabel
 from fewlabels.answers.task import Answer, Task
 from fewlabels.errors import InputError, option
 

@@ -1,4 +1,4 @@
-"""What the two tasks with classes share."""
+"""The two tasks with classes: each row has one class, or any number of them."""
 
 from __future__ import annotations
 
@@ -9,9 +9,11 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from fewlabels.answers.class_cells import ClassCells
+from fewlabels.answers.classes import Class, class_name
 from fewlabels.answers.importing import import_classes
-from fewlabels.answers.metrics import CLASS_METRICS
-from fewlabels.errors import InputError
+from fewlabels.answers.predictions import Predictions
+from fewlabels.answers.spelling import split_cell
+from fewlabels.errors import InputError, option
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -19,12 +21,7 @@ if TYPE_CHECKING:
     from fewlabels.answers.classes import ClassList
     from fewlabels.answers.reliability import Guesses, Reliability, Votes
     from fewlabels.answers.task import Answer
-    from fewlabels.evaluation import Assessment
-    from fewlabels.evaluation.audit import ClassAudit
-    from fewlabels.learning import Labels, Learner, Model, Predictions
-    from fewlabels.learning.calibration import Calibrator
-    from fewlabels.pool import Bools, Floats, Ints, Rows
-    from fewlabels.strategies.weighting import Weighting
+    from fewlabels.pool import Bools, Floats, Ints
 
 SEVERAL = (list, tuple, set, frozenset, np.ndarray)
 
@@ -34,8 +31,6 @@ class Classification(ABC):
 
     name: str
     multi_label: bool
-    metrics: tuple[str, ...] = tuple(CLASS_METRICS)
-    largest_distance = 1.0
     has_classes = True
 
     @abstractmethod
@@ -44,13 +39,6 @@ class Classification(ABC):
 
     @abstractmethod
     def label(self, answer: Answer, classes: ClassList) -> Any: ...
-
-    @abstractmethod
-    def default_model(self, learner: Learner, labels: Labels) -> Model: ...
-
-    @abstractmethod
-    def calibrator(self) -> type[Calibrator]:
-        """The kind of map from scores to probabilities."""
 
     @abstractmethod
     def decide(self, probabilities: Floats) -> Predictions: ...
@@ -62,33 +50,6 @@ class Classification(ABC):
     @abstractmethod
     def likelihood(self, probabilities: Floats, targets: Bools) -> Floats:
         """The probability of each row's whole answer in `targets`."""
-
-    @abstractmethod
-    def margins(self, probabilities: Floats) -> Floats:
-        """The gap between the two likeliest answers of each row: 0 is a toss-up, 1 is certain."""
-
-    @abstractmethod
-    def boundary_distances(self, scores: Floats) -> Floats:
-        """How far each row lies from the nearest boundary, by the scores of one-against-the-rest SVMs."""
-
-    @abstractmethod
-    def svm_scores(self, probabilities: Floats) -> Floats:
-        """Probabilities on the scale of those scores, where the distance is half the log-odds."""
-
-    @abstractmethod
-    def split(self, table: np.ndarray) -> list[np.ndarray]:
-        """Targets or probabilities as separate problems, in each of which the outcomes exclude each other."""
-
-    @abstractmethod
-    def join(self, probabilities: Sequence[Floats]) -> Floats:
-        """The inverse of `split`."""
-
-    @abstractmethod
-    def base_rate(self, targets: Bools) -> float:
-        """A class's score before anything is known of the row."""
-
-    @abstractmethod
-    def default_metric(self, truth: Bools) -> str: ...
 
     @abstractmethod
     def names_of(self, classes: Ints | Bools, names: Sequence[Any]) -> pd.Series:
@@ -122,30 +83,6 @@ class Classification(ABC):
 
         return ClassReliability(votes, guesses, several=self.multi_label)
 
-    def held_out_guesses(self, learner: Learner, labels: Labels) -> Floats:
-        from fewlabels.evaluation.cross_validation import held_out_probabilities
-
-        return held_out_probabilities(learner, labels)
-
-    def fit(self, learner: Learner, labels: Labels) -> Model:
-        from fewlabels.learning.user_model import ClassShares, UserClassifier
-
-        if not labels.n_classes:
-            raise InputError("there is nothing to predict yet: answer a batch first, or add some classes")
-        guessable = learner.hinted or (labels.priors and labels.n_classes > 1)
-        if learner.estimator is None and (labels.informative or guessable):
-            return self.default_model(learner, labels)
-        if not labels.informative:
-            return ClassShares.of(labels)
-        return UserClassifier(learner.estimator, learner.pool.take(labels.positions), labels, learner.seed)
-
-    def predict(self, model: Model, rows: Rows) -> Predictions:
-        return self.decide(model.probabilities(rows))
-
-    def moments(self, model: Model, rows: Rows) -> tuple[Floats, Floats]:
-        probabilities = model.probabilities(rows)
-        return probabilities, probabilities * (1 - probabilities)
-
     def known(self, targets: Bools) -> Predictions:
         return self.decide(targets.astype(float))
 
@@ -153,30 +90,89 @@ class Classification(ABC):
         labels = self.names_of(predictions.classes, names)
         return labels.to_frame("label").assign(confidence=predictions.confidence.astype(np.float64))
 
-    def weighting(self) -> Weighting:
-        from fewlabels.strategies.weighting import ByMargin
-
-        return ByMargin()
-
-    def assess(self, learner: Learner, labels: Labels) -> Assessment:
-        from fewlabels.evaluation import assess
-
-        return assess(learner, labels)
-
-    def audit(self) -> type[ClassAudit]:
-        from fewlabels.evaluation.audit import ClassAudit
-
-        return ClassAudit
-
     def cells(self) -> ClassCells:
         return ClassCells()
 
-    def score(self, metric: str, truth: Bools, model: Model, rows: Rows) -> float:
-        probabilities = model.probabilities(rows)
-        return CLASS_METRICS[metric](truth, probabilities, self.chosen(probabilities))
+    # Goes once its last callers have moved.
+    largest_distance = 1.0
 
-    def strata(self, targets: Bools) -> Any:
-        return targets.argmax(axis=1)
+    def moments(self, model: Any, rows: Any) -> Any:
+        return model.moments(rows)
+
+    def audit(self) -> Any:
+        from fewlabels.evaluation.check import ClassCheck
+
+        return ClassCheck
 
     def with_classes(self, feature: str) -> Self:
         return self
+
+
+class SingleLabel(Classification):
+    """Each row has one class."""
+
+    name = "single"
+    multi_label = False
+
+    def names_in(self, label: Any, *, typed: bool) -> tuple[Any, ...]:
+        names = list(label) if isinstance(label, SEVERAL) else [label]
+        if len(names) != 1:
+            raise InputError(
+                f"{label!r:.80} is a list, but a row has one class: for lists, give {option('multi_label')}"
+            )
+        return (class_name(names[0], typed=typed),)
+
+    def label(self, answer: Answer, classes: ClassList) -> Any:
+        return classes[answer[0]].name
+
+    def decide(self, probabilities: Floats) -> Predictions:
+
+        return Predictions(probabilities.argmax(axis=1), probabilities.max(axis=1))
+
+    def chosen(self, probabilities: Floats) -> Bools:
+        return probabilities.argmax(axis=1)[:, None] == np.arange(probabilities.shape[1])
+
+    def likelihood(self, probabilities: Floats, targets: Bools) -> Floats:
+        return np.where(targets, probabilities, 0).sum(axis=1)
+
+    def names_of(self, classes: Ints | Bools, names: Sequence[Any]) -> pd.Series:
+        import pandas as pd
+
+        one_type = len(set(map(type, names))) == 1
+        return pd.Series(names, dtype=None if one_type else object).take(classes).reset_index(drop=True)
+
+
+class MultiLabel(Classification):
+    """Each row has any number of classes, or none."""
+
+    name = "multi"
+    multi_label = True
+
+    def names_in(self, label: Any, *, typed: bool) -> tuple[Any, ...]:
+        if typed and isinstance(label, str):
+            label = split_cell(label)
+        return tuple(
+            class_name(name, typed=typed) for name in (label if isinstance(label, SEVERAL) else [label])
+        )
+
+    def label(self, answer: Answer, classes: ClassList) -> Any:
+        return [each.name for each in sorted((classes[number] for number in answer), key=Class.place)]
+
+    def decide(self, probabilities: Floats) -> Predictions:
+
+        return Predictions(
+            self.chosen(probabilities), np.maximum(probabilities, 1 - probabilities).prod(axis=1)
+        )
+
+    def chosen(self, probabilities: Floats) -> Bools:
+        return probabilities > 0.5
+
+    def likelihood(self, probabilities: Floats, targets: Bools) -> Floats:
+        return np.where(targets, probabilities, 1 - probabilities).prod(axis=1)
+
+    def names_of(self, classes: Ints | Bools, names: Sequence[Any]) -> pd.Series:
+        import pandas as pd
+
+        return pd.Series(
+            [[names[i] for i in np.flatnonzero(mask).tolist()] for mask in classes], dtype=object
+        )

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 
-from fewlabels.answers.metrics import NUMBER_METRICS
 from fewlabels.answers.numbers import TwoReadings, number_in, shown_marks
+from fewlabels.answers.predictions import Intervals
 from fewlabels.answers.spelling import folded, is_blank, is_skip
 from fewlabels.errors import InputError, option
 
@@ -19,20 +19,13 @@ if TYPE_CHECKING:
     from fewlabels.answers.classes import Class, ClassList
     from fewlabels.answers.reliability import Guesses, Reliability, Votes
     from fewlabels.answers.task import Answer
-    from fewlabels.evaluation import Assessment
-    from fewlabels.evaluation.audit import NumberAudit
-    from fewlabels.learning import Intervals, Labels, Learner, NumberModel
-    from fewlabels.pool import Floats, Rows
-    from fewlabels.strategies.weighting import Weighting
+    from fewlabels.pool import Floats
 
-DEVIATIONS_IN_INTERVAL = 3.29  # of a normal distribution, in its central 90%
 SAVED_PRECISION = 1e-8  # a spreadsheet saves about ten digits of a number
 
 
 class Regression:
     name = "number"
-    metrics: tuple[str, ...] = tuple(NUMBER_METRICS)
-    largest_distance = math.inf
     has_classes = multi_label = False
 
     def parse(self, label: Any, classes: ClassList, *, typed: bool, accept_new: bool | None) -> Answer:
@@ -77,31 +70,7 @@ class Regression:
 
         return NumberReliability(votes, guesses)
 
-    def held_out_guesses(self, learner: Learner, labels: Labels) -> Floats:
-        from fewlabels.evaluation.cross_validation import held_out_numbers
-
-        return held_out_numbers(learner, labels)
-
-    def fit(self, learner: Learner, labels: Labels) -> NumberModel:
-        from fewlabels.learning.regression import RegressionEnsemble
-        from fewlabels.learning.user_model import UserRegressor
-
-        if not (len(labels) or learner.hinted):
-            raise InputError("there is nothing to predict yet: answer a batch first")
-        if learner.estimator is None:
-            return RegressionEnsemble(learner, labels)
-        return UserRegressor(learner.estimator, learner.pool.take(labels.positions), labels, learner.seed)
-
-    def predict(self, model: NumberModel, rows: Rows) -> Intervals:
-        return model.intervals(rows)
-
-    def moments(self, model: NumberModel, rows: Rows) -> tuple[Floats, Floats]:
-        intervals = model.intervals(rows)
-        deviations = (intervals.high - intervals.low) / DEVIATIONS_IN_INTERVAL
-        return intervals.values[:, None], deviations[:, None] ** 2
-
     def known(self, targets: Floats) -> Intervals:
-        from fewlabels.learning import Intervals
 
         return Intervals(targets[:, 0], targets[:, 0], targets[:, 0])
 
@@ -111,32 +80,19 @@ class Regression:
         columns = {"label": predictions.values, "low": predictions.low, "high": predictions.high}
         return pd.DataFrame(columns, dtype=np.float64)
 
-    def weighting(self) -> Weighting:
-        from fewlabels.strategies.weighting import BySpread
-
-        return BySpread()
-
-    def assess(self, learner: Learner, labels: Labels) -> Assessment:
-        from fewlabels.evaluation import assess_numbers
-
-        return assess_numbers(learner, labels)
-
     def cells(self) -> NumberCells:
         return NumberCells()
 
-    def default_metric(self, truth: Floats) -> str:
-        return "r2"
+    # Goes once its last callers have moved.
+    largest_distance = math.inf
 
-    def audit(self) -> type[NumberAudit]:
-        from fewlabels.evaluation.audit import NumberAudit
+    def moments(self, model: Any, rows: Any) -> Any:
+        return model.moments(rows)
 
-        return NumberAudit
+    def audit(self) -> Any:
+        from fewlabels.evaluation.check import NumberCheck
 
-    def score(self, metric: str, truth: Floats, model: NumberModel, rows: Rows) -> float:
-        return NUMBER_METRICS[metric](truth[:, 0], model.intervals(rows).values)
-
-    def strata(self, targets: Floats) -> Floats:
-        return targets[:, 0]
+        return NumberCheck
 
     def with_classes(self, feature: str) -> NoReturn:
         raise InputError(f"{feature} needs classes, and these answers are numbers")

@@ -1,6 +1,6 @@
-"""The protocols that every task follows.
+"""What every kind of answer can do: be read from a label, be written as one, and become a model's targets.
 
-A task imports its models where it uses them, so that storing an answer does not wait for SciPy.
+No model code is imported here or by any task, so storing an answer does not wait for SciPy.
 """
 
 from __future__ import annotations
@@ -14,12 +14,8 @@ if TYPE_CHECKING:
 
     from fewlabels.answers.classes import Class, ClassList
     from fewlabels.answers.classification import Classification
+    from fewlabels.answers.predictions import AnyPredictions
     from fewlabels.answers.reliability import Guesses, Reliability, Votes
-    from fewlabels.evaluation import Assessment
-    from fewlabels.evaluation.audit import ClassAudit, NumberAudit
-    from fewlabels.learning import Labels, Learner
-    from fewlabels.pool import Floats, Rows
-    from fewlabels.strategies.weighting import Weighting
 
 Answer: TypeAlias = tuple[Any, ...]
 """An answer as it is stored: class numbers in order, or one float."""
@@ -28,10 +24,6 @@ Answer: TypeAlias = tuple[Any, ...]
 class Task(Protocol):
     name: str
     """What a stored project, a saved model and the page call it."""
-    metrics: tuple[str, ...]
-    """The scores that `simulate` can give."""
-    largest_distance: float
-    """How far apart two targets can lie."""
     has_classes: bool
     """Whether an answer names classes, so that its targets are 0 or 1, and their means are shares."""
     multi_label: bool
@@ -65,41 +57,13 @@ class Task(Protocol):
     def reliability(self, votes: Votes, guesses: Guesses | None) -> Reliability:
         """How often each person is right, and which of their answers to a row is the most probable."""
 
-    def held_out_guesses(self, learner: Learner, labels: Labels) -> Floats:
-        """The `table` of `Guesses` for these labels."""
-
-    def fit(self, learner: Learner, labels: Labels) -> Any:
-        """The default model, or the user's estimator, fitted to the labels."""
-
-    def predict(self, model: Any, rows: Rows) -> Any:
-        """A dataclass of arrays, each with an entry for every row."""
-
-    def moments(self, model: Any, rows: Rows) -> tuple[Floats, Floats]:
-        """The mean and the variance of each row's targets."""
-
-    def known(self, targets: np.ndarray) -> Any:
-        """People's answers, in the form of `predict`."""
+    def known(self, targets: np.ndarray) -> AnyPredictions:
+        """People's answers, as predictions that are certain."""
 
     def frame(self, predictions: Any, names: Sequence[Any]) -> pd.DataFrame:
         """Predictions as users see them: `label`, and how sure it is."""
 
-    def weighting(self) -> Weighting:
-        """How strategies weigh rows by what the model does not know of them."""
-
-    def assess(self, learner: Learner, labels: Labels) -> Assessment:
-        """How good the model is, and whether more labels would pay."""
-
-    def audit(self) -> type[ClassAudit | NumberAudit]:
-        """What a check measures."""
-
     def cells(self) -> CellRules: ...
-
-    def default_metric(self, truth: np.ndarray) -> str: ...
-
-    def score(self, metric: str, truth: np.ndarray, model: Any, rows: Rows) -> float: ...
-
-    def strata(self, targets: np.ndarray) -> Floats:
-        """An order of the rows in which like answers lie together, for a stratified split."""
 
     def with_classes(self, feature: str) -> Classification:
         """This task, for a `feature` that works on classes only. Any other task raises an InputError."""

@@ -1,7 +1,6 @@
 """How good the model is, which answers it doubts and whether to go on, all without spending a label."""
 
 from fewlabels.evaluation.assessment import assess
-from fewlabels.evaluation.numbers import assess_numbers
 from fewlabels.evaluation.results import Advice, Assessment, ClassFigures, Doubt, Estimate
 
 __all__ = [
@@ -11,5 +10,4 @@ __all__ = [
     "Doubt",
     "Estimate",
     "assess",
-    "assess_numbers",
 ]

@@ -1,4 +1,4 @@
-"""One look at a model of classes: its figures, the advice, and the answers that the others contradict."""
+"""One look at a model: its figures, the advice, and the answers that the others contradict."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,6 +10,7 @@ from scipy.special import softmax
 from fewlabels.evaluation.advice import FEWEST_LABELS, FINISHED, advise, too_early
 from fewlabels.evaluation.cross_validation import FoldError, held_out_scores
 from fewlabels.evaluation.estimate import ClassCounts, estimate_accuracy, estimate_classes
+from fewlabels.evaluation.numbers import assess_numbers
 from fewlabels.evaluation.results import Assessment, Doubt
 from fewlabels.learning.calibration import Calibrator, HeldOutScores, comparable
 from fewlabels.learning.labels import Labels
@@ -26,6 +27,10 @@ def assess(learner: Learner, labels: Labels) -> Assessment:
         return too_early(f"there are fewer than {FEWEST_LABELS} labels")
     if not labels.informative:
         return too_early("every answer so far is the same")
+    return (_assess_classes if labels.task.has_classes else assess_numbers)(learner, labels)
+
+
+def _assess_classes(learner: Learner, labels: Labels) -> Assessment:
     if np.count_nonzero(comparable(labels.targets)) < len(labels) / 2:
         return too_early("most classes have only one example")
     try:

@@ -1,5 +1,7 @@
 """One look at a model of numbers: its error and R², the answers that it doubts, and whether to go on."""
 
+from typing import cast
+
 import numpy as np
 
 from fewlabels.evaluation.advice import (
@@ -21,6 +23,8 @@ from fewlabels.evaluation.results import Advice, Assessment, Doubt, Estimate
 from fewlabels.learning.coverage import unfamiliar_share
 from fewlabels.learning.labels import Labels
 from fewlabels.learning.learner import Learner
+from fewlabels.learning.model import NumberModel
+from fewlabels.learning.regression import RegressionEnsemble
 from fewlabels.pool import Floats
 
 # The standard deviation, in the error's logarithm, of what more labels do not average out.
@@ -38,12 +42,7 @@ WILD_SHARE = 0.5
 
 
 def assess_numbers(learner: Learner, labels: Labels) -> Assessment:
-    """Looks only at the labelled rows and a sample of the pool, so the pool's size costs nothing."""
-    if len(labels) < FEWEST_LABELS:
-        return too_early(f"there are fewer than {FEWEST_LABELS} labels")
-    if not labels.informative:
-        return too_early("every answer so far is the same")
-    values, model = labels.targets[:, 0], learner.fit(labels)
+    values, model = labels.targets[:, 0], learner.regressor(labels)
     held_out = held_out_values(learner, labels, model)
     try:
         last_gains = _gains_of_last_doubling(learner, labels, held_out)
@@ -57,7 +56,7 @@ def assess_numbers(learner: Learner, labels: Labels) -> Assessment:
     unanswered = model.intervals(rows)
     # The rows that were asked are harder than the rest, by about as much as their intervals are wider.
     widths = unanswered.high - unanswered.low
-    asked = model.held_out_widths if learner.estimator is None else widths
+    asked = model.held_out_widths if isinstance(model, RegressionEnsemble) else widths
     ease, squared_ease = (
         max(float(np.mean(widths**p) / np.mean(asked**p)), LEAST_EASE**p) if asked.any() else 1.0
         for p in (1, 2)
@@ -124,7 +123,7 @@ def _find_doubts(learner: Learner, labels: Labels, held_out: Floats) -> list[Dou
         if np.array_equal(before, suspect) or not suspect.any():
             break
         rest = labels.subset(~suspect)
-        model = fit_part(learner, rest)
+        model = cast(NumberModel, fit_part(learner, rest))
         guesses[~suspect] = held_out_values(learner, rest, model)
         guesses[suspect] = model.intervals(learner.pool.take(labels.positions[suspect])).values
         odds = _odds_of_error(values, guesses)
@@ -151,5 +150,5 @@ def _odds_of_error(values: Floats, guesses: Floats) -> Floats:
 
 
 def _predicted_without(learner: Learner, labels: Labels, left_out: np.ndarray) -> Floats:
-    model = fit_part(learner, labels.subset(~left_out))
+    model = cast(NumberModel, fit_part(learner, labels.subset(~left_out)))
     return model.intervals(learner.pool.take(labels.positions[left_out])).values

@@ -40,7 +40,7 @@ def hint_accuracy(learner: Learner, labels: Labels, source: str) -> Estimate | N
         evidence, scores = held_out_scores(learner, labels)
     except FoldError:
         return None
-    other_scores = learner.fit(labels).scores(learner.pool.take(others))
+    other_scores = learner.classifier(labels).scores(learner.pool.take(others))
     known = _log_odds(task.likelihood(evidence.calibrator(scores[answered]), given))
     unknown = _log_odds(
         task.likelihood(evidence.calibrator(other_scores), hints.targets[hints.codes[others]])
@@ -70,7 +70,7 @@ def hint_error(learner: Learner, labels: Labels, source: str) -> Estimate | None
         return Estimate(error, error, error, "checked")
     if len(answered) < FEWEST_ANSWERED:
         return None
-    model = learner.fit(labels)
+    model = learner.regressor(labels)
     guesses = held_out_values(learner, labels, model)
     known = _design(np.abs(given - guesses)[answered])
     gaps = hints.targets[hints.codes[others], 0] - model.intervals(learner.pool.take(others)).values

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import field, replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit
@@ -13,12 +13,9 @@ from fewlabels.archive import NOT_STORED, operation
 from fewlabels.learning.kernels import Kernel
 from fewlabels.learning.members import Stack, kernel_member
 from fewlabels.learning.operations import Formula, ViewMatrices
-from fewlabels.learning.views import LARGE_POOL
+from fewlabels.learning.views import LARGE_POOL, ViewedPool
 from fewlabels.pool import Floats, Ints, Rows
 from fewlabels.pool.rows import Hints
-
-if TYPE_CHECKING:
-    from fewlabels.learning import Learner
 
 MOST_FITTED, MOST_FITTED_OF_LARGE_POOL = 2_500, 1_500
 HINTS_FOR_HALF_RELIABILITY, LEAST_RELIABILITY = 10, 0.05
@@ -117,16 +114,16 @@ class HintModel:
         return np.concatenate([np.full(self.width, self.spread), np.ones(len(self.texts))])
 
 
-def fit_hint_models(learner: Learner) -> list[HintModel]:
-    return [_fit(learner, source) for source, hints in learner.pool.hints.items() if hints.codes.any()]
+def fit_hint_models(viewed: ViewedPool) -> list[HintModel]:
+    return [_fit(viewed, source) for source, hints in viewed.pool.hints.items() if hints.codes.any()]
 
 
-def _fit(learner: Learner, source: str) -> HintModel:
-    hints = learner.pool.hints[source]
-    positions = _sample(learner, hints)
+def _fit(viewed: ViewedPool, source: str) -> HintModel:
+    hints = viewed.pool.hints[source]
+    positions = _sample(viewed, hints)
     model = _encoding(source, hints[positions])
     targets = model.standardised(model.encode(hints[positions]))
-    views, rows = learner.views, learner.pool.take(positions)
+    views, rows = viewed.views, viewed.pool.take(positions)
     seen = views.see(rows, structure=False)
     stack = Stack([member for member in MEMBERS if member.view in seen], seen, targets)
     scores = stack.held_out
@@ -184,10 +181,10 @@ def _plausible(answers: np.ndarray) -> tuple[float, float]:
     return (float(inner[0] - reach), float(inner[-1] + reach)) if reach else (-np.inf, np.inf)
 
 
-def _sample(learner: Learner, hints: Hints) -> Ints:
+def _sample(viewed: ViewedPool, hints: Hints) -> Ints:
     """A random part of the rows that have a hint. Where most rows lack one, this model is all they have."""
     hinted = np.flatnonzero(hints.codes)
     most = (
         MOST_FITTED if len(hints) <= LARGE_POOL or len(hinted) < len(hints) / 2 else MOST_FITTED_OF_LARGE_POOL
     )
-    return np.random.default_rng([learner.seed, 4]).choice(hinted, min(len(hinted), most), replace=False)
+    return np.random.default_rng([viewed.seed, 4]).choice(hinted, min(len(hinted), most), replace=False)

@@ -16,6 +16,7 @@ from fewlabels.learning.kernels import rbf
 from fewlabels.learning.model import Model, NumberModel
 from fewlabels.learning.operations import ViewMatrices
 from fewlabels.learning.priors import FirstGuess
+from fewlabels.learning.views import ViewedPool
 from fewlabels.pool import Bools, Floats, Pool, Rows
 
 MOST_FITTED = 800
@@ -31,9 +32,9 @@ class HintPrior:
     """The `Prior` of the hints that come with a learner's pool. It comes last, since it weighs the others."""
 
     def improve(
-        self, guess: FirstGuess, learner: Learner, rows: Rows, seen: ViewMatrices, targets: np.ndarray
+        self, guess: FirstGuess, viewed: ViewedPool, rows: Rows, seen: ViewMatrices, targets: np.ndarray
     ) -> FirstGuess:
-        if not (models := learner.kept(fit_hint_models)):
+        if not (models := viewed.kept(fit_hint_models)):
             return guess
         if targets.dtype == bool:
             # The first answers are at the hints' likeliest mistakes, and tell nothing of the other rows.

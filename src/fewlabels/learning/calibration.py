@@ -10,17 +10,16 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, ClassVar, NamedTuple, Self
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 from scipy.special import expit, logit, softmax
 
+from fewlabels.answers.classification import Classification
 from fewlabels.archive import operation
 from fewlabels.learning.coverage import unfamiliar_share
+from fewlabels.learning.heads import head_for
 from fewlabels.pool import Bools, Floats, Ints
-
-if TYPE_CHECKING:
-    from fewlabels.answers.classification import Classification
 
 INVERSE_TEMPERATURE_RANGE = (0.2, 100.0)
 PRIOR_SHAPE = 4.0
@@ -195,6 +194,10 @@ class SigmoidCalibrator(Calibrator):
         return float(np.where(answers[counts.argmax()], probabilities, 1 - probabilities).prod(axis=1).mean())
 
 
+def calibrator_for(task: Classification) -> type[Calibrator]:
+    return SigmoidCalibrator if task.multi_label else SoftmaxCalibrator
+
+
 def comparable(targets: Bools) -> Bools:
     """False for the only example of a class, which no model can get right without having seen it."""
     return ~(targets @ (targets.sum(axis=0) == 1))
@@ -253,7 +256,7 @@ class HeldOutScores:
     @cached_property
     def calibrator(self) -> Calibrator:
         """As it holds on the labelled rows."""
-        return self.task.calibrator().fit(self.held_out, self.targets)
+        return calibrator_for(self.task).fit(self.held_out, self.targets)
 
     @cached_property
     def pool_calibrator(self) -> Calibrator:
@@ -299,7 +302,8 @@ class HeldOutScores:
     @cached_property
     def ranks(self) -> Floats:
         """For each held-out row, the share of the unanswered rows that are harder than it."""
-        ranked, labelled = np.sort(self.task.margins(self.unanswered)), self.task.margins(self.held_out)
+        margins = head_for(self.task).margins
+        ranked, labelled = np.sort(margins(self.unanswered)), margins(self.held_out)
         twice = ranked.searchsorted(labelled, "left") + ranked.searchsorted(labelled, "right")
         return (twice + 1) / (2 * len(ranked) + 2)
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import sparse
@@ -15,19 +14,16 @@ from fewlabels.learning.calibration import Calibrator, HeldOutScores, unanswered
 from fewlabels.learning.coverage import Coverage, fit_coverage
 from fewlabels.learning.kernels import inner_products, squared_norms
 from fewlabels.learning.labels import Labels
-from fewlabels.learning.members import Stack
+from fewlabels.learning.members import Members, Stack
 from fewlabels.learning.model import Model
 from fewlabels.learning.operations import Formula, Step, ViewMatrices, evaluate, exact_if_few, features_of
 from fewlabels.learning.passages import PASSAGE_VIEW, passage_model, with_passages
 from fewlabels.learning.priors import RowGuess, first_guess
 from fewlabels.learning.ridge import basis_size, inverse_and_log_determinant
 from fewlabels.learning.self_training import SelfTraining, self_train
-from fewlabels.learning.views import Views
+from fewlabels.learning.views import ViewedPool, Views
 from fewlabels.pool import Floats, Matrix, Pool, Rows
 from fewlabels.pool.sources import read
-
-if TYPE_CHECKING:
-    from fewlabels.learning import Learner
 
 MOST_SCREEN_LABELS, SCREEN_RIDGE = 2_000, 0.1
 
@@ -84,20 +80,20 @@ class Ensemble(Model):
     held_out: Floats
     """Leave-one-out scores of the rows of `labels` at `held_out_rows`: all of them, up to a few thousand."""
 
-    def __init__(self, learner: Learner, labels: Labels) -> None:
-        self._views = views = learner.views
-        seed, task = learner.seed, labels.class_task
+    def __init__(self, viewed: ViewedPool, labels: Labels, members_for: Members) -> None:
+        self._views = views = viewed.views
+        seed, task = viewed.seed, labels.class_task
         order = np.random.default_rng([seed, 1]).permutation(len(labels))
-        rows, targets = learner.pool.take(labels.positions[order]), labels.targets[order]
+        rows, targets = viewed.pool.take(labels.positions[order]), labels.targets[order]
         # The sample's graphs and clusters add nothing once the labels outnumber it.
         self._uses_structure = len(labels) <= len(views.positions)
         seen = views.see(rows, structure=self._uses_structure)
 
         self._first = first = first_guess(
-            labels.priors, task.base_rate(targets), learner, rows, seen, targets
+            labels.priors, labels.head.base_rate(targets), viewed, rows, seen, targets
         )
         residuals = targets - first.held_out
-        members, passages = learner.members(seen), passage_model(learner, labels)
+        members, passages = members_for(seen), passage_model(viewed, labels)
         if passages:
             members, seen = [*members, passages.member], seen | {PASSAGE_VIEW: passages.held_out[order]}
         stack = Stack(members, seen, residuals) if len(labels) else None
@@ -115,7 +111,7 @@ class Ensemble(Model):
             passages=passages.view if passages else None,
         )
 
-        sample = self._sample_rows(learner.pool)
+        sample = self._sample_rows(viewed.pool)
         self._sample_scores = np.broadcast_to(
             self._scorer(sample, views.sample), (len(sample), labels.n_classes)
         )
@@ -171,7 +167,7 @@ class Ensemble(Model):
             return LinearScreen.fit(pool, self._views, labels, rng).uncertainty
         # It learns from the sample's scores, since the hints know far more than the answers do.
         rest = self._sample_scores - hints.own_part(self._sample_rows(pool))
-        taught = replace(labels, positions=self._views.positions, targets=rest)
+        taught = replace(labels, positions=self._views.positions, targets=rest, trusted=None)
         return partial(_hinted_uncertainty, LinearScreen.fit(pool, self._views, taught, rng), hints)
 
     def _sample_rows(self, pool: Pool) -> Rows:
@@ -206,7 +202,7 @@ class LinearScreen:
         return cls(
             weights.astype(rows.dtype),
             (shares - mean @ weights).astype(rows.dtype),
-            labels.class_task.margins,
+            labels.head.margins,
         )
 
     def uncertainty(self, rows: Rows, added: Floats | float = 0.0) -> Floats:

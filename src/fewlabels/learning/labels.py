@@ -4,16 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from fewlabels.answers import Answer, Task
+from fewlabels.answers.classification import Classification
+from fewlabels.learning.heads import Head, head_for
+from fewlabels.learning.priors import Prior
 from fewlabels.pool import Bools, Ints
-
-if TYPE_CHECKING:
-    from fewlabels.answers import Answer, Task
-    from fewlabels.answers.classification import Classification
-    from fewlabels.learning.priors import Prior
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +25,8 @@ class Labels:
     """What else is known of the answers, such as the meaning of the classes' names."""
     names: tuple[Any, ...] = ()
     """The classes' names, for a user's estimator, whose settings may refer to them."""
+    trusted: Bools | None = None
+    """False for a label that is probably wrong, which no model is to learn from."""
 
     @classmethod
     def from_answers(
@@ -50,6 +51,10 @@ class Labels:
         return self.task.with_classes("this strategy or model")
 
     @property
+    def head(self) -> Head:
+        return head_for(self.task)
+
+    @property
     def multi_label(self) -> bool:
         """For users' own strategies."""
         return self.task.multi_label
@@ -68,13 +73,22 @@ class Labels:
         """Whether any two answers differ. Until then there is nothing to learn."""
         return bool((self.targets != self.targets[:1]).any())
 
+    @property
+    def trusted_rows(self) -> Ints:
+        """Indices into these labels. Where too few are trusted to learn anything, all of them."""
+        if self.trusted is not None and self.subset(self.trusted).informative:
+            return np.flatnonzero(self.trusted)
+        return np.arange(len(self))
+
     def subset(self, index: Ints | Bools) -> Labels:
         """`index` counts among these labels, not among the pool's rows."""
-        return replace(self, positions=self.positions[index], targets=self.targets[index])
+        trusted = None if self.trusted is None else self.trusted[index]
+        return replace(self, positions=self.positions[index], targets=self.targets[index], trusted=trusted)
 
     def same_as(self, other: Labels) -> bool:
         return (
             (self.task.name, self.priors, self.names) == (other.task.name, other.priors, other.names)
             and np.array_equal(self.positions, other.positions)
             and np.array_equal(self.targets, other.targets)
+            and np.array_equal(self.trusted_rows, other.trusted_rows)
         )

@@ -3,18 +3,20 @@
 from collections.abc import Callable
 from copy import copy
 from functools import cached_property
-from typing import Any, Self, TypeVar
+from typing import Any, Self, cast
 
 from fewlabels.errors import InputError, require_whole_number
+from fewlabels.learning.ensemble import Ensemble
 from fewlabels.learning.labels import Labels
 from fewlabels.learning.members import Members, default_members
-from fewlabels.learning.views import Views
+from fewlabels.learning.model import AnyModel, Model, NumberModel
+from fewlabels.learning.regression import RegressionEnsemble
+from fewlabels.learning.user_model import ClassShares, UserClassifier, UserRegressor
+from fewlabels.learning.views import ViewedPool, Views
 from fewlabels.pool import Pool
 
-T = TypeVar("T")
 
-
-class Learner:
+class Learner(ViewedPool):
     def __init__(
         self,
         pool: Pool,
@@ -30,23 +32,10 @@ class Learner:
                 "for any other model, pass its output as probabilities"
             )
         require_whole_number("seed", seed)
-        self.pool = pool
+        super().__init__(pool, seed, fit_views)
         self.estimator = estimator
-        self.seed = seed
         self.members = members
-        self._fit_views = fit_views
-        self._kept: dict[Callable[..., object], Any] = {}
-        self._last: tuple[Labels, Any] | None = None
-
-    @cached_property
-    def views(self) -> Views:
-        return self._fit_views(self.pool, self.seed)
-
-    def kept(self, make: Callable[[Self], T]) -> T:
-        """`make(self)`, worked out once. It is for a prior's work that needs no answers."""
-        if make not in self._kept:
-            self._kept[make] = make(self)
-        return self._kept[make]
+        self._last: tuple[Labels, AnyModel] | None = None
 
     def without_hints(self) -> Self:
         """A learner of the same rows that sees none of their hints, but keeps what was learnt from them."""
@@ -59,9 +48,43 @@ class Learner:
         """Whether hints give a model before any answer. A user's estimator does not learn from them."""
         return self.estimator is None and any(hints.informative for hints in self.pool.hints.values())
 
-    def fit(self, labels: Labels) -> Any:
-        """A `Model` or a `NumberModel`, as the task has it. Costs nothing while the labels stay the same."""
+    def fit(self, labels: Labels) -> AnyModel:
+        """The default model, or the user's estimator. It costs nothing while the labels stay the same."""
         last = self._last
         if last is None or not last[0].same_as(labels):
-            self._last = last = (labels, labels.task.fit(self, labels))
+            self._last = last = (labels, self.fit_aside(labels))
         return last[1]
+
+    def classifier(self, labels: Labels) -> Model:
+        """`fit`, for labels that are known to be classes."""
+        return cast(Model, self.fit(labels))
+
+    def regressor(self, labels: Labels) -> NumberModel:
+        """`fit`, for labels that are known to be numbers."""
+        return cast(NumberModel, self.fit(labels))
+
+    def fit_aside(self, labels: Labels) -> AnyModel:
+        """A new model, which does not replace the one that `fit` keeps."""
+        rows = labels.trusted_rows
+        fit = self._fit_classes if labels.task.has_classes else self._fit_numbers
+        model = fit(labels.subset(rows))
+        if isinstance(model, Ensemble | RegressionEnsemble | UserRegressor):
+            model.held_out_rows = rows[model.held_out_rows]
+        return model
+
+    def _fit_classes(self, labels: Labels) -> Model:
+        if not labels.n_classes:
+            raise InputError("there is nothing to predict yet: answer a batch first, or add some classes")
+        guessable = self.hinted or (labels.priors and labels.n_classes > 1)
+        if self.estimator is None and (labels.informative or guessable):
+            return Ensemble(self, labels, self.members)
+        if not labels.informative:
+            return ClassShares.of(labels)
+        return UserClassifier(self.estimator, self.pool.take(labels.positions), labels, self.seed)
+
+    def _fit_numbers(self, labels: Labels) -> NumberModel:
+        if not (len(labels) or self.hinted):
+            raise InputError("there is nothing to predict yet: answer a batch first")
+        if self.estimator is None:
+            return RegressionEnsemble(self, labels, self.members)
+        return UserRegressor(self.estimator, self.pool.take(labels.positions), labels, self.seed)

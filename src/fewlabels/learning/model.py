@@ -2,39 +2,21 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+from typing import Protocol, TypeAlias, TypeVar, cast, overload
 
 import numpy as np
 
-from fewlabels.pool import Bools, Floats, Ints, Pool, Rows
-
-if TYPE_CHECKING:
-    from fewlabels.answers import Task
+from fewlabels.answers import Task
+from fewlabels.answers.predictions import AnyPredictions, Intervals, Predictions
+from fewlabels.pool import Floats, Ints, Pool, Rows
 
 COVERAGE = 0.9  # of an interval around a number
 DEVIATIONS_IN_INTERVAL = 3.29  # of a normal distribution, in its central 90%
 
 
-@dataclass(frozen=True)
-class Predictions:
-    classes: Ints | Bools
-    """A class number for each row; with multi-label, a rows × classes mask."""
-    confidence: Floats
-    """The probability that the row's whole answer is right."""
-
-
-@dataclass(frozen=True)
-class Intervals:
-    """A number for each row, and the bounds that should hold nine true values in ten."""
-
-    values: Floats
-    low: Floats
-    high: Floats
-
-
-Predicted = TypeVar("Predicted", Predictions, Intervals)
+Predicted = TypeVar("Predicted", bound=AnyPredictions)
 
 
 class Model(Protocol):
@@ -84,9 +66,22 @@ class NumberModel(Protocol):
         return intervals.values[:, None], deviations[:, None] ** 2
 
 
-def predict(model: Model | NumberModel, pool: Pool, task: Task) -> Any:
-    """`task.predict` for every row of a pool, which need not be the pool that the model learnt from."""
-    return pool.map_blocks(partial(task.predict, model), _concatenated, threaded=model.thread_safe)
+AnyModel: TypeAlias = Model | NumberModel
+
+
+@overload
+def predict(model: Model, pool: Pool, task: Task) -> Predictions: ...
+@overload
+def predict(model: NumberModel, pool: Pool, task: Task) -> Intervals: ...
+def predict(model: AnyModel, pool: Pool, task: Task) -> AnyPredictions:
+    """For every row of a pool, which need not be the pool that the model learnt from."""
+    return pool.map_blocks(partial(predict_rows, model, task), _concatenated, threaded=model.thread_safe)
+
+
+def predict_rows(model: AnyModel, task: Task, rows: Rows) -> AnyPredictions:
+    if task.has_classes:
+        return task.with_classes("a model of classes").decide(cast(Model, model).probabilities(rows))
+    return cast(NumberModel, model).intervals(rows)
 
 
 def class_probabilities(model: Model, pool: Pool) -> Floats:
@@ -95,15 +90,15 @@ def class_probabilities(model: Model, pool: Pool) -> Floats:
 
 
 def taken(predictions: Predicted, rows: slice | Ints) -> Predicted:
-    return type(predictions)(*(array[rows] for array in vars(predictions).values()))
+    return replace(predictions, **{name: array[rows] for name, array in vars(predictions).items()})
 
 
-def overwrite(predictions: Predicted, rows: Ints, others: Predicted) -> None:
+def overwrite(predictions: AnyPredictions, rows: Ints, others: AnyPredictions) -> None:
     for name, array in vars(predictions).items():
         array[rows] = getattr(others, name)
 
 
-def _concatenated(pieces: list[Any]) -> Any:
+def _concatenated(pieces: list[AnyPredictions]) -> AnyPredictions:
     return type(pieces[0])(
         *(np.concatenate([vars(piece)[name] for piece in pieces]) for name in vars(pieces[0]))
     )

@@ -20,11 +20,11 @@ from scipy.special import expit, logit, logsumexp
 from fewlabels.archive import operation
 from fewlabels.learning.kernels import Kernel
 from fewlabels.learning.labels import Labels
-from fewlabels.learning.learner import Learner
 from fewlabels.learning.members import Member, kernel_member
 from fewlabels.learning.operations import Formula, Pipeline, Rescale, Step, ViewMatrices
 from fewlabels.learning.priors import FirstGuess
 from fewlabels.learning.ridge import Fitted, basis_size
+from fewlabels.learning.views import ViewedPool
 from fewlabels.pool import Bools, Floats, Ints, Matrix, Rows, dense
 from fewlabels.pool.passages import Passages
 from fewlabels.pool.sources import stack
@@ -60,7 +60,7 @@ class PassageClues:
     """By position, the words that a person marked, packed as the passages of one row."""
 
     def improve(
-        self, guess: FirstGuess, learner: Learner, rows: Rows, seen: ViewMatrices, targets: np.ndarray
+        self, guess: FirstGuess, viewed: ViewedPool, rows: Rows, seen: ViewMatrices, targets: np.ndarray
     ) -> FirstGuess:
         """They are a prior of the passages' weights, which `PassageLearner` takes, and not of the rows."""
         return guess
@@ -128,9 +128,9 @@ class PassageModel:
         return Pipeline([PASSAGE_VIEW]) if isinstance(self.view, PassageChances) else None
 
 
-def passage_model(learner: Learner, labels: Labels) -> PassageModel | None:
+def passage_model(viewed: ViewedPool, labels: Labels) -> PassageModel | None:
     """None where the texts are short, or nothing is known of their passages yet."""
-    return learner.kept(PassageLearner).fit(labels) if "passages" in learner.pool.parts else None
+    return viewed.kept(PassageLearner).fit(labels) if "passages" in viewed.pool.parts else None
 
 
 def with_passages(seen: ViewMatrices, view: Step | None, rows: Rows) -> ViewMatrices:
@@ -140,8 +140,8 @@ def with_passages(seen: ViewMatrices, view: Step | None, rows: Rows) -> ViewMatr
 class PassageLearner:
     """Fits `PassageModel`s to one pool, and keeps what it has learnt from the unlabelled rows."""
 
-    def __init__(self, learner: Learner) -> None:
-        self._pool, self._seed, sample = learner.pool, learner.seed, learner.views.positions
+    def __init__(self, viewed: ViewedPool) -> None:
+        self._pool, self._seed, sample = viewed.pool, viewed.seed, viewed.views.positions
         self._sample = Passages.unpack(self._pool.take(sample[:: 1 + len(sample) // MOST_SAMPLED]).passages)
         self._centre = np.asarray(self._sample.features.mean(axis=0), np.float32).ravel()
         self._are_terms = sparse.issparse(self._sample.features)

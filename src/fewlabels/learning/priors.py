@@ -6,7 +6,7 @@ Class names are the prior that lives here. Hints are the other, in `fewlabels.hi
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
 
 import numpy as np
 from scipy.special import expit
@@ -20,10 +20,8 @@ from fewlabels.learning.operations import (
     ViewMatrices,
     WeightedSum,
 )
+from fewlabels.learning.views import ViewedPool
 from fewlabels.pool import Bools, Floats, Rows
-
-if TYPE_CHECKING:
-    from fewlabels.learning import Learner
 
 INVERSE_TEMPERATURE = 20.0
 OWN_SHARE = 0.3
@@ -87,7 +85,7 @@ class Prior(Protocol):
     """Two that compare equal must guess alike, since a model is kept while its labels stay the same."""
 
     def improve(
-        self, guess: FirstGuess, learner: Learner, rows: Rows, seen: ViewMatrices, targets: np.ndarray
+        self, guess: FirstGuess, viewed: ViewedPool, rows: Rows, seen: ViewMatrices, targets: np.ndarray
     ) -> FirstGuess:
         """The guess with this prior's say, trusted as far as the answered rows bear it out."""
 
@@ -95,7 +93,7 @@ class Prior(Protocol):
 def first_guess(
     priors: tuple[Prior, ...],
     level: float,
-    learner: Learner,
+    viewed: ViewedPool,
     rows: Rows,
     seen: ViewMatrices,
     targets: np.ndarray,
@@ -103,7 +101,7 @@ def first_guess(
     """`rows` are the answered ones, shuffled, and `seen` is their views."""
     guess = FirstGuess(level, np.full((len(targets), 1), level))
     for prior in priors:
-        guess = prior.improve(guess, learner, rows, seen, targets)
+        guess = prior.improve(guess, viewed, rows, seen, targets)
     return guess
 
 
@@ -115,11 +113,11 @@ class ClassNames:
     """The sentence embedding of each class's name and description."""
 
     def improve(
-        self, guess: FirstGuess, learner: Learner, rows: Rows, seen: ViewMatrices, targets: Bools
+        self, guess: FirstGuess, viewed: ViewedPool, rows: Rows, seen: ViewMatrices, targets: Bools
     ) -> FirstGuess:
         if "sentence" not in seen or "smoothed_pca" not in seen:
             return guess
-        formula = _name_guess(self.embeddings, learner.views.sample, seen, targets)
+        formula = _name_guess(self.embeddings, viewed.views.sample, seen, targets)
         return replace(guess, held_out=guess.held_out + formula(seen), formulas=(*guess.formulas, formula))
 
 

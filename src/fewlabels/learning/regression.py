@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.special import stdtrit
@@ -12,7 +11,8 @@ from scipy.special import stdtrit
 from fewlabels.archive import operation
 from fewlabels.learning.gaussian_process import Covariance
 from fewlabels.learning.kernels import rbf
-from fewlabels.learning.members import PROCESS_VIEW, Stack, bounds_of, for_numbers
+from fewlabels.learning.labels import Labels
+from fewlabels.learning.members import PROCESS_VIEW, Members, Stack, bounds_of, for_numbers
 from fewlabels.learning.model import COVERAGE, Intervals, NumberModel
 from fewlabels.learning.operations import (
     Clip,
@@ -27,11 +27,8 @@ from fewlabels.learning.operations import (
 )
 from fewlabels.learning.passages import PASSAGE_VIEW, PassageModel, passage_model, with_passages
 from fewlabels.learning.priors import RowGuess, first_guess
-from fewlabels.learning.views import SMOOTHED_VIEWS
+from fewlabels.learning.views import SMOOTHED_VIEWS, ViewedPool
 from fewlabels.pool import Floats, Ints, Rows
-
-if TYPE_CHECKING:
-    from fewlabels.learning import Labels, Learner
 
 PULL_IN_ROWS = 20.0
 FEWEST_FOR_METRIC, LEAST_WEIGHT_FOR_METRIC = 10, 0.1
@@ -115,16 +112,16 @@ class RegressionEnsemble(NumberModel):
     covariance: Covariance
     """The Gaussian process in which `auto` designs a batch."""
 
-    def __init__(self, learner: Learner, labels: Labels) -> None:
-        self._views = views = learner.views
-        order = np.random.default_rng([learner.seed, 1]).permutation(len(labels))
-        rows, values = learner.pool.take(labels.positions[order]), labels.targets[order]
+    def __init__(self, viewed: ViewedPool, labels: Labels, members_for: Members) -> None:
+        self._views = views = viewed.views
+        order = np.random.default_rng([viewed.seed, 1]).permutation(len(labels))
+        rows, values = viewed.pool.take(labels.positions[order]), labels.targets[order]
         # Only smoothed views need a graph here, and it adds nothing once the labels outnumber the sample.
         has_smoothed = not views.sample.keys().isdisjoint(SMOOTHED_VIEWS)
         self._uses_structure = has_smoothed and len(labels) <= len(views.positions)
         seen = views.see(rows, structure=self._uses_structure)
         level = float(values.mean()) if len(values) else 0.0
-        self._first = first_guess(labels.priors, level, learner, rows, seen, values)
+        self._first = first_guess(labels.priors, level, viewed, rows, seen, values)
         guess, formulas = self._first.by_row, views.formulas(structure=self._uses_structure)
         self._predictor = NumberPredictor(
             formulas, guess, 0.0, guess.spread if guess else 1.0, Clip(-np.inf, np.inf)
@@ -132,7 +129,7 @@ class RegressionEnsemble(NumberModel):
         self._metric = Pipeline([next(name for name in NEARNESS_VIEWS if name in seen)])
         self.covariance, self.held_out = Covariance(views), np.empty(0)
         if len(labels):
-            self._fit(learner, seen, values, passage_model(learner, labels), order)
+            self._fit(members_for, seen, values, passage_model(viewed, labels), order)
         self.held_out_rows = order[: len(self.held_out)]
         self._fit_intervals(seen, values[: len(self.held_out), 0])
 
@@ -151,13 +148,18 @@ class RegressionEnsemble(NumberModel):
         return self._predictor.values_and_scales(rows, self._views.see(rows, structure=self._uses_structure))
 
     def _fit(
-        self, learner: Learner, seen: ViewMatrices, values: Floats, passages: PassageModel | None, order: Ints
+        self,
+        members_for: Members,
+        seen: ViewMatrices,
+        values: Floats,
+        passages: PassageModel | None,
+        order: Ints,
     ) -> None:
         mean, spread = float(values.mean()), float(values.std()) or self._predictor.spread
         first = self._first.held_out
         residuals = values - first
         unit = float(np.sqrt(np.square(residuals).mean())) or 1.0
-        members = for_numbers(learner.members(seen), seen)
+        members = for_numbers(members_for(seen), seen)
         if passages:
             members, seen = [*members, passages.member], seen | {PASSAGE_VIEW: passages.held_out[order]}
             self._predictor = replace(self._predictor, passages=passages.view)
@@ -181,6 +183,7 @@ class RegressionEnsemble(NumberModel):
     def _fit_intervals(self, seen: ViewMatrices, values: Floats) -> None:
         """Nine in ten of the left-out errors lie within `multiple` times their scale."""
         mean, spread = self._predictor.mean, self._predictor.spread
+        scales: Floats
         if len(values) < FEWEST_FOR_QUANTILE or not np.ptp(values):
             error_scale, scales, multiple = None, np.ones(len(values)), _normal_reach(values, spread)
         else:

@@ -10,7 +10,7 @@ from scipy.special import softmax
 from fewlabels.archive import operation
 from fewlabels.learning.labels import Labels
 from fewlabels.learning.model import COVERAGE, Intervals, Model, NumberModel
-from fewlabels.pool import Floats, Rows
+from fewlabels.pool import Floats, Ints, Rows
 
 FOLDS = 5
 
@@ -33,13 +33,13 @@ class ClassShares(Model):
     def of(cls, labels: Labels) -> "ClassShares":
         # One class so far says nothing of the rows: the other classes may not have turned up yet. So the
         # answers choose the label, and its confidence stays near that of a blind guess.
-        task, n = labels.class_task, len(labels)
+        head, n = labels.head, len(labels)
         tables = [
             (problem.sum(axis=0, keepdims=True) / (n + 1) + 10)
             / (n / (n + 1) + 10 * max(problem.shape[1], 2))
-            for problem in task.split(labels.targets)
+            for problem in head.split(labels.targets)
         ]
-        return cls(task.join(tables)[0])
+        return cls(head.join(tables)[0])
 
     def probabilities(self, rows: Rows) -> Floats:
         return np.tile(self.shares, (len(rows), 1))
@@ -49,16 +49,16 @@ class UserClassifier(Model):
     """A clone of the user's classifier, fitted on the classes' names. Multi-label has one a class."""
 
     def __init__(self, estimator: Any, rows: Rows, labels: Labels, seed: int) -> None:
-        self._task = labels.class_task
+        self._head = labels.head
         self._wants_given_rows = _has_pipeline(estimator)
-        inputs, problems = _inputs(rows, self._wants_given_rows), self._task.split(labels.targets)
+        inputs, problems = _inputs(rows, self._wants_given_rows), self._head.split(labels.targets)
         # A problem of its own for each class has the outcomes 0 and 1.
         names = labels.names if problems[0].shape == labels.targets.shape and len(problems) == 1 else ()
         self._fitted = [_OneClassifier(estimator, inputs, problem, names, seed) for problem in problems]
 
     def probabilities(self, rows: Rows) -> Floats:
         inputs = _inputs(rows, self._wants_given_rows)
-        return self._task.join([fitted.probabilities(inputs, len(rows)) for fitted in self._fitted])
+        return self._head.join([fitted.probabilities(inputs, len(rows)) for fitted in self._fitted])
 
 
 class _OneClassifier:
@@ -101,12 +101,13 @@ class UserRegressor(NumberModel):
 
     held_out: Floats
     """For each label, the prediction of a model that was fitted without it."""
+    held_out_rows: Ints
 
     def __init__(self, estimator: Any, rows: Rows, labels: Labels, seed: int) -> None:
         self._wants_given_rows = _has_pipeline(estimator)
         values = labels.targets[:, 0]
         self._fitted = _fit(estimator, _inputs(rows, self._wants_given_rows), values, seed)
-        self.held_out = np.full(len(values), values.mean())
+        self.held_out, self.held_out_rows = np.full(len(values), values.mean()), np.arange(len(values))
         folds = np.random.default_rng([seed, 3]).permutation(len(values)) % FOLDS
         for fold in range(FOLDS if len(values) >= 2 * FOLDS else 0):
             left_out = folds == fold

@@ -1,8 +1,8 @@
 """Ways to see a row, learnt from a sample of the pool. Each can place any row, in the pool or not."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property
-from typing import NamedTuple, get_args
+from typing import Any, NamedTuple, TypeVar, get_args
 
 import numpy as np
 from scipy import sparse
@@ -30,6 +30,8 @@ from fewlabels.learning.operations import (
 from fewlabels.pool import Bools, Floats, Ints, Matrix, Part, Pool, Rows, dense
 from fewlabels.pool.rows import PICTURE_PARTS, SENTENCE_PARTS
 from fewlabels.pool.sources import stack
+
+T = TypeVar("T")
 
 SAMPLE_SIZE = 10_000
 # On a larger pool the sample must stay cheap beside one pass over the rows.
@@ -120,6 +122,24 @@ class Views:
     def embedding_moments(self) -> Floats:
         embedding = self.sample["embedding"]
         return (embedding.T @ embedding).astype(np.float64) / len(embedding)
+
+
+class ViewedPool:
+    """A pool, with all that is learnt from it without labels. That is worked out once, for all rounds."""
+
+    def __init__(self, pool: Pool, seed: int, fit_views: Callable[[Pool, int], Views] = Views) -> None:
+        self.pool, self.seed, self._fit_views = pool, seed, fit_views
+        self._kept: dict[Callable[..., object], Any] = {}
+
+    @cached_property
+    def views(self) -> Views:
+        return self._fit_views(self.pool, self.seed)
+
+    def kept(self, make: Callable[["ViewedPool"], T]) -> T:
+        """`make(self)`, worked out once. It is for a prior's work that needs no answers."""
+        if make not in self._kept:
+            self._kept[make] = make(self)
+        return self._kept[make]
 
 
 class _Fitter:

@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import asdict, replace
 from typing import Any
 
-from fewlabels.evaluation import Advice, Assessment, Doubt, Estimate
+from fewlabels.evaluation import Advice, Assessment, Doubt, Estimate, assess
 from fewlabels.evaluation.advice import FINISHED
 from fewlabels.project.goal_checks import CheckResult, latest_check
 from fewlabels.project.model_cache import ModelCache, TrainingSet
@@ -23,7 +23,7 @@ def assess_project(workspace: Workspace, models: ModelCache, snapshot: Snapshot)
     if not snapshot.answers:
         return Assessment(Advice(False, None, "Nothing is labelled yet."))
     with models.training_set(snapshot) as training_set:
-        assessment = training_set.labels.task.assess(training_set.learner, training_set.labels)
+        assessment = assess(training_set.learner, training_set.labels)
     assessment = replace(
         assessment, doubted=_open_doubts(workspace, snapshot, training_set, assessment.doubted)
     )

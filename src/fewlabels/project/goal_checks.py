@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from fewlabels.evaluation.check import check_for
 from fewlabels.project import assignments
 from fewlabels.store import goals as stored
 from fewlabels.store.ledger import Snapshot
@@ -60,7 +61,7 @@ def latest_check(workspace: Workspace, snapshot: Snapshot) -> CheckResult | None
         each for each in checks if not snapshot.answers.keys().isdisjoint(each.state["audit"]["positions"])
     )
     check = next(begun, checks[0])
-    audit = workspace.task.audit().from_dict(check.state["audit"])
+    audit = check_for(workspace.task).from_dict(check.state["audit"])
     answers = {at: snapshot.answers[at].classes or () for at in audit.positions if at in snapshot.answers}
     numbers = [snapshot.class_list.current(number) for number in check.state["classes"]]
     running = running_check(workspace, snapshot)

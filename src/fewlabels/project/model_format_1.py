@@ -139,7 +139,7 @@ def _family(old: Old, parts: list[str]) -> dict[str, Formula]:
             weights = np.repeat(old.weights, [len(scale.mean) for scale in old.scales]).astype(np.float32)
             return views | _embedding(old.joint, old.names, Rescale(scale=weights))
         case "SparseViews":
-            topics = [*_steps(old.reduce), UnitLength(), *_steps(old.scale_topics)]
+            topics: list[Step] = [*_steps(old.reduce), UnitLength(), *_steps(old.scale_topics)]
             return {
                 "counts/scaled": Pipeline(inputs, _steps(old.scale)),
                 "terms": Pipeline(["counts/scaled"], [UnitLength(signs_only=True)] if old.are_words else []),

@@ -15,7 +15,7 @@ from fewlabels.answers import Task
 from fewlabels.answers.classes import ClassList
 from fewlabels.data.files.own_columns import QuestionColumns
 from fewlabels.errors import InputWarning, option
-from fewlabels.learning import predict
+from fewlabels.learning import predict, predict_rows
 from fewlabels.learning.model import class_probabilities, overwrite, taken
 from fewlabels.pool import Bools, Floats, Ints, Pool, Rows
 from fewlabels.project import goal
@@ -140,14 +140,14 @@ def side_by_side(frames: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
 
 def guess(workspace: Workspace, models: ModelCache, positions: list[int]) -> pd.DataFrame:
     with _fitted_for(models, workspace.snapshot(), positions) as (training_set, rows):
-        predictions = workspace.task.predict(training_set.fit(), rows)
+        predictions = predict_rows(training_set.fit(), workspace.task, rows)
     return workspace.task.frame(predictions, training_set.labels.names)
 
 
 def guessed_targets(models: ModelCache, snapshot: Snapshot, positions: list[int]) -> Floats:
     """For each of these rows, each class's probability or the number guessed."""
     with _fitted_for(models, snapshot, positions) as (training_set, rows):
-        return models.workspace.task.moments(training_set.fit(), rows)[0]
+        return training_set.fit().moments(rows)[0]
 
 
 @contextmanager

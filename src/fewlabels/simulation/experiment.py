@@ -16,6 +16,7 @@ from fewlabels.answers import Task, task_for
 from fewlabels.answers.classes import ClassList
 from fewlabels.data import DataOptions, Dataset, load_dataset, match_labels, read_labels
 from fewlabels.errors import InputError
+from fewlabels.evaluation.metrics import default_metric, metrics_for
 from fewlabels.goals import parse_goal
 from fewlabels.goals.pursuit import pursuing
 from fewlabels.learning import Labels
@@ -79,8 +80,8 @@ def simulate(
     if not (isinstance(test, float | int) and 0 <= test < 1):
         raise InputError(f"test is the share of rows held out, at least 0 and below 1, not {test!r}")
     task = task_for(multi_label, regression)
-    if metric is not None and metric not in task.metrics:
-        raise InputError(f"there is no metric {metric!r}: use one of {', '.join(task.metrics)}")
+    if metric is not None and metric not in metrics_for(task):
+        raise InputError(f"there is no metric {metric!r}: use one of {', '.join(metrics_for(task))}")
     methods = _methods(strategies, baseline, model)
     if goal is not None:
         pursued = parse_goal(goal)
@@ -92,7 +93,7 @@ def simulate(
     pool, labels, notes = read_labelled(data, truth, task, encoder, seed, options)
     if pool.hints and any(method.model is not None for method in methods.values()):
         notes.append("only the default model learns from the hints")
-    metric = metric or task.default_metric(labels.targets)
+    metric = metric or default_metric(task, labels.targets)
     settings = Settings(batch_size, rounds, initial, per_class, test, metric)
 
     seeds = np.random.SeedSequence(seed).generate_state(repeats).tolist()

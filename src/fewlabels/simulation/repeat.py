@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fewlabels.errors import InputError
+from fewlabels.evaluation.metrics import score
 from fewlabels.learning import Labels, Learner
 from fewlabels.pool import Ints, Pool, Rows
 from fewlabels.strategies import Strategy, choose
@@ -94,7 +95,7 @@ class _Repeat:
         if rows is None:
             unlabelled = np.setdiff1d(self.truth.positions, labels.positions)
             rows, truth = learner.pool.take(unlabelled), self.truth.subset(unlabelled)
-        return truth.task.score(self.settings.metric, truth.targets, learner.fit(labels), rows)
+        return score(self.settings.metric, learner, labels, rows, truth.targets)
 
 
 def _split(truth: Labels, settings: Settings, rng: np.random.Generator) -> tuple[Ints, Ints, Ints]:
@@ -116,6 +117,7 @@ def _split(truth: Labels, settings: Settings, rng: np.random.Generator) -> tuple
             "lower initial or rounds, or change test"
         )
     # Evenly spaced picks from the rows in class order give the test rows each class's share.
-    by_class = left[np.argsort(truth.task.strata(truth.targets)[left], kind="stable")]
+    strata = truth.classes if truth.task.has_classes else truth.targets[:, 0]
+    by_class = left[np.argsort(strata[left], kind="stable")]
     picks = ((np.arange(n_test) + rng.random()) * len(left) / max(n_test, 1)).astype(np.intp)
     return start, np.delete(by_class, picks), by_class[picks]

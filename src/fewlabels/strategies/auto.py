@@ -8,7 +8,7 @@ from fewlabels.pool import Floats, Ints
 from fewlabels.pool.copies import fingerprints
 from fewlabels.strategies.context import ROWS_PER_PICK, Context, Picks, in_chunks
 from fewlabels.strategies.greedy import greedy_design_dense
-from fewlabels.strategies.weighting import RANDOM_ROWS, Design
+from fewlabels.strategies.weighting import RANDOM_ROWS, Design, weighting_for
 
 SHORTLIST, LONG_SHORTLIST = 600, 1_500
 CHUNK = 250
@@ -43,7 +43,7 @@ def _random_rows(context: Context, n: int) -> Ints:
 
 def _designed(context: Context, n: int) -> Picks:
     answered = context.rng.permutation(context.labelled)
-    weighting, least = context.labels.task.weighting(), ROWS_PER_PICK * n
+    weighting, least = weighting_for(context.labels), ROWS_PER_PICK * n
     wide = (
         weighting.worth_scoring(context, least) if context.has_model else context.sample(least + RANDOM_ROWS)
     )

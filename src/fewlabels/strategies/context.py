@@ -4,15 +4,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from math import ceil
-from typing import TYPE_CHECKING, Any, TypeAlias, cast
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 
 from fewlabels.learning import Labels, Learner, Model
+from fewlabels.learning.ensemble import Ensemble
 from fewlabels.pool import Bools, Floats, Ints, Matrix, Pool, Rows
-
-if TYPE_CHECKING:
-    from fewlabels.learning.ensemble import Ensemble
 
 SCREENED = 1_500  # the fewest uncertain rows that a pass over a large pool keeps
 FRESH = 500  # random rows added to them
@@ -95,7 +93,7 @@ class Context:
     def model(self) -> Model:
         """The model of classes, which is fitted on first use."""
         self.require_classes()
-        return self.given_model or self.learner.fit(self.labels)
+        return self.given_model or self.learner.classifier(self.labels)
 
     def require_classes(self, name: str = "") -> None:
         """Raises an InputError that names the strategy, unless the answers are classes."""
@@ -122,8 +120,9 @@ class Context:
 
         They are random rows while there is no model, and where the answers are numbers.
         """
-        if self.has_model and self.n_open > size:
-            return self.labels.task.weighting().shortlist(self, size)
+        if self.has_model and self.labels.task.has_classes and self.n_open > size:
+            self.note(f"chose among {size:,} least certain rows of the {self.n_open:,} left")
+            return self.rng.permutation(self.least_certain(size).positions)
         return self.random_shortlist(size)
 
     def random_shortlist(self, size: int) -> Ints:
@@ -135,7 +134,7 @@ class Context:
 
     def least_certain(self, size: int) -> Picks:
         """The open rows with the smallest gap between their two likeliest answers."""
-        return self.highest(partial(_closeness, self.labels.class_task.margins), size)
+        return self.highest(partial(_closeness, self.labels.head.margins), size)
 
     def highest(self, score: Callable[[Floats], Floats], size: int) -> Picks:
         """The open rows whose probabilities score highest, at the cost of one pass over the pool."""
@@ -155,7 +154,7 @@ class Context:
             return self.candidates
         if self.model.screened:
             self.note(f"a linear pass over all {len(self.pool):,} rows chose which to score in full")
-            screen = cast("Ensemble", self.model).screen(self.pool, self.labels, self.rng)
+            screen = cast(Ensemble, self.model).screen(self.pool, self.labels, self.rng)
             uncertain = self._highest_open(screen, size, linear=True)
         else:
             uncertain = self.least_certain(size)

@@ -33,7 +33,7 @@ def least_confident(context: Context, n: int) -> Picks:
 
 
 def _entropy(labels: Labels, probabilities: Floats) -> Floats:
-    return entr(np.maximum(np.hstack(labels.class_task.split(probabilities)), 0)).sum(axis=1)
+    return entr(np.maximum(np.hstack(labels.head.split(probabilities)), 0)).sum(axis=1)
 
 
 def _chance_of_error(labels: Labels, probabilities: Floats) -> Floats:

@@ -1,13 +1,14 @@
-"""How strategies weigh rows by what the model does not know of them. Each task names its own way."""
+"""How strategies weigh rows by what the model does not know of them. Classes and numbers differ in that."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Protocol, cast
 
 import numpy as np
 
 from fewlabels.learning import Labels
 from fewlabels.learning.gaussian_process import Covariance
+from fewlabels.learning.regression import RegressionEnsemble
 from fewlabels.pool import Floats, Ints
 from fewlabels.strategies.context import Context
 
@@ -39,9 +40,6 @@ class Weighting(Protocol):
     def design(self, context: Context, positions: Ints, n: int) -> Design:
         """The design for a batch of n among these rows."""
 
-    def shortlist(self, context: Context, size: int) -> Ints:
-        """Exactly `size` open rows, shuffled, with a note that says which."""
-
     def certainty(self, context: Context, positions: Ints, svm_scores: Callable[[], Floats]) -> Floats:
         """DED's |f| of these rows. `svm_scores` fits the paper's own classifier."""
 
@@ -58,17 +56,13 @@ class ByMargin:
         power = SHARPEST if context.given_model else min(len(context.labels) / LABELS_PER_POWER, SHARPEST)
         if context.learner.hinted and not context.given_model:
             power = SHARPEST_WITH_HINTS
-        weights = np.clip(1 - context.labels.class_task.margins(scores), 1e-3, 1) ** power
+        weights = np.clip(1 - context.labels.head.margins(scores), 1e-3, 1) ** power
         return Design(weights, Covariance(context.learner.views), likely_examples(context.labels, scores, n))
-
-    def shortlist(self, context: Context, size: int) -> Ints:
-        context.note(f"chose among {size:,} least certain rows of the {context.n_open:,} left")
-        return context.rng.permutation(context.least_certain(size).positions)
 
     def certainty(self, context: Context, positions: Ints, svm_scores: Callable[[], Floats]) -> Floats:
         if context.prefers_model:
             return users_distances(context, positions)
-        return context.labels.class_task.boundary_distances(svm_scores())
+        return context.labels.head.boundary_distances(svm_scores())
 
 
 class BySpread:
@@ -80,22 +74,23 @@ class BySpread:
     def design(self, context: Context, positions: Ints, n: int) -> Design:
         if context.has_users_model:  # its intervals all have one width
             return Design(np.ones(len(positions)), Covariance(context.learner.views))
-        model = context.learner.fit(context.labels)
+        model = cast(RegressionEnsemble, context.learner.fit(context.labels))
         return Design(context.map_rows(model.uncertainty, positions), model.covariance)
-
-    def shortlist(self, context: Context, size: int) -> Ints:
-        return context.random_shortlist(size)
 
     def certainty(self, context: Context, positions: Ints, svm_scores: Callable[[], Floats]) -> Floats:
         weights = self.design(context, positions, 0).weights
         return np.median(weights) / weights
 
 
+def weighting_for(labels: Labels) -> Weighting:
+    return ByMargin() if labels.task.has_classes else BySpread()
+
+
 def users_distances(context: Context, rows: Ints) -> Floats:
     """|f| as half the log-odds, which for a model with only a decision function is that function again."""
     p = np.clip(context.probabilities(rows).astype(np.float64), 1e-12, 1 - 1e-12)
-    task = context.labels.class_task
-    return task.boundary_distances(task.svm_scores(p))
+    head = context.labels.head
+    return head.boundary_distances(head.svm_scores(p))
 
 
 def likely_examples(labels: Labels, scores: Floats, n: int) -> Ints:

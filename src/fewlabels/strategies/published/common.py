@@ -46,7 +46,9 @@ def training_labels(context: Context, labels: Labels) -> Labels:
         examples = np.concatenate([varied.argmax(axis=0), varied.argmin(axis=0)])
         kept = np.union1d(context.rng.choice(kept, MAX_LABELS, replace=False), examples)
         context.note(f"the strategy looked at a sample of {len(kept):,} of the {len(labels):,} labelled rows")
-    return replace(labels, positions=labels.positions[kept], targets=varied[kept], priors=(), names=())
+    return replace(
+        labels, positions=labels.positions[kept], targets=varied[kept], priors=(), names=(), trusted=None
+    )
 
 
 def note_own_model(context: Context, model: str) -> None:

@@ -32,6 +32,7 @@ from fewlabels.strategies.published.common import (
     training_labels,
 )
 from fewlabels.strategies.published.ded_solvers import alternating_design, spectral_design
+from fewlabels.strategies.weighting import weighting_for
 
 MAX_BATCH = 100
 SMALLEST_MEDIAN = 1e-6
@@ -140,7 +141,7 @@ class DED(TED):
 
     def _weights(self, context: Context, kernel: KernelMatrix, labels: Labels, rows: Ints) -> Floats:
         own_scores = partial(least_squares_scores, kernel, labels.targets, self.svm_ridge or self.ridge)
-        distances = labels.task.weighting().certainty(context, rows, own_scores)
+        distances = weighting_for(labels).certainty(context, rows, own_scores)
         if isinstance(self.epsilon, str):
             return 1 / (distances + max(float(np.median(distances)), SMALLEST_MEDIAN))
         return 1 / (distances + self.epsilon)

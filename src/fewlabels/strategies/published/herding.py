@@ -79,7 +79,7 @@ class UncertaintyHerding:
         return MaxHerding(self.radius or 1.0)(context, n)
 
     def _chunk(self, context: Context, rows: Ints, n: int) -> Picks:
-        uncertainty = 1 - context.labels.class_task.margins(context.probabilities(rows))
+        uncertainty = 1 - context.labels.head.margins(context.probabilities(rows))
         return herd(context, rows, uncertainty, self.radius or _closest_labelled_pair(context), n)
 
 

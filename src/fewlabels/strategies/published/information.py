@@ -72,9 +72,9 @@ class Fisher:
         if context.prefers_model:
             return context.probabilities(positions)
         model = Logistic.of(context.features(positions), self.ridge)
-        problems = labels.class_task.split(labels.targets.astype(np.float64))
+        problems = labels.head.split(labels.targets.astype(np.float64))
         fitted = (model[: len(labels)].fit(problem.T) for problem in problems)
-        return labels.class_task.join([np.exp(model.log_probabilities(weights)).T for weights in fitted])
+        return labels.head.join([np.exp(model.log_probabilities(weights)).T for weights in fitted])
 
 
 def _greedy(information: Floats, weights: Floats, covered: Floats, n: int) -> tuple[Ints, Floats]:

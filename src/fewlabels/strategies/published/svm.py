@@ -74,7 +74,7 @@ class SVMDiversity:
                 distances = users_distances(context, rows)
             else:
                 scores = hinge_scores(kernel.centred(), labels.targets, self.c)
-                distances = labels.class_task.boundary_distances(scores)
+                distances = labels.head.boundary_distances(scores)
             own_costs, likeness = (1 - self.diversity) * distances, np.zeros(len(rows))
             chosen, costs = np.empty(size, dtype=np.intp), np.empty(size)
             for step in range(size):
@@ -127,7 +127,7 @@ class SVMBatch:
         def choose_among(context: Context, rows: Ints, size: int) -> Picks:
             kernel = self._kernel_of(context, np.concatenate([labels.positions, rows]))
             scores = hinge_scores(StoredKernel(kernel), labels.targets, self.c)
-            distances = labels.class_task.boundary_distances(scores)
+            distances = labels.head.boundary_distances(scores)
             q = relaxed_batch(distances, kernel[len(labels) :, len(labels) :], self.diversity, size)
             chosen = np.lexsort((distances, -q))[:size]
             return Picks(rows[chosen], q[chosen])

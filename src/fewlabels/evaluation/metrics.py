@@ -1,14 +1,14 @@
 """Scores of a model against the true answers. For each of them, higher is better."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-if TYPE_CHECKING:
-    from fewlabels.pool import Bools, Floats
+from fewlabels.answers import Task
+from fewlabels.learning import Labels, Learner
+from fewlabels.pool import Bools, Floats, Rows
+
+DOMINANT_SHARE = 0.85
 
 
 def accuracy(truth: Bools, probabilities: Floats, answers: Bools) -> float:
@@ -50,3 +50,24 @@ CLASS_METRICS: dict[str, Callable[[Bools, Floats, Bools], float]] = {
     "auc": auc,
 }
 NUMBER_METRICS: dict[str, Callable[[Floats, Floats], float]] = {"r2": r2}
+
+
+def metrics_for(task: Task) -> list[str]:
+    return list(CLASS_METRICS if task.has_classes else NUMBER_METRICS)
+
+
+def default_metric(task: Task, truth: np.ndarray) -> str:
+    """For one class, accuracy, unless a model could score well on it without learning anything."""
+    if not task.has_classes:
+        return "r2"
+    if task.multi_label:
+        return "micro-f1"
+    return "macro-f1" if truth.mean(axis=0).max() > DOMINANT_SHARE else "accuracy"
+
+
+def score(metric: str, learner: Learner, labels: Labels, rows: Rows, truth: np.ndarray) -> float:
+    """How well a model of these labels predicts the rows."""
+    if metric in NUMBER_METRICS:
+        return NUMBER_METRICS[metric](truth[:, 0], learner.regressor(labels).intervals(rows).values)
+    probabilities = learner.classifier(labels).probabilities(rows)
+    return CLASS_METRICS[metric](truth, probabilities, labels.class_task.chosen(probabilities))

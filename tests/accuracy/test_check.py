@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from fewlabels.evaluation.audit import ClassAudit, NumberAudit
+from fewlabels.evaluation.check import ClassCheck, NumberCheck
 from fewlabels.learning import Intervals, Predictions
 
 ROWS = np.arange(3000)
@@ -29,7 +29,7 @@ def measure(audit, given):
 def measured(right, n=100, answered=100, draws=400):
     """Estimates, lows and highs."""
     rng = np.random.default_rng(2)
-    audits = (ClassAudit.draw(PREDICTIONS, ROWS, n, rng) for _ in range(draws))
+    audits = (ClassCheck.draw(PREDICTIONS, ROWS, n, rng) for _ in range(draws))
     results = [measure(audit, answers(audit.positions[:answered], right)) for audit in audits]
     return np.array([(result.estimate, result.low, result.high) for result in results]).T
 
@@ -51,7 +51,7 @@ def test_the_check_is_unbiased_and_holds_the_truth_whatever_the_confidence(
 
 def test_every_row_has_the_same_chance_so_plain_counts_are_unbiased():
     rng, doubtful = np.random.default_rng(0), CONFIDENCE < 0.8
-    counted = [doubtful[ClassAudit.draw(PREDICTIONS, ROWS, 100, rng).positions].mean() for _ in range(100)]
+    counted = [doubtful[ClassCheck.draw(PREDICTIONS, ROWS, 100, rng).positions].mean() for _ in range(100)]
     assert np.mean(counted) == pytest.approx(doubtful.mean(), abs=0.005)
 
 
@@ -64,7 +64,7 @@ def test_a_good_confidence_saves_a_sixth_of_the_labels():
 
 def test_with_one_stratum_it_is_close_to_jeffreys_interval():
     rows = np.arange(200_000)
-    audit = ClassAudit.draw(
+    audit = ClassCheck.draw(
         Predictions(rows * 0, np.full(len(rows), 0.8)), rows, 11, np.random.default_rng(0)
     )
     result = measure(audit, {position: [int(i < 3)] for i, position in enumerate(audit.positions)})
@@ -76,14 +76,14 @@ def test_with_one_stratum_it_is_close_to_jeffreys_interval():
 def test_any_size_gives_distinct_open_rows_and_all_of_them_the_exact_figure(n_open):
     right, open_rows, rng = outcomes(CONFIDENCE), ROWS[::3][:n_open], np.random.default_rng(0)
     for n in (1, (n_open + 1) // 2, max(n_open - 1, 1), n_open):
-        audit = ClassAudit.draw(PREDICTIONS, open_rows, n, rng)
+        audit = ClassCheck.draw(PREDICTIONS, open_rows, n, rng)
         assert len(set(audit.positions) & set(open_rows.tolist())) == len(audit.positions) == n
     result = measure(audit, answers(audit.positions, right))
     assert [result.low, result.estimate, result.high] == pytest.approx([right[open_rows].mean()] * 3)
 
 
 def test_too_few_answers_give_no_figure_and_a_stratum_left_out_may_be_anything():
-    audit, right = ClassAudit.draw(PREDICTIONS, ROWS, 100, np.random.default_rng(0)), outcomes(1.0)
+    audit, right = ClassCheck.draw(PREDICTIONS, ROWS, 100, np.random.default_rng(0)), outcomes(1.0)
     assert measure(audit, answers(audit.positions[:9], right)) is None
     surest = max(audit.strata)
     others = [position for position, at in zip(audit.positions, audit.strata, strict=True) if at != surest]
@@ -93,8 +93,8 @@ def test_too_few_answers_give_no_figure_and_a_stratum_left_out_may_be_anything()
 
 def test_a_multi_label_check_survives_json_and_counts_whole_answers():
     predictions = Predictions(np.tile([True, False, True], (20, 1)), np.linspace(0, 1, 20))
-    audit = ClassAudit.draw(predictions, np.arange(20), 20, np.random.default_rng(0))
-    stored = ClassAudit.from_dict(json.loads(json.dumps(audit.to_dict())))
+    audit = ClassCheck.draw(predictions, np.arange(20), 20, np.random.default_rng(0))
+    stored = ClassCheck.from_dict(json.loads(json.dumps(audit.to_dict())))
     assert stored == audit
     given = [[2, 0], [0], [], [0, 1, 2]] * 5
     assert measure(stored, dict(enumerate(given))).estimate == pytest.approx(0.25)
@@ -106,7 +106,7 @@ def test_a_check_of_numbers_holds_the_true_error_and_r2(errors):
     guesses = rng.lognormal(size=len(ROWS))
     truth = guesses + errors.rvs(len(ROWS), random_state=rng)
     true = {"error": np.abs(truth - guesses).mean(), "r2": 1 - np.mean((truth - guesses) ** 2) / truth.var()}
-    audits = [NumberAudit.draw(Intervals(guesses, guesses, guesses), ROWS, 80, rng) for _ in range(100)]
+    audits = [NumberCheck.draw(Intervals(guesses, guesses, guesses), ROWS, 80, rng) for _ in range(100)]
     results = [audit.figures({at: (truth[at],) for at in audit.positions}, ()) for audit in audits]
     for name, value in true.items():
         assert np.mean([each[name].low <= value <= each[name].high for each in results]) >= 0.88

@@ -10,7 +10,8 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import betaincinv, expit, logit
 
-from fewlabels.evaluation import Estimate
+from fewlabels.answers import Task
+from fewlabels.evaluation.results import Estimate
 from fewlabels.learning import Intervals, Predictions
 from fewlabels.pool import Floats, Ints
 
@@ -42,7 +43,7 @@ class Sample:
 
 
 @dataclass(frozen=True)
-class ClassAudit(Sample):
+class ClassCheck(Sample):
     """Stratified by confidence, in proportion, so that the sample has its fair share of doubtful rows."""
 
     predicted: list[list[int]]
@@ -65,11 +66,9 @@ class ClassAudit(Sample):
         positions = np.empty(n, dtype=np.intp)
         for stratum, members in enumerate(np.split(ranked, ends[:-1])):
             positions[strata == stratum] = rng.choice(members, np.sum(strata == stratum), replace=False)
-        classes = predictions.classes[positions]
-        predicted = [np.flatnonzero(row) for row in classes] if classes.ndim == 2 else classes[:, None]
         return cls(
             positions.tolist(),
-            [row.tolist() for row in predicted],
+            [predictions.columns_of(row) for row in positions.tolist()],
             strata.tolist(),
             np.diff(ends, prepend=0).tolist(),
             [float(some.mean()) for some in np.split(risks, ends[:-1])],
@@ -99,7 +98,7 @@ class ClassAudit(Sample):
 
 
 @dataclass(frozen=True)
-class NumberAudit(Sample):
+class NumberCheck(Sample):
     """A simple random sample."""
 
     predicted: list[float]
@@ -126,6 +125,10 @@ class NumberAudit(Sample):
             ratio, least, most = _ratio(errors**2, unbiased * (truth - truth.mean()) ** 2, self.size)
             figures["r2"] = _checked(1 - ratio, 1 - most, 1 - least)
         return figures
+
+
+def check_for(task: Task) -> type[ClassCheck | NumberCheck]:
+    return ClassCheck if task.has_classes else NumberCheck
 
 
 def _checked(estimate: float, low: float, high: float) -> Estimate:
