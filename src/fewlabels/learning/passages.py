@@ -78,6 +78,12 @@ class PassageScorer:
     def __call__(self, features: Matrix) -> Floats:
         return features @ self.weights + self.offsets
 
+    def explain(self, features: Matrix) -> tuple[int, Floats]:
+        """The class that one row's passages speak for most, and each one's chance of showing it."""
+        scores = self(features).astype(np.float64)
+        best = int(logsumexp(scores, axis=0).argmax())
+        return int(self.columns[best]), expit(scores[:, best])
+
 
 @operation("passage_chances")
 class PassageChances:
