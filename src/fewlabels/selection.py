@@ -9,11 +9,13 @@ from fewlabels.answers.classes import Class, ClassList
 from fewlabels.batch import Batch
 from fewlabels.data import DataOptions, Dataset, load_dataset, positions_of, read_labels
 from fewlabels.features import Featurizer, make_pool
+from fewlabels.features.passages import PassageWords
 from fewlabels.hints.prior import hint_priors
 from fewlabels.hints.reading import start_classes, with_hints
 from fewlabels.learning import Labels, Learner
-from fewlabels.learning.priors import name_priors
-from fewlabels.pool import Pool
+from fewlabels.learning.passages import PassageClues
+from fewlabels.learning.priors import Prior, name_priors
+from fewlabels.pool import Floats, Pool
 from fewlabels.strategies import Strategy, choose, resolve
 
 
@@ -98,6 +100,15 @@ def select(
     return replace(batch, ids=dataset.ids[batch.ids].tolist(), notes=notes + batch.notes)
 
 
+def text_priors(featurizer: Featurizer, names: Floats | None, clues: PassageClues) -> tuple[Prior, ...]:
+    """What is known of the classes in words: their embedded `names`, and any clues to the passages."""
+    if not clues.descriptions and not clues.marks:
+        return name_priors(names)
+    # Of a document only the start is embedded, which says little of whether a described passage is in it.
+    is_document = isinstance(featurizer.passages, PassageWords) and bool(clues.descriptions)
+    return (clues,) if is_document else (*name_priors(names), clues)
+
+
 def encoded(
     dataset: Dataset, answers: Mapping[int, Answer], classes: ClassList, encoder: str | None, seed: int
 ) -> tuple[Pool, Labels, list[str]]:
@@ -106,7 +117,13 @@ def encoded(
     sources = dataset.hint_cells.values() if len(answers) < len(dataset) else ()
     notes = [note for cells in sources for note in start_classes(cells["hint"], classes)]
     in_order = sorted(classes, key=Class.place)
-    priors = name_priors(featurizer.embed_classes([each.text for each in in_order]) if in_order else None)
+    embedded_names = featurizer.embed_classes([each.text for each in in_order]) if in_order else None
+    described = {at: each.description for at, each in enumerate(in_order) if each.description}
+    passages = featurizer.passages
+    clues = PassageClues(
+        {at: passages.features([text]) for at, text in described.items()} if passages else {}
+    )
+    priors = text_priors(featurizer, embedded_names, clues)
     pool = with_hints(make_pool(dataset, featurizer), dataset.hint_cells, classes, in_order)
     names = {each.number: each.name for each in in_order}
     labels = Labels.from_answers(answers, classes.task, names, (*priors, *hint_priors(pool)))

@@ -34,7 +34,7 @@ def seen(monkeypatch):
 def test_like_meanings_lie_together_and_near_their_class_names(minilm):
     texts = ["I lost my card", "", "my bank card has gone missing", "what a lovely sunset", "long " * 900]
     parts = embedded(texts)
-    assert set(parts) == set(SENTENCE_PARTS)
+    assert set(parts) == {"embedding", "wording", "tone", "attitude"}
     assert not parts.pop("attitude")[1].any()
     for vectors in parts.values():
         np.testing.assert_allclose(np.linalg.norm(vectors, axis=1), [1, 0, 1, 1, 1], atol=1e-6)
@@ -59,13 +59,8 @@ def test_a_sentence_counts_wherever_it_stands_in_a_long_text(minilm):
         "My credit card went missing yesterday, and I cannot find it anywhere.",
         "What a lovely sunset there was over the mountains and the lake today.",
     ]
-    for part, before, after in [
-        ("opening", "", FILLER),
-        ("embedding", FILLER, FILLER),
-        ("ending", FILLER, ""),
-    ]:
-        lost, missing, sunset = embedded([f"{before}{each} {after}" for each in sentences])[part]
-        assert np.linalg.norm(lost - missing) < 0.8 * np.linalg.norm(lost - sunset)
+    lost, missing, sunset = embedded([f"{FILLER}{each} {FILLER}" for each in sentences])["embedding"]
+    assert np.linalg.norm(lost - missing) < 0.8 * np.linalg.norm(lost - sunset)
 
 
 def test_the_ends_of_a_text_reach_past_a_greeting():

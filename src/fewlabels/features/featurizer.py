@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from fewlabels.data.columns.profile import sample_positions
 from fewlabels.data.dataset import Dataset, arranged
@@ -19,6 +20,7 @@ from fewlabels.data.options import FEATURE_ROLES
 from fewlabels.errors import InputError, option
 from fewlabels.features import embedding, sentences
 from fewlabels.features.base import Encoder
+from fewlabels.features.passages import PassageEncoder, PassageVectors, PassageWords, passage_encoders
 from fewlabels.features.pictures import PictureEncoder
 from fewlabels.features.progress import embedding_bar
 from fewlabels.features.table import TableEncoder
@@ -27,7 +29,15 @@ from fewlabels.features.words import WordEncoder
 from fewlabels.pool import Bools, Floats, Matrix, Part, Pool, Source
 
 KINDS: dict[str, type[Encoder]] = {
-    each.kind: each for each in (TableEncoder, sentences.SentenceEncoder, WordEncoder, PictureEncoder)
+    each.kind: each
+    for each in (
+        TableEncoder,
+        sentences.SentenceEncoder,
+        WordEncoder,
+        PassageWords,
+        PassageVectors,
+        PictureEncoder,
+    )
 }
 _SAMPLE_ROWS = 20_000
 # Slow encoders take rows in chunks: large enough to fill the cores, and small enough to show progress.
@@ -75,7 +85,7 @@ class Featurizer:
         if text_columns := [column.name for column in columns if column.role == "text"]:
             texts = joined(table[text_columns].iloc[positions])
             name, notes = sentences.resolve(name, texts)
-            encoders += sentences.sentence_encoders(name, text_columns, texts)
+            encoders += _text_encoders(name, text_columns, texts)
             encoders.append(WordEncoder.fit(text_columns, texts))
         if pictures := [column.name for column in columns if column.role == "picture"]:
             encoders.append(PictureEncoder({each: str(dataset.folders[each]) for each in pictures}))
@@ -104,6 +114,10 @@ class Featurizer:
     @property
     def pictures(self) -> PictureEncoder | None:
         return next((encoder for encoder in self.encoders if isinstance(encoder, PictureEncoder)), None)
+
+    @property
+    def passages(self) -> PassageEncoder | None:
+        return next((encoder for encoder in self.encoders if isinstance(encoder, PassageEncoder)), None)
 
     @property
     def reads_files(self) -> bool:
@@ -156,8 +170,10 @@ class Featurizer:
         """The same with other sentence models, chosen by `name` for a sample of the rows."""
         texts = joined(self._own_columns(sample)[self.text_columns])
         name, notes = sentences.resolve(name, texts)
-        kept = [each for each in self.encoders if not isinstance(each, sentences.SentenceEncoder)]
-        encoders = [*kept, *sentences.sentence_encoders(name, self.text_columns, texts)]
+        kept = [
+            each for each in self.encoders if not isinstance(each, sentences.SentenceEncoder | PassageEncoder)
+        ]
+        encoders = [*kept, *_text_encoders(name, self.text_columns, texts)]
         return replace(self, name=name, encoders=encoders, notes=notes)
 
     def transform(
@@ -255,7 +271,19 @@ def make_pool(dataset: Dataset, encoder: Featurizer, form: dict[str, Any] | None
         table = encoder.table_of(dataset)
         with embedding_bar(len(table), hidden=encoder.cost * len(table) < _SECONDS_WORTH_A_BAR) as advance:
             parts.update(encoder.transform(table, progress=advance))
-    return Pool(parts, partial(_given, dataset, form), checked=not encoder.vectors_width)
+    return Pool(
+        parts,
+        partial(_given, dataset, form),
+        checked=not encoder.vectors_width,
+        term_vectors=encoder.passages.term_vectors if encoder.passages else None,
+    )
+
+
+def _text_encoders(name: str, columns: list[str], texts: pa.Array) -> list[Encoder]:
+    """Those that depend on the choice of models."""
+    whole = sentences.sentence_encoders(name, columns, texts)
+    is_quick = name == sentences.MINILM  # which is chosen for reading no more than the start
+    return [*whole, *passage_encoders(columns, texts, [] if is_quick else whole)]
 
 
 def _is_filled(cells: pd.Series) -> Bools:

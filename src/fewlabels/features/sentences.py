@@ -34,7 +34,8 @@ _MODELS: dict[str, dict[str, list[Part]]] = {
 }
 PASSAGE_BYTES = 500  # about 110 tokens, and never more than a model's 512
 MULTILINGUAL_FROM = 0.05  # the share of texts in other languages
-_LONG_SHARE = 0.1  # of texts longer than a passage, from which their ends become parts
+DOCUMENT_BYTES, DOCUMENT_PASSAGES = 10_000, 2
+"""Where the mean text is longer, only its first passages are embedded. Words speak for the rest."""
 _ENDS: dict[Part, Callable[[str], str]] = {"opening": opening, "ending": ending}
 _WIDTH = 384
 _SECONDS_PER_BYTE = 2e-6  # for each layer of a built-in model
@@ -57,7 +58,9 @@ class SentenceEncoder(Encoder):
     """With None a text is passed whole, and the model reads as much of it as it can."""
     with_attitude: bool = False
     with_ends: bool = False
-    """Whether a text's first and last sentences are also embedded alone. A long text's mean drowns them."""
+    """Whether a text's first and last sentences are also embedded alone, as 0.2.0 had it for long texts."""
+    most_passages: int | None = None
+    """How many of a text's passages are read, if not all."""
 
     @property
     def columns(self) -> list[str]:
@@ -97,10 +100,7 @@ class SentenceEncoder(Encoder):
 
     def _embed(self, texts: Sequence[str]) -> list[Floats]:
         """The texts in each layer."""
-        split = [
-            passages(text, self.passage_bytes) if self.passage_bytes else [text] * bool(text)
-            for text in texts
-        ]
+        split = [self._passages(text) for text in texts]
         result: list[Floats] = [np.zeros((len(texts), self.width), np.float32) for _ in self.layers]
         if pieces := [piece for each in split for piece in each]:
             vectors = embedding.embed([self.prefix + piece for piece in pieces], self.model)
@@ -110,6 +110,12 @@ class SentenceEncoder(Encoder):
             for means, layer in zip(result, np.hsplit(vectors, len(result)), strict=True):
                 means[filled] = unit_length(np.add.reduceat(unit_length(layer) * lengths[:, None], firsts))
         return result
+
+    def _passages(self, text: str) -> list[str]:
+        if not self.passage_bytes:
+            return [text] * bool(text)
+        head = text[: self.most_passages and self.most_passages * self.passage_bytes]
+        return passages(head, self.passage_bytes)[: self.most_passages]
 
 
 def resolve(name: str, texts: pa.Array) -> tuple[str, list[str]]:
@@ -133,6 +139,10 @@ def sentence_encoders(name: str, columns: list[str], texts: pa.Array) -> list[Se
         return [SentenceEncoder(columns, name, ["embedding"], _WIDTH, _cost(12, np.minimum(sizes, 1200)))]
     encoders = []
     models: dict[str, list[Part]] = _MODELS.get(name, {name: ["embedding"]})
+    are_documents = bool(sizes.mean() > DOCUMENT_BYTES)
+    if are_documents:
+        sizes = np.minimum(sizes, DOCUMENT_PASSAGES * PASSAGE_BYTES)
+        models = {model: layers for model, layers in models.items() if "embedding" in layers}
     for model, layers in models.items():
         if built_in := BUILT_IN.get(model):
             width, depth, source = _WIDTH, max(built_in.layers), built_in.checkpoint.repository
@@ -148,8 +158,8 @@ def sentence_encoders(name: str, columns: list[str], texts: pa.Array) -> list[Se
                 _cost(depth, sizes),
                 prefix_for(source),
                 PASSAGE_BYTES,
-                with_attitude=model == list(models)[-1],
-                with_ends="embedding" in layers and bool(np.mean(sizes > PASSAGE_BYTES) >= _LONG_SHARE),
+                with_attitude=model == list(models)[-1] and not are_documents,
+                most_passages=DOCUMENT_PASSAGES if are_documents else None,
             )
         )
     return encoders

@@ -21,6 +21,7 @@ from fewlabels.data.files.names import listed
 from fewlabels.data.files.pictures import is_file
 from fewlabels.errors import InputWarning
 from fewlabels.features import Featurizer
+from fewlabels.features.passages import PassageWords
 from fewlabels.features.progress import embedding_bar
 from fewlabels.learning.views import FittedViews, Views
 from fewlabels.pool import Bools, Floats, Ints, Matrix, Part, Pool, Source, Stacked
@@ -71,6 +72,7 @@ class Features:
         self._whole: EncodedRows | None = None
         self._early: EncodedRows | None = None
         self._views: tuple[EncodedRows, FittedViews] | None = None
+        self._marks: dict[str, Matrix] = {}
         self._in_background = False
 
     def whole(self) -> EncodedRows:
@@ -82,7 +84,12 @@ class Features:
             parts = self._own_vectors | {
                 part: _stacked([segment.current(part) for segment in self._segments]) for part in self._keys
             }
-            pool = Pool(parts, self._read_given if self._given_form else None, checked=True)
+            pool = Pool(
+                parts,
+                self._read_given if self._given_form else None,
+                checked=True,
+                term_vectors=self._term_vectors,
+            )
             self._whole = EncodedRows(pool, key=key)
             for segment, checksums in zip(self._segments, changes, strict=True):
                 self._reopen_replaced(segment, checksums)
@@ -151,8 +158,7 @@ class Features:
 
     def of_text(self, text: str) -> dict[Part, Matrix]:
         """The features of a row that holds only this text, in the parts that come from text. Cached too."""
-        columns = self.encoder.text_columns
-        row = pd.DataFrame(dict.fromkeys(columns, "") | dict.fromkeys(columns[:1], text), index=[0])
+        columns, row = self.encoder.text_columns, self._row_of(text)
         return {
             part: self.cache.get(
                 Entry(f"text-{digest(text)}-{part}", self._keys[part]),
@@ -161,7 +167,22 @@ class Features:
             for encoder in self.encoder.encoders
             if encoder.columns == columns
             for part in encoder.parts
+            if part != "passages"
         }
+
+    def of_passage(self, text: str) -> Matrix:
+        """The features of one passage, such as a class's description."""
+        passages = self.encoder.passages
+        assert passages
+        entry = Entry(f"passage-{digest(text)}", self._keys["passages"])
+        return self.cache.get(entry, lambda: passages.features([text]))
+
+    def of_mark(self, text: str) -> Matrix:
+        """The part "passages" of a row that holds only these words. It is kept in memory only."""
+        assert self.encoder.passages
+        if text not in self._marks:
+            self._marks[text] = self.encoder.passages.transform(self._row_of(text))["passages"]
+        return self._marks[text]
 
     def unreadable(self) -> Bools:
         """For each row, whether it names a picture or a document that could not be read."""
@@ -191,6 +212,16 @@ class Features:
     @cached_property
     def _own_vectors(self) -> dict[Part, Source]:
         return {"vectors": _stacked(read_vectors(self._blobs, self._vectors))} if self._vectors else {}
+
+    def _row_of(self, text: str) -> pd.DataFrame:
+        columns = self.encoder.text_columns
+        return pd.DataFrame(dict.fromkeys(columns, "") | dict.fromkeys(columns[:1], text), index=[0])
+
+    def _term_vectors(self) -> Floats | None:
+        passages = self.encoder.passages
+        if not isinstance(passages, PassageWords) or not passages.embedder:
+            return None
+        return self.cache.get(Entry("term-vectors", self._keys["passages"]), passages.term_vectors)
 
     def _read_given(self, positions: Ints) -> Any:
         """Rows as the user gave them, for a pipeline."""
@@ -275,7 +306,12 @@ class Features:
             parts |= {part: Stacked([piece[part] for _, piece in pieces])[order] for part in slow}
             own = {part: vectors[positions] for part, vectors in self._own_vectors.items()}
             parts = own | {part: parts[part] for part in self._keys}
-            pool = Pool(parts, lambda at: self._read_given(positions[at]), checked=True)
+            pool = Pool(
+                parts,
+                lambda at: self._read_given(positions[at]),
+                checked=True,
+                term_vectors=self._term_vectors,
+            )
             self._early = EncodedRows(pool, positions)
         return self._early
 

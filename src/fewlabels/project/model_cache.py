@@ -6,24 +6,32 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from fewlabels.answers.classes import Class
 from fewlabels.errors import InputError
 from fewlabels.features import Featurizer
+from fewlabels.goals import Goal, parse_goal
+from fewlabels.goals.find import Find
 from fewlabels.hints.prior import hint_priors
 from fewlabels.learning import Labels, Learner, predict
-from fewlabels.learning.priors import Prior, name_priors
+from fewlabels.learning.passages import PassageClues
+from fewlabels.learning.priors import Prior
 from fewlabels.pool import Ints
 from fewlabels.project.features import EncodedRows, Features
 from fewlabels.project.hints import HintedPool
+from fewlabels.selection import text_priors
 from fewlabels.store import settings
 from fewlabels.store.contents import Contents
 from fewlabels.store.database import Setting, to_json
+from fewlabels.store.evidence import standing_evidence
+from fewlabels.store.goals import GOAL
 from fewlabels.store.ledger import Snapshot
 from fewlabels.store.workspace import Workspace
+
+T = TypeVar("T")
 
 ENCODER_VERSION = Setting[str | None]("encoder_version", None)
 """The stored encoder is long, so other processes learn of a change from this short mark."""
@@ -68,7 +76,7 @@ class ModelCache:
         self._estimator = estimator
         self._features: tuple[str, Features] | None = None
         self._learner: Learner | None = None
-        self._class_names: tuple[object, tuple[Prior, ...]] | None = None
+        self._last_priors: tuple[object, tuple[Prior, ...]] | None = None
         self._hinted = HintedPool(workspace)
         self._learner_lock = threading.RLock()
 
@@ -110,7 +118,7 @@ class ModelCache:
                 self._learner = Learner(
                     pool, self._estimator, self.workspace.seed, fit_views=partial(features.views, ready)
                 )
-            priors = (*self._name_priors(features, snapshot.classes), *hint_priors(pool))
+            priors = (*self._priors(features, snapshot, ready.positions), *hint_priors(pool))
             yield TrainingSet(
                 self._learner,
                 labels_of(snapshot, ready.positions, priors),
@@ -134,18 +142,45 @@ class ModelCache:
                 self._features = version, Features(workspace, contents, encoder, vectors, given)
             return self._features
 
-    def _name_priors(self, features: Features, classes: list[Class]) -> tuple[Prior, ...]:
-        """The same objects while the names stay the same, so that the learner can keep its model."""
-        texts = [each.text for each in classes]
-        if self._class_names is None or self._class_names[0] != (features, texts):
-            self._class_names = (features, texts), name_priors(features.embed_classes(texts))
-        return self._class_names[1]
+    def _priors(self, features: Features, snapshot: Snapshot, embedded: Ints | None) -> tuple[Prior, ...]:
+        """The same objects while what they rest on stays the same, so that the learner can keep its model."""
+        names, descriptions, marks = [each.text for each in snapshot.classes], {}, {}
+        if features.encoder.passages:
+            with self.workspace.store.reading() as db:
+                descriptions = _descriptions(snapshot, parse_goal(GOAL.get(db)))
+                marks = _among(embedded, standing_evidence(db, snapshot))
+        state = features, names, descriptions, marks
+        if self._last_priors is None or self._last_priors[0] != state:
+            clues = PassageClues(
+                {column: features.of_passage(text) for column, text in descriptions.items()},
+                {position: features.of_mark(text) for position, text in marks.items()},
+            )
+            self._last_priors = state, text_priors(features.encoder, features.embed_classes(names), clues)
+        return self._last_priors[1]
+
+
+def _descriptions(snapshot: Snapshot, goal: Goal) -> dict[int, str]:
+    """By the class's column. What the goal `find` says of its class comes before the class's own words."""
+    texts = {each.number: each.description for each in snapshot.classes}
+    if (
+        isinstance(goal, Find)
+        and goal.description
+        and (sought := snapshot.class_list.find(goal.label, as_text=isinstance(goal.label, str)))
+    ):
+        texts[sought.number] = goal.description
+    return {at: texts[each.number] for at, each in enumerate(snapshot.classes) if texts[each.number]}
+
+
+def _among(embedded: Ints | None, by_position: dict[int, T]) -> dict[int, T]:
+    """By position among the `embedded` rows, where only some are."""
+    if embedded is None:
+        return by_position
+    return {i: by_position[at] for i, at in enumerate(embedded.tolist()) if at in by_position}
 
 
 def labels_of(snapshot: Snapshot, embedded: Ints | None = None, priors: tuple[Prior, ...] = ()) -> Labels:
     """The answers by position in the project or, where only some rows are `embedded`, among those."""
     answers = {at: entry.classes or () for at, entry in snapshot.answers.items()}
-    if embedded is not None:
-        answers = {i: answers[at] for i, at in enumerate(embedded.tolist()) if at in answers}
+    answers = _among(embedded, answers)
     names = {each.number: each.name for each in snapshot.classes}
     return Labels.from_answers(answers, snapshot.class_list.task, names, priors)
