@@ -58,7 +58,7 @@ def command(data: Path, path: Path | None, **choices: Any) -> None:
     """Make a project from DATA, and show how each column was read.
 
     DATA is a CSV, TSV, xlsx, Parquet, JSON Lines, text, RIS, .npy, .npz or svmlight file, or a folder of
-    pictures, of references or of Parquet files. The project is ./DATA.fewlabels unless --project says
+    pictures, documents, references or Parquet files. The project is ./DATA.fewlabels unless --project says
     otherwise. If the embedding is interrupted, the same command goes on with it.
     """
     project = make_project(data, path or default_path(data), **choices)

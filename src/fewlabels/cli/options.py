@@ -119,7 +119,7 @@ column_options = together(
         metavar="COLUMN=ROLE",
         multiple=True,
         callback=_roles,
-        help="Read a column as text, number, date, category or picture.",
+        help="Read a column as text, number, date, category, picture or document.",
     ),
     hint_options,
     features_option,
@@ -146,7 +146,7 @@ data_options = together(
     decimal_option,
     click.option("--date-order", metavar="dmy|mdy", help="The order of ambiguous dates, such as 03/04/2020."),
     click.option("--all-rows", is_flag=True, default=None, help="Keep empty rows, and a last row of totals."),
-    click.option("--picture-folder", type=PATH, help="The folder from which the paths of pictures start."),
+    click.option("--picture-folder", type=PATH, help="Where the paths of pictures or documents start."),
     click.option("--label-separator", help="What joins several classes in the label column, or none."),
 )
 

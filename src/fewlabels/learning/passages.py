@@ -33,16 +33,18 @@ PASSAGE_VIEW = "passages"
 FOLDS, STEPS = 4, 16
 MOST_ROWS, MOST_CLASSES, MOST_SAMPLED = 1_000, 20, 1_000
 
+# These were chosen on the clauses `TUNED_ON` of benchmarks/documents.py.
 # The prior's standard deviations, for a term, a direction of meaning, and a dimension of an embedding.
 TERM_SPREAD, MEANING_SPREAD, EMBEDDING_SPREAD = 15.0, 10.0, 3.0
 OFFSET_SPREAD, FEWEST_USES = 2.0, 2
-DESCRIPTION_SPREAD, DESCRIPTION_DOUBT = 0.8, 0.3
+DESCRIPTION_SPREAD, DESCRIPTION_DOUBT = 1.6, 0.3
 """How far a description alone spreads the passages' scores, and the share by which that may be off."""
 FEEDBACK_PASSAGES, FEEDBACK_ROUNDS, QUERY_WEIGHT, MEANING_WEIGHT = 20, 2, 0.5, 0.7
 SHARPNESS = 3.0
-CHANCES_SHARE, FOCUS_SHARE = 8.0, 1.0
-"""The members' weights in the stack before the answers say more, where each other member has 1."""
-PRIOR_ROWS = 3.0
+GUIDED_SHARE, CHANCES_SHARE, FOCUS_SHARE = 16.0, 3.0, 1.0
+"""The weight in the stack before the answers say more, where each other member has 1. The first is for a
+model that has a description or marks to go by."""
+PRIOR_ROWS = 10.0
 
 # No passage shows that something is absent, so such a class gets what the others leave.
 _ABSENCE = re.compile(
@@ -192,7 +194,12 @@ class PassageLearner:
         view: PassageChances | PassageFocus
         if self._are_terms:
             view = PassageChances(scorer, usual, np.zeros(1) if is_number else _rest(columns, labels))
-            member = Member(PASSAGE_VIEW, PASSAGE_VIEW, _scaled_chances, CHANCES_SHARE)
+            member = Member(
+                PASSAGE_VIEW,
+                PASSAGE_VIEW,
+                _scaled_chances,
+                GUIDED_SHARE if clues.descriptions or marked else CHANCES_SHARE,
+            )
         else:
             spread = np.sqrt(self._sample.features.var(axis=0).sum()) or 1.0
             view = PassageFocus(scorer, Rescale(self._centre, float(1 / spread), to_float32=True))
