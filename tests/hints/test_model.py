@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fewlabels import Project
+from fewlabels import Project, load_model
 from fewlabels.answers import SINGLE_LABEL
 from fewlabels.answers.classes import ClassList
 from fewlabels.hints.prior import HintPrior
@@ -164,3 +164,34 @@ def test_the_few_wrong_hints_of_a_large_pool_are_found():
     project = Project.create(rng.normal(size=(len(truth), 3)) + 4 * truth[:, None], classes=[0, 1])
     project.set_hints(hints)
     assert (hints != truth)[project.ask(20).ids].mean() > 0.7
+
+
+@pytest.mark.parametrize("hinted", [0, 100])
+def test_new_rows_with_no_hint_fare_as_under_a_model_without_hints(tmp_path, hinted):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(900, 20))).add_prefix("x")
+    truth = np.where(table["x0"] + rng.normal(0, 0.4, 900) > 0, "high", "low")
+    table["gpt"] = [*truth[: 300 + hinted], *[None] * (600 - hinted)]
+    project = Project.create(table[:300], hint_column="gpt")
+    plain = Project.create(table[:300], ignore=["gpt"])
+    for each in (project, plain):
+        each.tell(dict(enumerate(truth[:120])))
+    project.model().save(tmp_path / "model")
+    labels = load_model(tmp_path / "model").predict_frame(table[300:])
+    right = labels["label"] == truth[300:]
+    assert right.iloc[:hinted].all()
+    assert (
+        right.iloc[hinted:].mean()
+        > (plain.model().predict(table[300:]) == truth[300:])[hinted:].mean() - 0.04
+    )
+    assert labels["confidence"].iloc[hinted:].mean() == pytest.approx(right.iloc[hinted:].mean(), abs=0.1)
+
+
+def test_intervals_widen_for_new_rows_with_no_hint(blobs):
+    truth = blobs.table["d"].to_numpy() + blobs.rng.normal(size=400)
+    project = Project.create(
+        blobs.table.assign(h=truth + blobs.rng.normal(0, 0.1, 400))[:200], regression=True, hint_column="h"
+    )
+    project.tell(dict(enumerate(truth[:100])))
+    rows = project.predict(blobs.table[200:])
+    assert ((rows["low"] <= truth[200:]) & (truth[200:] <= rows["high"])).mean() > 0.8

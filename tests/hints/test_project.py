@@ -246,3 +246,16 @@ def test_hints_set_after_a_swap_use_the_present_names(blobs):
     project.remove_class("bug")
     project.add_class("bug")
     assert project.status().hints[0].unreadable == 1
+
+
+@pytest.mark.parametrize("edit", [swap, rename, reuse, merge])
+def test_hints_keep_their_class_when_classes_are_edited(blobs, tmp_path, edit):
+    table = pd.DataFrame({"x": blobs.rng.normal(size=400), "gpt": blobs.truth})
+    project = Project.create(table[:300], classes=CLASSES, hint_column="gpt")
+    project.tell(dict(enumerate(blobs.truth[:60])))
+    expected = table["gpt"].replace(edit(project)).tolist()
+    project.model().save(tmp_path / "model")
+    assert fewlabels.load_model(tmp_path / "model").predict(table).tolist() == expected
+    assert project.predict(table)["label"].tolist() == expected
+    project.append(table[300:])
+    assert project.hints()["gpt"].tolist() == project.predict()["label"].tolist() == expected

@@ -14,6 +14,7 @@ from fewlabels.errors import InputError, naming_flags
 COMMANDS = {
     "demo": ("demo:command", "Run the whole loop on sample data."),
     "init": ("init:command", "Make a project from a file."),
+    "themes": ("themes:command", "Group the rows into themes, to find out which classes you need."),
     "hints": ("hints:command", "Add labels that may be wrong, from a file or a language model."),
     "label": ("label:command", "Label in the browser, alone or as a team."),
     "next": ("batches:next_command", "Write the rows most worth labelling to a spreadsheet."),

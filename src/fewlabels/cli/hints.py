@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -87,12 +88,18 @@ def command(
     suggest(project, "next")
 
 
-def _ask(project: Question, model: str, url: str, yes: bool, choices: dict[str, Any]) -> None:
+def confirmation(yes: bool) -> Callable[[Plan], bool]:
+    """Shows what is about to be sent and, in a terminal, asks whether to go on."""
+
     def confirm(plan: Plan) -> bool:
         click.echo(shown(plan))
         return yes or not sys.stdin.isatty() or click.confirm("Go on?", abort=True)
 
-    asked = project.ask_llm(url, model, confirm=confirm, **choices)
+    return confirm
+
+
+def _ask(project: Question, model: str, url: str, yes: bool, choices: dict[str, Any]) -> None:
+    asked = project.ask_llm(url, model, confirm=confirmation(yes), **choices)
     for line in str(asked).splitlines():
         click.echo(shown(line))
     if not asked.hints and "n" in choices:

@@ -1,10 +1,10 @@
-"""Gets a project's hints from a language model: which rows and columns are sent, and storing the replies."""
+"""A project's use of a language model, for hints and for themes' names: what is sent, and what is kept."""
 
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain, zip_longest
 from typing import Any
 
@@ -22,7 +22,9 @@ from fewlabels.hints.reading import HintCells
 from fewlabels.pool import Ints
 from fewlabels.project.hints import require_source, write
 from fewlabels.project.model_cache import ModelCache
+from fewlabels.project.themes import Theme
 from fewlabels.store import hints as stored
+from fewlabels.store.contents import Contents
 from fewlabels.store.ledger import Snapshot
 from fewlabels.store.settings import COLUMNS, GUIDELINES
 from fewlabels.store.workspace import Workspace
@@ -36,6 +38,18 @@ MOST_CHOSEN = 10_000
 """Past this many, the choice of rows gains the model nothing, so the rest are random."""
 ANSWERED_SHARE = 0.1
 ROWS_MEASURED, ROWS_READ_AT_ONCE = 200, 2_000
+LONGEST_THEME_NAME = 60
+_NAME_A_THEME = (
+    "Each row holds the telling words and some examples of one group of similar items. Its label is an "
+    'object with a "name" for the group, of one to four words, and a "description" of one sentence. Write '
+    "both in the language of the examples."
+)
+_NAME_SCHEMA = {
+    "type": "object",
+    "properties": {"name": {"type": "string"}, "description": {"type": "string"}},
+    "required": ["name", "description"],
+    "additionalProperties": False,
+}
 
 
 @dataclass(frozen=True)
@@ -117,9 +131,7 @@ def ask_llm(
     options: LLMOptions,
     confirm: Callable[[Plan], bool] | None = None,
 ) -> Asked:
-    server = Server.at(url, options.key)
-    if not isinstance(model, str) or not model.strip():
-        raise InputError(f"{model!r} is not a model's name: give the name that the server uses")
+    server = _server(url, model, options)
     with workspace.blobs.lock("llm", timeout=0) as won:
         if not won:
             raise InputError("this project is asking a language model already: wait for that run, or stop it")
@@ -130,16 +142,74 @@ def ask_llm(
         return run.asked
 
 
+def name_themes(
+    workspace: Workspace,
+    themes: Sequence[Theme],
+    url: str,
+    model: str,
+    options: LLMOptions,
+    confirm: Callable[[Plan], bool] | None = None,
+) -> list[Theme]:
+    """One request for each theme, with its words and examples. With no usable reply, it keeps its name."""
+    server, named = _server(url, model, options), list(themes)
+    columns = _columns(workspace, options.columns)
+    prompt = Prompt(_NAME_A_THEME, _NAME_SCHEMA, instructions=options.instructions)
+    groups = []
+    for theme in themes:
+        rows = _rows(workspace.contents(), columns, np.array(workspace.positions_of(theme.examples), np.intp))
+        examples = {
+            f"example {place}": " | ".join(cells.values()) for place, (_, cells) in enumerate(rows, 1)
+        }
+        groups.append({"words": ", ".join(theme.words), **examples})
+
+    def keep(outcome: Outcome) -> None:
+        reply = outcome.label if isinstance(outcome.label, dict) else {"name": outcome.label}
+        name, description = (" ".join(str(reply.get(key) or "").split()) for key in ("name", "description"))
+        if 0 < len(name) <= LONGEST_THEME_NAME and all(
+            name.casefold() != each.name.casefold() for each in named
+        ):
+            named[outcome.position] = replace(themes[outcome.position], name=name, description=description)
+
+    n_rows, tokens = sum(len(each.examples) for each in themes), sum(map(prompt.tokens, groups))
+    also = " Each theme's telling words go too."
+    if (confirm or announce)(_plan(server, model, options, n_rows, tokens, columns, also)):
+        with closing(ChatClient(server, model, options.timeout, options.proxy)) as client:
+            Labeller(client, prompt, options.parallel).label(enumerate(groups), keep)
+        if themes and named == list(themes):
+            raise LLMError(f"{model} gave no usable name for any theme: try again, or use another model")
+    return named
+
+
+def _server(url: str, model: str, options: LLMOptions) -> Server:
+    if not isinstance(model, str) or not model.strip():
+        raise InputError(f"{model!r} is not a model's name: give the name that the server uses")
+    return Server.at(url, options.key)
+
+
+def _plan(
+    server: Server, model: str, options: LLMOptions, rows: int, tokens: float, columns: list[str], also: str
+) -> Plan:
+    rounded = int(float(f"{tokens:.2g}"))
+    text = (
+        f"Sending {counted(rows, 'row')} to {model} at {server.host}: about {rounded:,} tokens. "
+        f"Columns: {listed(columns, len(columns))}.{also}"
+        + f" The key {server.key_origin} goes with them." * bool(server.key)
+        + " They go through your proxy." * bool(options.proxy)
+        + " The connection is not encrypted." * server.exposed
+    )
+    return Plan(server.host, rows, rounded, text)
+
+
 class _Run:
     def __init__(self, workspace: Workspace, models: ModelCache, source: str, options: LLMOptions) -> None:
         self._workspace, self._models, self._options = workspace, models, options
         self._snapshot = snapshot = workspace.snapshot()
         self._contents = contents = workspace.contents()
         self._rng = np.random.default_rng([workspace.seed, 7])
+        self._columns = _columns(workspace, options.columns)
         self.asked = Asked(source)
         with workspace.store.reading() as db:
             require_source(db, source)
-            self._columns = _columns(COLUMNS.get(db), list(contents.table([]).columns), options.columns)
             self._has_hint = stored.read_hints(db, source, np.arange(len(contents))).codes > 0
         self._is_open = ~self._has_hint
         self._left = len(contents) if options.n is None else options.n - np.count_nonzero(~self._is_open)
@@ -162,20 +232,11 @@ class _Run:
     def plan(self, server: Server, model: str) -> Plan:
         rows = self.wanted()
         some = self._rng.permutation(np.flatnonzero(self._is_open))[:ROWS_MEASURED]
-        tokens = int(
-            float(f"{rows * np.mean([self.prompt.tokens(cells) for _, cells in self._rows(some)]):.2g}")
-        )
-        text = (
-            f"Sending {counted(rows, 'row')} to {model} at {server.host}: about {tokens:,} tokens. "
-            f"Columns: {listed(self._columns, len(self._columns))}."
-            + f" Each request also shows {counted(len(self.prompt.examples), 'answered row')}."
-            * bool(self.prompt.examples)
-            + " The guidelines go with each request." * bool(self._guidelines)
-            + f" The key {server.key_origin} goes with them." * bool(server.key)
-            + " They go through your proxy." * bool(self._options.proxy)
-            + " The connection is not encrypted." * server.exposed
-        )
-        return Plan(server.host, rows, tokens, text)
+        tokens = rows * float(np.mean([self.prompt.tokens(cells) for _, cells in self._rows(some)]))
+        examples = len(self.prompt.examples)
+        also = f" Each request also shows {counted(examples, 'answered row')}." * bool(examples)
+        also += " The guidelines go with each request." * bool(self._guidelines)
+        return _plan(server, model, self._options, rows, tokens, self._columns, also)
 
     def ask(self, labeller: Labeller) -> None:
         total, progress = self.wanted(), self._options.progress
@@ -244,12 +305,7 @@ class _Run:
         return positions
 
     def _rows(self, positions: Ints) -> Iterator[tuple[int, Cells]]:
-        for start in range(0, len(positions), ROWS_READ_AT_ONCE):
-            some = positions[start : start + ROWS_READ_AT_ONCE]
-            table = self._contents.table(some)
-            columns = [as_text(table[name]).to_pylist() for name in self._columns]
-            for position, *cells in zip(some.tolist(), *columns, strict=True):
-                yield position, {name: cell for name, cell in zip(self._columns, cells, strict=True) if cell}
+        return _rows(self._contents, self._columns, positions)
 
     def _store(self, outcome: Outcome) -> None:
         if outcome.failure:
@@ -263,8 +319,18 @@ class _Run:
             self.asked.cut += self._workspace.ids_at([outcome.position])
 
 
-def _columns(roles: list[list[str]], present: list[str], named: Sequence[str]) -> list[str]:
+def _rows(contents: Contents, names: list[str], positions: Ints) -> Iterator[tuple[int, Cells]]:
+    for start in range(0, len(positions), ROWS_READ_AT_ONCE):
+        some = positions[start : start + ROWS_READ_AT_ONCE]
+        table = contents.table(some)
+        columns = [as_text(table[name]).to_pylist() for name in names]
+        for position, *cells in zip(some.tolist(), *columns, strict=True):
+            yield position, {name: cell for name, cell in zip(names, cells, strict=True) if cell}
+
+
+def _columns(workspace: Workspace, named: Sequence[str]) -> list[str]:
     """By default the features. Ids, labels, hints and whatever was left out stay on this machine."""
+    roles, present = workspace.store.get(COLUMNS), list(workspace.contents().table([]).columns)
     if named:
         columns = [require_name(name, present) for name in ([named] if isinstance(named, str) else named)]
         if answers := [name for name, role, *_ in roles if role == "label" and name in columns]:

@@ -28,8 +28,10 @@ from fewlabels.store.contents import Contents
 from fewlabels.store.database import Setting, to_json
 from fewlabels.store.evidence import standing_evidence
 from fewlabels.store.goals import GOAL
+from fewlabels.store.hints import read_themes
 from fewlabels.store.ledger import Snapshot
 from fewlabels.store.workspace import Workspace
+from fewlabels.themes.priors import theme_priors
 
 T = TypeVar("T")
 
@@ -118,7 +120,13 @@ class ModelCache:
                 self._learner = Learner(
                     pool, self._estimator, self.workspace.seed, fit_views=partial(features.views, ready)
                 )
-            priors = (*self._priors(features, snapshot, ready.positions), *hint_priors(pool))
+            with self.workspace.store.reading() as db:
+                themes = read_themes(db, np.arange(len(pool)) if ready.positions is None else ready.positions)
+            priors = (
+                *self._priors(features, snapshot, ready.positions),
+                *theme_priors(themes, snapshot.class_list, snapshot.classes),
+                *hint_priors(pool),
+            )
             yield TrainingSet(
                 self._learner,
                 labels_of(snapshot, ready.positions, priors),

@@ -31,6 +31,7 @@ from fewlabels.store.workspace import Workspace, person_named, with_earlier
 if TYPE_CHECKING:
     from fewlabels.project.hint_llm import Asked, Plan
     from fewlabels.project.model_cache import ModelCache
+    from fewlabels.project.themes import Theme
     from fewlabels.project.trained import TrainedModel
     from fewlabels.strategies import Strategy
 
@@ -456,6 +457,61 @@ class Question:
         with self.editing_classes():
             pass
 
+    # Themes
+
+    def themes(self, n: int | None = None, within: Any = None, *, new: bool = False) -> list[Theme]:
+        """Groups of like rows, the largest first. Each has a `name`, `words`, `examples` and `ids`.
+
+        Args:
+            n: How many themes, at most. By default, as many as the rows suggest.
+            within: Group only these rows: those of a class, by answer or by guess; of a theme; or some ids.
+            new: Give only the themes of appended rows that are unlike all earlier and answered rows.
+        """
+        from fewlabels.project.themes import find_themes
+
+        of_class = isinstance(within, str | int | float | np.generic)
+        models = self._models if of_class else self._shared_models().about(self._shared)
+        return find_themes(models, n, within, new)
+
+    def accept_themes(
+        self, themes: Theme | Iterable[Theme], name: Any = None, description: str | None = None
+    ) -> None:
+        """Make a class of one theme or several. It is the first guess for their rows, and never an answer.
+
+        Args:
+            themes: As `themes` gave them.
+            name: The class, which may exist already. By default, the first theme's name.
+            description: The class's description.
+        """
+        from fewlabels.project.themes import accept_themes
+
+        chosen = list(themes) if isinstance(themes, Iterable) else [themes]
+        accept_themes(self._workspace, chosen, name, description)
+
+    def name_themes(
+        self,
+        themes: Iterable[Theme],
+        url: str,
+        model: str,
+        *,
+        confirm: Callable[[Plan], bool] | None = None,
+        **options: Any,
+    ) -> list[Theme]:
+        """The same themes, named and described by a language model, which is sent their words and examples.
+
+        Args:
+            themes: As `themes` gave them.
+            url: The server, as in `ask_llm`.
+            model: The model's name on that server.
+            confirm: Gets the plan before the first request, and returns whether to go on.
+            **options: `instructions`, `columns`, `parallel`, `timeout`, `proxy` and `key`, as in `ask_llm`.
+        """
+        from fewlabels.project import hint_llm
+
+        return hint_llm.name_themes(
+            self._shared, list(themes), url, model, hint_llm.LLMOptions(**options), confirm
+        )
+
     # Hints
 
     def set_hints(self, hints: Any, confidence: Any = None, source: str | None = None, **reading: Any) -> int:
@@ -487,7 +543,9 @@ class Question:
         parallel: int = 8,
         timeout: float = 60.0,
         proxy: str | None = None,
+        key: str | None = None,
         confirm: Callable[[Plan], bool] | None = None,
+        progress: Callable[[int, int], object] | None = None,
     ) -> Asked:
         """Get hints from a language model. Each is stored as it arrives, so the same call resumes a run.
 
@@ -503,8 +561,10 @@ class Question:
             parallel: How many requests run at a time.
             timeout: The seconds to wait for one reply.
             proxy: A proxy's address. Proxy variables are ignored.
+            key: The server's key, in place of one from the environment. It is never stored.
             confirm: Gets the plan (`.host`, `.rows`, `.tokens`) before the first request, and returns whether
                 to go on. By default the plan is printed.
+            progress: Gets the number of rows done and their total after each row. False stops the run.
 
         Returns:
             `.hints`, the number stored; `.cut`, the ids of overlong rows; and `.failed`, the reasons by id.
@@ -514,7 +574,9 @@ class Question:
         """
         from fewlabels.project import hint_llm
 
-        options = hint_llm.LLMOptions(n, source, instructions, columns, examples, parallel, timeout, proxy)
+        options = hint_llm.LLMOptions(
+            n, source, instructions, columns, examples, parallel, timeout, proxy, key, progress
+        )
         return hint_llm.ask_llm(self._workspace, self._models, url, model, options, confirm)
 
     def remove_hints(self, source: str) -> None:

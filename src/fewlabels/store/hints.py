@@ -9,6 +9,8 @@ from fewlabels.hints.reading import HintCells
 from fewlabels.store.database import Database, Setting, first
 
 BLOCK_ROWS = 4096
+_THEMES = ""
+"""The table also holds the class numbers of accepted themes, under this name that no source can have."""
 _Block = tuple[list[str], np.ndarray, np.ndarray]
 
 
@@ -21,7 +23,7 @@ STARTED_CLASSES = Setting[list[str]]("hint_classes", [], per_question=True)
 def sources(db: Database) -> list[str]:
     """Those that have hints now, in the order that they came."""
     query = "SELECT 1 FROM hints WHERE question = ? AND source = ?"
-    return [name for name in VERSIONS.get(db) if first(db, query, db.question, name)]
+    return [name for name in VERSIONS.get(db) if name != _THEMES and first(db, query, db.question, name)]
 
 
 def write_hints(db: Database, source: str, positions: np.ndarray, cells: HintCells) -> None:
@@ -57,6 +59,19 @@ def read_hints(db: Database, source: str, positions: np.ndarray) -> HintCells:
     )
     confidence = np.concatenate([confidence for _, _, confidence in blocks])[at]
     return HintCells(texts.tolist(), merged.astype(np.int32)[used.cumsum() - 1][codes], confidence)
+
+
+def write_themes(db: Database, positions: np.ndarray, class_number: int) -> None:
+    cells = HintCells.of(pd.Series(np.full(len(positions), class_number)), np.full(len(positions), np.nan))
+    write_hints(db, _THEMES, positions, cells)
+
+
+def read_themes(db: Database, positions: np.ndarray) -> np.ndarray | None:
+    """The class number of each row's accepted theme, or -1. None if no theme was ever accepted."""
+    if _THEMES not in VERSIONS.get(db):
+        return None
+    cells = read_hints(db, _THEMES, positions)
+    return np.array([int(text or -1) for text in cells.texts])[cells.codes]
 
 
 def _read_block(db: Database, source: str, block: int) -> _Block:

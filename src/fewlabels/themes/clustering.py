@@ -1,0 +1,251 @@
+"""Groups rows by k-means, after each row is averaged with its nearest neighbours.
+
+The constants were chosen on the sets that `benchmarks.themes` marks as tuned.
+"""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from scipy import sparse
+from sklearn.cluster import KMeans
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.neighbors import NearestNeighbors
+from sklearn.utils.extmath import randomized_svd
+
+from fewlabels.learning.kernels import unit_length
+from fewlabels.pool import Floats, Ints, Matrix, Part, Pool, Rows
+
+SAMPLE_SIZE = 4_000
+WIDTH = 128
+NARROW = 32
+"""With fewer columns, rows are compared by distance. With more, by direction."""
+NEIGHBOURS, FIRST_STEPS, STEPS = 15, 3, 10
+RIDGE, REFINEMENTS = 0.003, 3
+MAIN_PARTS: tuple[Part, ...] = ("embedding", "picture", "vectors")
+SIDE_WEIGHTS: dict[Part, float] = {"tone": 0.7, "words": 0.6}
+CLEAR_CLUSTERS = 0.33
+"""Where this share of a row's neighbours are each other's too, the side parts get half their weight."""
+MOST_ROWS_WITH_WORDS = 100_000
+COUNTS = (2, 3, 4, 5, 6, 8, 10, 12, 16, 24, 36, 54, 80)
+COHESION_KEPT = 0.95
+MOST_CANDIDATES = 300
+FAR_QUANTILE = 0.9
+
+
+@dataclass(frozen=True, eq=False)
+class Cluster:
+    positions: Ints
+    """Its rows' positions in the pool, in order."""
+    examples: Ints
+    """The positions of a few rows that are typical, and unlike each other."""
+
+
+class Clustering:
+    """The work that does not depend on the number of clusters, so that another number takes little time."""
+
+    def __init__(self, pool: Pool, seed: int = 0, positions: Ints | None = None) -> None:
+        """`positions` are the rows to group, in order. By default all are."""
+        self._seed = seed
+        self._positions = np.arange(len(pool)) if positions is None else positions
+        self._pool = Pool({part: pool.parts[part] for part in _parts_of(pool)})
+        rng = np.random.default_rng([seed, 9])
+        size = min(len(self._positions), SAMPLE_SIZE)
+        self.sample = np.sort(rng.choice(self._positions, size, replace=False))
+        parts = self._pool.take(self.sample).parts
+        self._projection = _Projection(parts, seed)
+        # Copies of one row would be each other's only neighbours.
+        _, self._firsts, self._copy_of = np.unique(
+            self._projection(parts).round(4), axis=0, return_index=True, return_inverse=True
+        )
+        self._places = self._projection({part: rows[self._firsts] for part, rows in parts.items()})
+        self._is_wide = self._places.shape[1] > NARROW
+        self._points = self._normalised(self._places)
+        rough = self._smoothed(_random_walk(self._points), FIRST_STEPS)
+        self._walk = _random_walk(self._normalised(self._points + rough))
+        self._smooth = self._smoothed(self._walk, STEPS)
+
+    def clusters(self, n: int | None = None, examples: int = 5) -> list[Cluster]:
+        """At most `n`, the largest first. By default as many as hold together well."""
+        labels = self._labels(min(n or self._natural_count(), len(self._points)), tries=4)
+        members = _one_hot(labels)
+        centres = members.T @ self._places / members.sum(axis=0)[:, None]
+        nearest = partial(_nearest_centre, self._projection, centres)
+        if len(self._positions) > len(self._pool) / 4:
+            assigned = self._pool.map_blocks(nearest, np.concatenate, threaded=True)[self._positions]
+        else:
+            blocks = np.array_split(self._positions, 1 + len(self._positions) // SAMPLE_SIZE)
+            assigned = np.concatenate([nearest(self._pool.take(block)) for block in blocks])
+        # The sample's rows were placed with their neighbours' help, which is better.
+        assigned[self._positions.searchsorted(self.sample)] = labels[self._copy_of]
+        clusters = []
+        for label in np.argsort(-np.bincount(assigned), kind="stable"):
+            rows = assigned == label
+            typical = self._examples(np.flatnonzero(labels == label), examples)
+            clusters.append(Cluster(self._positions[rows], self.sample[self._firsts[typical]]))
+        return clusters
+
+    def _labels(self, n: int, tries: int) -> Ints:
+        with warnings.catch_warnings(
+            action="ignore", category=ConvergenceWarning
+        ):  # of too few distinct rows
+            labels = KMeans(n, n_init=tries, random_state=self._seed).fit_predict(self._smooth)
+        for _ in range(REFINEMENTS if self._is_wide and len(self._points) > 2 * WIDTH else 0):
+            labels = self._refined(labels)
+        return np.unique(labels, return_inverse=True)[1]
+
+    def _refined(self, labels: Ints) -> Ints:
+        """A linear discriminant stresses the directions that part the clusters, and the rows choose again."""
+        points, members = self._points, _one_hot(labels)
+        targets = members / np.sqrt(members.sum(axis=0) + 1)
+        moments = points.T @ points + RIDGE * len(points) * np.eye(points.shape[1], dtype=np.float32)
+        scores = points @ np.linalg.solve(moments, points.T @ (targets - targets.mean(axis=0)))
+        scores = unit_length(scores + self._walk @ (self._walk @ scores))
+        return (scores @ unit_length(members.T @ scores).T).argmax(axis=1)
+
+    def _natural_count(self) -> int:
+        """The largest number whose clusters hold together nearly as well as any number's do."""
+        counts = [
+            n for n in COUNTS if n <= max(1.5 * np.sqrt(len(self._points)), 2) and n <= len(self._points)
+        ]
+        cohesion = np.array([self._cohesion(self._labels(n, tries=1)) for n in counts])
+        return max(
+            (n for n, each in zip(counts, cohesion, strict=True) if each >= COHESION_KEPT * cohesion.max()),
+            default=1,
+        )
+
+    def _cohesion(self, labels: Ints) -> float:
+        """The share of links to neighbours that stay within a cluster, beyond chance: Cohen's kappa."""
+        members = _one_hot(labels)
+        within = float(np.vdot(members, self._walk @ members)) / len(labels)
+        by_chance = float(np.square(members.mean(axis=0)).sum())
+        return (within - by_chance) / (1 - by_chance + 1e-9)
+
+    def _examples(self, members: Ints, size: int) -> Ints:
+        """Greedy k-medoids: each next row is the one that most lowers the others' distance to an example."""
+        members = np.random.default_rng(self._seed).permutation(members)[:MOST_CANDIDATES]
+        points = self._points[members] + self._smooth[members]
+        squares = np.square(points).sum(axis=1)
+        distances = np.sqrt(np.maximum(squares[:, None] + squares - 2 * points @ points.T, 0))
+        chosen: list[int] = []
+        for _ in range(min(size, len(members))):
+            left = np.minimum(distances, distances[chosen].min(axis=0, initial=np.inf)).sum(axis=1)
+            left[chosen] = np.inf
+            chosen.append(int(left.argmin()))
+        return members[chosen]
+
+    def _smoothed(self, walk: sparse.csr_matrix, steps: int) -> Floats:
+        points = self._points
+        for _ in range(steps):
+            points = walk @ points
+        return self._normalised(points - points.mean(axis=0))
+
+    def _normalised(self, points: Floats) -> Floats:
+        return unit_length(points) if self._is_wide else points
+
+
+def unlike(pool: Pool, clusters: Sequence[Cluster], known: Ints, seed: int) -> list[bool]:
+    """Whether most of each cluster's rows lie further from the `known` rows than nearly all of those do."""
+    rng = np.random.default_rng([seed, 10])
+    groups = [
+        rng.permutation(known)[:SAMPLE_SIZE],
+        *(rng.permutation(each.positions)[:MOST_CANDIDATES] for each in clusters),
+    ]
+    main = _parts_of(pool)[0]
+    known_rows, *others = (Pool({main: pool.parts[main]}).take(each).parts[main] for each in groups)
+    if len(groups[0]) < 2:
+        return [True] * len(clusters)
+    index = NearestNeighbors(n_neighbors=1, algorithm="brute").fit(known_rows)
+    apart = index.kneighbors()[0]
+    # Copies say nothing of how far apart different rows lie.
+    far = np.quantile(apart[apart > 1e-3] if (apart > 1e-3).any() else 1e-3, FAR_QUANTILE)
+    return [bool(np.median(index.kneighbors(rows)[0]) > far) for rows in others]
+
+
+class _Projection:
+    """Weighs the parts of the features, and reduces them to their main directions."""
+
+    def __init__(self, sample: Mapping[Part, Matrix], seed: int) -> None:
+        self._topics = {
+            part: _directions(rows, seed) for part, rows in sample.items() if sparse.issparse(rows)
+        }
+        parts = self._dense(sample)
+        means = {part: rows.mean(axis=0) for part, rows in parts.items()}
+        centred = {part: rows - means[part] for part, rows in parts.items()}
+        main, *others = centred.values()
+        side = 0.5 if others and _transitivity(unit_length(main)) > CLEAR_CLUSTERS else 1.0
+        scales = {
+            part: (side * SIDE_WEIGHTS[part] if part in SIDE_WEIGHTS else 1)
+            / (float(np.sqrt(np.square(rows).sum(axis=1).mean())) or 1)
+            for part, rows in centred.items()
+        }
+        basis = _directions(np.hstack([scales[part] * centred[part] for part in parts]), seed)
+        pieces = np.split(basis, np.cumsum([len(mean) for mean in means.values()])[:-1])
+        self._maps = {part: scales[part] * piece for part, piece in zip(parts, pieces, strict=True)}
+        self._offset = sum(means[part] @ self._maps[part] for part in parts)
+
+    def __call__(self, rows: Mapping[Part, Matrix], then: Floats | None = None) -> Floats:
+        """The rows' places, times the matrix `then`. Multiplying by that first spares most of the work."""
+        then = np.eye(np.size(self._offset), dtype=np.float32) if then is None else then
+        return (
+            sum(each @ (self._maps[part] @ then) for part, each in self._dense(rows).items())
+            - self._offset @ then
+        )
+
+    def _dense(self, rows: Mapping[Part, Matrix]) -> dict[Part, Floats]:
+        """Sparse parts become their latent topics (LSA)."""
+        return {
+            part: unit_length(each @ self._topics[part]) if part in self._topics else each
+            for part, each in rows.items()
+        }
+
+
+def _parts_of(pool: Pool) -> list[Part]:
+    """Beside texts or pictures a table's columns are left out, since they seldom say what a row is about."""
+    if main := [part for part in MAIN_PARTS if part in pool.parts]:
+        too_slow = {"words"} if len(pool) > MOST_ROWS_WITH_WORDS else set()
+        return main + [part for part in SIDE_WEIGHTS if part in pool.parts and part not in too_slow]
+    return ["words"] if "words" in pool.parts else list(pool.parts)
+
+
+def _directions(rows: Matrix, seed: int) -> Floats:
+    """Columns × the main directions of the rows."""
+    rank = min(WIDTH, *rows.shape)
+    return randomized_svd(rows, rank, n_iter=2, random_state=seed)[2].T.astype(np.float32)
+
+
+def _links(points: Floats, most: int) -> sparse.csr_matrix:
+    """Each row's links to its nearest neighbours, of which the nearer weigh more."""
+    size = min(most, len(points) // 10)
+    if not size:
+        return sparse.identity(len(points), np.float32, "csr")
+    found = (
+        NearestNeighbors(n_neighbors=size, algorithm="brute").fit(points).kneighbors(return_distance=False)
+    )
+    weights = np.tile(1 / np.sqrt(1 + np.arange(size, dtype=np.float32)), len(points))
+    return sparse.csr_matrix((weights, found.ravel(), np.arange(0, found.size + 1, size)), (len(points),) * 2)
+
+
+def _random_walk(points: Floats) -> sparse.csr_matrix:
+    """The matrix that averages each row's neighbours."""
+    links = _links(points, NEIGHBOURS)
+    links = links + links.T
+    return sparse.diags(1 / np.asarray(links.sum(axis=1)).ravel()) @ links
+
+
+def _transitivity(points: Floats) -> float:
+    links = _links(points, 10)
+    links = (links + links.T).sign()
+    return float((links @ links).multiply(links).sum() / np.square(links.sum(axis=1)).sum())
+
+
+def _one_hot(labels: Ints) -> Floats:
+    return (labels[:, None] == np.unique(labels)).astype(np.float32)
+
+
+def _nearest_centre(projection: _Projection, centres: Floats, rows: Rows) -> Ints:
+    return (projection(rows.parts, centres.T) - np.square(centres).sum(axis=1) / 2).argmax(axis=1)
