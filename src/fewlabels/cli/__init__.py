@@ -33,6 +33,7 @@ COMMANDS = {
     "unskip": ("answers:unskip", "Bring skipped rows back."),
     "questions": ("classes:questions", "List the questions, or add one."),
     "comments": ("status:comments", "List people's comments, or make one."),
+    "passages": ("results:passages", "Show the passages of a long text that decide its label."),
     "classes": ("classes:command", "List, add, describe, rename, merge or remove classes."),
     "encoder": ("encoder:command", "Switch the text encoder, or find moved pictures."),
     "simulate": ("simulate:command", "Compare strategies on a file whose labels are known."),

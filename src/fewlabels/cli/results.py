@@ -105,3 +105,18 @@ def predict(
 
 def _default_out(source: Path) -> Path:
     return Path(f"{default_path(source).stem}-labelled.csv")
+
+
+@click.command("passages")
+@click.argument("row_id")
+@click.option("-n", "n", default=3, show_default=True, type=click.IntRange(1), help="How many passages.")
+@options.question_option
+@options.project_option
+def passages(row_id: str, n: int, question: str | None, path: Path | None) -> None:
+    """Show the passages of a row's text that most likely decide its label, best first."""
+    found = options.open_question(path, question).passages(row_id, n)
+    for each in found:
+        place = f"page {each.page}" if each.page else f"characters {each.start:,} to {each.end:,}"
+        click.echo(f"Score {each.score:.2f}, {place}:\n{shown(' '.join(each.text.split()))}\n")
+    if not found:
+        click.echo("This row has no text.")

@@ -120,6 +120,12 @@ class Featurizer:
         return next((encoder for encoder in self.encoders if isinstance(encoder, PassageEncoder)), None)
 
     @property
+    def has_long_documents(self) -> bool:
+        """Whether the texts are too long to read at a glance, or to embed sentence by sentence."""
+        passages = self.passages
+        return isinstance(passages, PassageWords) and passages.are_documents
+
+    @property
     def reads_files(self) -> bool:
         return bool(self.pictures or self.documents)
 

@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
+from fewlabels.data.files.documents import PAGE_BREAK
 from fewlabels.features.base import Encoder
 from fewlabels.features.sentences import PASSAGE_BYTES, SentenceEncoder
 from fewlabels.features.texts import PROSE_BREAKS, joined, passages, sentences
@@ -52,6 +53,8 @@ class PassageWords(PassageEncoder):
     kind: ClassVar[str] = "passage_words"
     words: WordEncoder
     embedder: SentenceEncoder | None
+    are_documents: bool
+    """Whether words stand in because of the texts' length, and not for want of a model."""
 
     @classmethod
     def fit(cls, columns: list[str], texts: pa.Array, embedder: SentenceEncoder | None) -> Self:
@@ -62,7 +65,7 @@ class PassageWords(PassageEncoder):
         # The commonest single words come first, since they are the ones that get a vector.
         order = sorted(range(len(words.terms)), key=lambda at: " " in words.terms[at])
         terms, counts = ([each[at] for at in order] for each in (words.terms, words.counts))
-        return cls(replace(words, terms=terms, counts=counts), embedder)
+        return cls(replace(words, terms=terms, counts=counts), embedder, _are_documents(texts))
 
     @property
     def columns(self) -> list[str]:
@@ -96,11 +99,12 @@ class PassageWords(PassageEncoder):
         return (vectors - vectors.mean(axis=0)) * np.array([[word.isalpha()] for word in words], np.float32)
 
     def state(self) -> dict[str, Any]:
-        return {"words": self.words.state(), "embedder": self.embedder and self.embedder.state()}
+        return vars(self) | {"words": self.words.state(), "embedder": self.embedder and self.embedder.state()}
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
-        return cls(WordEncoder(**state["words"]), state["embedder"] and SentenceEncoder(**state["embedder"]))
+        embedder = state["embedder"] and SentenceEncoder(**state["embedder"])
+        return cls(WordEncoder(**state["words"]), embedder, state["are_documents"])
 
 
 @dataclass(frozen=True)
@@ -147,14 +151,20 @@ def passage_encoders(
     if np.mean(sizes > PASSAGE_BYTES) < LONG_SHARE:
         return []
     embedder = next((each for each in whole if "embedding" in each.layers), None)
-    if embedder and sizes.mean() <= MOST_BYTES_FOR_VECTORS:
+    if embedder and not _are_documents(texts):
         return [PassageVectors(embedder)]
     return [PassageWords.fit(columns, texts, embedder)]
 
 
+def _are_documents(texts: pa.Array) -> bool:
+    return pc.mean(pc.binary_length(texts)).as_py() > MOST_BYTES_FOR_VECTORS
+
+
 def _split(text: str) -> list[str]:
-    """A passage may be as short as half the limit, so a huge text gets longer ones to fit the slots."""
-    return passages(text, max(PASSAGE_BYTES, 4 * len(text.encode()) // SPARSE_SLOTS), PROSE_BREAKS)
+    """Each passage lies on one page. A huge text gets longer passages, so that they fit the slots."""
+    most_bytes = max(PASSAGE_BYTES, 4 * len(text.encode()) // SPARSE_SLOTS)
+    pages = text.split(PAGE_BREAK, SPARSE_SLOTS // 4)
+    return [passage for page in pages for passage in passages(page, most_bytes, PROSE_BREAKS)]
 
 
 def _most_distinct(vectors: Floats) -> Floats:

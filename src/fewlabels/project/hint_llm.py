@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
-from itertools import chain, zip_longest
+from itertools import chain, islice, zip_longest
 from typing import Any
 
 import numpy as np
@@ -17,11 +17,12 @@ from fewlabels.features.progress import embedding_bar
 from fewlabels.hints.client import ChatClient, LLMError, Server
 from fewlabels.hints.kinds import kind_of
 from fewlabels.hints.labeller import Labeller, Outcome
-from fewlabels.hints.prompt import Cells, Prompt
+from fewlabels.hints.prompt import LONGEST_ROW, Cells, Prompt
 from fewlabels.hints.reading import HintCells
 from fewlabels.pool import Ints
 from fewlabels.project.hints import require_source, write
 from fewlabels.project.model_cache import ModelCache
+from fewlabels.project.passages import for_prompt
 from fewlabels.project.themes import Theme
 from fewlabels.store import hints as stored
 from fewlabels.store.contents import Contents
@@ -305,7 +306,9 @@ class _Run:
         return positions
 
     def _rows(self, positions: Ints) -> Iterator[tuple[int, Cells]]:
-        return _rows(self._contents, self._columns, positions)
+        rows = _rows(self._contents, self._columns, positions)
+        while some := dict(islice(rows, ROWS_READ_AT_ONCE)):
+            yield from for_prompt(self._models, some, LONGEST_ROW).items()
 
     def _store(self, outcome: Outcome) -> None:
         if outcome.failure:

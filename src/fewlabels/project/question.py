@@ -16,12 +16,13 @@ from fewlabels.answers import Task
 from fewlabels.answers.classes import Class, ClassList, class_name
 from fewlabels.answers.spelling import SKIP
 from fewlabels.data import DataOptions
-from fewlabels.errors import InputError, option
+from fewlabels.errors import InputError, option, require_whole_number
 from fewlabels.project import answers as answer_log
-from fewlabels.project import assignments, goal_checks
+from fewlabels.project import assignments, goal_checks, passages
 from fewlabels.project import hints as hint_store
 from fewlabels.project.assignments import LentBatch
 from fewlabels.project.exchange import adding
+from fewlabels.project.passages import Passage
 from fewlabels.project.status import Status, status_of
 from fewlabels.store import settings
 from fewlabels.store.database import REVISION
@@ -200,8 +201,10 @@ class Question:
         exporting.require_batch_paths(self._shared, paths.values(), overwrite, self.picture_paths)
         lent = batches.ask(questions, sizes, strategy, probabilities, idle_seconds)
         files = {path: lent[person] for person, path in paths.items()}
-        models = self._shared_models() if probabilities is None else None
-        exporting.write_batches(self._shared, files, self.picture_paths, models)
+        models = self._shared_models()
+        exporting.write_batches(
+            self._shared, files, self.picture_paths, models, keep_guesses=probabilities is None
+        )
         return {name: lent[person] for name, person in people.items()}
 
     def check(
@@ -275,6 +278,7 @@ class Question:
         answers: Mapping[Any, Any] | pd.Series,
         by: str | None = None,
         *,
+        evidence: Mapping[Any, Any] | None = None,
         new_classes: bool | None = None,
         origin: str = "python",
         given_at: float | None = None,
@@ -287,6 +291,8 @@ class Question:
             answers: A mapping or Series from id to label. "(skip)" skips a row, and a blank is left out.
                 With several questions, a row's answers are a mapping from question to label.
             by: The person's name. By default, the login name.
+            evidence: By id, the words of the row's text that decide its answer. The model learns from them.
+                With several questions, a row's evidence is a mapping from question to words.
             new_classes: Whether a label may start a class. By default it may, unless classes were declared.
             origin: Where the answers came from, for `history`.
             given_at: When they were given, in Unix time, if that was earlier. An older answer never replaces
@@ -299,7 +305,10 @@ class Question:
             InputError: An id is unknown, or a label does not fit. The message names the row.
         """
         person = self._shared.person(by)
-        return answer_log.tell(self._scope, answers, person, new_classes, origin, given_at=given_at)
+        marks = passages.checked_evidence(self._scope, answers, evidence) if evidence is not None else []
+        n_new = answer_log.tell(self._scope, answers, person, new_classes, origin, given_at=given_at)
+        passages.store_evidence(marks, person)
+        return n_new
 
     def settle(
         self,
@@ -666,6 +675,23 @@ class Question:
             frames[each.name] = LabelledRows.of_project(each, models.about(each)).frame()
         frame = side_by_side(frames)
         return frame.set_axis(self._shared.contents().ids[: len(frame)])
+
+    def passages(self, row: Any, n: int = 3) -> list[Passage]:
+        """The n passages of a row's text that most likely decide its label, best first.
+
+        Each has its `text`, its `start` and `end` in the row's cell, a `score` from 0 to 1 and, in a PDF, its
+        `page`. Words that a person marked as evidence come first.
+
+        Args:
+            row: The row's id.
+            n: How many passages.
+        """
+        require_whole_number("number of passages", n)
+        return passages.best_passages(self._models, self._shared.positions_of([row]), n)[0]
+
+    def highlights(self, row: Any) -> list[Passage]:
+        """Every question's best passages, to show to a person. A row of a random sample has none."""
+        return passages.to_read(self._shared_models(), self._shared.positions_of([row]))[0]
 
     def guess(self, ids: Iterable[Any]) -> pd.DataFrame:
         """The model's own `label` and `confidence` for a few of the project's rows, answered or not."""

@@ -26,7 +26,7 @@ from fewlabels.data.files.own_columns import (
     without_our_names,
 )
 from fewlabels.errors import InputError, option
-from fewlabels.project import hints
+from fewlabels.project import hints, passages
 from fewlabels.project.assignments import LentBatch, release
 from fewlabels.project.exchange import doubts, keys, label_studio_tasks
 from fewlabels.project.exchange.overwriting import require_writable
@@ -64,17 +64,18 @@ def write_batches(
     workspace: Workspace,
     batches: Mapping[Path, LentBatch],
     picture_paths: PicturePaths,
-    models: ModelCache | None,
+    models: ModelCache,
+    keep_guesses: bool = True,
 ) -> None:
     """An empty batch makes no file, and one that is not written is released.
 
-    With `models`, their guesses for a CSV batch are kept, by which `add` sees if its answers were moved.
+    With `keep_guesses`, the guesses for a CSV batch are kept, by which `add` sees if its answers were moved.
     """
     unwritten = [(path, batch) for path, batch in batches.items() if batch.ids]
     try:
         while unwritten:
             path, batch = unwritten[-1]
-            _write_batch(workspace, batch, path, picture_paths(batch.ids), models)
+            _write_batch(workspace, batch, path, picture_paths(batch.ids), models, keep_guesses)
             unwritten.pop()
     finally:
         for _, batch in unwritten:
@@ -86,7 +87,8 @@ def _write_batch(
     batch: LentBatch,
     path: Path,
     pictures: Mapping[str, list[Path | None]],
-    models: ModelCache | None,
+    models: ModelCache,
+    keep_guesses: bool,
 ) -> None:
     assert batch.number is not None
     questions, positions = workspace.questions(), workspace.positions_of(batch.ids)
@@ -97,11 +99,15 @@ def _write_batch(
     if label_studio_tasks.is_for_tasks(path):
         label_studio_tasks.write(workspace, path, batch.ids, row_keys, rows, forms, pictures)
         return
-    answers = {}
+    rows, answers = passages.for_batch(models, positions, rows), {}
     for question, name in zip(questions, forms, strict=True):
         if asked := {loan.position for loan in question.snapshot().loans if loan.batch == batch.number}:
             answers[name] = ["" if position in asked else NOT_ASKED for position in positions]
-            if models and len(asked) >= doubts.FEWEST_CHECKED and writers.format_of(path) in (".csv", ".tsv"):
+            if (
+                keep_guesses
+                and len(asked) >= doubts.FEWEST_CHECKED
+                and writers.format_of(path) in (".csv", ".tsv")
+            ):
                 _keep_guesses(models.about(question), batch.number, positions)
     comment = free_name(COMMENT, workspace.roles())
     own = without_our_names(rows, also=[*forms, comment])
@@ -159,7 +165,11 @@ def export_project(
         names[question] = _naming(question.name, len(everyone if comes_back else questions))
     corrections = {each: free_name(names[each].name_of(CORRECTION), roles) for each in labelled if comes_back}
     comment, comments = free_name(COMMENT, roles), _comments(workspace)
-    first = labelled[workspace]
+    first, encoder = labelled[workspace], questions[0].features().encoder
+    documents, with_passages = (
+        encoder.documents,
+        encoder.has_long_documents or bool(encoder.documents and encoder.passages),
+    )
     order = next((each.order for each in labelled.values() if each.order is not None), np.arange(len(first)))
 
     def chunks() -> Iterator[pd.DataFrame]:
@@ -169,6 +179,13 @@ def export_project(
             for question, rows in labelled.items():
                 frame = _label_columns(rows, positions)
                 frame = frame.join(hints.export_columns(question, positions).reset_index(drop=True))
+                if with_passages:
+                    deciding = passages.for_export(
+                        questions[0].about(question), positions.tolist(), frame["label"].tolist()
+                    )
+                    frame = frame.join(
+                        deciding if documents else deciding.drop(columns=passages.DECIDING_PAGE)
+                    )
                 ours = ours.join(frame.rename(columns=names[question].name_of))
                 if comes_back:
                     codes[question.number] = _label_codes(rows, frame)
@@ -178,6 +195,7 @@ def export_project(
                 key = partial(keys.export_key, workspace.id, first.revision)
                 ours["row_key"] = list(map(key, positions.tolist(), zip(*codes, strict=True)))
             own = contents.table(positions)
+            own = own.drop(columns=list(documents.values())) if encoder.has_long_documents else own
             own = own.drop(columns=[name for name in ours if roles.get(name) == "hint" and name in own])
             yield _side_by_side(own, ours, path, [each.name for each in everyone] if everyone[1:] else [])
 
