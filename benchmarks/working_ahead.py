@@ -19,9 +19,9 @@ from benchmarks.labels.embeddings import cached_in
 from benchmarks.labels.sets import TABLES, TEXT
 from benchmarks.labels.tasks import VARIANTS, make_task
 from fewlabels import Project
-from fewlabels.answers.metrics import CLASS_METRICS
+from fewlabels.evaluation.metrics import CLASS_METRICS
 from fewlabels.simulation import labels_saved
-from fewlabels.web.pacing import Pace
+from fewlabels.web.prefetcher import Pace
 
 ANSWER_SECONDS, DEAL_SECONDS = 3, 2
 

@@ -8,7 +8,7 @@ import pytest
 from fewlabels import Project
 from fewlabels.web import prefetcher
 from fewlabels.web.links import issue_links
-from fewlabels.web.pacing import BATCH, FIRST_HAND, LEAST_IN_HAND, MOST_IN_HAND, Pace
+from fewlabels.web.prefetcher import BATCH, FIRST_HAND, LEAST_IN_HAND, MOST_IN_HAND, Pace
 
 
 def test_a_team_labels_every_row_once(serve, make, tickets, truth):

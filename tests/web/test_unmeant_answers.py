@@ -7,7 +7,7 @@ import pandas as pd
 from PIL import Image
 from playwright.sync_api import expect
 
-from fewlabels.web.pacing import BATCH, FIRST_HAND
+from fewlabels.web.prefetcher import BATCH, FIRST_HAND
 
 
 def told(project):

@@ -13,7 +13,7 @@ import click
 from click.core import ParameterSource
 
 from fewlabels.cli import options
-from fewlabels.cli.init import default_path, make_project, project_options
+from fewlabels.cli.init import default_path, make_project, project_options, read_questions
 from fewlabels.cli.messages import echo_notes, suggest
 from fewlabels.errors import InputError
 from fewlabels.wording import shown
@@ -114,7 +114,9 @@ def _form_values(choices: dict[str, Any]) -> dict[str, Any]:
 
     given = {name: value for name, value in choices.items() if _is_given(name)}
     described = read_classes(given.pop("classes_file")) if "classes_file" in given else {}
-    return given | {"classes": list((dict.fromkeys(choices["classes"], "") | described).items())}
+    if "questions" in given:
+        given["questions"] = read_questions(given["questions"])
+    return given | {"classes": dict.fromkeys(choices["classes"], "") | described}
 
 
 def _project(data: Path | None, path: Path | None, choices: dict[str, Any]) -> Project:

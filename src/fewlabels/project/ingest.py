@@ -63,12 +63,7 @@ def create(path: Path | None, data: Any, config: ProjectConfig) -> Workspace:
     _require_free(path)
     for spec in specs:
         checked_spec(spec.goal, spec.class_list())  # before the data is read, which may take long
-    classes = [each.name for spec in specs for each in spec.class_list()]
-    dataset = load_dataset(
-        data, config.reading, labels=specs[0].labels, classes=classes, label_map=specs[0].label_map
-    )
-    answered = [spec.read(dataset) for spec in specs]
-    dataset = _with_answer_columns(dataset, answered)
+    dataset, answered = read_rows(data, config.reading, specs)
     encoder = Featurizer.fit(dataset, config.encoder, int(config.seed))
     _encodable(dataset, encoder)  # a text model that cannot be had must leave no project behind
     with _building(path) as blobs:
@@ -89,6 +84,19 @@ def create(path: Path | None, data: Any, config: ProjectConfig) -> Workspace:
                 notes += declare(db.about(number), spec, own)
             _record_rows(db, records, (data, features), notes)
     return Workspace.open(path) if path else Workspace.first(store, blobs)
+
+
+def read_rows(
+    data: Any, reading: DataOptions, specs: Sequence[QuestionSpec]
+) -> tuple[Dataset, list[Dataset]]:
+    """The rows as a project reads them, and the same with each question's labels and hints."""
+    classes = [each.name for spec in specs for each in spec.class_list()]
+    dataset = load_dataset(
+        data, reading, labels=specs[0].labels, classes=classes, label_map=specs[0].label_map
+    )
+    answered = [spec.read(dataset) for spec in specs]
+    dataset = _with_answer_columns(dataset, answered)
+    return dataset, answered
 
 
 def _with_answer_columns(dataset: Dataset, answered: Sequence[Dataset]) -> Dataset:

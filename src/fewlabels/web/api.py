@@ -16,18 +16,18 @@ from starlette.routing import Route
 
 from fewlabels.data.files.own_columns import RIS_RECORD
 from fewlabels.errors import InputError
-from fewlabels.project import Project, Status
+from fewlabels.project import Project, Question, Status
 from fewlabels.web import listings
 from fewlabels.web.assessor import Assessor
 from fewlabels.web.calls import Call, routes_for
 from fewlabels.web.cards import CardMaker
-from fewlabels.web.classes import ClassApi
 from fewlabels.web.links import read_links
+from fewlabels.web.owner import OwnerApi
 from fewlabels.web.prefetcher import Prefetcher
 from fewlabels.web.settings import PageSettings
 from fewlabels.web.turns import Turns
 from fewlabels.web.wire import LabelWriter, goal_settings, plain
-from fewlabels.web.worker import Runner
+from fewlabels.web.worker import Runner, run_on
 
 CHECK_ROWS = 100
 
@@ -52,11 +52,9 @@ class Api:
         self._runner = runner
         self._page_id = settings.id
         self._maker = CardMaker(project, Path(settings.images) if settings.images else None)
-        self._assessor = Assessor(project, runner)
+        self._assessors: dict[str, Assessor] = {}
         self._name = project.path.stem if project.path else "project"
-        self.prefetcher = Prefetcher(
-            project, runner, self._maker, self._assessor.keep_up, self._people, idle_seconds
-        )
+        self.prefetcher = Prefetcher(project, runner, self._maker, self._keep_up, self._people, idle_seconds)
 
     def routes(self) -> list[Route]:
         reads = (
@@ -68,19 +66,22 @@ class Api:
             self.image,
             self.export,
         )
-        posts = (self.guesses, self.review, self.check, self.cancel_check, self.release, self.set_goal)
+        posts = (self.guesses, self.review, self.check, self.cancel_check, self.release)
         turns = Turns(self._project, self.prefetcher, self._maker)
-        return routes_for(reads=reads, posts=(turns.turn, *posts)) + ClassApi(self._project).routes()
+        return (
+            routes_for(reads=reads, posts=(turns.turn, *posts))
+            + OwnerApi(self._project, self._runner).routes()
+        )
 
     def state(self, call: Call) -> dict[str, Any]:
         """All that costs no fit."""
         project = self._project
-        if not all(each.declared for each in project.class_list):
-            with suppress(OSError):  # the page also opens on a full disk
-                project.fix_classes()  # or they would move, or vanish with their last answer
+        questions = self._questions()
+        for question in questions:
+            if not all(each.declared for each in question.class_list):
+                with suppress(OSError):  # the page also opens on a full disk
+                    question.fix_classes()  # or they would move, or vanish with their last answer
         status = project.status()
-        if self._assessor.is_outdated(status):
-            self.prefetcher.wake()
         return {
             "project": self._name,
             # Names a browser's unsent answers, so that they go only to this project, under this name.
@@ -92,15 +93,20 @@ class Api:
             "labelled": status.labelled,
             "check": plain(status.check),
             "hasReferences": any(name == RIS_RECORD for name, _, _ in project.columns),
-            "questions": [self._question_state(status)],
+            "questions": [
+                self._question_state(each, status.questions.get(each.name, status)) for each in questions
+            ],
         }
 
-    def _question_state(self, status: Status) -> dict[str, Any]:
-        project = self._project
+    def _question_state(self, question: Question, status: Status) -> dict[str, Any]:
+        assessor = self._assessor(question)
+        if assessor.is_outdated(status):
+            self.prefetcher.wake()
+        conditions = question.only_if.items()
         return {
-            "name": "label",
-            "task": project.task.name,
-            "onlyIf": {},
+            "name": question.name,
+            "task": question.task.name,
+            "onlyIf": {name: LabelWriter(self._project.question(name))(names) for name, names in conditions},
             "rows": status.rows,
             "labelled": status.labelled,
             "imported": status.imported,
@@ -112,44 +118,44 @@ class Api:
                     "description": each.description,
                     "count": status.classes.get(each.name, 0),
                 }
-                for each in project.class_list
+                for each in question.class_list
             ],
             "people": list(status.people.items()),
             "conflicts": len(status.conflicts),
             "agreement": plain(status.agreement),
-            "goalSpec": project.goal,
-            "goalSettings": plain(goal_settings(project.goal)),
-            "hasHints": bool(project.hint_sources),
-        } | self._assessor.verdict(status)
+            "goalSpec": question.goal,
+            "goalSettings": plain(goal_settings(question.goal)),
+            "hasHints": bool(question.hint_sources),
+        } | assessor.verdict(status)
 
     def preparation(self, _call: Call) -> dict[str, int]:
         return self._runner.run(_preparation)
 
-    def assessment(self, _call: Call) -> dict[str, Any]:
-        return self._assessor.current().progress
+    def assessment(self, call: Call) -> dict[str, Any]:
+        return self._assessor(call.question(self._project)).current().progress
 
     def card(self, call: Call) -> dict[str, Any]:
-        """With the label that stands now, which a list on the page may no longer show."""
+        """With its comments, and by question the label that stands now, which a list may no longer show."""
         ids = [call.get("id", str)]
-        write, standing = LabelWriter(self._project), self._project.standing(ids).to_dict("records")
-        return {
-            "card": vars(self._maker.cards(ids)[0]),
-            "standing": {"label": plain(standing[0] | {"label": write(standing[0]["label"])})}
-            if standing
-            else {},
+        standing = {
+            question.name: plain(each | {"label": LabelWriter(question)(each["label"])})
+            for question in self._questions()
+            for each in question.standing(ids).to_dict("records")
         }
+        card = self._maker.cards(ids)[0]
+        return {"card": vars(card), "standing": standing, "comments": self._comments(ids).get(card.id, [])}
 
     def guesses(self, call: Call) -> dict[str, Any]:
         """By id. The rows of a random sample get none, so that nothing sways their answers."""
-        ids = self._unmeasured(call.ids())
-        guesses = self._runner.run(Project.guess, ids).to_dict("records") if ids else []
-        write = LabelWriter(self._project)
+        question, ids = call.question(self._project), self._unmeasured(call.ids())
+        guesses = run_on(self._runner, question, Question.guess, ids).to_dict("records") if ids else []
+        write = LabelWriter(question)
         return {id_: plain(it | {"label": write(it["label"])}) for id_, it in zip(ids, guesses, strict=True)}
 
     def hints(self, call: Call) -> list[tuple[str, Any]]:
         """Each source that has a hint for the row, with that hint."""
-        hints = self._project.hints(self._unmeasured([call.get("id", str)]))
-        write = LabelWriter(self._project)
+        question = call.question(self._project)
+        hints, write = question.hints(self._unmeasured([call.get("id", str)])), LabelWriter(question)
         return [(str(source), write(hint)) for source in hints for hint in hints[source].dropna().tolist()]
 
     def image(self, call: Call) -> Response:
@@ -161,8 +167,12 @@ class Api:
 
     def review(self, call: Call) -> dict[str, Any]:
         page = self._page(call, set(call.ids("shown")))
-        cards = self._maker.cards([entry["id"] for entry in page.entries], preview=True)
-        entries = [entry | {"card": vars(card)} for entry, card in zip(page.entries, cards, strict=True)]
+        ids = [entry["id"] for entry in page.entries]
+        cards, comments = self._maker.cards(ids, preview=True), self._comments(ids)
+        entries = [
+            entry | {"card": vars(card), "comments": comments.get(card.id, [])}
+            for entry, card in zip(page.entries, cards, strict=True)
+        ]
         return {"entries": entries, "total": page.total, "more": page.more}
 
     def export(self, call: Call) -> FileResponse:
@@ -180,7 +190,8 @@ class Api:
 
     def check(self, call: Call) -> None:
         """Add random rows to the person's hand, to measure the model."""
-        self._runner.run(Project.check, CHECK_ROWS, call.person, idle_seconds=self.prefetcher.idle_seconds)
+        question, idle_seconds = call.question(self._project), self.prefetcher.idle_seconds
+        run_on(self._runner, question, Question.check, CHECK_ROWS, call.person, idle_seconds=idle_seconds)
 
     def cancel_check(self, call: Call) -> None:
         call.require_owner()
@@ -193,12 +204,22 @@ class Api:
         self.prefetcher.rest(person)
         return {"rows": len(self._project.release(person))}
 
-    def set_goal(self, call: Call) -> None:
-        call.require_owner()
-        goal = call.values.get("goal")
-        if not isinstance(goal, str | dict | None):
-            raise InputError("that is no goal: reload the page")
-        self._runner.run(Project.set_goal, goal)
+    def _questions(self) -> list[Question]:
+        return [self._project.question(name) for name in self._project.questions]
+
+    def _assessor(self, question: Question) -> Assessor:
+        return self._assessors.setdefault(question.name, Assessor(question, self._runner))
+
+    def _keep_up(self) -> None:
+        for question in self._questions():
+            self._assessor(question).keep_up()
+
+    def _comments(self, ids: list[str]) -> dict[str, list[tuple[str, str]]]:
+        """By id, each person and text."""
+        comments: dict[str, list[tuple[str, str]]] = {}
+        for each in self._project.comments(ids).to_dict("records"):
+            comments.setdefault(str(each["row_id"]), []).append((each["person"], each["text"]))
+        return comments
 
     def _people(self) -> list[str]:
         assert self._project.path
@@ -209,18 +230,21 @@ class Api:
         return [id_ for id_ in ids if id_ not in measuring]
 
     def _page(self, call: Call, shown: set[str]) -> listings.Page:
+        question, runner = call.question(self._project), self._runner
         match call.get("list", str):
             case "history":
                 wanted = call.values.get("class", "")
-                return self._runner.run(listings.history, shown, call.get("by", str, ""), wanted)
+                return run_on(runner, question, listings.history, shown, call.get("by", str, ""), wanted)
             case "search":
-                return self._runner.run(listings.search, shown, call.get("query", str))
+                return runner.run(listings.search, question.name, shown, call.get("query", str))
+            case "comments":
+                return runner.run(listings.commented, question.name, shown)
             case "conflicts":
-                return listings.conflicts(self._project, shown)
+                return listings.conflicts(question, shown)
             case "doubted":
-                return listings.page_of(self._assessor.current().doubted, shown)
+                return listings.page_of(self._assessor(question).current().doubted, shown)
             case "overruled":
-                return self._runner.run(listings.overruled, shown)
+                return runner.run(listings.overruled, question.name, shown)
             case other:
                 raise InputError(f"there is no list {other[:40]!r}: reload the page")
 

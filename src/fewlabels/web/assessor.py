@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from fewlabels.errors import InputError
-from fewlabels.project import Project, Status
+from fewlabels.project import Question, Status
 from fewlabels.web.wire import LabelWriter, plain
-from fewlabels.web.worker import Runner
+from fewlabels.web.worker import Runner, run_on
 
 # Unasked, the model is judged again once the labels have grown by both of these. That draws the curve.
 LEAST_NEW_LABELS, LEAST_GROWTH = 10, 0.1
@@ -17,7 +17,7 @@ LEAST_NEW_LABELS, LEAST_GROWTH = 10, 0.1
 @dataclass(frozen=True)
 class Figures:
     progress: dict[str, Any]
-    """What the progress view shows."""
+    """What the Progress screen shows."""
     doubted: list[dict[str, Any]]
     labelled: int
     revision: object
@@ -26,8 +26,10 @@ class Figures:
 
 
 class Assessor:
-    def __init__(self, project: Project, runner: Runner) -> None:
-        self._project = project
+    """Of one question."""
+
+    def __init__(self, question: Question, runner: Runner) -> None:
+        self._question = question
         self._runner = runner
         self._latest: Figures | None = None
         self._lock = threading.Lock()
@@ -35,13 +37,13 @@ class Assessor:
     def current(self) -> Figures:
         """Reflects every answer so far."""
         with self._lock:
-            latest, setting = self._latest, _setting(self._project, self._project.status())
-            if not latest or (latest.revision, latest.setting) != (self._project.revision, setting):
-                self._latest = latest = self._runner.run(_assess)
+            latest, setting = self._latest, _setting(self._question, self._question.status())
+            if not latest or (latest.revision, latest.setting) != (self._question.revision, setting):
+                self._latest = latest = run_on(self._runner, self._question, _assess)
             return latest
 
     def keep_up(self) -> None:
-        status = self._project.status()
+        status = self._question.status()
         if self.is_outdated(status) or (not self._latest and status.labelled >= LEAST_NEW_LABELS):
             self.current()
 
@@ -50,29 +52,29 @@ class Assessor:
         if not (latest := self._latest):
             return False
         goal = latest.progress["goal"]
-        if latest.setting != _setting(self._project, status) or status.labelled < latest.labelled:
+        if latest.setting != _setting(self._question, status) or status.labelled < latest.labelled:
             return True
         if goal and goal["met"]:  # a promise is withdrawn as soon as it no longer holds
-            return latest.revision != self._project.revision
+            return latest.revision != self._question.revision
         growth = 0 if goal else LEAST_GROWTH * latest.labelled
         return status.labelled - latest.labelled >= max(LEAST_NEW_LABELS, growth)
 
     def verdict(self, status: Status) -> dict[str, Any]:
         """The latest advice and goal, with no fit. Both are None if they were for other rows or goals."""
         latest = self._latest
-        if not latest or latest.setting != _setting(self._project, status):
+        if not latest or latest.setting != _setting(self._question, status):
             return {"advice": None, "goal": None}
         goal = latest.progress["goal"]
         return {"advice": latest.progress["advice"], "goal": goal and goal | {"curve": None}}
 
 
-def _setting(project: Project, status: Status) -> object:
-    return status.rows, len(status.classes), project.goal, status.check is None
+def _setting(question: Question, status: Status) -> object:
+    return status.rows, len(status.classes), question.goal, status.check is None
 
 
-def _assess(project: Project) -> Figures:
-    revision = project.revision  # first, so that an answer which comes meanwhile makes these figures old
-    status, write = project.status(), LabelWriter(project)
+def _assess(question: Question) -> Figures:
+    revision = question.revision  # first, so that an answer which comes meanwhile makes these figures old
+    status, write = question.status(), LabelWriter(question)
     progress = {
         "accuracy": status.accuracy,
         "largestShare": status.largest_share,
@@ -82,9 +84,9 @@ def _assess(project: Project) -> Figures:
         "advice": status.advice,
         "goal": status.goal,
         "hints": status.hints,
-        "shares": _shares(project),
+        "shares": _shares(question),
         "doubted": len(status.doubted),
-        "curve": project.accuracy_history().to_dict("records"),
+        "curve": question.accuracy_history().to_dict("records"),
     }
     doubted = [
         {
@@ -95,12 +97,12 @@ def _assess(project: Project) -> Figures:
         }
         for each in status.doubted
     ]
-    return Figures(plain(progress), doubted, status.labelled, revision, _setting(project, status))
+    return Figures(plain(progress), doubted, status.labelled, revision, _setting(question, status))
 
 
-def _shares(project: Project) -> list[dict[str, Any]]:
+def _shares(question: Question) -> list[dict[str, Any]]:
     with suppress(InputError):  # there is no random sample yet
-        rows = project.shares().itertuples()
+        rows = question.shares().itertuples()
         return [
             {"name": str(name), "estimate": share, "low": low, "high": high}
             for name, share, low, high in rows

@@ -13,6 +13,7 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from fewlabels.errors import InputError, naming_controls
+from fewlabels.project import Project, Question
 from fewlabels.web.links import Link
 
 T = TypeVar("T")
@@ -65,6 +66,10 @@ class Call:
             raise InputError(f"the request needs {name} as text: reload the page")
         return ids
 
+    def question(self, project: Project) -> Question:
+        """The one that the request names, or else the first."""
+        return project.question(self.get("question", str, "") or project.questions[0])
+
     def require_owner(self) -> None:
         if not self.link.is_owner:
             raise HTTPException(403, "Only the owner's link can do that.")
@@ -73,10 +78,12 @@ class Call:
 Handler: TypeAlias = Callable[[Call], Any]
 
 
-def routes_for(*, reads: Iterable[Handler] = (), posts: Iterable[Handler] = ()) -> list[Route]:
+def routes_for(
+    *, reads: Iterable[Handler] = (), posts: Iterable[Handler] = (), owner_only: bool = False
+) -> list[Route]:
     """Each handler answers under its own name."""
     return [
-        Route(f"/{handler.__name__}", _endpoint(handler), methods=[method])
+        Route(f"/{handler.__name__}", _endpoint(handler, owner_only), methods=[method])
         for method, handlers in (("GET", reads), ("POST", posts))
         for handler in handlers
     ]
@@ -92,10 +99,12 @@ def errors_as_replies() -> Iterator[None]:
         raise HTTPException(503, error.strerror or str(error)) from error
 
 
-def _endpoint(handler: Handler) -> Callable[[Request], Awaitable[Response]]:
+def _endpoint(handler: Handler, owner_only: bool) -> Callable[[Request], Awaitable[Response]]:
     """The handler runs in a thread. It returns a response, or data to send as JSON."""
 
     def reply(call: Call) -> Response:
+        if owner_only:
+            call.require_owner()
         with errors_as_replies(), naming_controls(CONTROLS):
             result = handler(call)
         return result if isinstance(result, Response) else JSONResponse(result)

@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 from starlette.responses import FileResponse, Response
 
-from fewlabels.data.files.cells import as_text
+from fewlabels.data.files.cells import as_text, chat_turns
 from fewlabels.data.files.own_columns import columns_to_show
 from fewlabels.data.files.pictures import thumbnail
 from fewlabels.project import Project
@@ -40,6 +40,8 @@ class Card:
     texts: list[tuple[str, str]] = field(default_factory=list)
     fields: list[tuple[str, str]] = field(default_factory=list)
     images: list[tuple[str, str]] = field(default_factory=list)
+    chats: dict[str, list[tuple[str, str]]] = field(default_factory=dict)
+    """For each of the texts that is a conversation, every speaker and their words."""
 
 
 class CardMaker:
@@ -62,6 +64,9 @@ class CardMaker:
                 elif roles.get(name) != "text" and len(cell) <= LONGEST_FIELD:
                     if not preview or len(card.fields) < PREVIEW_FIELDS:
                         card.fields.append((name, cell))
+                elif not preview and (turns := chat_turns(_cut(cell, LONGEST_CELL))):
+                    card.texts.append((name, ""))
+                    card.chats[name] = turns
                 elif cell.strip():
                     card.texts.append((name, _cut(cell, LONGEST_PREVIEW if preview else LONGEST_CELL)))
         return cards

@@ -10,13 +10,13 @@ import time
 from collections import defaultdict, deque
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
-from itertools import takewhile
+from itertools import pairwise, takewhile
+from statistics import median_high
 from typing import Any
 
 from fewlabels.errors import InputError
 from fewlabels.project import Project
 from fewlabels.web.cards import Card, CardMaker
-from fewlabels.web.pacing import GRID_PAGE, Pace, grid_hand
 from fewlabels.web.worker import Runner
 
 IDLE_SECONDS = 30 * 60
@@ -26,7 +26,50 @@ RETRY_SECONDS = 2
 FIRST_GUESS_SECONDS = 2.0  # for a deal, until some have been timed
 LEAST_DEAL = 3
 
+# How far to work ahead: so far that nobody waits, and no further, as early picks miss later answers.
+BATCH = 5
+LEAST_IN_HAND = 2
+FIRST_HAND = 20  # lasts until a person's pace, and the model's, are known
+MOST_IN_HAND = 400
+GRID_PAGE = 20
+SAFETY = 2.5
+WINDOW = 8
+
 logger = logging.getLogger(__name__)
+
+
+class Pace:
+    """When one person gave their last few answers, which after an outage is not when those arrived."""
+
+    def __init__(self) -> None:
+        self._times: deque[float] = deque(maxlen=WINDOW)
+
+    def note_answer(self, now: float) -> None:
+        self._times.append(now)
+
+    @property
+    def is_known(self) -> bool:
+        return len(self._times) >= 3
+
+    def reserve(self, deal_seconds: float) -> int:
+        """When a hand is down to this many rows, more must be on their way."""
+        if not self.is_known:
+            return LEAST_IN_HAND
+        # The median gap, so that neither a coffee break nor a double click counts.
+        gap = median_high(later - earlier for earlier, later in pairwise(sorted(self._times)))
+        answers_meanwhile = deal_seconds / max(gap, 0.05)
+        return min(LEAST_IN_HAND + math.floor(SAFETY * answers_meanwhile), MOST_IN_HAND // 2)
+
+    def top_up(self, in_hand: int, deal_seconds: float) -> int:
+        """How many rows to deal this person, if there is a deal now."""
+        reserve = self.reserve(deal_seconds)
+        full = reserve + max(BATCH, reserve // 2) if self.is_known else FIRST_HAND
+        return max(0, full - in_hand)
+
+
+def grid_hand(n_classes: int) -> int:
+    """So many rows that one guess is likely to fill a page of the grid."""
+    return min(GRID_PAGE * max(n_classes, 3) // 2 + GRID_PAGE, MOST_IN_HAND // 2)
 
 
 @dataclass
@@ -42,6 +85,8 @@ class _Seat:
 @dataclass(frozen=True)
 class Queue:
     cards: list[Card]
+    settled: dict[str, list[str]]
+    """By id, the questions that this person is not asked of that row."""
     exhausted: bool
     """Whether the pool has no more for this person."""
     filling: bool
@@ -99,10 +144,13 @@ class Prefetcher:
     def queue(self, person: str, *, active: bool, grid: bool, whole: bool) -> Queue:
         """The rows that this person holds now. If they are `active`, more are dealt in good time."""
         seat = self._seats[person]
-        ids = self._held_by(person)
+        asked, names = self._project.open_questions(person, lapsing_only=True), self._project.questions
+        ids = list(asked)
         if active:
             seat.active_until = time.monotonic() + ACTIVE_SECONDS
-            seat.grid_rows = grid_hand(len(self._project.class_list)) if grid else 0
+            seat.grid_rows = (
+                grid_hand(max(len(self._project.question(name).classes) for name in names)) if grid else 0
+            )
             if self._is_short(seat, len(ids)):
                 self._wake.set()
         # Rows that were dealt a moment ago are still being read, and as a rule nobody waits for those.
@@ -112,7 +160,8 @@ class Prefetcher:
             ready = self._read(ids)
         is_dry = seat.ran_dry_at > -math.inf
         filling = len(ready) < len(ids) or (active and not is_dry and self._is_short(seat, len(ids)))
-        return Queue(ready, is_dry and not ids, filling, self._problem)
+        settled = {str(id_): [name for name in names if name not in own] for id_, own in asked.items()}
+        return Queue(ready, settled, is_dry and not ids, filling, self._problem)
 
     def _work(self) -> None:
         self._attempt(lambda: self._runner.run(len))  # starts the embedding before anyone asks
@@ -146,7 +195,7 @@ class Prefetcher:
 
     def _release_absent(self) -> None:
         """A goal cannot be met while its random rows are out, so the others would label in vain."""
-        if not self._project.goal:
+        if not any(self._project.question(name).goal for name in self._project.questions):
             return
         for person in self._people():
             last_active = max(self._seats[person].active_until, self._started)

@@ -11,7 +11,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse
 from starlette.routing import Route
 
-from fewlabels.data import DataOptions, Dataset, load_dataset
+from fewlabels.data import DataOptions, Dataset
 from fewlabels.data.columns.leakage import OLD_ANSWERS
 from fewlabels.data.columns.roles import FOLDER_NAMES
 from fewlabels.data.files import AmbiguousInput
@@ -21,9 +21,11 @@ from fewlabels.errors import InputError, StrayLabels
 from fewlabels.features import NAMES, Featurizer
 from fewlabels.features.sentences import AUTO
 from fewlabels.project import Project
+from fewlabels.project.ingest import read_rows
+from fewlabels.project.question_specs import ONLY_QUESTION, QuestionSpec, specs_of
 from fewlabels.web.calls import CONTROLS, Call, errors_as_replies, routes_for
 from fewlabels.web.start_folder import StartFolder
-from fewlabels.web.wire import goal_settings, plain
+from fewlabels.web.wire import goal_settings, plain, question_from_fields
 from fewlabels.wording import counted
 
 MAX_UPLOAD_BYTES = 1_000_000_000
@@ -35,7 +37,7 @@ PREVIEW_ROWS, PREVIEW_COLUMNS, PREVIEW_CHARACTERS = 5, 200, 160
 _FORM: dict[str, Any] = {
     **dict.fromkeys(("id_column", "label_column", "features", "encoder", "picture_folder"), str),
     **dict.fromkeys(("separator", "label_separator", "encoding", "decimal", "date_order"), str),
-    **dict.fromkeys(("classes", "use", "ignore", "hint_column", "hint_confidence"), list),
+    **dict.fromkeys(("questions", "classes", "use", "ignore", "hint_column", "hint_confidence"), list),
     **dict.fromkeys(("roles", "label_map"), dict),
     **dict.fromkeys(("multi_label", "regression", "all_rows"), bool),
     **dict.fromkeys(("header_row", "data_row"), int),
@@ -61,7 +63,9 @@ class StartApi:
             launch: Makes a project's page ready, and returns the owner's link.
         """
         self._folder = StartFolder(folder)
-        given = given | {"goal": goal_settings(given.get("goal"))}
+        given = _for_fields(given)
+        if questions := given.get("questions"):
+            given["questions"] = [_for_fields(each) | {"name": name} for name, each in questions.items()]
         self._in_form = {name: it for name, it in given.items() if isinstance(plain(it), _FORM.get(name, ()))}
         self._fixed = {name: value for name, value in given.items() if name not in self._in_form}
         self._launch = launch
@@ -96,9 +100,13 @@ class StartApi:
         """The first rows as they are read, or the question that must be answered first."""
         data, choices = self._folder.data_file(call.get("file", str)), self._choices(call)
         try:
-            dataset = load_dataset(data, **{name: choices[name] for name in _DATA_OPTIONS & choices.keys()})
-            plan = Featurizer.fit(dataset, choices.get("encoder")).plan()
-            return _preview(dataset) | {"plan": plan}
+            reading = DataOptions.of({name: choices[name] for name in _DATA_OPTIONS & choices.keys()})
+            only = QuestionSpec(ONLY_QUESTION, choices.get("classes"), label_map=choices.get("label_map"))
+            specs = specs_of(choices["questions"]) if "questions" in choices else [only]
+            dataset, answered = read_rows(data, reading, specs)
+            return _preview(dataset, answered) | {
+                "plan": Featurizer.fit(dataset, choices.get("encoder")).plan()
+            }
         except AmbiguousInput as question:
             return _asked(question)
 
@@ -113,7 +121,7 @@ class StartApi:
         try:
             return self._begin(make)
         except StrayLabels as strays:
-            return _asked(_about_strays(strays.counts, list(choices["classes"])))
+            return _asked(_about_strays(strays.counts, list(choices.get("classes") or ())))
         except AmbiguousInput as question:
             return _asked(question)
 
@@ -130,13 +138,29 @@ class StartApi:
         form = Call(call.link, call.get("choices", dict, {}))
         if wrong := [name for name, it in form.values.items() if not isinstance(it, _FORM.get(name, ()))]:
             raise InputError(f"the form cannot set {wrong[0][:40]!r} so: reload the page")
-        pairs = form.get("classes", list, [])
-        if not all(isinstance(pair, list) and list(map(type, pair)) == [str, str] for pair in pairs):
-            raise InputError("each class needs a name and a description: reload the page")
-        return self._fixed | form.values | {"classes": dict(pairs) or None}
+        choices = self._fixed | form.values
+        if not (declared := choices.pop("questions", None)):
+            return question_from_fields(choices)
+        if not all(isinstance(each, dict) and isinstance(each.get("name"), str) for each in declared):
+            raise InputError("each question needs a name: reload the page")
+        shared = {"label_map": label_map} if (label_map := choices.pop("label_map", None)) else {}
+        questions = {each.pop("name"): question_from_fields(shared | each) for each in declared}
+        if len(questions) < len(declared):
+            raise InputError("two questions have the same name: give each its own")
+        return choices | {"questions": questions}
 
 
-def _preview(dataset: Dataset) -> dict[str, Any]:
+def _for_fields(question: dict[str, Any]) -> dict[str, Any]:
+    """A question's arguments as the page's fields hold them."""
+    classes = question.get("classes") or ()
+    pairs = classes.items() if isinstance(classes, dict) else ((name, "") for name in classes)
+    return question | {
+        "goal": goal_settings(question.get("goal")),
+        "classes": [[str(name), it] for name, it in pairs],
+    }
+
+
+def _preview(dataset: Dataset, answered: list[Dataset]) -> dict[str, Any]:
     def cells(name: str) -> list[str]:
         if dataset.table is None or name not in dataset.table:
             return []
@@ -148,8 +172,8 @@ def _preview(dataset: Dataset) -> dict[str, Any]:
     }
     return {
         "rows": len(dataset),
-        "labelled": len(dataset.labels),
-        "classes": sorted(set(map(str, dataset.labels.values())))[:MOST_CLASSES],
+        "labelled": len({position for own in answered for position in own.labels}),
+        "classes": [sorted(set(map(str, own.labels.values())))[:MOST_CLASSES] for own in answered],
         "columns": [
             {"name": each.name, "role": each.role, "reason": each.reason, "cells": cells(each.name)}
             for each in dataset.columns[:PREVIEW_COLUMNS]
@@ -167,8 +191,9 @@ def _about_strays(counts: dict[str, int], classes: list[str]) -> AmbiguousInput:
     question = f"Some labels in the file are not among your classes: {listed}{more}. What should happen?"
     choices: list[Choice] = [
         ("Leave those rows unlabelled", {"label_map": {"*": None}}),
-        ("Add them as classes", {"classes": [[label, ""] for label in counts]}),
     ]
+    if classes:  # with several questions, it is not known whose labels these are
+        choices.append(("Add them as classes", {"classes": [[label, ""] for label in counts]}))
     if len(counts) == 1:
         choices += [
             (f"Read it as {name}", {"label_map": dict.fromkeys(counts, name)})

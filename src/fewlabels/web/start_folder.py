@@ -16,7 +16,8 @@ from fewlabels.store.database import FILE_NAME
 PROJECT_SUFFIX = ".fewlabels"
 DATA_SUFFIXES = (
     *(".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".parquet", ".pq", ".jsonl", ".ndjson", ".json"),
-    *(".ris", ".nbib", ".ciw", ".npy", ".npz", ".svm", ".libsvm", ".svmlight"),
+    *(".ris", ".nbib", ".ciw", ".bib", ".enw", ".dta", ".sav", ".sas7bdat"),
+    *(".npy", ".npz", ".svm", ".libsvm", ".svmlight"),
 )
 MOST_LISTED = 100
 MOST_SUBFOLDERS = 20  # looked into, to tell whether a folder holds rows

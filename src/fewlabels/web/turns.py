@@ -3,6 +3,7 @@
 import time
 from typing import Any
 
+from fewlabels.answers.spelling import SKIP
 from fewlabels.errors import InputError
 from fewlabels.project import Project
 from fewlabels.web.calls import Call
@@ -37,7 +38,7 @@ class Turns:
             "refusals": refusals,
             "queue": ids,
             "measuring": list(map(str, self._project.measuring([*ids, *undone]))),
-            "given": {},
+            "settled": queue.settled,
             "cards": [vars(card) for card in cards],
             "exhausted": queue.exhausted,
             "filling": queue.filling,
@@ -49,14 +50,17 @@ class Turns:
         try:
             self._act(Call(call.link, action if isinstance(action, dict) else {}))
         except InputError as error:
-            # The page names the row itself, so the cause alone reads better.
-            return str(error.__cause__ if isinstance(error.__cause__, InputError) else error)
+            if not isinstance(cause := error.__cause__, InputError):
+                return str(error)
+            # The page names the row itself, so it gets only the cause, after any question's name.
+            named = [f"{name}: {cause}" for name in self._project.questions]
+            return next((each for each in named if str(error).endswith(f", {each}")), str(cause))
         return None
 
     def _act(self, call: Call) -> None:
         project, person, ids = self._project, call.person, call.ids()
         match call.get("action", str):
-            case "answer":
+            case "answer" | "skip":
                 self._tell(call, "page")
                 self._prefetcher.note_answer(person, _time(call))
             case "grid":
@@ -66,18 +70,18 @@ class Turns:
             case "settle":
                 self._require_unsettled(call)
                 project.settle(self._answers(call), person, origin="page", given_at=_time(call))
-            case "skip":
-                project.skip(ids, person, origin="page", given_at=_time(call))
-                self._prefetcher.note_answer(person, _time(call))
             case "undo":
                 for id_ in ids:
                     project.undo(
                         person, row=id_, given_at=_time(call), idle_seconds=self._prefetcher.idle_seconds
                     )
             case "unskip":
-                project.unskip(ids, person)
+                call.question(project).unskip(ids, person)
             case "confirm":
-                project.confirm(ids, person)
+                call.question(project).confirm(ids, person)
+            case "comment":
+                for id_ in ids:
+                    project.comment(id_, call.get("text", str), person, given_at=_time(call))
             case "release":
                 project.release(person, lapsing_only=True)
             case other:
@@ -88,8 +92,19 @@ class Turns:
         self._project.tell(answers, call.person, origin=origin, new_classes=False, given_at=_time(call))
 
     def _answers(self, call: Call) -> dict[str, Any]:
-        label = call.get("labels", dict, {}).get("label", call.values.get("label"))
-        return dict.fromkeys(call.ids(), read_label(self._project, label))
+        """From `labels` by question, where null skips one, or from one question's `label`."""
+        project, labels = self._project, call.get("labels", dict, {})
+        if not labels and call.get("action", str) == "skip":
+            return dict.fromkeys(call.ids(), SKIP)
+        if labels:
+            answer = {
+                name: SKIP if label is None else read_label(project.question(name), label)
+                for name, label in labels.items()
+            }
+        else:
+            question = call.question(project)
+            answer = {question.name: read_label(question, call.values.get("label"))}
+        return dict.fromkeys(call.ids(), answer)
 
     def _require_unsettled(self, call: Call) -> None:
         """The owner has the last word: a colleague's correction does not replace the owner's."""
@@ -97,7 +112,7 @@ class Turns:
             return
         assert self._project.path
         owners = {link.person.casefold() for link in read_links(self._project.path) if link.is_owner}
-        standing = self._project.standing(call.ids())
+        standing = call.question(self._project).standing(call.ids())
         for by in standing["by"][standing["ruling"]]:
             if by.casefold() in owners:
                 raise InputError(f"{by} has settled this row: ask them to change it")

@@ -12,16 +12,16 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from fewlabels.errors import InputError
-from fewlabels.project import Project
+from fewlabels.project import Question
 
 WireLabel: TypeAlias = list[int] | str
 
 
 class LabelWriter:
-    """Turns labels into their form in the browser, by the project's classes of the moment."""
+    """Turns labels into their form in the browser, by the question's classes of the moment."""
 
-    def __init__(self, project: Project) -> None:
-        self._numbers = {each.name: each.number for each in project.class_list}
+    def __init__(self, question: Question) -> None:
+        self._numbers = {each.name: each.number for each in question.class_list}
 
     def __call__(self, label: Any) -> WireLabel:
         names = label if isinstance(label, list) else [label]
@@ -30,22 +30,33 @@ class LabelWriter:
         return ", ".join(map(str, names))
 
 
-def read_label(project: Project, label: Any) -> Any:
-    """The label to tell the project. Its task refuses one of the wrong kind."""
+def read_label(question: Question, label: Any) -> Any:
+    """The label to tell the question. Its task refuses one of the wrong kind."""
     if isinstance(label, str) and label.strip():
         return label
     if not isinstance(label, list):
         raise InputError("that answer holds no label: reload the page")
-    return [class_named(project, number) for number in label]
+    return [class_named(question, number) for number in label]
 
 
-def class_named(project: Project, number: Any) -> Any:
+def class_named(question: Question, number: Any) -> Any:
     if type(number) is not int or number < 0:
         raise InputError("that names no class: reload the page")
-    return project.class_name(number)
+    return question.class_name(number)
 
 
-def goal_settings(spec: str | None) -> dict[str, Any] | None:
+def question_from_fields(values: dict[str, Any]) -> dict[str, Any]:
+    """A question's arguments, from the page's fields. Its classes come as pairs, to keep their order."""
+    pairs = values.get("classes", [])
+    if not (
+        isinstance(pairs, list)
+        and all(isinstance(pair, list) and list(map(type, pair)) == [str, str] for pair in pairs)
+    ):
+        raise InputError("each class needs a name and a description: reload the page")
+    return values | {"classes": dict(pairs) or None}
+
+
+def goal_settings(spec: str | dict[str, Any] | None) -> dict[str, Any] | None:
     """A goal as the page's fields hold it: its `kind` and its settings."""
     if not spec:
         return None

@@ -12,7 +12,7 @@ from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
 
 from threadpoolctl import threadpool_limits
 
-from fewlabels.project import Project
+from fewlabels.project import Project, Question
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -23,6 +23,24 @@ NICENESS = 5  # when every core is busy, answers and the browser go first
 class Runner(Protocol):
     def run(self, job: Callable[Concatenate[Project, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         """The result of `job(project, ...)`."""
+
+
+def run_on(
+    runner: Runner,
+    question: Question,
+    job: Callable[Concatenate[Question, P], T],
+    /,
+    *args: P.args,
+    **kwargs: P.kwargs,
+) -> T:
+    """The result of `job(question, ...)`. The question travels by its name."""
+    return runner.run(_on_question, question.name, job, args, kwargs)
+
+
+def _on_question(
+    project: Project, name: str, job: Callable[..., T], args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> T:
+    return job(project.question(name), *args, **kwargs)
 
 
 class Local:

@@ -27,7 +27,9 @@ export function cardElement(card) {
 /** A line or two, for a list. */
 export function cardPreview(card) {
   const words = card.texts.length
-    ? card.texts.map(([, text]) => text).join(" — ")
+    ? card.texts
+        .map(([name, text]) => text || card.chats[name].map((each) => each.join(": ")).join(" "))
+        .join(" — ")
     : card.fields.map(([name, cell]) => `${name}: ${cell}`).join("  ·  ");
   return h(
     "span",
@@ -93,14 +95,20 @@ function figure(card, image) {
 }
 
 function passage(card, [name, text], place) {
+  const turns = Object.hasOwn(card.chats, name) && card.chats[name];
   const hasOthers = card.texts.length > 1;
-  const isHeading = hasOthers && place === 0 && text.length <= LONGEST_HEADING;
+  const isHeading = hasOthers && place === 0 && !turns && text.length <= LONGEST_HEADING;
   return h(
     "section",
     { class: isHeading ? "passage heading" : "passage" },
     hasOthers && h("h3", {}, name),
-    h("p", { dir: "auto" }, text),
+    turns ? h("ul", { class: "chat" }, turns.map(turn)) : h("p", { dir: "auto" }, text),
   );
+}
+
+function turn([speaker, words]) {
+  const attributes = { class: ["user", "human"].includes(speaker) && "asking" };
+  return h("li", attributes, h("h3", {}, speaker), h("p", { dir: "auto" }, words));
 }
 
 function field([name, cell]) {

@@ -29,7 +29,7 @@ export class Hand {
   #cards = new Map(); // by id, in the order to be shown
   #undone = tabStore.get("undone", []); // ids that Undo brought back, which come first
   #seen = new Map(); // the cards of rows answered here, for Undo without a connection
-  #given = {}; // by id and question, the labels that a row has already
+  #settled = new Map(); // by id, the questions that a row is not asked for
   #refusals = new Map(tabStore.get("refusals", [])); // by id, until the row is answered again
   #outbox = new Outbox();
   #onSampleFirst = null;
@@ -46,9 +46,9 @@ export class Hand {
     return [...ids].filter((id) => openQuestions(this.given(id)).length).map((id) => this.#cards.get(id));
   }
 
-  /** By question, the labels that this row is no longer asked for. Those still in the outbox count. */
+  /** The questions that this row is no longer asked for: true by the server's word, or a label in the outbox. */
   given(id) {
-    const given = { ...this.#given[id] };
+    const given = Object.fromEntries((this.#settled.get(id) ?? []).map((name) => [name, true]));
     for (const { action } of this.#outbox.entries) {
       if (!ANSWERING.includes(action.action) || !action.ids.includes(id)) continue;
       for (const [name, label] of Object.entries(labelsOf(action))) {
@@ -178,11 +178,11 @@ export class Hand {
   }
 
   /** Rows keep their places, so that the one on the screen never changes under a finger. */
-  #take({ queue, cards, given, measuring, exhausted, filling, problem }) {
+  #take({ queue, cards, settled, measuring, exhausted, filling, problem }) {
     const kept = new Set([...queue, ...this.#undone]);
     for (const id of this.#cards.keys()) if (!kept.has(id)) this.#cards.delete(id);
     for (const card of cards) if (kept.has(card.id)) this.#cards.set(card.id, card);
-    this.#given = given;
+    for (const [id, names] of Object.entries(settled)) this.#settled.set(id, names);
     Object.assign(this, { exhausted, filling, problem, measuring: new Set(measuring) });
   }
 }

@@ -55,11 +55,10 @@ export const questionNamed = (name) => project.questions.find((each) => each.nam
 
 export const hasSeveralQuestions = () => project.questions.length > 1;
 
-/** Whether a row with these labels, by question, is asked this question. */
+/** Whether a row with these labels, by question, is asked this one. `true` is a label that the server has judged. */
 export function applies(question, labels) {
-  return Object.entries(question.onlyIf).every(([name, keys]) =>
-    keys.some((key) => labels[name]?.includes(key)),
-  );
+  const holds = ([name, keys]) => labels[name] === true || keys.some((key) => labels[name]?.includes(key));
+  return Object.entries(question.onlyIf).every(holds);
 }
 
 /** The questions that can be asked next of a row that has these labels. A skipped one has the label null. */

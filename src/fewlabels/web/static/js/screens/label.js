@@ -2,6 +2,7 @@
 
 import { answer, canUndo, lastAnswer, undo } from "../answered.js";
 import { awaitsPictures, cardElement, fetchPictures } from "../card.js";
+import { CommentField } from "../comments.js";
 import { editClasses } from "../class-editor.js";
 import { button, fill, h, isDialogOpen, keycap, muted, sleep } from "../dom.js";
 import { figure, number, percent, span } from "../format.js";
@@ -27,6 +28,7 @@ export class LabelScreen {
   #form = new RowForm((labels) => this.#answer("answer", labels));
   #assistance = new Assistance(this.#form);
   #stage = h("div", { class: "stage", "aria-live": "polite" });
+  #comment = new CommentField();
   #rowName = h("span");
   #lastAnswer = h("span", { class: "last" });
   #commands = [
@@ -43,6 +45,7 @@ export class LabelScreen {
     { class: "row" },
     h("p", { class: "row-line" }, this.#rowName, this.#lastAnswer),
     this.#stage,
+    this.#comment.element,
   );
 
   element = h(
@@ -77,6 +80,8 @@ export class LabelScreen {
     for (const type of ["keydown", "pointerdown"]) {
       addEventListener(type, () => this.#hand.noteActivity(), { signal: until });
     }
+    this.#comment.element.addEventListener("done", () => this.#form.field.focus());
+    until.addEventListener("abort", () => this.#comment.reset());
     this.#hand.noteActivity();
     this.showRow();
     const classless = project.questions.find(({ task, classes }) => task !== "number" && !classes.length);
@@ -100,6 +105,7 @@ export class LabelScreen {
       this.#card = card ?? null;
       fill(this.#stage, card ? cardElement(card) : waitingElement(showing, this.#hand));
       this.#assistance.reset(card);
+      this.#comment.reset(this.#hand, card);
       this.#form.element.classList.toggle("idle", !card);
       this.#form.reset(given);
       this.#showRefusal();
@@ -119,6 +125,8 @@ export class LabelScreen {
     const isBusy = this.element.hidden || isDialogOpen();
     if (isBusy || event.defaultPrevented || event.isComposing || event.altKey) return;
     const command = this.#commandFor(event);
+    const { isTyping, typesAhead } = this.#form.field;
+    if (!isTyping && this.#comment.handleKey(event, { typesAhead })) return event.preventDefault();
     if (command && !event.repeat) command.element.click();
     const isPlain = !event.ctrlKey && !event.metaKey;
     if (command || (isPlain && this.#card && !this.#holding && this.#form.handleKey(event))) {
@@ -188,6 +196,7 @@ export class LabelScreen {
       Guess: canAssist,
       Hint: canAssist,
     };
+    this.#comment.showKey(field.typesAhead);
     for (const { name, caps, element } of this.#commands) {
       const cap = caps[Number(field.typesAhead)];
       if (element.lastChild?.textContent !== cap) fill(element, name, keycap(cap));

@@ -125,14 +125,14 @@ export class ProgressScreen {
     ]);
     this.#enough.show([assessment, check, counts], () => assessment && figures.enough(question, assessment));
     this.#controls.show([check, goalSpec, figures.isFinished(question)], () => [
-      !figures.isFinished(question) && (judgesModel || check) && checkControls(this.#hand),
+      !figures.isFinished(question) && (judgesModel || check) && checkControls(this.#hand, question),
       project.isOwner && h("p", { class: "buttons" }, goalButton(question)),
     ]);
     this.#people.show([question.people, holders, agreement, conflicts, imported], () => people(question));
   }
 }
 
-function checkControls(hand) {
+function checkControls(hand, question) {
   if (project.check) {
     const { answered, size, by } = project.check;
     return [
@@ -148,7 +148,7 @@ function checkControls(hand) {
   }
   const start = async () => {
     await hand.send({ action: "release" }); // they would be stale by the end of the check
-    await change("check");
+    await change("check", { question: question.name });
     await hand.putSampleFirst();
     location.hash = "label";
   };

@@ -1,7 +1,9 @@
-// The Review screen: history, search, doubted answers, conflicts and overruled hints. Any row can be answered.
+// The Review screen: history, search, doubted answers, conflicts, overruled hints and comments.
+// Any row can be answered.
 
 import { forgetAnswers } from "../answered.js";
 import { cardElement, cardPreview } from "../card.js";
+import { CommentField, commentList } from "../comments.js";
 import { button, fill, h, isDialogOpen, muted, openDialog, select } from "../dom.js";
 import { counted, moment, percent } from "../format.js";
 import { toast } from "../frame.js";
@@ -28,6 +30,7 @@ const LISTS = {
     empty: "No hint is overruled.",
     about: "A person or the model gives these rows another label than their hint. The export has that label.",
   },
+  comments: { title: "Comments", empty: "No row has a comment yet." },
 };
 
 export class ReviewScreen {
@@ -137,7 +140,7 @@ function moveFocus(event) {
 
 /** One row in a list. An edited row stays where it is, so that the list does not move. */
 function entryElement(question, entry, hand, canConfirm) {
-  const { id, card } = entry;
+  const { id, card, comments } = entry;
   const change = async (action, after) => {
     const before = entry;
     show({ id, card, ...after });
@@ -153,7 +156,11 @@ function entryElement(question, entry, hand, canConfirm) {
     forgetAnswers(id);
     change(action, { label, by: label ? project.person : undefined, ruling: action.action === "settle" });
   };
-  const onclick = () => editAnswer(question, entry, edit).catch((error) => toast(error.message));
+  const onclick = () =>
+    editAnswer(question, entry, hand, comments, edit).then(
+      () => show(entry),
+      (error) => toast(error.message),
+    );
   const element = h("button", { type: "button", class: "entry", onclick });
   const onConfirm = () => change({ action: "confirm" }, { label: entry.label, confirmed: true });
   const confirm = canConfirm && button({ class: "keep", onclick: onConfirm }, "It is right");
@@ -164,6 +171,7 @@ function entryElement(question, entry, hand, canConfirm) {
       cardPreview(card),
       h("span", { class: "chips" }, chips(question, entry)),
       remarks(question, entry),
+      commentList(comments),
     );
     if (confirm) confirm.disabled = !entry.suggestion;
   };
@@ -203,9 +211,9 @@ function certainty({ probability, confidence }) {
 
 /**
  * The dialog for giving or changing one answer. `send` gets the action, if one is chosen. A correction of
- * the label or skip that stands is a ruling.
+ * the label or skip that stands is a ruling. It keeps `comments` up to date, and resolves when it closes.
  */
-async function editAnswer(question, { id, skipped }, send) {
+async function editAnswer(question, { id, skipped }, hand, comments, send) {
   const reply = await get("card", { id });
   const [card, standing] = [reply.card, reply.standing[question.name]];
   if (isDialogOpen()) return;
@@ -218,13 +226,18 @@ async function editAnswer(question, { id, skipped }, send) {
   );
   const onkeydown = (event) => {
     const isPlain = !event.ctrlKey && !event.metaKey && !event.altKey && !event.isComposing;
-    if (isPlain && field.handleKey(event)) event.preventDefault();
+    if (isPlain && ((!field.isTyping && comment.handleKey(event, field)) || field.handleKey(event)))
+      event.preventDefault();
   };
+  const comment = new CommentField();
+  comments.splice(0, Infinity, ...reply.comments);
+  comment.reset(hand, card, comments);
+  comment.showKey(field.typesAhead);
   const unskip = skipped && button({ onclick: () => finish({ action: "unskip" }) }, "Ask this row again");
   const body = h(
     "div",
     { class: "editing", tabindex: -1 },
-    cardElement(card),
+    h("section", {}, cardElement(card), comment.element),
     h("div", {}, field.element, standing && muted(standingWords(question, standing)), unskip),
   );
   const dialog = openDialog(card.title, { class: "answer-editor", onkeydown }, body);
@@ -232,8 +245,14 @@ async function editAnswer(question, { id, skipped }, send) {
   dialog.addEventListener("close", () => open.abort());
   projectChanged.listen(() => field.update(), open.signal);
   field.reset(standing?.label);
-  body.focus({ preventScroll: true });
-  field.focus();
+  const focus = () => {
+    body.focus({ preventScroll: true });
+    field.focus();
+  };
+  comment.element.addEventListener("done", focus);
+  focus();
+  await new Promise((resolve) => dialog.addEventListener("close", resolve));
+  comment.reset();
 }
 
 function standingWords(question, { label, by, ruling }) {

@@ -4,7 +4,7 @@ import { button, fill, h, muted, panel, slowButton } from "../dom.js";
 import { counted, number } from "../format.js";
 import { tabStore } from "../project.js";
 import { post } from "../server.js";
-import { QuestionFields } from "./question.js";
+import { QuestionList } from "../question-fields.js";
 import { columnTable, OptionFields } from "./reading.js";
 
 export class ProjectForm {
@@ -31,9 +31,13 @@ export class ProjectForm {
   /** `onLink` gets the link of the project that was made. */
   constructor({ file, choices }, options, { onBack, onLink }) {
     this.#file = file;
-    this.#choices = choices;
+    const { questions, classes, multi_label, regression, goal, ...reading } = choices;
+    this.#choices = reading;
     this.#onLink = onLink;
-    this.#fields = new QuestionFields(choices, () => this.#read(this.#choices));
+    this.#fields = new QuestionList(choices, {
+      onChange: () => this.#read(this.#choices),
+      onAdd: () => this.#takeAnswerColumns(),
+    });
     const back = button({ class: "link", onclick: onBack }, "Choose another file");
     this.#options = new OptionFields(options, (name, value) =>
       this.#read({ ...this.#choices, [name]: value }),
@@ -46,7 +50,7 @@ export class ProjectForm {
       this.#fields.element,
       h("footer", {}, h("div", {}, this.#plan, this.#message, this.#working), this.#begin),
     );
-    this.#read(choices);
+    this.#read(reading);
   }
 
   get #request() {
@@ -54,6 +58,17 @@ export class ProjectForm {
       file: this.#file,
       choices: { ...this.#choices, ...this.#fields.value },
     };
+  }
+
+  /** With several questions, columns of labels and hints belong to one of them, and no longer to the file. */
+  #takeAnswerColumns() {
+    const { label_column, hint_column = [], hint_confidence, ...rest } = this.#choices;
+    this.#choices = rest;
+    const hints =
+      hint_column.length > 1 || hint_confidence?.[0]
+        ? { hint_column, hint_confidence }
+        : { hint_column: hint_column[0] };
+    return { label_column, ...hints };
   }
 
   /** For a reload. */
@@ -84,15 +99,15 @@ export class ProjectForm {
   }
 
   #ask({ question, answers }) {
-    const option = ([words, { classes, ...settled }]) => {
+    const option = ([words, { classes, multi_label, ...settled }]) => {
       const merged = ([name, value]) => [
         name,
         isMapping(value) ? { ...this.#choices[name], ...value } : value,
       ];
       const choices = { ...this.#choices, ...Object.fromEntries(Object.entries(settled).map(merged)) };
       const onclick = () => {
-        if (settled.multi_label) this.#fields.allowSeveral();
-        if (classes) this.#fields.addClasses(classes);
+        if (multi_label) this.#fields.first.allowSeveral();
+        if (classes) this.#fields.first.addClasses(classes);
         this.#read(choices);
       };
       return button({ onclick, dir: "auto" }, words);
@@ -104,7 +119,9 @@ export class ProjectForm {
   #showPreview() {
     const { rows, labelled, columns, moreColumns, notes = [], plan = [] } = this.#preview ?? {};
     const scrolled = this.#rows.querySelector(".columns")?.scrollLeft ?? 0;
-    const table = columns && columnTable(columns, this.#choices, (choices) => this.#read(choices));
+    const table =
+      columns &&
+      columnTable(columns, this.#choices, (choices) => this.#read(choices), this.#fields.isSeveral);
     fill(this.#size, rows && counted(rows, "row"), labelled > 0 && `, ${number(labelled)} labelled already`);
     fill(
       this.#rows,
@@ -119,7 +136,7 @@ export class ProjectForm {
     );
     this.#options.show(this.#choices);
     this.#begin.disabled = !this.#preview;
-    this.#fields.setFoundClasses(this.#preview?.classes ?? []);
+    this.#fields.follow(this.#preview ?? {});
     this.#keep();
   }
 

@@ -14,22 +14,28 @@ const ROLES = {
   confidence: "The hints' confidence",
   "left out": "Left out",
 };
+// With several questions, each has its own menus for these.
+const OF_A_QUESTION = ["label", "hint", "confidence"];
 // The arguments of Project.create that name one column.
 const ONE = { id: "id_column", label: "label_column" };
 
 /** `choices` are arguments of Project.create. `onChoices` gets them again with a role changed. */
-export function columnTable(columns, choices, onChoices) {
+export function columnTable(columns, choices, onChoices, hasSeveralQuestions) {
   const head = ({ name, role, reason }) => {
     const shown = choices.hint_confidence?.includes(name) ? "confidence" : role;
     const hasHints = choices.hint_column?.some((column) => column !== name);
-    const offered = Object.entries(ROLES).filter(([each]) => each !== "confidence" || hasHints);
+    const offered = Object.entries(ROLES).filter(
+      ([each]) =>
+        (each !== "confidence" || hasHints) && !(hasSeveralQuestions && OF_A_QUESTION.includes(each)),
+    );
+    const canChange = offered.some(([each]) => each === shown);
     const onchange = ({ target }) => onChoices(withRole(choices, name, target.value));
-    const attributes = { "aria-label": `Role of ${name}`, disabled: !ROLES[shown], onchange };
+    const attributes = { "aria-label": `Role of ${name}`, disabled: !canChange, onchange };
     return h(
       "th",
       { scope: "col", "data-role": role },
       h("strong", { dir: "auto" }, name),
-      select(attributes, ROLES[shown] ? offered : [[role, role]], shown),
+      select(attributes, canChange ? offered : [[role, ROLES[role] ?? role]], shown),
       h("small", {}, reason),
     );
   };
