@@ -17,7 +17,7 @@ from scipy.special import expit, logit
 from benchmarks.accuracy import report
 from benchmarks.accuracy.runs import recorded
 from benchmarks.accuracy.sets import HELD_OUT
-from fewlabels.evaluation import advice, per_class
+from fewlabels.evaluation import advice, estimate
 from fewlabels.evaluation.estimate import ClassCounts
 from fewlabels.learning import calibration
 from fewlabels.learning.calibration import HeldOutScores, SoftmaxCalibrator
@@ -49,8 +49,8 @@ def main(data: Path, results: Path, seeds: int) -> None:
             SoftmaxCalibrator, "correction", SoftmaxCalibrator.correction._replace(error=error)
         ):
             click.echo(f"Error of DEFAULT_CORRECTION = {error:.3g}: {_intervals(runs)}")
-    _vary(per_class, "EXAMPLE_ERROR", lambda runs: _intervals(runs, "recall"), runs)
-    _vary(per_class, "CLASS_ERROR", lambda runs: _intervals(runs, "precision"), runs)
+    _vary(estimate, "EXAMPLE_ERROR", lambda runs: _intervals(runs, "recall"), runs)
+    _vary(estimate, "CLASS_ERROR", lambda runs: _intervals(runs, "precision"), runs)
     for name in ("SMALL_GAIN", "MOST_MISSED"):
         _vary(advice, name, lambda runs: report.stops(runs).splitlines()[0], runs)
 

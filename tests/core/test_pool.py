@@ -7,7 +7,7 @@ from scipy import sparse
 from fewlabels import InputError
 from fewlabels.pool import Pool, Stacked, dense
 from fewlabels.pool.blocks import BLOCK_ROWS
-from fewlabels.pool.copies import fingerprints
+from fewlabels.pool.ranking import fingerprints
 
 ROWS = np.random.default_rng(0).normal(size=(60, 3)).astype(np.float32)
 

@@ -13,7 +13,7 @@ from scipy import sparse
 
 from fewlabels.errors import InputError
 from fewlabels.learning.kernels import inner_products, rbf, squared_norms
-from fewlabels.pool import Bools, Floats, Ints, Matrix, dense
+from fewlabels.pool import Bools, Floats, Ints, Matrix, dense, is_sparse
 
 MAX_HARDNESS = 1e3
 """The largest C · K(x, x). Past it the margin is as good as hard, and the solver can take hours."""
@@ -120,7 +120,7 @@ def kernel_matrix(rows: Matrix, kernel: KernelChoice = "linear", gamma: float | 
 
 def compact(rows: Matrix) -> Matrix:
     """In double precision, and without a wide sparse matrix's empty columns, which would cost time."""
-    if sparse.issparse(rows) and rows.shape[1] > rows.nnz:
+    if is_sparse(rows) and rows.shape[1] > rows.nnz:
         rows = without_empty_columns(rows)
     return rows.astype(np.float64, copy=False)
 
@@ -133,7 +133,7 @@ def without_empty_columns(rows: sparse.csr_matrix) -> sparse.csr_matrix:
 def centre_full_columns(rows: Matrix) -> Matrix:
     """Centres the columns with no gaps to fill. Only those can lie so far from 0 as to cost precision."""
     mean = np.asarray(rows.mean(axis=0)).ravel()
-    if not sparse.issparse(rows):
+    if not is_sparse(rows):
         return rows - mean
     shift = mean * (rows.getnnz(axis=0) == rows.shape[0])
     if not shift.any():

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from fewlabels.archive import operation
-from fewlabels.pool import Floats, Ints, Matrix, dense
+from fewlabels.pool import Floats, Ints, Matrix, dense, is_sparse
 
 # scikit-learn multiplies sparse rows several times faster than SciPy does, but takes a second to import.
 _WORTH_AN_IMPORT = 4_000_000
@@ -14,7 +14,7 @@ _ENTRIES_AT_ONCE = 200_000
 
 
 def squared_norms(rows: Matrix) -> Floats:
-    if sparse.issparse(rows):
+    if is_sparse(rows):
         return np.asarray(rows.multiply(rows).sum(axis=1)).ravel()
     return np.einsum("ij,ij->i", rows, rows)
 
@@ -22,11 +22,11 @@ def squared_norms(rows: Matrix) -> Floats:
 def unit_length(rows: Matrix) -> Matrix:
     lengths = np.sqrt(squared_norms(rows))
     factors = np.divide(1, lengths, out=np.zeros_like(lengths), where=lengths > 1e-12)
-    return (sparse.diags(factors) @ rows).tocsr() if sparse.issparse(rows) else rows * factors[:, None]
+    return (sparse.diags(factors) @ rows).tocsr() if is_sparse(rows) else rows * factors[:, None]
 
 
 def inner_products(left: Matrix, right: Matrix) -> Floats:
-    if sparse.issparse(left) and left.shape[0] * right.shape[0] > _WORTH_AN_IMPORT:
+    if is_sparse(left) and left.shape[0] * right.shape[0] > _WORTH_AN_IMPORT:
         from sklearn.utils.extmath import safe_sparse_dot
 
         return safe_sparse_dot(left, right.T, dense_output=True)
@@ -43,7 +43,7 @@ def _expansion(left: Matrix, right: Matrix, factor: float) -> Floats:
     """factor · (‖x‖² − 2xᵀz + ‖z‖²). For narrow rows one product does it, which saves three passes."""
     right = right.astype(np.result_type(left.dtype, right.dtype), copy=False)  # so that both ways round alike
     left_norms, right_norms = squared_norms(left), squared_norms(right)
-    if sparse.issparse(left) or left.shape[1] > min(left.shape[0], right.shape[0]):
+    if is_sparse(left) or left.shape[1] > min(left.shape[0], right.shape[0]):
         values = inner_products(left, right)
         values *= -2 * factor
         values += factor * left_norms[:, None]

@@ -12,7 +12,7 @@ from scipy.special import softmax
 
 from fewlabels.archive import operation
 from fewlabels.learning.kernels import Kernel, nearest, squared_norms, unit_length
-from fewlabels.pool import Floats, Ints, Matrix, Rows, dense
+from fewlabels.pool import Floats, Ints, Matrix, Rows, dense, is_sparse
 
 ViewMatrices: TypeAlias = dict[str, Matrix]
 """Some rows in each view, by the view's name. A view is one way to see the rows, such as by their ranks."""
@@ -77,7 +77,7 @@ class UnitLength:
     signs_only: bool = False
 
     def __call__(self, rows: Matrix) -> Matrix:
-        return unit_length(rows.sign() if self.signs_only else rows)
+        return unit_length(rows.sign() if self.signs_only and is_sparse(rows) else rows)
 
 
 @operation("softmax")
@@ -281,6 +281,6 @@ def _flags_and_numbers(rows: Floats, cuts: Floats, numbers: Ints) -> tuple[Float
 def _side_by_side(matrices: list[Matrix]) -> Matrix:
     if len(matrices) == 1:
         return matrices[0]
-    if all(map(sparse.issparse, matrices)):
+    if all(map(is_sparse, matrices)):
         return sparse.hstack(matrices, format="csr")
     return np.hstack([dense(matrix) for matrix in matrices])

@@ -27,7 +27,7 @@ from fewlabels.learning.operations import (
     neighbour_links,
     without_intermediates,
 )
-from fewlabels.pool import Bools, Floats, Ints, Matrix, Part, Pool, Rows, dense
+from fewlabels.pool import Bools, Floats, Ints, Matrix, Part, Pool, Rows, dense, is_sparse
 from fewlabels.pool.rows import PICTURE_PARTS, SENTENCE_PARTS
 from fewlabels.pool.sources import stack
 
@@ -305,7 +305,7 @@ def _parts_by_kind(sample: Rows) -> dict[str, list[Part]]:
 def _kinds(part: Part, sample: Matrix) -> list[str]:
     """The families of views that suit a part. A matrix that may be a table or an embedding gets both."""
     width = sample.shape[1]
-    if part == "words" or (sparse.issparse(sample) and width > NARROW):
+    if part == "words" or (is_sparse(sample) and width > NARROW):
         return ["sparse"]
     if part in SENTENCE_PARTS + PICTURE_PARTS or width > WIDEST_TABLE:
         return ["embedding"]
@@ -332,7 +332,7 @@ def _all_correlated(sample: Floats) -> bool:
 
 def unit_spread(sample: Matrix) -> Rescale:
     """Moves rows to a mean of 0 and a mean squared norm of 1, as float32. Sparse rows are only scaled."""
-    mean = None if sparse.issparse(sample) else sample.mean(axis=0, dtype=float).astype(sample.dtype)
+    mean = None if is_sparse(sample) else sample.mean(axis=0, dtype=float).astype(sample.dtype)
     centred = sample if mean is None else sample - mean
     largest = float(max(centred.max(), -centred.min())) or 1.0
     spread = largest * np.sqrt(squared_norms(centred / largest).mean(dtype=float))
@@ -341,7 +341,7 @@ def unit_spread(sample: Matrix) -> Rescale:
 
 def randomized_svd(sample: Matrix, rank: int, rng: np.random.Generator) -> Projection:
     """Projects onto about the top singular vectors of a sample, found by subspace iteration."""
-    used = np.unique(sample.indices) if sparse.issparse(sample) and sample.nnz else None
+    used = np.unique(sample.indices) if is_sparse(sample) and sample.nnz else None
     sample = sample if used is None else sample[:, used]
     if sample.shape[1] <= rank:
         return Projection(None, used)

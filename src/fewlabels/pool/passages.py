@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from fewlabels.pool.rows import Floats, Ints, Matrix
+from fewlabels.pool.rows import Floats, Ints, Matrix, is_sparse
 
 DENSE_SLOTS = 6
 SPARSE_SLOTS = 16_384  # times the most terms, that is within a 32-bit index
@@ -35,7 +35,7 @@ class Passages:
     @classmethod
     def unpack(cls, packed: Matrix) -> Self:
         n_rows = packed.shape[0]
-        if not sparse.issparse(packed):
+        if not is_sparse(packed):
             features = packed.reshape(n_rows * DENSE_SLOTS, packed.shape[1] // DENSE_SLOTS)
             return cls(features, np.full(n_rows, DENSE_SLOTS))
         width, sizes = packed.shape[1] // SPARSE_SLOTS, np.diff(packed.indptr)

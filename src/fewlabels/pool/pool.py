@@ -8,8 +8,7 @@ from uuid import uuid4
 
 import numpy as np
 
-from fewlabels.pool.blocks import BlockReader, map_locally
-from fewlabels.pool.cluster import Chunks, is_dask
+from fewlabels.pool.blocks import BlockReader, Chunks, is_dask, map_locally
 from fewlabels.pool.ranking import Ranking, merge_rankings, score_block
 from fewlabels.pool.rows import Floats, Hints, Ints, Part, Rows
 from fewlabels.pool.sources import Source, with_row_cache

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, TypeGuard
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,7 @@ from fewlabels.errors import InputError
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Ints: TypeAlias = NDArray[np.integer[Any]]
 Bools: TypeAlias = NDArray[np.bool_]
-Matrix: TypeAlias = Any
+Matrix: TypeAlias = Floats | sparse.csr_matrix
 """A 2-D float array or a SciPy CSR matrix."""
 
 Part: TypeAlias = Literal[
@@ -52,8 +52,12 @@ SENTENCE_PARTS: tuple[Part, ...] = ("embedding", "tone", "wording", "attitude", 
 PICTURE_PARTS: tuple[Part, ...] = ("picture", "picture_layout")
 
 
+def is_sparse(matrix: Matrix) -> TypeGuard[sparse.csr_matrix]:
+    return sparse.issparse(matrix)
+
+
 def dense(matrix: Matrix) -> Floats:
-    return matrix.toarray() if sparse.issparse(matrix) else matrix
+    return matrix.toarray() if is_sparse(matrix) else matrix
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,7 +120,7 @@ class Rows:
         parts = [part for name, part in self.parts.items() if name != covered]
         if len(parts) == 1:
             return parts[0]
-        return sparse.hstack(parts, format="csr") if any(map(sparse.issparse, parts)) else np.hstack(parts)
+        return sparse.hstack(parts, format="csr") if any(map(is_sparse, parts)) else np.hstack(parts)
 
     @property
     def given(self) -> Any:

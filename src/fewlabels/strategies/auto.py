@@ -5,7 +5,7 @@ import numpy as np
 from fewlabels.learning.gaussian_process import Covariance
 from fewlabels.learning.kernels import nearest
 from fewlabels.pool import Floats, Ints
-from fewlabels.pool.copies import fingerprints
+from fewlabels.pool.ranking import fingerprints
 from fewlabels.strategies.context import ROWS_PER_PICK, Context, Picks, in_chunks
 from fewlabels.strategies.greedy import greedy_design_dense
 from fewlabels.strategies.weighting import RANDOM_ROWS, Design, weighting_for

@@ -116,7 +116,7 @@ def odd_features(rule: Strategy) -> None:
 def missing_values(rule: Strategy) -> None:
     """NaN in a table is a missing cell. NaN or infinity in a matrix is an error that names the row."""
     rows, _ = blobs()
-    table = pd.DataFrame(rows).add_prefix("x").assign(colour=["red", "blue", None] * 40)
+    table = pd.DataFrame(rows).add_prefix("x").assign(colour=pd.Series(["red", "blue", None] * 40))
     table.iloc[::7, 2] = np.nan
     with case("a table"):
         ask(rule, table, some_labels())

@@ -7,13 +7,12 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from fewlabels.errors import InputError
 from fewlabels.learning import Labels
 from fewlabels.learning.kernel_matrix import KernelChoice, without_empty_columns
 from fewlabels.learning.kernels import squared_distances
-from fewlabels.pool import Floats, Ints, Matrix
+from fewlabels.pool import Floats, Ints, Matrix, is_sparse
 from fewlabels.strategies.context import Context
 
 MAX_LABELS = 2_000
@@ -34,7 +33,7 @@ def kernel_row_limit(context: Context, kernel: KernelChoice) -> int:
 def rows_holding(context: Context, values: int) -> int:
     """About how many of the pool's rows store that many numbers."""
     sample = context.features(np.arange(0, len(context.pool), ceil(len(context.pool) / 100)))
-    per_row = sample.nnz / sample.shape[0] if sparse.issparse(sample) else sample.shape[1]
+    per_row = sample.nnz / sample.shape[0] if is_sparse(sample) else sample.shape[1]
     return max(int(values / max(per_row, 1)), 100)
 
 
@@ -69,7 +68,7 @@ def taken(context: Context, limit: int) -> Ints:
 def features_of(context: Context, *groups: Ints, centred: bool = False) -> list[Matrix]:
     """Each group's features, without the sparse columns that none uses. Only dense rows are centred."""
     rows = context.features(np.concatenate(groups))
-    if sparse.issparse(rows):
+    if is_sparse(rows):
         rows = without_empty_columns(rows)
     elif centred:
         rows = rows - rows.mean(axis=0)

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from fewlabels.learning.kernel_matrix import Index, centre_full_columns, compact, effective_ridge
-from fewlabels.pool import Floats, Matrix
+from fewlabels.pool import Floats, Matrix, is_sparse
 
 MAX_DIRECT_WIDTH = 128
 INTERCEPT_PENALTY = 1e-6
@@ -34,7 +34,7 @@ class Logistic:
         if not intercept:
             return cls(rows, penalty)
         ones = np.ones((rows.shape[0], 1))
-        rows = sparse.hstack([rows, ones], "csr") if sparse.issparse(rows) else np.hstack([rows, ones])
+        rows = sparse.hstack([rows, ones], "csr") if is_sparse(rows) else np.hstack([rows, ones])
         return cls(rows, np.append(penalty, INTERCEPT_PENALTY))
 
     def __getitem__(self, index: Index) -> "Logistic":
@@ -71,7 +71,7 @@ class Logistic:
         return float(np.vdot(self.penalty * weights, weights) / 2 - np.vdot(counts, log_p))
 
     def _newton_step(self, p: Floats, totals: Floats, gradient: Floats) -> Floats:
-        if len(p) == 2 and len(self.penalty) <= MAX_DIRECT_WIDTH and not sparse.issparse(self.rows):
+        if len(p) == 2 and len(self.penalty) <= MAX_DIRECT_WIDTH and not is_sparse(self.rows):
             hessian = (self.rows.T * (2 * totals * p[0] * p[1])) @ self.rows + np.diag(self.penalty)
             step = np.linalg.solve(hessian, gradient[0])
             return np.array([step, -step])
@@ -96,4 +96,4 @@ class Logistic:
 
 
 def _squared(rows: Matrix) -> Matrix:
-    return rows.power(2) if sparse.issparse(rows) else rows * rows
+    return rows.power(2) if is_sparse(rows) else rows * rows
