@@ -21,6 +21,10 @@ class Predictions:
         answer = self.classes[row]
         return answer.nonzero()[0].tolist() if answer.shape else [int(answer)]
 
+    def doubted(self, rows: Bools) -> Predictions:
+        """With half the confidence in these rows, so that none of them looks sure."""
+        return Predictions(self.classes, self.confidence / (1 + rows).astype(self.confidence.dtype))
+
 
 @dataclass(frozen=True)
 class Intervals:
@@ -29,6 +33,11 @@ class Intervals:
     values: Floats
     low: Floats
     high: Floats
+
+    def doubted(self, rows: Bools) -> Intervals:
+        """With intervals twice as wide for these rows."""
+        low, high = (bound + rows * (bound - self.values) for bound in (self.low, self.high))
+        return Intervals(self.values, low, high)
 
 
 AnyPredictions: TypeAlias = Predictions | Intervals

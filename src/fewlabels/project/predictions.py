@@ -13,7 +13,7 @@ import pandas as pd
 
 from fewlabels.answers import Task
 from fewlabels.answers.classes import ClassList
-from fewlabels.data.files.own_columns import QuestionColumns
+from fewlabels.data.files.own_columns import UNFAMILIAR, QuestionColumns
 from fewlabels.errors import InputWarning, option
 from fewlabels.learning import predict, predict_rows
 from fewlabels.learning.model import class_probabilities, overwrite, taken
@@ -48,6 +48,8 @@ class LabelledRows:
     """The order in which the goal wants the rows exported."""
     empty: Bools | None = None
     """Rows that get no label: a file's empty lines, and those to which the question does not apply."""
+    unfamiliar: Bools | None = None
+    """For rows from outside the project, those that are unlike any that the model learnt from."""
 
     @classmethod
     def predicted(
@@ -114,6 +116,8 @@ class LabelledRows:
         if self.empty is not None and self.empty.any():
             frame = frame.astype({"label": object})
             frame.loc[self.empty[rows]] = None
+        if self.unfamiliar is not None:
+            frame[UNFAMILIAR] = self.unfamiliar[rows]
         return frame
 
 

@@ -16,9 +16,10 @@ from fewlabels.goals.goal import amount
 from fewlabels.project import answers, goal, report_plots
 from fewlabels.project.model_cache import ModelCache
 from fewlabels.project.status_text import ranged, worded_agreement, worded_figures
+from fewlabels.project.trained import novelty_detector
 from fewlabels.store.settings import COLUMNS, OWN_MODEL, SOURCES
 from fewlabels.store.workspace import Workspace
-from fewlabels.wording import counted, shown
+from fewlabels.wording import counted, percent, shown
 
 if TYPE_CHECKING:
     from fewlabels.project.status import Status
@@ -109,6 +110,7 @@ def _result(workspace: Workspace, models: ModelCache, status: Status) -> Iterato
     # The `find` goal is about what people found. The model's figures for the unread rows would only confuse.
     if not (progress and progress.curve):
         yield from _model(workspace, status)
+        yield from _unfamiliar(workspace, models)
     if status.classes:
         yield _tag(
             "p",
@@ -132,6 +134,17 @@ def _model(workspace: Workspace, status: Status) -> Iterator[_Html]:
         yield _tag("p", "The model's own estimates for each class follow. No goal's promise covers them.")
         rows = ((each.name, ranged(each.precision), ranged(each.recall)) for each in status.per_class)
         yield _table(("class", "precision", "recall"), rows)
+
+
+def _unfamiliar(workspace: Workspace, models: ModelCache) -> Iterator[_Html]:
+    if (share := novelty_detector([workspace], models).share_far_from_labels()) is None:
+        return
+    rows = f"About {percent(share)} of the rows are" if share else "In a random sample, no row was"
+    yield _tag(
+        "p",
+        f"{rows} unlike any that was labelled. When the model labels new rows, it marks such rows as "
+        "unfamiliar and lowers its confidence in them. None of this report's figures covers new rows.",
+    )
 
 
 def _method(status: Status) -> Iterator[_Html]:

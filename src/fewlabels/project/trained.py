@@ -26,7 +26,8 @@ from fewlabels.hints.prior import model_for_new_rows
 from fewlabels.hints.reading import with_hints
 from fewlabels.learning import Model, NumberModel
 from fewlabels.learning.model import class_probabilities
-from fewlabels.pool import Floats, Pool
+from fewlabels.learning.novelty import NoveltyDetector
+from fewlabels.pool import Bools, Floats, Pool
 from fewlabels.project import model_format_1
 from fewlabels.project.hints import class_columns
 from fewlabels.project.ingest import schema_of
@@ -85,12 +86,15 @@ class TrainedModel:
     _featurizer: Featurizer = field(repr=False)
     _schema: Schema = field(repr=False)
     _given_form: dict[str, Any] | None = field(default=None, repr=False)
+    _novelty: NoveltyDetector | None = field(default=None, repr=False)
+    """None in a file of format 1."""
 
     @classmethod
     def fit(cls, questions: Sequence[Workspace], models: ModelCache) -> TrainedModel:
         fitted = [QuestionModel.fit(models.about(each)) for each in with_earlier(questions)]
         schema, given_form = schema_of(questions[0]), questions[0].store.get(settings.GIVEN)
-        return cls([each.name for each in questions], fitted, models.features().encoder, schema, given_form)
+        names, encoder = [each.name for each in questions], models.features().encoder
+        return cls(names, fitted, encoder, schema, given_form, novelty_detector(questions, models))
 
     def question(self, name: str) -> TrainedModel:
         """The model of one of several questions."""
@@ -162,7 +166,8 @@ class TrainedModel:
         }
         try:
             with replacing(path) as draft:
-                archive.write(draft, header, [each.model.predictor for each in self._models])
+                predictors = [each.model.predictor for each in self._models]
+                archive.write(draft, header, {"predictors": predictors, "novelty": self._novelty})
         except archive.Unstorable as error:
             raise InputError(
                 "a model file holds no code, so it cannot hold your own estimator: pickle this model instead"
@@ -179,6 +184,11 @@ class TrainedModel:
     def outcomes(self, dataset: Dataset, *, probabilities: bool = False) -> dict[str, LabelledRows]:
         """By question. The rows are encoded once for all of them."""
         pool = make_pool(dataset, self._featurizer, self._given_form)
+        unreadable = np.zeros(len(pool), bool)
+        if self._featurizer.reads_files:
+            pictures = pool.parts["picture"][:] if "picture" in pool.parts else None
+            unreadable = self._featurizer.unreadable(dataset.cells, pictures)
+        unfamiliar = self._unfamiliar(pool, ~(dataset.empty_rows | unreadable))
         outcomes: dict[str, LabelledRows] = {}
         for each in self._models:
             task, hinted = TASKS[each.task], each.with_hints(pool, dataset)
@@ -186,12 +196,36 @@ class TrainedModel:
                 probabilities and each.name in self.questions and (task.has_classes or not self.questions[1:])
             )
             rows = LabelledRows.predicted(task, each.model, hinted, each.classes, wanted)
-            if self._featurizer.reads_files:
-                pictures = pool.parts["picture"][:] if "picture" in pool.parts else None
-                rows.mark_unreadable(self._featurizer.unreadable(dataset.cells, pictures))
+            rows.mark_unreadable(unreadable)
+            if unfamiliar is not None:
+                rows = replace(rows, predictions=rows.predictions.doubted(unfamiliar))
             ruled_out = (~outcomes[name].naming(classes) for name, classes in each.only_if.items())
             outcomes[each.name] = replace(rows, empty=np.logical_or.reduce([dataset.empty_rows, *ruled_out]))
+        last = self.questions[-1]  # one column serves them all
+        outcomes[last] = replace(outcomes[last], unfamiliar=unfamiliar)
         return {name: outcomes[name] for name in self.questions}
+
+    def _unfamiliar(self, pool: Pool, considered: Bools) -> Bools | None:
+        if self._novelty is None:
+            return None
+        novelty = self._novelty.judge(pool, considered)
+        if novelty.differs:
+            warnings.warn(
+                "these rows differ from those that the model learnt from, and "
+                f"{novelty.unfamiliar.sum():,} of the {considered.sum():,} are marked as unfamiliar. They "
+                "may hold a class that it has not seen, or a column may have changed: read some of them, "
+                "then append the rows and label some",
+                InputWarning,
+                stacklevel=5,
+            )
+        return novelty.unfamiliar
+
+
+def novelty_detector(questions: Sequence[Workspace], models: ModelCache) -> NoveltyDetector:
+    """A row counts as labelled if it has an answer to any of the questions."""
+    pool = models.features().whole().pool
+    labelled = {at for each in questions for at in each.snapshot().answers if at < len(pool)}
+    return NoveltyDetector.fit(pool, np.array(sorted(labelled), np.intp), questions[0].seed)
 
 
 def load_model(path: str | PathLike[str]) -> TrainedModel:
@@ -220,7 +254,7 @@ def load_model(path: str | PathLike[str]) -> TrainedModel:
         if header["format"] == 1:
             return _from_file(*model_format_1.convert(path, header))
         if header["format"] <= FORMAT:
-            return _from_file(header, archive.read_state(path))
+            return _from_file(header, **archive.read_state(path))
     except (ValueError, LookupError, TypeError) as error:
         raise InputError(
             f"{path} is damaged, or is not a fewlabels model ({error}): copy it again, or save it again"
@@ -231,15 +265,16 @@ def load_model(path: str | PathLike[str]) -> TrainedModel:
     )
 
 
-def _from_file(header: dict[str, Any], predictors: Sequence[Model | NumberModel]) -> TrainedModel:
+def _from_file(
+    header: dict[str, Any], predictors: Sequence[Model | NumberModel], novelty: NoveltyDetector | None = None
+) -> TrainedModel:
     models = [
         QuestionModel(**each, model=predictor)
         for each, predictor in zip(header["models"], predictors, strict=True)
     ]
     featurizer = Featurizer.from_json(json.dumps(header["featurizer"]))
-    return TrainedModel(
-        header["questions"], models, featurizer, Schema.from_plain(header["schema"]), header["given_form"]
-    )
+    schema = Schema.from_plain(header["schema"])
+    return TrainedModel(header["questions"], models, featurizer, schema, header["given_form"], novelty)
 
 
 def _holds_model(path: Path) -> bool:

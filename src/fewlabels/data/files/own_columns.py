@@ -16,6 +16,8 @@ ESTIMATES = ("confidence", "low", "high")
 """How sure an export's label is: the first for classes, the others for a number."""
 PROBABILITY = "probability_"
 CORRECTION, COMMENT, CONFLICT = "correction", "comment", "conflict"
+UNFAMILIAR = "unfamiliar"
+"""Marks new rows that are unlike those that the model learnt from. One column serves all questions."""
 NOT_ASKED = "(not asked)"
 """Fills a batch's cell where the row needs no answer to that question."""
 RIS_RECORD = "ris"
@@ -39,7 +41,7 @@ class QuestionColumns(NamedTuple):
 
     def name_of(self, column: str) -> str:
         """What a column of a project with one question is called for this one."""
-        named = {"label": self.label, "label_source": f"{self.label}_source"}
+        named = {"label": self.label, "label_source": f"{self.label}_source", UNFAMILIAR: UNFAMILIAR}
         return named.get(column, self.prefix + column)
 
     def describes_label(self, name: str) -> bool:
@@ -77,7 +79,11 @@ def is_own(name: str, beside: Collection[str] = ()) -> bool:
         return True
     if "label_source" not in beside and "row_key" not in beside:
         return False
-    if name.startswith(PROBABILITY) or (name in ESTIMATES and "confidence" not in beside):
+    if (
+        name.startswith(PROBABILITY)
+        or name == UNFAMILIAR
+        or (name in ESTIMATES and "confidence" not in beside)
+    ):
         return True
     names = [each.removesuffix("_source") for each in beside if each.endswith("_source")]
     questions = [QuestionColumns(), *map(QuestionColumns.among_several, names)]
