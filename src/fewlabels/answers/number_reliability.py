@@ -77,7 +77,7 @@ class NumberReliability:
         values = np.array([answer[0] for said in votes.answers.values() for answer in said.values()] or [0.0])
         self._centre = float(np.median(values))
         distances = np.abs(values[values != self._centre] - self._centre)
-        self._spread = 1.5 * float(np.median(distances)) if len(distances) else 1.0
+        self.spread = 1.5 * float(np.median(distances)) if len(distances) else 1.0
         guessed = (
             dict(zip(guesses.positions.tolist(), guesses.table.tolist(), strict=True)) if guesses else {}
         )
@@ -89,7 +89,7 @@ class NumberReliability:
                 cast.append((self._scaled(votes.rulings[at][0]), judge, 1.0))
             if at in guessed:
                 guess, deviation = guessed[at]
-                cast.append((self._scaled(guess), learner, max(deviation / self._spread, LEAST_NOISE)))
+                cast.append((self._scaled(guess), learner, max(deviation / self.spread, LEAST_NOISE)))
             if len(cast) > 1:  # a lone answer says nothing of its person
                 self._places[at] = len(cast), len(by_size[len(cast)])
                 by_size[len(cast)].append(sorted(cast))
@@ -138,11 +138,11 @@ class NumberReliability:
         low, high = betaincinv(
             settled * accuracy + 0.5, settled * (1 - accuracy) + 0.5, [0.05, 0.95]
         ).tolist()
-        error = float(self.noise[self._people[person]]) * self._spread
+        error = float(self.noise[self._people[person]]) * self.spread
         return Annotator(accuracy, low, high, error=error)
 
     def _scaled(self, value: float) -> float:
-        return min(max((value - self._centre) / self._spread, -WILDEST), WILDEST)
+        return min(max((value - self._centre) / self.spread, -WILDEST), WILDEST)
 
     def _fit(self) -> None:
         """The last two voters are the learner and whoever rules. The second is all but exact."""

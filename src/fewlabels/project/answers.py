@@ -264,18 +264,14 @@ def _seconds(given_at: Any) -> float | None:
 
 def standing(workspace: Workspace, ids: Iterable[Any] | None = None) -> pd.DataFrame:
     """`label`, `by` and `ruling` by id, for those of the rows that have a label."""
-    if ids is None:
-        snapshot = workspace.snapshot()
-        classes, entries = snapshot.class_list, [snapshot.answers[at] for at in sorted(snapshot.answers)]
-        index = workspace.contents().ids_at([entry.position for entry in entries])
-    else:
-        positions = workspace.positions_of(ids)
-        with workspace.store.reading() as db:
-            classes = read_classes(db)
-            ruled_out = workspace.ledger.snapshot(db).inapplicable if workspace.only_if else frozenset()
-            rows = read_rows(db, (at for at in positions if at not in ruled_out), classes)
-        entries = [row.answer for row in rows.values() if row.answer]
-        index = pd.Index(workspace.ids_at([entry.position for entry in entries]))
+    snapshot = workspace.snapshot()
+    positions = sorted(snapshot.labelled) if ids is None else dict.fromkeys(workspace.positions_of(ids))
+    classes, entries = (
+        snapshot.class_list,
+        [snapshot.answers[at] for at in positions if at in snapshot.labelled],
+    )
+    labelled = [entry.position for entry in entries]
+    index = workspace.contents().ids_at(labelled) if ids is None else pd.Index(workspace.ids_at(labelled))
     columns = {
         "label": pd.Series([classes.label(entry.classes) for entry in entries], dtype=object),
         "by": pd.Series([entry.person for entry in entries], dtype=object),

@@ -19,8 +19,8 @@ class Assignment:
     """The positions that one person is to get."""
 
     new: list[int] = field(default_factory=list)
-    again: list[int] = field(default_factory=list)
-    """Rows that go out for a second opinion."""
+    again: Mapping[int, Sequence[int]] = field(default_factory=dict)
+    """Rows that go out for a second opinion, each with the numbers of the questions that want one."""
 
 
 @dataclass(frozen=True)
@@ -43,10 +43,15 @@ def lend(
     ids = questions[0].contents().ids_at(new).tolist()
     with questions[0].store.writing(revises=spec.purpose == "check") as db:
         now = {each.number: each.ledger.snapshot(db) for each in questions}
-        again = {person: _asked_again(now, person, each.again) for person, each in assignments.items()}
-        if any(all(at in each.taken for each in now.values()) for at in new) or any(
-            {change.position for change in again[person]} != set(each.again)
+        again = {
+            person: [Change(at, "lend", question=number) for at in each.again for number in each.again[at]]
             for person, each in assignments.items()
+        }
+        if any(all(at in each.taken for each in now.values()) for at in new) or not all(
+            may_answer_again(now[number], at, person)
+            for person, each in assignments.items()
+            for at, numbers in each.again.items()
+            for number in numbers
         ):
             return None
         batches.remember_ids(db, new, ids)
@@ -67,25 +72,13 @@ def _asked(now: Mapping[int, Snapshot], positions: Sequence[int], events: Sequen
     ]
 
 
-def _asked_again(now: Mapping[int, Snapshot], person: str, positions: Sequence[int]) -> list[Change]:
-    wanted = {number: set(second_opinions(each, person)) for number, each in now.items()} if positions else {}
-    return [
-        Change(at, "lend", question=number) for at in positions for number in wanted if at in wanted[number]
-    ]
-
-
-def second_opinions(snapshot: Snapshot, person: str) -> list[int]:
-    """Rows picked for overlap that one other person has answered or holds, and nobody else."""
-    wanted = []
-    for position, row in snapshot.rows.items():
-        if row.shared and not row.ruling and position not in snapshot.skipped:
-            people = {
-                *row.opinions,
-                *(loan.person for loan in row.loans if loan.batch not in snapshot.lapsed),
-            }
-            if len(people) == 1 and person not in people and person not in row.verdicts:
-                wanted.append(position)
-    return wanted
+def may_answer_again(snapshot: Snapshot, position: int, person: str) -> bool:
+    """Whether the person's answer would be a further, independent one."""
+    row = snapshot.rows.get(position)
+    if row is None or row.ruling or position in snapshot.skipped:
+        return False
+    has_seen = person in row.verdicts or person in snapshot.holders.get(position, ())
+    return not has_seen and not any(each.waives(position, person) for each in snapshot.conditions)
 
 
 def lend_again(

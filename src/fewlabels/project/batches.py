@@ -1,7 +1,6 @@
 """Choosing batches and lending them. The store is free for others while the choice is computed."""
 
-import math
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import zip_longest
 from typing import Any
@@ -15,9 +14,10 @@ from fewlabels.goals.goal import Proposal
 from fewlabels.goals.shares import check_round
 from fewlabels.project import goal as goals
 from fewlabels.project import goal_checks
-from fewlabels.project.assignments import Assignment, LentBatch, lend, second_opinions
+from fewlabels.project.assignments import Assignment, LentBatch, lend
 from fewlabels.project.model_cache import ModelCache
 from fewlabels.project.predictions import likely_to_apply
+from fewlabels.project.second_opinions import SecondOpinions
 from fewlabels.store.batches import BatchSpec, last_state
 from fewlabels.store.ledger import Snapshot
 from fewlabels.store.settings import OVERLAP
@@ -55,20 +55,30 @@ def ask(
     if probabilities is not None and questions[1:]:
         raise InputError("probabilities are about one question: use project.question(NAME).ask")
     rule = resolve(strategy)
+    may_fit = probabilities is None and rule is not resolve("random")
     questions[0].features().ready()  # any wait for embedding comes before taking a turn
     with workspaces[0].blobs.lock("asking", TURN_SECONDS):
         while True:  # again whenever someone took one of the rows, or drew a round, in the meantime
             snapshots = {each: each.workspace.snapshot() for each in questions}
-            assignments = _second_opinions(snapshots.values(), sizes, workspaces[0].store.get(OVERLAP))
-            room = {person: n - len(assignments[person].again) for person, n in sizes.items()}
-            if (chosen := _choose_for_all(snapshots, sum(room.values()), rule, probabilities)) is None:
+            again = SecondOpinions(snapshots, sizes, may_fit)
+            again.before_new_rows(workspaces[0].store.get(OVERLAP))
+            busy = {position for rows in again.rows.values() for position in rows}
+            chosen = _choose_for_all(snapshots, sum(again.room.values()), rule, probabilities, busy)
+            if chosen is None:
                 continue
             batch, spec = chosen
+            new, room = {person: list[int]() for person in sizes}, dict(again.room)
             turns = (person for turn in range(len(batch)) for person in room if turn < room[person])
             for position, person in zip(batch.ids, turns, strict=False):
-                assignments[person].new.append(position)
+                new[person].append(position)
+                again.room[person] -= 1
+            if any(again.room.values()):
+                again.after_new_rows(new)
+                batch.notes.extend(_too_few(total := sum(sizes.values()), total - sum(again.room.values())))
+            assignments = {person: Assignment(new[person], again.rows[person]) for person in sizes}
             plan = _Plan(replace(spec, idle_seconds=idle_seconds), batch, assignments)
             if (lent := _lend(workspaces, plan)) is not None:
+                again.store_guesses()
                 return lent
 
 
@@ -128,33 +138,22 @@ def _lend(questions: Sequence[Workspace], plan: _Plan) -> dict[str, LentBatch] |
     lowest = min(plan.batch.scores, default=0.0)
     batches = {}
     for person, assignment in plan.assignments.items():
-        overlap = f"{len(assignment.again):,} of these rows also went to someone else, to measure agreement"
+        rows = [*assignment.new, *assignment.again]
+        again = (
+            f"{len(assignment.again):,} of these rows ask for a second opinion: answer them like any other"
+        )
         batches[person] = LentBatch(
-            contents.ids_at(assignment.new + assignment.again).tolist(),
-            [scores.get(position, lowest) for position in assignment.new + assignment.again],
-            plan.batch.notes + ([overlap] if assignment.again else []),
+            contents.ids_at(rows).tolist(),
+            [scores.get(position, lowest) for position in rows],
+            plan.batch.notes + ([again] if assignment.again else []),
             plan.batch.state,
             numbers.get(person),
         )
     return batches
 
 
-def _second_opinions(
-    snapshots: Collection[Snapshot], sizes: Mapping[str, int], overlap: float
-) -> dict[str, Assignment]:
-    """At most twice the usual share, so that a newcomer does not get nothing but other people's rows."""
-    assignments: dict[str, Assignment] = {}
-    dealt: set[int] = set()
-    for person, n in sizes.items():
-        wanted = (at for each in (snapshots if overlap else ()) for at in second_opinions(each, person))
-        waiting = [at for at in dict.fromkeys(wanted) if at not in dealt]
-        assignments[person] = Assignment(again=waiting[: min(n, math.ceil(2 * overlap * n))])
-        dealt.update(assignments[person].again)
-    return assignments
-
-
 def _choose_for_all(
-    snapshots: Mapping[ModelCache, Snapshot], n: int, rule: Strategy, probabilities: Any
+    snapshots: Mapping[ModelCache, Snapshot], n: int, rule: Strategy, probabilities: Any, busy: set[int]
 ) -> tuple[Batch, BatchSpec] | None:
     """Each question that still needs labels chooses its share of the rows. None if another round came first.
 
@@ -164,7 +163,7 @@ def _choose_for_all(
     owed, notes = _owed(snapshots, n)
     if owed and len(owed) == n:
         return Batch(owed, [0.0] * n, notes), _spec_of_owed(snapshots)
-    out = set(owed).union(*(each.pending for each in snapshots.values()))
+    out = set(owed).union(busy, *(each.pending for each in snapshots.values()))
     choosers = _in_need(snapshots)
     chosen: dict[str, tuple[Batch, BatchSpec]] = {}
     left = n - len(owed)
@@ -182,7 +181,7 @@ def _choose_for_all(
         named = [f"{name}: {note}" for name, (each, _) in chosen.items() for note in each.notes]
         batch = Batch(rows, _by_rank(rows), named, batch.state)
     scores = [max(batch.scores, default=0.0)] * len(owed) + batch.scores
-    notes += batch.notes + _too_few(n, n - left)
+    notes += batch.notes
     return Batch(owed + batch.ids, scores, notes, batch.state), spec
 
 

@@ -2,29 +2,32 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, KeysView, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from fewlabels.answers.classes import Class, ClassList
+from fewlabels.answers.reliability import Guesses, Reliability, Votes
 from fewlabels.store import batches, log
 from fewlabels.store.classes import read_classes
 from fewlabels.store.database import REVISION, Database
+from fewlabels.store.guesses import guessed_after, read_guesses
 from fewlabels.store.log import Entry
+from fewlabels.store.settings import SET_ASIDE
 
 _VERDICTS = ("answer", "skip", "void")
+_KEEPS = ("keep", "keep_majority")
+_LOANS = ("lend", "share", "release")
 
 
 class RowState:
-    """One row's state, from its entries in order. An undone action counts as never having happened.
+    """One row's state, from its entries in order. An undone action counts as never having happened."""
 
-    A ruling stands, else the answer of most people, else the latest. An imported label has no vote.
-    """
+    __slots__ = ("answer", "entries", "is_contested", "loans", "ruling", "shared", "verdicts")
 
-    __slots__ = ("answer", "entries", "loans", "ruling", "shared", "verdicts")
-
-    def __init__(self, entries: list[Entry]) -> None:
+    def __init__(self, entries: list[Entry], set_aside: Collection[str] = ()) -> None:
         undone = {entry.undoes for entry in entries}
         self.entries = [entry for entry in entries if entry.action not in undone]
         self.shared = any(entry.event == "share" for entry in self.entries)
@@ -34,9 +37,11 @@ class RowState:
         self.verdicts: dict[str | None, Entry] = {}
         """Each person's latest answer or skip that is no ruling, oldest first."""
         self.ruling: Entry | None = None
-        latest_stands = self._read_verdicts()
-        self.answer = self._standing(latest_stands)
-        """The answer that stands."""
+        kept = self._read_verdicts(set_aside)
+        self.answer = self._given(kept)
+        """The ruling, or an answer if it has one. For the label that stands, see `Snapshot.answers`."""
+        self.is_contested = not kept and len(self.verdicts) > 1 and self.disputed
+        """Whether the label depends on how reliable its people are."""
 
     @property
     def closed(self) -> bool:
@@ -76,45 +81,60 @@ class RowState:
 
     def _open_loans(self) -> list[Entry]:
         loans: list[Entry] = []
-        borrowers = set()
+        further: set[int] = set()  # the loans that ask for a second opinion
+        involved, answered = set(), False
         for entry in self.entries:
             if entry.event in ("lend", "share"):
                 loans.append(entry)
-                borrowers.add(entry.person)
+                if answered or self.shared:
+                    further.add(entry.number)
             elif entry.event == "release":
                 loans = [loan for loan in loans if loan.batch != entry.batch]
-            elif loans and entry.event in _VERDICTS:
-                # An answer ends every loan, except the other person's where two were asked.
-                one_of_two = self.shared and entry.person in borrowers and not entry.ruling
-                loans = [loan for loan in loans if one_of_two and loan.person != entry.person]
+            elif entry.event in _VERDICTS:
+                # Only a ruling ends another's second opinion, or a newcomer who answers in their place.
+                stands_in = entry.batch if entry.person not in involved else None
+                loans = [
+                    loan
+                    for loan in loans
+                    if loan.number in further
+                    and not (entry.ruling or loan.person == entry.person or loan.batch == stands_in)
+                ]
+                answered = True
+            involved.add(entry.person)
         return loans
 
-    def _read_verdicts(self) -> bool:
-        """Returns whether the last word is `keep`: the label of format 1, where the latest answer stood."""
+    def _read_verdicts(self, set_aside: Collection[str]) -> set[str]:
+        """Returns the marks by which an upgrade keeps the label that stood, where no verdict has followed."""
         told: list[Entry] = []
-        for entry in _as_given(self.entries):
+        for entry in _as_given([entry for entry in self.entries if entry.person not in set_aside]):
             if entry.event == "unskip":
                 told = [verdict for verdict in told if verdict.event != "skip"]
             elif entry.event == "void" and entry.ruling:
                 told = []  # what it overruled does not come back
-            elif entry.event in (*_VERDICTS, "keep"):
+            else:
                 told.append(entry)
+        kept: set[str] = set()
         for entry in told:
+            if entry.event in _KEEPS:
+                kept.add(entry.event)
+                continue
+            kept.clear()
             if entry.ruling:
                 self.ruling = entry
-            elif entry.event != "keep":
+            else:
                 self.verdicts.pop(entry.person, None)
                 if entry.event == "void":
                     self.verdicts.pop(None, None)  # nor does the imported label that it corrected
                 else:
                     self.verdicts[entry.person] = entry
-        return bool(told) and told[-1].event == "keep"
+        return kept
 
-    def _standing(self, latest_stands: bool) -> Entry | None:
+    def _given(self, kept: set[str]) -> Entry | None:
+        """An imported label counts only where no person has answered."""
         if self.ruling:
             return self.ruling if self.ruling.event == "answer" else None
         answers = list(self.opinions.values())
-        if len(answers) > 2 and not latest_stands:
+        if answers and kept == {"keep_majority"}:
             votes = Counter(entry.classes for entry in answers)
             return max(reversed(answers), key=lambda entry: votes[entry.classes])
         return answers[-1] if answers else self.verdicts.get(None)
@@ -124,7 +144,7 @@ def _as_given(entries: list[Entry]) -> list[Entry]:
     """In the log's order, except that an answer that arrived late goes before what was said after it."""
     ordered: list[Entry] = []
     for entry in entries:
-        if entry.event in (*_VERDICTS, "unskip", "keep"):
+        if entry.event in (*_VERDICTS, "unskip", *_KEEPS):
             at = len(ordered)
             while entry.given_at is not None and at and ordered[at - 1].moment > entry.moment:
                 at -= 1
@@ -150,11 +170,66 @@ def in_todays_classes(entries: list[Entry], classes: ClassList) -> list[Entry]:
 
 
 def read_rows(db: Database, positions: Iterable[int], classes: ClassList) -> dict[int, RowState]:
-    """The state of a few rows, at a cost that does not grow with the project."""
+    """What was said of a few rows, by people set aside too, at a cost that does not grow with the project."""
     entries: dict[int, list[Entry]] = {position: [] for position in positions}
     for entry in in_todays_classes(log.of_rows(db, entries), classes):
         entries[entry.position].append(entry)
     return {position: RowState(own) for position, own in entries.items()}
+
+
+@dataclass(frozen=True, eq=False)
+class Consensus:
+    """The labels that people's answers add up to. It weighs them only when asked, and fits no learner."""
+
+    rows: dict[int, RowState]
+    class_list: ClassList
+    guesses: Guesses | None
+    set_aside: frozenset[str] = frozenset()
+
+    @cached_property
+    def labelled(self) -> dict[int, Entry]:
+        return {position: row.answer for position, row in self.rows.items() if row.answer}
+
+    @cached_property
+    def answers(self) -> dict[int, Entry]:
+        """A ruling stands, or else the most probable of people's answers. A tie goes to the latest."""
+        contested = {at: self._likeliest(at) for at in self.labelled if self.rows[at].is_contested}
+        return self.labelled | contested
+
+    @cached_property
+    def chances(self) -> dict[int, float]:
+        """That each of those labels is right."""
+        return {at: self.reliability.chance(at, entry.classes or ()) for at, entry in self.answers.items()}
+
+    @cached_property
+    def votes(self) -> Votes:
+        """A label that nobody disputes, and that someone has confirmed, counts as ruled."""
+        answers, rulings = {}, {}
+        for at, label in self.labelled.items():
+            row = self.rows[at]
+            if said := {by: each.classes for by, each in row.verdicts.items() if each.classes is not None}:
+                answers[at] = said
+            if label.ruling or (self.is_confirmed(label) and row.agreed):
+                rulings[at] = label.classes or ()
+        return Votes(answers, rulings, [each.number for each in self.class_list])
+
+    @cached_property
+    def reliability(self) -> Reliability:
+        return self.class_list.task.reliability(self.votes, self.guesses)
+
+    def is_confirmed(self, label: Entry) -> bool:
+        return any(
+            entry.event == "confirm" and entry.classes == label.classes and entry.person not in self.set_aside
+            for entry in self.rows[label.position].entries
+        )
+
+    def _likeliest(self, position: int) -> Entry:
+        """A mean of numbers is nobody's answer, and is put down to the nearest one's person."""
+        opinions = list(self.rows[position].opinions.values())
+        best = self.reliability.best(position, [entry.classes or () for entry in opinions])
+        if same := [entry for entry in opinions if entry.classes == best]:
+            return same[-1]
+        return min(opinions, key=lambda entry: math.dist(entry.classes or (), best))._replace(classes=best)
 
 
 @dataclass(frozen=True, eq=False)
@@ -171,11 +246,11 @@ class Condition:
         refused = {position for position, answer in self.earlier.answers.items() if self.refuses(answer)}
         return refused | self.earlier.inapplicable
 
-    def waives(self, loan: Entry) -> bool:
-        """Whether the borrower's own earlier answer rules the question out, whichever label stands."""
-        row = self.earlier.rows.get(loan.position)
-        verdict = row.verdicts.get(loan.person) if row else None
-        return self.refuses(verdict) or any(each.waives(loan) for each in self.earlier.conditions)
+    def waives(self, position: int, person: str | None) -> bool:
+        """Whether the person's own earlier answer rules the question out, whichever label stands."""
+        row = self.earlier.rows.get(position)
+        verdict = row.verdicts.get(person) if row else None
+        return self.refuses(verdict) or any(each.waives(position, person) for each in self.earlier.conditions)
 
 
 @dataclass(frozen=True, eq=False)
@@ -188,35 +263,63 @@ class Snapshot:
     lapsed: frozenset[int]
     """Batches whose owner was idle for too long."""
     revision: int
+    consensus: Consensus
+    last_told: int
+    """The number of the log's last entry that could change a label."""
     conditions: tuple[Condition, ...] = ()
     inapplicable: frozenset[int] = frozenset()
     """Rows whose label for an earlier question rules this one out. Their answers to it do not count."""
 
-    @cached_property
+    @property
     def answers(self) -> dict[int, Entry]:
-        return {position: row.answer for position, row in self.rows.items() if row.answer}
+        """The label that stands, for each row that has one."""
+        return self.consensus.answers
+
+    @property
+    def labelled(self) -> KeysView[int]:
+        """The keys of `answers`, which take no weighing of conflicts."""
+        return self.consensus.labelled.keys()
+
+    @property
+    def reliability(self) -> Reliability:
+        return self.consensus.reliability
+
+    @cached_property
+    def people(self) -> list[str]:
+        """Those whose answers count here."""
+        return [person for person in self.consensus.votes.people if person is not None]
+
+    def with_guesses(self, guesses: Guesses) -> Snapshot:
+        return replace(self, consensus=replace(self.consensus, guesses=guesses))
 
     @cached_property
     def skipped(self) -> set[int]:
         skipped = {position for position, row in self.rows.items() if row.closed}
-        return skipped.union(*(each.earlier.skipped for each in self.conditions)) - self.answers.keys()
+        return skipped.union(*(each.earlier.skipped for each in self.conditions)) - self.labelled
 
     @cached_property
     def confirmed(self) -> set[int]:
         """Rows whose label a person has looked at again and found right."""
-        return {
-            position
-            for position, answer in self.answers.items()
-            for entry in self.rows[position].entries
-            if entry.event == "confirm" and entry.classes == answer.classes
-        }
+        return {position for position, label in self.answers.items() if self.consensus.is_confirmed(label)}
 
     @cached_property
     def loans(self) -> list[Entry]:
         """The loans that still hold, in the order given."""
         loans = (loan for row in self.rows.values() for loan in row.loans if loan.batch not in self.lapsed)
-        loans = (loan for loan in loans if not any(each.waives(loan) for each in self.conditions))
+        loans = (
+            loan
+            for loan in loans
+            if not any(each.waives(loan.position, loan.person) for each in self.conditions)
+        )
         return sorted(loans, key=lambda loan: loan.number)
+
+    @cached_property
+    def holders(self) -> dict[int, list[str | None]]:
+        """Who holds each row that is out, for a first answer or a further one."""
+        holders = defaultdict(list)
+        for loan in self.loans:
+            holders[loan.position].append(loan.person)
+        return dict(holders)
 
     @cached_property
     def pending(self) -> set[int]:
@@ -225,7 +328,7 @@ class Snapshot:
     @cached_property
     def closed(self) -> set[int]:
         """Rows that need no first answer."""
-        return self.answers.keys() | self.skipped | self.inapplicable
+        return self.labelled | self.skipped | self.inapplicable
 
     @cached_property
     def taken(self) -> set[int]:
@@ -242,9 +345,10 @@ class Snapshot:
     @cached_property
     def classes(self) -> list[Class]:
         """The declared classes, and others while an answer names them, so that a mended slip leaves none."""
+        all_declared = all(each.declared for each in self.class_list)
         named = {
             number
-            for answer in {entry.classes for entry in self.answers.values()}
+            for answer in {entry.classes for entry in (() if all_declared else self.answers.values())}
             for number in self.class_list.task.classes_in(answer or ())
         }
         present = (each for each in self.class_list if each.declared or each.number in named)
@@ -257,23 +361,29 @@ class Ledger:
     def __init__(self, question: int, only_if: Sequence[tuple[Ledger, Sequence[int]]] = ()) -> None:
         self._question, self._only_if = question, only_if
         self._rows: dict[int, RowState] = {}
-        self._read_up_to = 0
+        self._read_up_to = self._last_told = 0
         self._retired: frozenset[int] = frozenset()
+        self._set_aside: frozenset[str] = frozenset()
+        self._consensus: tuple[object, Consensus] | None = None
 
     def snapshot(self, db: Database) -> Snapshot:
         """Take it before a transaction's own writes, which might yet be rolled back."""
         db = db.about(self._question)
-        classes = read_classes(db)
-        if classes.retired != self._retired:
-            self._rows, self._read_up_to, self._retired = {}, 0, classes.retired
+        classes, set_aside = read_classes(db), frozenset(SET_ASIDE.get(db))
+        if (classes.retired, set_aside) != (self._retired, self._set_aside):
+            self._rows, self._read_up_to, self._consensus = {}, 0, None
+            self._retired, self._set_aside = classes.retired, set_aside
         news = defaultdict(list)
         entries = in_todays_classes(log.since(db, self._read_up_to), classes)
         for entry in entries:
             news[entry.position].append(entry)
+            if entry.event not in _LOANS:
+                self._last_told = entry.number
         if entries:
             old = self._rows
             self._rows = old | {
-                at: RowState(old[at].entries + new if at in old else new) for at, new in news.items()
+                at: RowState(old[at].entries + new if at in old else new, set_aside)
+                for at, new in news.items()
             }
             self._read_up_to = entries[-1].number
         conditions = tuple(_condition(ledger.snapshot(db), numbers) for ledger, numbers in self._only_if)
@@ -281,7 +391,14 @@ class Ledger:
         rows = self._rows
         if inapplicable:
             rows = {position: row for position, row in rows.items() if position not in inapplicable}
-        return Snapshot(rows, classes, batches.lapsed(db), REVISION.get(db), conditions, inapplicable)
+        state = self._last_told, guessed_after(db), len(classes), inapplicable
+        if self._consensus is None or self._consensus[0] != state:
+            guesses = read_guesses(db)
+            if guesses and not classes.retired.isdisjoint(guesses.classes):
+                guesses = None
+            self._consensus = state, Consensus(rows, classes, guesses, set_aside)
+        now = batches.lapsed(db), REVISION.get(db), self._consensus[1], self._last_told
+        return Snapshot(rows, classes, *now, conditions, inapplicable)
 
 
 def _condition(earlier: Snapshot, numbers: Sequence[int]) -> Condition:

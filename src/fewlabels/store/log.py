@@ -9,7 +9,7 @@ from fewlabels.answers import Answer
 from fewlabels.store.database import Database, first
 
 Event: TypeAlias = Literal[
-    "lend", "share", "release", "answer", "skip", "unskip", "undo", "confirm", "keep", "void"
+    "lend", "share", "release", "answer", "skip", "unskip", "undo", "confirm", "keep", "keep_majority", "void"
 ]
 """docs/format.md gives their effects. `void` is never stored: it is an answer whose class was removed."""
 

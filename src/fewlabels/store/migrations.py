@@ -125,6 +125,20 @@ CREATE TABLE accuracies (
 INSERT INTO accuracies SELECT *, 0 FROM old;
 DROP TABLE old;
 
+-- Where people differed, the majority stood, or else the latest answer. It does until the row's next answer.
+CREATE TEMP TABLE crowded AS
+    SELECT position FROM log JOIN actions ON actions.number = action WHERE event = 'answer'
+    GROUP BY position HAVING count(DISTINCT person) > 1;
+INSERT INTO actions (kind, time, origin)
+    SELECT 'upgrade', (SELECT max(time) FROM actions), 'upgrade' FROM crowded LIMIT 1;
+INSERT INTO log (action, position, event)
+    SELECT (SELECT max(number) FROM actions), position, 'keep_majority' FROM crowded;
+DROP TABLE crowded;
+CREATE TABLE guesses (
+    question INTEGER PRIMARY KEY, entry INTEGER NOT NULL, positions BLOB NOT NULL, cells BLOB NOT NULL,
+    classes TEXT NOT NULL
+);
+
 CREATE TABLE comments (
     number INTEGER PRIMARY KEY, position INTEGER NOT NULL, person TEXT NOT NULL, time REAL NOT NULL,
     text TEXT NOT NULL, UNIQUE (position, person, text)

@@ -1,0 +1,135 @@
+"""Which answered rows go out again, and to whom. Nobody gets a row that they have already seen."""
+
+import math
+import statistics
+from collections.abc import Iterable, Mapping
+
+import numpy as np
+
+from fewlabels.answers.reliability import MOST_ROWS, USUAL_ACCURACY, Guesses
+from fewlabels.project.annotators import with_fresh_guesses
+from fewlabels.project.assignments import may_answer_again
+from fewlabels.project.model_cache import ModelCache
+from fewlabels.store.guesses import guessed_after, save_guesses
+from fewlabels.store.ledger import Snapshot
+
+# A label that is less sure than this is worth another answer, in up to this share of the rows that go out.
+# `python -m benchmarks.people tune` compares other values.
+SURE_ENOUGH, LARGEST_SHARE = 0.75, 0.5
+NEARLY_AS_GOOD = 0.03
+MOST_CELLS = 400_000
+
+
+class SecondOpinions:
+    """Deals such rows for one round of batches. `rows` has each person's positions, with their questions."""
+
+    def __init__(
+        self, snapshots: Mapping[ModelCache, Snapshot], sizes: Mapping[str, int], may_fit: bool
+    ) -> None:
+        self.rows: dict[str, dict[int, list[int]]] = {person: {} for person in sizes}
+        self.room = dict(sizes)
+        self._snapshots, self._may_fit = snapshots, may_fit
+        self._new: Mapping[str, list[int]] = {}
+        self._judged: dict[ModelCache, Snapshot] = {}
+
+    def before_new_rows(self, overlap: float) -> None:
+        sizes = dict(self.room)
+        if overlap:
+            # At most twice the usual share, so that a newcomer does not get only other people's rows.
+            for person, n in sizes.items():
+                self._deal_overlap(person, math.ceil(2 * overlap * n))
+        in_team = [
+            models for models, snapshot in self._snapshots.items() if len({*sizes, *snapshot.people}) > 1
+        ]
+        self._deal_doubts(in_team, math.ceil(LARGEST_SHARE * sum(self.room.values())), best_only=True)
+
+    def after_new_rows(self, new: Mapping[str, list[int]]) -> None:
+        """Fills batches that came short. Here a person alone gets the imported labels that are doubted."""
+        self._new = new
+        by_others = [
+            models
+            for models, snapshot in self._snapshots.items()
+            if len({*self.room, *snapshot.consensus.votes.people}) > 1
+        ]
+        self._deal_doubts(by_others, sum(self.room.values()), best_only=False)
+
+    def store_guesses(self) -> None:
+        """From now on they break ties, and tell the learner which labels to leave out."""
+        for models, snapshot in self._judged.items():
+            if (guesses := snapshot.consensus.guesses) is not self._snapshots[
+                models
+            ].consensus.guesses and guesses:
+                with models.workspace.store.writing() as db:
+                    if (guessed_after(db) or 0) < snapshot.last_told:
+                        save_guesses(db, snapshot.last_told, self._fewer(guesses, snapshot))
+
+    def _deal_overlap(self, person: str, most: int) -> None:
+        """Rows picked for overlap that one other person has answered or holds, and nobody else."""
+        most += len(self.rows[person])
+        for models, snapshot in self._snapshots.items():
+            for at, row in snapshot.rows.items():
+                if (
+                    row.shared
+                    and len({*row.opinions, *snapshot.holders.get(at, ()), *self._dealt(models, at)}) == 1
+                ) and (len(self.rows[person]) < most or at in self.rows[person]):
+                    self._give(models, at, [person])
+
+    def _deal_doubts(self, questions: list[ModelCache], most: int, best_only: bool) -> None:
+        """The least sure labels first, each to the most reliable person, who must be surer than it is."""
+        room = sum(self.room.values())
+        doubts = [
+            (chance, at, models)
+            for models in (questions if most else ())
+            for at, chance in self._doubts(models)
+        ]
+        for chance, at, models in sorted(doubts, key=lambda doubt: doubt[:2]):
+            if room - sum(self.room.values()) >= most:
+                break
+            snapshot = self._judged[models]
+            accuracy = {
+                person: snapshot.reliability.accuracy.get(person, USUAL_ACCURACY)
+                for person in (*self.room, *snapshot.people)
+                if person not in snapshot.rows[at].verdicts
+            }
+            if accuracy and not self._dealt(models, at):
+                # A row waits for the better half of those who could answer it, though they ask later.
+                least = max(chance, statistics.median(accuracy.values()) - NEARLY_AS_GOOD if best_only else 0)
+                able = [person for person in self.room if accuracy.get(person, 0) > least]
+                self._give(models, at, sorted(able, key=lambda person: -accuracy[person]))
+
+    def _doubts(self, models: ModelCache) -> Iterable[tuple[int, float]]:
+        if models not in self._judged:
+            snapshot = self._snapshots[models]
+            self._judged[models] = with_fresh_guesses(models, snapshot) if self._may_fit else snapshot
+        snapshot = self._judged[models]
+        return (
+            (at, chance)
+            for at, chance in snapshot.consensus.chances.items()
+            if chance < SURE_ENOUGH and at not in snapshot.confirmed and at not in snapshot.holders
+        )
+
+    def _give(self, models: ModelCache, position: int, people: list[str]) -> None:
+        """To the first of them who may have it and has room. Further questions of a row take no room."""
+        for person in people:
+            rows, snapshot = self.rows[person], self._snapshots[models]
+            if person in self._dealt(models, position) or not may_answer_again(snapshot, position, person):
+                continue
+            if position in rows or (self.room[person] and position not in self._new.get(person, ())):
+                self.room[person] -= position not in rows
+                rows.setdefault(position, []).append(models.workspace.number)
+                return
+
+    def _dealt(self, models: ModelCache, position: int) -> list[str]:
+        return [
+            person for person, rows in self.rows.items() if models.workspace.number in rows.get(position, ())
+        ]
+
+    def _fewer(self, guesses: Guesses, snapshot: Snapshot) -> Guesses:
+        """Of many rows, those that have or await several answers, and a random part of the others."""
+        asked_again = {*snapshot.holders, *(at for rows in self.rows.values() for at in rows)}
+        wanted = [
+            at in asked_again or len(snapshot.rows[at].verdicts) > 1 for at in guesses.positions.tolist()
+        ]
+        ranks = np.random.default_rng(0).random(len(wanted)) - wanted
+        kept = np.sort(np.argsort(ranks)[: min(MOST_ROWS, MOST_CELLS // guesses.table.shape[1])])
+        return Guesses(guesses.positions[kept], guesses.table[kept], guesses.classes)
