@@ -84,7 +84,7 @@ def kept(
 
 
 def answers_to_reach(curve: np.ndarray, level: float) -> float:
-    """In rounds, interpolated, from where the curve last lies above the level. Never reaching it counts as all."""
+    """In rounds, from where the curve last lies above the level. Never reaching it counts as all."""
     above = np.flatnonzero(curve > level)
     if not len(above) or above[-1] == len(curve) - 1:
         return len(curve) if len(above) else 1
@@ -164,7 +164,7 @@ def crowd(args: argparse.Namespace) -> None:
 
 
 def numbers(args: argparse.Namespace) -> None:
-    """People add noise of a twentieth of the spread, and a slip is another row's number. One name gets no second opinions."""
+    """People add a little noise, and a slip is another row's number. One name gets no second opinions."""
     for table, kind in product(NUMBERS, ACCURACIES):
         errors = []
         for seed in range(args.seeds):
@@ -183,9 +183,7 @@ def numbers(args: argparse.Namespace) -> None:
                 project = Project.create(rows, regression=True, seed=seed)
                 list(rounds(project, answer, names))
                 errors.append(np.abs(project.predict()["label"] - truth).mean() / truth.std())
-        print(
-            f"{table}, {kind}: mean error {np.mean(errors[::2]):.3f}; under one name {np.mean(errors[1::2]):.3f}"
-        )
+        print(f"{table}, {kind}: error {np.mean(errors[::2]):.3f}, as one name {np.mean(errors[1::2]):.3f}")
 
 
 def _numbers_of(said: dict[str, np.ndarray], name: str, rows: list[int]) -> dict[int, float]:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 def with_fresh_guesses(models: ModelCache, snapshot: Snapshot) -> Snapshot:
     """The same answers, weighed with the present model's held-out guesses where it can give any."""
     from fewlabels.evaluation.advice import FEWEST_LABELS
-    from fewlabels.evaluation.cross_validation import FoldError
+    from fewlabels.evaluation.cross_validation import FoldError, held_out_guesses
 
     if len(snapshot.labelled) < FEWEST_LABELS or models.missing_model():
         return snapshot
@@ -25,7 +25,7 @@ def with_fresh_guesses(models: ModelCache, snapshot: Snapshot) -> Snapshot:
         if not labels.informative:
             return snapshot
         try:
-            table = labels.task.held_out_guesses(training_set.learner, labels)
+            table = held_out_guesses(training_set.learner, labels)
         except FoldError:
             return snapshot
     positions, known = np.array(training_set.in_project(labels.positions.tolist())), ~np.isnan(table[:, 0])
