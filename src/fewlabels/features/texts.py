@@ -21,6 +21,10 @@ _BREAKS = (
 # A file's lines end anywhere, so there a sentence ends only with its mark, or with its paragraph.
 _PROSE_END = r"[.!?]\s|\n\s*\n|\f|。|！|？|।"
 PROSE_BREAKS = (re.compile(_PROSE_END.encode()), *_BREAKS)
+# Not after an initial or a title, as in "U.S. troops" or "Dr. Lee". A closing quotation mark may follow.
+_WHOLE_SENTENCE_END = re.compile(
+    r"""(?:(?<!\b[A-Z])(?<!\b[A-Z][a-z])(?<!\.[a-z])\.|[!?])["'”’»)]*\s|\n\s*\n|\f|。|！|？|।"""
+)
 _FEWEST_SENTENCE_CHARACTERS = 12
 _LANGUAGE_SAMPLE, _LANGUAGE_CHARACTERS = 1000, 300
 _SURELY_FOREIGN = 10  # in log odds. Slang and two-word texts in English pass it once in a hundred
@@ -54,7 +58,7 @@ def passages(text: str, most_bytes: int, breaks: Sequence[re.Pattern[bytes]] = _
 def sentences(text: str, most_bytes: int) -> list[str]:
     """The whole text, sentence by sentence. A number or a greeting goes with what follows it."""
     pieces, start = [], 0
-    for mark in re.finditer(_PROSE_END, text):
+    for mark in _WHOLE_SENTENCE_END.finditer(text):
         if mark.end() - start >= _FEWEST_SENTENCE_CHARACTERS:
             pieces.append(text[start : mark.end()])
             start = mark.end()

@@ -21,7 +21,16 @@ from fewlabels.archive import operation
 from fewlabels.learning.kernels import Kernel
 from fewlabels.learning.labels import Labels
 from fewlabels.learning.members import Member, kernel_member
-from fewlabels.learning.operations import Formula, Pipeline, Rescale, Step, ViewMatrices
+from fewlabels.learning.operations import (
+    Formula,
+    NeighbourAverage,
+    Pipeline,
+    Rescale,
+    Step,
+    UnitLength,
+    ViewMatrices,
+    apply,
+)
 from fewlabels.learning.priors import FirstGuess
 from fewlabels.learning.ridge import Fitted, basis_size
 from fewlabels.learning.views import ViewedPool
@@ -40,7 +49,7 @@ OFFSET_SPREAD, FEWEST_USES = 2.0, 2
 DESCRIPTION_SPREAD, DESCRIPTION_DOUBT = 1.6, 0.3
 """How far a description alone spreads the passages' scores, and the share by which that may be off."""
 FEEDBACK_PASSAGES, FEEDBACK_ROUNDS, QUERY_WEIGHT, MEANING_WEIGHT = 20, 2, 0.5, 0.7
-SHARPNESS = 3.0
+SHARPNESS, NEIGHBOURS, FOCUS_KEPT = 3.0, 15, 0.5
 GUIDED_SHARE, CHANCES_SHARE, FOCUS_SHARE = 16.0, 3.0, 1.0
 """The weight in the stack before the answers say more, where each other member has 1. The first is for a
 model that has a description or marks to go by."""
@@ -112,7 +121,7 @@ class PassageFocus:
     """The embedding of each row's deciding passage: the mean of its passages, weighted by their scores."""
 
     scorer: PassageScorer
-    scale: Step
+    steps: Sequence[Step] = ()
 
     def __call__(self, packed: Matrix) -> Floats:
         passages = Passages.unpack(packed)
@@ -120,7 +129,7 @@ class PassageFocus:
 
     def of(self, passages: Passages, scores: Floats) -> Floats:
         _, shares = passages.soft_maximum(SHARPNESS * logsumexp(scores, axis=1, keepdims=True))
-        return self.scale(np.add.reduceat(shares * passages.features, passages.starts))
+        return apply(self.steps, np.add.reduceat(shares * passages.features, passages.starts))
 
 
 @dataclass(frozen=True, eq=False)
@@ -201,10 +210,17 @@ class PassageLearner:
                 GUIDED_SHARE if clues.descriptions or marked else CHANCES_SHARE,
             )
         else:
-            spread = np.sqrt(self._sample.features.var(axis=0).sum()) or 1.0
-            view = PassageFocus(scorer, Rescale(self._centre, float(1 / spread), to_float32=True))
+            view = self._focus(scorer)
             member = replace(kernel_member(PASSAGE_VIEW, Kernel("rbf", 0.5), ridge=0.05), share=FOCUS_SHARE)
         return PassageModel(view, view.of(passages, held_out), member)
+
+    def _focus(self, scorer: PassageScorer) -> PassageFocus:
+        """Each row's focus is averaged with the nearest ones of the sample, which evens out its noise."""
+        sample = PassageFocus(scorer).of(self._sample, scorer(self._sample.features))
+        centring = Rescale(sample.mean(axis=0), to_float32=True), UnitLength()
+        points = apply(centring, sample)
+        smoothing = NeighbourAverage(points, points, min(NEIGHBOURS, 1 + len(points) // 20), FOCUS_KEPT)
+        return PassageFocus(scorer, (*centring, smoothing, UnitLength()))
 
     def _fit_folds(
         self, packed: Matrix, targets: Bools, folds: Ints, means: Floats, offsets: Floats
