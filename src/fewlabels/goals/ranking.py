@@ -17,6 +17,7 @@ from scipy import linalg, sparse
 
 from fewlabels.learning import Labels, Learner
 from fewlabels.learning.kernels import inner_products, squared_norms
+from fewlabels.learning.passages import passage_model
 from fewlabels.pool import Bools, Floats, Ints, Matrix, Part, Rows
 from fewlabels.pool.sources import stack
 from fewlabels.pool.threads import one_blas_thread
@@ -30,6 +31,7 @@ MOST_EXAMPLES = 1_200
 RIDGE_FOUND, RIDGE_OTHERS = 2.0, 6.0
 BESIDE_WORDS = 0.15
 AGREEMENT, GAMMA, MEANING_SHARE, NEIGHBOURS = 2.5, 2.0, 0.3, 11
+PASSAGE_VOTES = 2
 MEANING_PARTS: tuple[Part, ...] = ("embedding", "tone", "opening", "ending")
 
 _kept: WeakKeyDictionary[object, tuple[list[str], tuple[Floats, Floats]]] = WeakKeyDictionary()
@@ -66,6 +68,9 @@ def likelihoods(
     if is_text and has_examples and not (can_learn and learner.estimator is not None):
         scorers.append(partial(_by_kernels, learner, known, description, signs, sample))
 
+    if (by_passages := _by_passages(learner, labels, column)) is not None:
+        scorers += [by_passages] * PASSAGE_VOTES
+
     rows, scores = np.flatnonzero(wanted), hinted
     size = TEXTS_SCORED if is_text and len(pool) > TEXTS_KEPT else ROWS_SCORED
     if len(rows) > size or not scorers:
@@ -80,6 +85,15 @@ def likelihoods(
         full = np.sum([_standard(scorer(shortlist)) for scorer in scorers], axis=0)
         scores[rows] = scores.max() + 1 + full - full.min()
     return scores
+
+
+def _by_passages(learner: Learner, labels: Labels, column: int | None) -> Callable[[Rows], Floats] | None:
+    """Scores a document by its passages. A shorter text is ranked better as a whole."""
+    is_document = sparse.issparse(learner.pool.take([0]).passages) and learner.estimator is None
+    model = passage_model(learner, labels) if is_document else None
+    if model is None or column not in (scorer := model.view.scorer).columns:
+        return None
+    return lambda rows: scorer.of_rows(rows.passages)[:, scorer.columns.tolist().index(column)]
 
 
 def _standard(scores: Floats) -> Floats:

@@ -89,6 +89,11 @@ class PassageScorer:
     def __call__(self, features: Matrix) -> Floats:
         return features @ self.weights + self.offsets
 
+    def of_rows(self, packed: Matrix) -> Floats:
+        """Each row's log-odds of having those classes."""
+        passages = Passages.unpack(packed)
+        return passages.soft_maximum(self(passages.features))[0]
+
     def explain(self, features: Matrix) -> tuple[int, Floats]:
         """The class that one row's passages speak for most, and each one's chance of showing it."""
         scores = self(features).astype(np.float64)

@@ -66,7 +66,7 @@ class Api:
             self.image,
             self.export,
         )
-        posts = (self.guesses, self.review, self.check, self.cancel_check, self.release)
+        posts = (self.guesses, self.passages, self.review, self.check, self.cancel_check, self.release)
         turns = Turns(self._project, self.prefetcher, self._maker)
         return (
             routes_for(reads=reads, posts=(turns.turn, *posts))
@@ -151,6 +151,12 @@ class Api:
         guesses = run_on(self._runner, question, Question.guess, ids).to_dict("records") if ids else []
         write = LabelWriter(question)
         return {id_: plain(it | {"label": write(it["label"])}) for id_, it in zip(ids, guesses, strict=True)}
+
+    def passages(self, call: Call) -> list[dict[str, Any]]:
+        """Those to highlight, the likeliest first."""
+        return [
+            vars(each) | {"label": None} for each in self._runner.run(Project.highlights, call.get("id", str))
+        ]
 
     def hints(self, call: Call) -> list[tuple[str, Any]]:
         """Each source that has a hint for the row, with that hint."""

@@ -89,7 +89,16 @@ class Turns:
 
     def _tell(self, call: Call, origin: str) -> None:
         answers = self._answers(call)
-        self._project.tell(answers, call.person, origin=origin, new_classes=False, given_at=_time(call))
+        # Words that were marked for a question which then was not asked are dropped.
+        marked = {
+            name: words
+            for name, words in call.get("evidence", dict, {}).items()
+            if name in call.get("labels", dict, {})
+        }
+        evidence = dict.fromkeys(answers, marked) if marked else None
+        self._project.tell(
+            answers, call.person, evidence=evidence, origin=origin, new_classes=False, given_at=_time(call)
+        )
 
     def _answers(self, call: Call) -> dict[str, Any]:
         """From `labels` by question, where null skips one, or from one question's `label`."""

@@ -20,11 +20,11 @@ function keep(some) {
   tabStore.set("answered", entries);
 }
 
-/** Sends an answer or a skip for these cards, with `labels` by question. Resolves like `Hand.send`. */
-export async function answer(hand, action, cards, labels) {
+/** Sends an answer or a skip, with `labels` and `evidence` by question. Resolves like `Hand.send`. */
+export async function answer(hand, action, cards, labels, evidence) {
   const entry = { ids: cards.map(({ id }) => id), labels, at: timestamp() };
   keep([...all(), { ...entry, title: cards[0].title }]);
-  const refusal = await hand.send({ action, ...entry });
+  const refusal = await hand.send({ action, ...entry, evidence });
   if (refusal) keep(all().filter(({ at }) => at !== entry.at));
   refreshSoon();
   return refusal;

@@ -102,7 +102,7 @@ function passage(card, [name, text], place) {
     "section",
     { class: isHeading ? "passage heading" : "passage" },
     hasOthers && h("h3", {}, name),
-    turns ? h("ul", { class: "chat" }, turns.map(turn)) : h("p", { dir: "auto" }, text),
+    turns ? h("ul", { class: "chat" }, turns.map(turn)) : h("p", { dir: "auto", "data-column": name }, text),
   );
 }
 

@@ -7,6 +7,7 @@ import { editClasses } from "../class-editor.js";
 import { button, fill, h, isDialogOpen, keycap, muted, sleep } from "../dom.js";
 import { figure, number, percent, span } from "../format.js";
 import { noticeElement, toast } from "../frame.js";
+import { Highlights } from "../highlights.js";
 import { guessWords, project, projectChanged, questionNamed, wordsOf } from "../project.js";
 import { ignoreEcho } from "../repeats.js";
 import { RowForm } from "../row-form.js";
@@ -28,6 +29,7 @@ export class LabelScreen {
   #form = new RowForm((labels) => this.#answer("answer", labels));
   #assistance = new Assistance(this.#form);
   #stage = h("div", { class: "stage", "aria-live": "polite" });
+  #highlights = new Highlights(this.#stage, this.#form, () => this.#showCommands());
   #comment = new CommentField();
   #rowName = h("span");
   #lastAnswer = h("span", { class: "last" });
@@ -36,6 +38,7 @@ export class LabelScreen {
     { name: "Skip", keys: ["s", "ArrowRight"], caps: ["S", "→"], run: () => this.#skip() },
     { name: "Guess", keys: ["g", "?"], caps: ["G", "?"], run: () => this.#assistance.showGuess() },
     { name: "Hint", keys: ["t", "!"], caps: ["T", "!"], run: () => this.#assistance.showHints() },
+    { name: "Jump", keys: ["j", ">"], caps: ["J", ">"], run: () => this.#highlights.jump() },
   ].map((command) => ({
     ...command,
     element: button({ onclick: command.run, "data-repeats": command.name === "Undo" }),
@@ -57,6 +60,7 @@ export class LabelScreen {
       { class: "answering", "aria-label": "Answer" },
       this.#form.element,
       this.#assistance.elements,
+      this.#highlights.element,
       h(
         "div",
         { class: "commands" },
@@ -82,6 +86,7 @@ export class LabelScreen {
     }
     this.#comment.element.addEventListener("done", () => this.#form.field.focus());
     until.addEventListener("abort", () => this.#comment.reset());
+    this.#highlights.start(until);
     this.#hand.noteActivity();
     this.showRow();
     const classless = project.questions.find(({ task, classes }) => task !== "number" && !classes.length);
@@ -105,6 +110,7 @@ export class LabelScreen {
       this.#card = card ?? null;
       fill(this.#stage, card ? cardElement(card) : waitingElement(showing, this.#hand));
       this.#assistance.reset(card);
+      this.#highlights.reset(this.#card, isMeasuring);
       this.#comment.reset(this.#hand, card);
       this.#form.element.classList.toggle("idle", !card);
       this.#form.reset(given);
@@ -159,7 +165,7 @@ export class LabelScreen {
       return this.#showRefusal();
     }
     this.#holding = true;
-    const stored = answer(this.#hand, action, [card], labels).then((reason) => {
+    const stored = answer(this.#hand, action, [card], labels, this.#highlights.evidence).then((reason) => {
       if (reason && this.#holding && card === this.#card) this.#showRefusal();
       else if (reason) toast(`${card.title} was not saved: ${reason}`);
     });
@@ -196,12 +202,16 @@ export class LabelScreen {
       Guess: canAssist,
       Hint: canAssist,
     };
+    const shown = {
+      Hint: project.questions.some(({ hasHints }) => hasHints),
+      Jump: this.#highlights.canJump,
+    };
     this.#comment.showKey(field.typesAhead);
     for (const { name, caps, element } of this.#commands) {
       const cap = caps[Number(field.typesAhead)];
       if (element.lastChild?.textContent !== cap) fill(element, name, keycap(cap));
       element.disabled = !(name in usable ? usable[name] : card);
-      element.hidden = name === "Hint" && !project.questions.some(({ hasHints }) => hasHints);
+      element.hidden = shown[name] === false;
     }
   }
 }
