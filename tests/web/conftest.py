@@ -13,10 +13,8 @@ import pytest
 
 from fewlabels import Project
 from fewlabels.web import addresses
-from fewlabels.web.app import make_app
-from fewlabels.web.links import issue_links
-from fewlabels.web.server import server_for
-from fewlabels.web.settings import PageSettings
+from fewlabels.web.app import make_app, server_for
+from fewlabels.web.links import PageSettings, issue_links
 from fewlabels.web.worker import Local
 
 WORDS = {"billing": "invoice refund charged", "bug": "crash error freezes", "other": "hello thanks office"}

@@ -82,7 +82,7 @@ def test_a_withdrawn_link_stays_dead_and_its_rows_go_back(label, project):
     *_, cy = label("--by", "bo,cy")["links"]
     project.ask(3, "cy", "random", idle_seconds=600)
     in_file = project.ask(2, "cy", "random").ids
-    label("--by", "bo")
+    assert "the links of cy no longer work" in label("--by", "bo")["output"]
     assert project.pending("cy") == in_file
     assert cy.token not in [link.token for link in label("--by", "bo,cy")["links"]]
 

@@ -5,7 +5,7 @@ import subprocess
 from contextlib import ExitStack
 
 import pytest
-from playwright.sync_api import Error
+from playwright.sync_api import Error, expect
 
 SERVER, COLLEAGUE = "192.168.77.1", "192.168.77.2"
 NEW_NETWORK = ["unshare", "--user", "--map-root-user", "--net"]
@@ -63,3 +63,18 @@ def test_a_colleague_labels_from_another_machine(machines, command, project, lau
     command("-p", project.path, prefix=owner, port=None)  # the same port, but without --share
     with pytest.raises(Error, match="ERR_CONNECTION_REFUSED"):
         page.goto(bo.link)
+
+
+def test_the_owner_opens_a_running_page_to_the_network(machines, command, project, launch_browser, visit):
+    owner, colleague = machines
+    ana, bo = command("-p", project.path, "--owner", "ana", "--by", "bo", prefix=owner).people
+    setup = visit(ana, "#setup", browser=launch_browser(prefix=owner))
+    link, page = bo.link.replace("127.0.0.1", SERVER), launch_browser(prefix=colleague).new_page()
+    with pytest.raises(Error, match="ERR_CONNECTION_REFUSED"):
+        page.goto(link)
+    setup.button("Open to the network").click()
+    expect(setup.get_by_label("Link of bo")).to_have_value(link)
+    page.goto(link)
+    expect(page.locator("article")).to_be_visible()
+    setup.button("Close to the network").click()
+    expect(page.locator("#trouble")).to_be_visible()

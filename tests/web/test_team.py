@@ -75,13 +75,6 @@ def test_held_rows_are_shown_and_released_and_a_waiting_page_gets_them(serve, ma
     assert waiting.row == 6
 
 
-def test_an_owner_who_works_alone_is_told_how_to_invite_others(serve, project, visit):
-    page = visit(serve(project), "#progress")
-    expect(page.get_by_text("label --share --by")).to_be_visible()
-    project.tell({1: "bug"}, "bo")
-    expect(page.get_by_text("label --share --by")).to_have_count(0)
-
-
 def test_a_long_wait_for_the_first_rows_is_no_break(serve, project, visit, monkeypatch):
     ready, ask_many = threading.Event(), Project.ask_many
     monkeypatch.setattr(

@@ -22,6 +22,11 @@ class Site:
     hosts: frozenset[str]
     """A request to any other name is refused, or a web page could point its own name at this machine."""
 
+    @property
+    def is_local(self) -> bool:
+        """Whether its links work on this machine only."""
+        return urlsplit(self.url).hostname in LOCAL
+
     def link(self, token: str) -> str:
         return f"{self.url}/?token={token}"
 
@@ -64,6 +69,14 @@ def site_of(host: str, port: int, public_url: str | None = None) -> Site:
     if parts.scheme not in ("http", "https") or not parts.hostname or parts.query or parts.fragment:
         raise InputError(f"{url!r} is not a web address: write it like https://labels.example.org")
     return Site(url, frozenset(name.lower() for name in (*names, parts.hostname, LOOPBACK, "localhost")))
+
+
+def listen_on_network(port: int) -> list[socket.socket]:
+    """On each of this machine's network addresses, beside a page that has this port on loopback."""
+    listeners = list(filter(None, (listen_if_free(address, port) for address in _network_addresses())))
+    if not listeners:
+        raise InputError("this computer is on no network on which the page could listen: connect it to one")
+    return listeners
 
 
 def _family(host: str) -> socket.AddressFamily:

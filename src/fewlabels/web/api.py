@@ -21,10 +21,9 @@ from fewlabels.web import listings
 from fewlabels.web.assessor import Assessor
 from fewlabels.web.calls import Call, routes_for
 from fewlabels.web.cards import CardMaker
-from fewlabels.web.links import read_links
+from fewlabels.web.links import PageSettings, read_links
 from fewlabels.web.owner import OwnerApi
 from fewlabels.web.prefetcher import Prefetcher
-from fewlabels.web.settings import PageSettings
 from fewlabels.web.turns import Turns
 from fewlabels.web.wire import LabelWriter, goal_settings, plain
 from fewlabels.web.worker import Runner, run_on

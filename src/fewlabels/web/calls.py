@@ -41,6 +41,10 @@ CONTROLS = {
     "hint_column": "Hints",
     "hint_confidence": "The hints' confidence",
     "ignore": "Left out",
+    "again": "Rows that are there already",
+    "url": "Address",
+    "key": "Key",
+    "instructions": "Instructions",
     **dict.fromkeys(("use", "roles"), "Role"),
 }
 

@@ -31,8 +31,8 @@ class Guard:
     No cookie is used: a browser would send it to every other port of this machine too.
     """
 
-    def __init__(self, app: ASGIApp, site: Site, links: Callable[[], Sequence[Link]]) -> None:
-        """`links` gives those that are valid at the moment."""
+    def __init__(self, app: ASGIApp, site: Callable[[], Site], links: Callable[[], Sequence[Link]]) -> None:
+        """`site` and `links` give what is valid at the moment."""
         self._app = app
         self._site = site
         self._links = links
@@ -66,10 +66,11 @@ class Guard:
         return next(matches, None)
 
     def _refusal(self, request: HTTPConnection) -> str | None:
+        site = self._site()
         host, origin = request.headers.get("host", "").lower(), request.headers.get("origin")
-        if re.sub(r":\d+$", "", host).strip("[]") not in self._site.hosts:
+        if re.sub(r":\d+$", "", host).strip("[]") not in site.hosts:
             return "This page does not answer under that name. Behind a proxy, start it with --url."
-        public = urlsplit(self._site.url.lower())
+        public = urlsplit(site.url.lower())
         if origin not in (None, f"http://{host}", f"{public.scheme}://{public.netloc}"):
             return "This page takes no requests from other sites."
         if request.state.link is None:

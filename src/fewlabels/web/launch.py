@@ -4,7 +4,6 @@ import socket
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from filelock import FileLock, Timeout
 
@@ -13,9 +12,8 @@ from fewlabels.project import Project
 from fewlabels.store.workspace import person_named
 from fewlabels.web import addresses
 from fewlabels.web.addresses import Site, port_of
-from fewlabels.web.links import Link, issue_links
+from fewlabels.web.links import Link, PageSettings, set_team
 from fewlabels.web.prefetcher import IDLE_SECONDS
-from fewlabels.web.settings import PageSettings
 
 
 @dataclass(frozen=True)
@@ -78,10 +76,12 @@ def prepare(
         notes = _port_notes(kept, ports[0])
         if is_first:
             settings = replace(settings, ports=list(dict.fromkeys([*kept, *ports])), address=site.url)
-    links = issue_links(folder, str(settings.owner), settings.team, anew=options.new_links)
-    settings.write(folder)
-    for person in set(before.team) - {link.person for link in links}:
-        project.release(person, lapsing_only=True)
+    links, withdrawn = set_team(project, settings, anew=options.new_links)
+    if withdrawn:
+        notes.append(
+            f"the links of {', '.join(withdrawn)} no longer work, since --by names the whole team. To add "
+            "someone and keep the others, name them all, or use Setup on the page"
+        )
     if settings.images and not Path(settings.images).is_dir():
         notes.append(f"the pictures are no longer in {settings.images}: name their folder with --images")
     return Launch(project, settings, site, links, listeners, notes, options.idle_seconds)
@@ -99,10 +99,10 @@ def _with_team(before: PageSettings, options: PageOptions) -> PageSettings:
 def _require_same_reach(running: Site, options: PageOptions) -> None:
     """Links that were asked for the network must not turn out to work on this machine only."""
     wanted = options.url or options.listen_host
-    if urlsplit(running.url).hostname in addresses.LOCAL and wanted not in addresses.LOCAL:
+    if running.is_local and wanted not in addresses.LOCAL:
         raise InputError(
-            "this project's page is running already, for this machine only: stop it there with Ctrl+C, "
-            "and then give this command again"
+            "this project's page is running already, for this machine only: open it to the network "
+            "under Setup, or stop it there with Ctrl+C and give this command again"
         )
 
 

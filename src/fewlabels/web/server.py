@@ -1,6 +1,5 @@
 """Running the start screen until a project is chosen, and a project's page until it is told to stop."""
 
-import asyncio
 import signal
 import socket
 from collections.abc import Callable
@@ -9,11 +8,10 @@ from pathlib import Path
 from typing import Any
 
 import uvicorn
-from starlette.applications import Starlette
 
 from fewlabels.project import Project
 from fewlabels.web import addresses
-from fewlabels.web.app import make_app, make_start_app
+from fewlabels.web.app import make_app, make_start_app, run_server, server_for
 from fewlabels.web.launch import Launch, PageOptions, prepare
 from fewlabels.web.links import Link, new_token
 from fewlabels.web.worker import Worker
@@ -61,21 +59,7 @@ def serve_start_screen(
     return launches[0] if launches else None
 
 
-def server_for(app: Starlette) -> uvicorn.Server:
-    config = uvicorn.Config(
-        app,
-        access_log=False,  # it would print the tokens
-        log_level="warning",
-        server_header=False,
-        timeout_graceful_shutdown=2,
-        timeout_keep_alive=60,
-        ws="none",
-    )
-    return uvicorn.Server(config)
-
-
 def _run(server: uvicorn.Server, listeners: list[socket.socket]) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # leave as tidily as after Ctrl+C
-    # Windows' usual loop binds a socket to itself for good, and the page takes over the start screen's.
-    with suppress(KeyboardInterrupt), asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner:
-        runner.run(server.serve(listeners))
+    with suppress(KeyboardInterrupt):
+        run_server(server, listeners)

@@ -16,7 +16,6 @@ from fewlabels.data.columns.leakage import OLD_ANSWERS
 from fewlabels.data.columns.roles import FOLDER_NAMES
 from fewlabels.data.files import AmbiguousInput
 from fewlabels.data.files.cells import as_text
-from fewlabels.data.files.options import Choice
 from fewlabels.errors import InputError, StrayLabels
 from fewlabels.features import NAMES, Featurizer
 from fewlabels.features.sentences import AUTO
@@ -24,12 +23,9 @@ from fewlabels.project import Project
 from fewlabels.project.ingest import read_rows
 from fewlabels.project.question_specs import ONLY_QUESTION, QuestionSpec, specs_of
 from fewlabels.web.calls import CONTROLS, Call, errors_as_replies, routes_for
-from fewlabels.web.start_folder import StartFolder
-from fewlabels.web.wire import goal_settings, plain, question_from_fields
-from fewlabels.wording import counted
+from fewlabels.web.start_folder import MAX_UPLOAD_BYTES, StartFolder
+from fewlabels.web.wire import about_strays, asked, goal_settings, plain, question_from_fields
 
-MAX_UPLOAD_BYTES = 1_000_000_000
-MOST_STRAYS = 8
 MOST_CLASSES = 200  # offered for the goal of finding one
 PREVIEW_ROWS, PREVIEW_COLUMNS, PREVIEW_CHARACTERS = 5, 200, 160
 
@@ -87,7 +83,10 @@ class StartApi:
             "files": [_described(path) for path in self._folder.data_files()],
             "choices": plain(self._in_form),
             "seat": self._seat,
-            "options": {"names": CONTROLS, "encoders": [pair for pair in NAMES.items() if pair[0] != AUTO]},
+            "options": {
+                "names": {name: words for name, words in CONTROLS.items() if name in _FORM},
+                "encoders": [pair for pair in NAMES.items() if pair[0] != AUTO],
+            },
             "uploadLimit": MAX_UPLOAD_BYTES,
         }
 
@@ -108,7 +107,7 @@ class StartApi:
                 "plan": Featurizer.fit(dataset, choices.get("encoder")).plan()
             }
         except AmbiguousInput as question:
-            return _asked(question)
+            return asked(question)
 
     def create(self, call: Call) -> dict[str, Any]:
         data, choices = self._folder.data_file(call.get("file", str)), self._choices(call)
@@ -121,9 +120,9 @@ class StartApi:
         try:
             return self._begin(make)
         except StrayLabels as strays:
-            return _asked(_about_strays(strays.counts, list(choices.get("classes") or ())))
+            return asked(about_strays(strays.counts, list(choices.get("classes") or ())))
         except AmbiguousInput as question:
-            return _asked(question)
+            return asked(question)
 
     def open(self, call: Call) -> dict[str, Any]:
         return self._begin(lambda: Project.open(self._folder.project(call.get("project", str))))
@@ -181,29 +180,6 @@ def _preview(dataset: Dataset, answered: list[Dataset]) -> dict[str, Any]:
         "moreColumns": max(0, len(dataset.columns) - PREVIEW_COLUMNS),
         "notes": [reworded.get(note, note) for note in dataset.notes],
     }
-
-
-def _about_strays(counts: dict[str, int], classes: list[str]) -> AmbiguousInput:
-    listed = ", ".join(
-        f"“{label[:60]}” ({counted(n, 'row')})" for label, n in list(counts.items())[:MOST_STRAYS]
-    )
-    more = f" and {len(counts) - MOST_STRAYS:,} more" if len(counts) > MOST_STRAYS else ""
-    question = f"Some labels in the file are not among your classes: {listed}{more}. What should happen?"
-    choices: list[Choice] = [
-        ("Leave those rows unlabelled", {"label_map": {"*": None}}),
-    ]
-    if classes:  # with several questions, it is not known whose labels these are
-        choices.append(("Add them as classes", {"classes": [[label, ""] for label in counts]}))
-    if len(counts) == 1:
-        choices += [
-            (f"Read it as {name}", {"label_map": dict.fromkeys(counts, name)})
-            for name in classes[:MOST_STRAYS]
-        ]
-    return AmbiguousInput(question, question, choices)
-
-
-def _asked(question: AmbiguousInput) -> dict[str, Any]:
-    return {"question": question.question, "answers": plain(question.choices)}
 
 
 def _described(path: Path) -> dict[str, Any]:

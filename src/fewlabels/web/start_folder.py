@@ -19,6 +19,7 @@ DATA_SUFFIXES = (
     *(".ris", ".nbib", ".ciw", ".bib", ".enw", ".dta", ".sav", ".sas7bdat"),
     *(".npy", ".npz", ".svm", ".libsvm", ".svmlight"),
 )
+MAX_UPLOAD_BYTES = 1_000_000_000
 MOST_LISTED = 100
 MOST_SUBFOLDERS = 20  # looked into, to tell whether a folder holds rows
 

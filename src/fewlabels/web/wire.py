@@ -11,10 +11,14 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from fewlabels.data.files.options import AmbiguousInput, Choice
 from fewlabels.errors import InputError
 from fewlabels.project import Question
+from fewlabels.wording import counted
 
 WireLabel: TypeAlias = list[int] | str
+
+MOST_STRAYS = 8
 
 
 class LabelWriter:
@@ -65,6 +69,29 @@ def goal_settings(spec: str | dict[str, Any] | None) -> dict[str, Any] | None:
     goal = parse_goal(spec)
     assert is_dataclass(goal)
     return {"kind": goal.kind} | {each.name: getattr(goal, each.name) for each in fields(goal) if each.repr}
+
+
+def about_strays(counts: dict[str, int], classes: list[str]) -> AmbiguousInput:
+    listed = ", ".join(
+        f"“{label[:60]}” ({counted(n, 'row')})" for label, n in list(counts.items())[:MOST_STRAYS]
+    )
+    more = f" and {len(counts) - MOST_STRAYS:,} more" if len(counts) > MOST_STRAYS else ""
+    question = f"Some labels in the file are not among your classes: {listed}{more}. What should happen?"
+    choices: list[Choice] = [
+        ("Leave those rows unlabelled", {"label_map": {"*": None}}),
+    ]
+    if classes:  # with several questions, it is not known whose labels these are
+        choices.append(("Add them as classes", {"classes": [[label, ""] for label in counts]}))
+    if len(counts) == 1:
+        choices += [
+            (f"Read it as {name}", {"label_map": dict.fromkeys(counts, name)})
+            for name in classes[:MOST_STRAYS]
+        ]
+    return AmbiguousInput(question, question, choices)
+
+
+def asked(question: AmbiguousInput) -> dict[str, Any]:
+    return {"question": question.question, "answers": plain(question.choices)}
 
 
 def plain(value: Any) -> Any:

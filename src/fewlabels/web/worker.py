@@ -12,7 +12,9 @@ from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
 
 from threadpoolctl import threadpool_limits
 
+from fewlabels.errors import naming_controls
 from fewlabels.project import Project, Question
+from fewlabels.web.calls import CONTROLS
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -104,7 +106,8 @@ class _Resident(Local):
         import scipy.linalg  # noqa: F401 (only a library that is loaded can be limited)
 
         threadpool_limits(1)
-        return super().run(job, *args, **kwargs)
+        with naming_controls(CONTROLS):
+            return super().run(job, *args, **kwargs)
 
 
 class _Manager(BaseManager):

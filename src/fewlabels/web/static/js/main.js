@@ -17,6 +17,7 @@ import { GridScreen } from "./screens/grid.js";
 import { LabelScreen } from "./screens/label.js";
 import { ProgressScreen } from "./screens/progress.js";
 import { ReviewScreen } from "./screens/review.js";
+import { SetupScreen } from "./screens/setup.js";
 
 /**
  * A screen is a class with an `element` and a method `start(until)`, where `until` is aborted when the user
@@ -32,6 +33,7 @@ const SCREENS = {
   },
   progress: { title: "Progress", Screen: ProgressScreen, byQuestion: true },
   review: { title: "Review", Screen: ReviewScreen, byQuestion: true },
+  setup: { title: "Setup", Screen: SetupScreen, isOffered: () => project.isOwner },
 };
 
 while (!project.seat) {

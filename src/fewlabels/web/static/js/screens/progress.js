@@ -204,10 +204,7 @@ function people(question) {
       h("p", {}, h("a", { href: "#review/conflicts" }, `Settle ${counted(conflicts, "conflict")}`)),
     isOwner &&
       names.every((name) => name === person) &&
-      muted(
-        "To give colleagues links of their own, stop fewlabels with Ctrl+C and start it again with their names: ",
-        h("code", {}, "fewlabels label --share --by ana,bo"),
-      ),
+      h("p", {}, h("a", { href: "#setup" }, "Invite colleagues")),
   ];
 }
 

@@ -109,13 +109,14 @@ const OPTIONS = {
   label_map: { menu: [[{ "*": null }, "Leave them out"]] },
   picture_folder: {},
   features: {},
+  again: { menu: [[true, "Add them again"]] },
 };
 
 export class OptionFields {
   #controls = new Map();
 
-  /** `names` are the fields' by argument, and `encoders` pairs of a name and a few words. `onChange` gets an argument's name and its new value. */
-  constructor({ names, encoders }, onChange) {
+  /** `names` are those of the fields to show, by argument, and `encoders` pairs of a name and a few words. `onChange` gets an argument's name and its new value. */
+  constructor({ names, encoders = [] }, onChange) {
     const menu = encoders.map(([name, about]) => [name, `${name}: ${about}`]);
     const field = ([name, { type = "text", menu }]) => {
       const values = menu && [[undefined, "Automatic"], ...menu];
@@ -127,7 +128,9 @@ export class OptionFields {
       this.#controls.set(name, { control, values, words: names[name] });
       return h("label", {}, names[name], control);
     };
-    const fields = Object.entries({ ...OPTIONS, encoder: { menu } }).map(field);
+    const fields = Object.entries({ ...OPTIONS, encoder: { menu } })
+      .filter(([name]) => name in names)
+      .map(field);
     this.element = h(
       "details",
       {},

@@ -1,0 +1,207 @@
+"""The requests of the owner's Setup screen: colleagues, more rows, columns, questions and an LLM."""
+
+import threading
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol
+
+from starlette.requests import Request
+from starlette.responses import JSONResponse
+from starlette.routing import Route
+
+from fewlabels.data.files import AmbiguousInput
+from fewlabels.errors import InputError, StrayLabels, naming_controls
+from fewlabels.project import Project, Question
+from fewlabels.store.workspace import person_named
+from fewlabels.web.addresses import Site
+from fewlabels.web.calls import CONTROLS, Call, errors_as_replies, routes_for
+from fewlabels.web.links import PageSettings, read_links, set_team
+from fewlabels.web.start_folder import MAX_UPLOAD_BYTES, StartFolder
+from fewlabels.web.wire import about_strays, asked, question_from_fields
+from fewlabels.web.worker import Runner, run_on
+
+if TYPE_CHECKING:
+    from fewlabels.project.hint_llm import Plan
+
+LONGEST_NAME = 60
+# The arguments of `Project.append` that the page may set.
+_READING = (
+    *("sheet", "header_row", "data_row", "separator", "encoding", "decimal", "date_order", "all_rows"),
+    *("label_separator", "label_map", "picture_folder", "features", "again"),
+)
+
+
+class Network(Protocol):
+    """Where the page can be reached, which the owner may widen while it runs."""
+
+    site: Site
+
+    @property
+    def can_close(self) -> bool: ...
+
+    def open(self) -> None: ...
+
+    def close(self) -> None: ...
+
+
+class SetupApi:
+    def __init__(self, project: Project, runner: Runner, network: Network) -> None:
+        assert project.path
+        self._project, self._path = project, project.path
+        self._runner = runner
+        self._network = network
+        self._folder = StartFolder(project.path.parent)
+        self._team_lock = threading.Lock()
+
+    def routes(self) -> list[Route]:
+        posts = (
+            *(self.invite, self.withdraw, self.share, self.append, self.add_question),
+            *(self.plan_llm, self.start_llm, self.stop_llm),
+        )
+        upload = Route("/upload", self.upload, methods=["POST"], max_body_size=MAX_UPLOAD_BYTES)
+        return [upload, *routes_for(reads=(self.setup, self.llm_run), posts=posts, owner_only=True)]
+
+    def close(self) -> None:
+        self._network.close()
+        self._folder.discard_unused_uploads()
+
+    def setup(self, _call: Call) -> dict[str, Any]:
+        site = self._network.site
+        return {
+            "team": [
+                [link.person, site.link(link.token)] for link in read_links(self._path) if not link.is_owner
+            ],
+            "isLocal": site.is_local,
+            "canClose": self._network.can_close,
+            "rows": len(self._project),
+            "columns": self._project.columns,
+            "folder": str(self._folder.path),
+            "files": [path.name for path in self._folder.data_files()],
+            "uploadLimit": MAX_UPLOAD_BYTES,
+            "options": {"names": {name: CONTROLS[name] for name in _READING}},
+        }
+
+    def invite(self, call: Call) -> None:
+        if len(name := person_named(call.get("name", str))) > LONGEST_NAME:
+            raise InputError(f"a name has at most {LONGEST_NAME} characters: shorten it")
+        with self._team_lock:
+            people = [link.person for link in read_links(self._path)]
+            if name.casefold() in map(str.casefold, people):
+                raise InputError(f"{name} has a link already: give each person a name of their own")
+            self._set_people([*people, name])
+
+    def withdraw(self, call: Call) -> None:
+        with self._team_lock:
+            owner, *team = (link.person for link in read_links(self._path))
+            self._set_people([owner, *(person for person in team if person != call.get("name", str))])
+
+    def share(self, call: Call) -> None:
+        """It lasts until the page stops, so a later start is never open by surprise."""
+        if call.get("open", bool):
+            self._network.open()
+        else:
+            self._network.close()
+
+    async def upload(self, request: Request) -> JSONResponse:
+        Call(request.state.link, {}).require_owner()
+        with errors_as_replies():
+            path = await self._folder.receive(request.query_params.get("name", ""), request.stream())
+        return JSONResponse({"name": path.name})
+
+    def append(self, call: Call) -> dict[str, Any]:
+        """How many rows were added, or the question that must be answered first."""
+        data, choices = self._folder.data_file(call.get("file", str)), call.get("choices", dict, {})
+        try:
+            ids = self._runner.run(
+                Project.append, data, **{name: choices[name] for name in _READING if name in choices}
+            )
+        except StrayLabels as strays:
+            return asked(about_strays(strays.counts, []))
+        except AmbiguousInput as question:
+            return asked(question)
+        self._folder.keep(data)
+        return {"rows": len(ids), "notes": self._project.notes}
+
+    def add_question(self, call: Call) -> None:
+        self._runner.run(_add_question, question_from_fields(call.get("declared", dict)))
+
+    def plan_llm(self, call: Call) -> str:
+        """What would be sent, and where. Nothing is sent yet."""
+        return run_on(self._runner, call.question(self._project), _plan, _llm_arguments(call))
+
+    def start_llm(self, call: Call) -> None:
+        run_on(self._runner, call.question(self._project), _start, _llm_arguments(call))
+
+    def llm_run(self, _call: Call) -> dict[str, Any] | None:
+        return self._runner.run(_follow, stop=False)
+
+    def stop_llm(self, _call: Call) -> None:
+        self._runner.run(_follow, stop=True)
+
+    def _set_people(self, people: list[str]) -> None:
+        set_team(self._project, replace(PageSettings.read(self._path), owner=people[0], team=people[1:]))
+
+
+def _add_question(project: Project, declared: dict[str, Any]) -> None:
+    project.add_question(**declared)  # the `Question` that it returns cannot leave the model's process
+
+
+def _llm_arguments(call: Call) -> dict[str, Any]:
+    """The key is only ever held in memory, for the length of one run."""
+    texts = {name: call.get(name, str, "").strip() for name in ("url", "model", "instructions", "key")}
+    return texts | {"key": texts["key"] or None, "n": call.get("n", int, 0) or None}
+
+
+@dataclass
+class _Run:
+    """An LLM's run, which goes on in the model's process while people label."""
+
+    done: int = 0
+    total: int = 0
+    stopping: bool = False
+    outcome: str | None = None
+    failed: bool = False
+
+
+_runs: dict[Path | None, _Run] = {}  # the latest of each project
+
+
+def _plan(question: Question, arguments: dict[str, Any]) -> str:
+    plans = []
+
+    def decline(plan: "Plan") -> bool:
+        plans.append(str(plan))
+        return False
+
+    question.ask_llm(**arguments, confirm=decline)
+    if not plans:
+        raise InputError(
+            "that many rows have this model's hints already: ask for more rows, or another model"
+        )
+    return plans[0]
+
+
+def _start(question: Question, arguments: dict[str, Any]) -> None:
+    if (earlier := _runs.get(question.path)) and earlier.outcome is None:
+        raise InputError("an LLM is being asked already: stop that first")
+    _runs[question.path] = run = _Run()
+
+    def progress(done: int, total: int) -> bool:
+        run.done, run.total = done, total
+        return not run.stopping
+
+    def ask() -> None:
+        try:
+            with naming_controls(CONTROLS):
+                run.outcome = str(question.ask_llm(**arguments, confirm=lambda _: True, progress=progress))
+        except Exception as error:  # the page must learn that the run has ended, whatever the cause
+            run.failed, run.outcome = True, str(error)
+
+    threading.Thread(target=ask, name="llm", daemon=True).start()
+
+
+def _follow(project: Project, *, stop: bool) -> dict[str, Any] | None:
+    if not (run := _runs.get(project.path)):
+        return None
+    run.stopping |= stop
+    return vars(run).copy()

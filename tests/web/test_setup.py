@@ -1,0 +1,97 @@
+"""In Chromium: what the owner does after the start needs no terminal."""
+
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pandas as pd
+import pytest
+from playwright.sync_api import expect
+
+from fewlabels.web.links import PageSettings
+
+
+@pytest.fixture
+def llm():
+    """A chat server on loopback that always says "bug", and the keys that it was sent."""
+    keys = []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            self.rfile.read(int(self.headers["Content-Length"]))
+            keys.append(self.headers["Authorization"])
+            self.send_response(200)
+            self.end_headers()
+            self.wfile.write(json.dumps({"choices": [{"message": {"content": '{"label": "bug"}'}}]}).encode())
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        yield f"http://127.0.0.1:{server.server_port}/v1", keys
+        server.shutdown()
+
+
+def test_colleagues_are_added_and_withdrawn(serve, project, visit, client):
+    page = visit(serve(project), "#setup")
+    for name in ("bo", "cy", "Bo"):
+        expect(page.get_by_label("Colleague's name")).to_have_value("")
+        page.get_by_label("Colleague's name").fill(name)
+        page.keyboard.press("Enter")
+    expect(page.get_by_text("Bo has a link already")).to_be_visible()
+    links = {name: page.get_by_label(f"Link of {name}").input_value() for name in ("bo", "cy")}
+    project.ask(3, "bo", "random", idle_seconds=600)
+    page.button("Withdraw bo's link").click()
+    expect(page.get_by_text("The link of bo no longer works")).to_be_visible()
+    assert {name: client.get(link).status_code for name, link in links.items()} == {"bo": 403, "cy": 200}
+    assert (project.pending("bo"), PageSettings.read(project.path).team) == ([], ["cy"])
+
+
+def test_only_the_owner_may_use_setup(serve, project):
+    _, bo = serve(project, "bo")
+    posts = (
+        "invite",
+        "withdraw",
+        "share",
+        "upload",
+        "append",
+        "add_question",
+        "plan_llm",
+        "start_llm",
+    )
+    assert {bo.post(call).status_code for call in posts} | {bo.get("setup").status_code} == {403}
+
+
+def test_rows_are_appended_a_column_is_left_out_and_a_question_is_added(command, make, tickets, visit):
+    project = make(tickets.assign(team=["north", "south"] * 120))
+    project.tell({0: "billing"})
+    page = visit(command("-p", project.path).people[0], "#setup")
+    more = pd.DataFrame({"text": ["a later ticket", "and another"], "team": "north", "label": ["bug", "bgu"]})
+    upload = {"name": "more.csv", "mimeType": "text/csv", "buffer": more.to_csv(index=False).encode()}
+    page.locator("[type=file]").set_input_files(upload)
+    page.button("Add the rows of more.csv").click()
+    page.button("Leave those rows unlabelled").click()
+    expect(page.get_by_text("Added 2 rows")).to_be_visible()
+
+    assert project.labels().to_dict() == {0: "billing", 240: "bug"}
+
+    page.button("Ask one more question").click()
+    page.get_by_label("Name", exact=True).fill("tone")
+    page.get_by_label("Classes", exact=True).fill("calm, angry")
+    page.button("Add the question").click()
+    expect(page.get_by_text("Each row is asked for label, tone")).to_be_visible()
+    assert project.question("tone").classes == ["calm", "angry"]
+
+
+def test_an_llm_is_asked_only_after_the_plan_is_shown_and_its_key_is_not_stored(serve, project, visit, llm):
+    url, keys = llm
+    page = visit(serve(project), "#setup")
+    for words, value in {"Address": url, "Model": "tiny", "Key": "sk-made-up", "Rows": "12"}.items():
+        page.get_by_label(words, exact=True).fill(value)
+    page.button("See what would be sent").click()
+    expect(page.button("Send the rows")).to_be_visible()
+    assert not keys
+    page.button("Send the rows").click()
+    expect(page.get_by_text("Stored 12 hints")).to_be_visible()
+    assert (set(keys), project.hints()["tiny"].count()) == ({"Bearer sk-made-up"}, 12)
+    stored = [path.read_bytes() for path in project.path.rglob("*") if path.is_file()]
+    stored.append(page.evaluate("JSON.stringify([localStorage, sessionStorage])").encode())
+    assert not any(b"sk-made-up" in each for each in stored)
