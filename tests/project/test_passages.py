@@ -95,7 +95,9 @@ def test_labels_alone_teach_the_passage_and_a_saved_model_keeps_it(folder, tmp_p
     with pytest.warns(UserWarning, match="'scan.pdf' is damaged"):
         predicted = fewlabels.load_model(tmp_path / "model").predict_frame(folder)
     assert predicted["label"].dropna().to_dict() == truth(range(45))
-    assert predicted.loc["scan.pdf"].dropna().to_dict() == {"label_source": "unreadable"}
+    assert predicted.loc["scan.pdf", ["label", "confidence", "label_source"]].dropna().to_dict() == {
+        "label_source": "unreadable"
+    }
     own = project.guess(list(truth(range(45))))["confidence"]
     np.testing.assert_allclose(predicted["confidence"].dropna(), own, atol=1e-3)
 
@@ -174,6 +176,8 @@ def test_the_export_has_the_deciding_passage_and_its_page(folder, tmp_path):
     assert "document_text" not in exported
     assert exported["deciding_passage"].str.contains(CLAUSE, na=False).equals(exported["label"] == "yes")
     assert exported["deciding_page"].dropna().to_dict() == {"deal.pdf": 2}
+    roles = {name: role for name, role, _ in Project.create(tmp_path / "labels.csv", encoder="words").columns}
+    assert (roles["deciding_passage"], roles["document_text"]) == ("left out", "text")
     printed = CliRunner().invoke(main, ["passages", "deal.pdf", "--project", str(tmp_path / "p")]).output
     assert "page 2" in printed and CLAUSE in printed
 
@@ -216,3 +220,23 @@ def test_a_sentence_in_the_middle_of_a_letter_decides_by_its_meaning(minilm):
     project = Project.create(texts, labels=dict(enumerate(labels[:16])))
     assert project.predict()["label"].tolist() == list(labels)
     assert [project.passages(at, 1)[0].text for at in (20, 21)] == list(deciding[20:22])
+
+
+def test_several_classes_are_found_in_a_script_without_spaces():
+    random = np.random.default_rng(0)
+    signs = [chr(code) for code in range(0x4E00, 0x4E80)]
+    clauses = {"audit": "买方有权审计卖方账簿。", "notice": "终止合同须提前通知。"}
+    labels, texts = [[name for at, name in enumerate(clauses) if n % (at + 2) == 0] for n in range(40)], []
+    for names in labels:
+        lines = ["".join(random.choice(signs, 20)) + "。" for _ in range(80)]
+        texts.append("".join(random.permutation([*lines, *(clauses[name] for name in names)])))
+    known, classes = dict(enumerate(labels[:12])), {"audit": "审计账簿", "notice": "提前通知"}
+    project = Project.create(texts, classes=classes, labels=known, multi_label=True, encoder="words")
+    assert project.predict()["label"].map(list).tolist() == labels
+    assert clauses["notice"] in project.passages(39)[0].text
+
+
+def test_a_description_alone_gives_no_confident_label(folder):
+    with pytest.warns(UserWarning, match="nobody has checked"):
+        predicted = Project.create(folder, classes=DESCRIBED, encoder="words").predict()
+    assert predicted["confidence"].max() < 0.75

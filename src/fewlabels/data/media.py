@@ -157,7 +157,8 @@ def with_pictures_unpacked(dataset: Dataset, path: Path | None, options: DataOpt
     """Pictures inside a table, as Hugging Face stores them, become files, and their cells become paths."""
     beside = path and path.resolve().with_name(f"{path.resolve().stem}-pictures")
     folder = Path(options.picture_folder).resolve() if options.picture_folder else beside
-    for name, cells in dataset.cells.items():
+    for name in dataset.cells.columns:
+        cells = dataset.cells[name]
         first = cells.first_valid_index() if cells.dtype == object else None
         if first is None or not _picture_suffix(_picture_bytes(cells[first])):
             continue

@@ -5,16 +5,13 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 
 from fewlabels.features.hub import Checkpoint
 from fewlabels.features.onnx_graph import Affine, Architecture, Layer, Transformer, on_all_cores
 from fewlabels.pool import Floats, Ints
-
-if TYPE_CHECKING:
-    from tokenizers import Tokenizer
 
 _LAYER_PARTS = (
     *("attention.self.query", "attention.self.key", "attention.self.value"),
@@ -81,7 +78,7 @@ class Bert:
         return np.stack([tokens.mean(axis=1) for tokens in layers], axis=1)
 
 
-def _tokenizer(folder: Path, most_tokens: int) -> "Tokenizer":
+def _tokenizer(folder: Path, most_tokens: int) -> Any:
     from tokenizers import Tokenizer
 
     settings = json.loads((folder / "tokenizer.json").read_text(encoding="utf-8"))

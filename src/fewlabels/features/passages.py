@@ -64,7 +64,7 @@ class PassageWords(PassageEncoder):
         words = WordEncoder.fit(columns, sample)
         # The commonest single words come first, since they are the ones that get a vector.
         order = sorted(range(len(words.terms)), key=lambda at: " " in words.terms[at])
-        terms, counts = ([each[at] for at in order] for each in (words.terms, words.counts))
+        terms, counts = [words.terms[at] for at in order], [words.counts[at] for at in order]
         return cls(replace(words, terms=terms, counts=counts), embedder, _are_documents(texts))
 
     @property

@@ -53,7 +53,7 @@ SHARPNESS, NEIGHBOURS, FOCUS_KEPT = 3.0, 15, 0.5
 GUIDED_SHARE, CHANCES_SHARE, FOCUS_SHARE = 16.0, 3.0, 1.0
 """The weight in the stack before the answers say more, where each other member has 1. The first is for a
 model that has a description or marks to go by."""
-PRIOR_ROWS = 10.0
+PRIOR_ROWS, UNCHECKED_TRUST = 10.0, 0.25
 
 # No passage shows that something is absent, so such a class gets what the others leave.
 _ABSENCE = re.compile(
@@ -146,8 +146,12 @@ class PassageModel:
 
     @property
     def before_answers(self) -> Formula | None:
-        """What the descriptions alone add to the scores."""
-        return Pipeline([PASSAGE_VIEW]) if isinstance(self.view, PassageChances) else None
+        """What the descriptions alone add to the scores. Nobody has checked them, so it is little."""
+        return (
+            Pipeline([PASSAGE_VIEW], [Rescale(scale=UNCHECKED_TRUST)])
+            if isinstance(self.view, PassageChances)
+            else None
+        )
 
 
 def passage_model(viewed: ViewedPool, labels: Labels) -> PassageModel | None:
@@ -194,6 +198,7 @@ class PassageLearner:
         # Marked words count as one more row, which has no other passage to explain its class.
         taught = order[:MOST_ROWS]
         marked = [at for at in taught if rows.positions[at] in clues.marks and targets[at, columns].any()]
+        assert rows.passages is not None
         packed = stack([rows.passages[taught], *(clues.marks[rows.positions[at]] for at in marked)])
         taught = np.append(taught, marked).astype(np.intp)
         offsets = logit(usual) - self._sample.soft_maximum(self._centred(means))[0].mean(axis=0)
@@ -238,7 +243,9 @@ class PassageLearner:
         # A term that hardly any of these passages has would hardly move, so it is left out of the search.
         features, used = passages.features, np.arange(len(self._centre))
         if self._are_terms:
-            used = np.flatnonzero(np.bincount(features.indices, minlength=len(used)) >= FEWEST_USES)
+            used = np.flatnonzero(
+                np.bincount(sparse.csr_matrix(features).indices, minlength=len(used)) >= FEWEST_USES
+            )
             features = features[:, used]
         n_with_meaning = used.searchsorted(len(self._meanings))
         meanings, centre = self._meanings[used[:n_with_meaning]], self._centre[used]
@@ -290,7 +297,8 @@ class PassageLearner:
             scores = self._centred(weights)
             best = np.argsort(-scores)[: min(FEEDBACK_PASSAGES, 1 + len(sample.counts) // 10)]
             found = np.asarray(sample.features[best].mean(axis=0)).ravel() - self._centre
-            weights = found / (np.linalg.norm(found) or 1) + QUERY_WEIGHT * query
+            trust = len(best) / FEEDBACK_PASSAGES  # a small pool's few matches may be chance
+            weights = trust * found / (np.linalg.norm(found) or 1) + QUERY_WEIGHT * query
         return self._standardised(weights) + by_meaning
 
     @cached_property

@@ -13,6 +13,7 @@ import pandas as pd
 
 from fewlabels.answers.spelling import is_blank
 from fewlabels.data.files.cells import as_text
+from fewlabels.data.files.own_columns import DECIDING_PAGE, DECIDING_PASSAGE
 from fewlabels.errors import InputError
 from fewlabels.store.evidence import add_evidence, standing_evidence
 from fewlabels.store.workspace import Workspace, question_named
@@ -25,7 +26,6 @@ LONG_TEXT = 3_000
 """From this many characters, a person is shown a text's best passages first."""
 LONGEST_MARK = 5_000
 GAP = "\n[…]\n"
-DECIDING_PASSAGE, DECIDING_PAGE = "deciding_passage", "deciding_page"
 LIKELY_PASSAGES = "likely_passages"
 _ROWS_AT_ONCE = 200
 _OPENING, _MOST_SENT = 600, 40
@@ -105,7 +105,7 @@ def for_batch(models: ModelCache, positions: Sequence[int], rows: pd.DataFrame) 
     from fewlabels.data.media import document_columns
 
     roles = models.workspace.roles()
-    texts = {name: as_text(rows[name]).to_pylist() for name in rows if roles.get(name) == "text"}
+    texts = {name: as_text(rows[name]).to_pylist() for name in rows.columns if roles.get(name) == "text"}
     if not any(len(cell) > LONG_TEXT for cells in texts.values() for cell in cells):
         return rows
     rows, found, extracted = rows.copy(), to_read(models, positions), document_columns(roles).values()
@@ -126,8 +126,8 @@ def for_export(models: ModelCache, positions: Sequence[int], labels: Sequence[An
         named = label if isinstance(label, list | tuple) else [label]
         fits = found and found[0].score and (is_number or found[0].label in (None, *named))
         deciding.append(found[0] if fits else None)
-    texts = pd.array([each and each.text for each in deciding], "string")
-    pages = pd.array([each and each.page for each in deciding], "Int64")
+    texts = pd.Series([each.text if each else None for each in deciding], dtype="string")
+    pages = pd.Series([each.page if each else None for each in deciding], dtype="Int64")
     return pd.DataFrame({DECIDING_PASSAGE: texts, DECIDING_PAGE: pages})
 
 
@@ -172,18 +172,25 @@ def _excerpt(passages: Sequence[Passage]) -> str:
 
 
 def checked_evidence(
-    questions: Sequence[Workspace], answers: Mapping[Any, Any], evidence: Mapping[Any, Any]
+    questions: Sequence[Workspace],
+    answers: Mapping[Any, Any] | pd.Series | pd.DataFrame,
+    evidence: Mapping[Any, Any],
 ) -> list[tuple[Workspace, int, str]]:
     """Each mark's question, position and words, as the row's text spells them."""
     if not hasattr(evidence, "items"):
         raise InputError("evidence is a mapping from id to words of that row's text")
     given = {id_: said for id_, said in evidence.items() if not is_blank(said)}
+    told = answers.to_dict("index") if isinstance(answers, pd.DataFrame) else answers
+    pairs = list(told.items()) if hasattr(told, "items") else []
+    by_position = dict(
+        zip(questions[0].positions_of(id_ for id_, _ in pairs), (said for _, said in pairs), strict=True)
+    )
     positions, marks = questions[0].positions_of(given), []
     for position, cells, (id_, said) in zip(
         positions, _texts(questions[0], positions), given.items(), strict=True
     ):
-        answer = answers.get(id_)
-        answered = list(answer) if isinstance(answer, Mapping | pd.Series) else [questions[0].name]
+        answer = by_position.get(position)
+        answered = list(answer) if isinstance(answer, Mapping) else [questions[0].name]
         if not isinstance(said, Mapping) and len(answered) > 1:
             raise InputError(
                 f"nothing was stored: row {id_!r} answers several questions, so name the one that the "

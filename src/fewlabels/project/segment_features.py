@@ -113,7 +113,7 @@ class SegmentFeatures:
         """Embeds the pictures that differ from those first embedded. Returns their checksums by row."""
         if not (pictures := self._featurizer.pictures):
             return {}
-        first = self._cache.get(self._stamps_entry, lambda: stamp_files(self._paths))
+        first = np.array(self._cache.get(self._stamps_entry, lambda: stamp_files(self._paths)), np.int64)
         self._stamps = stamp_files(self._paths, first if self._stamps is None else self._stamps)
         rows = np.flatnonzero((self._stamps[:, CHECKSUM] != first[:, CHECKSUM]).any(axis=1))
         changes = dict(zip(rows.tolist(), self._stamps[rows, CHECKSUM].tolist(), strict=True))

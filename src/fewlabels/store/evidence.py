@@ -9,8 +9,8 @@ EVIDENCE = Setting[list[tuple[int, int, str]]]("evidence", [], per_question=True
 
 
 def add_evidence(db: Database, answer: Entry, words: str) -> None:
-    marks, mark = list(map(tuple, EVIDENCE.get(db))), (answer.position, answer.action, words)
-    EVIDENCE.set(db, [*(each for each in marks if each != mark), mark])
+    mark = answer.position, answer.action, words
+    EVIDENCE.set(db, [*(each for each in EVIDENCE.get(db) if tuple(each) != mark), mark])
 
 
 def standing_evidence(db: Database, snapshot: Snapshot) -> dict[int, str]:

@@ -18,6 +18,7 @@ PROBABILITY = "probability_"
 CORRECTION, COMMENT, CONFLICT = "correction", "comment", "conflict"
 UNFAMILIAR = "unfamiliar"
 """Marks new rows that are unlike those that the model learnt from. One column serves all questions."""
+DECIDING_PASSAGE, DECIDING_PAGE = "deciding_passage", "deciding_page"
 NOT_ASKED = "(not asked)"
 """Fills a batch's cell where the row needs no answer to that question."""
 RIS_RECORD = "ris"
@@ -85,6 +86,8 @@ def is_own(name: str, beside: Collection[str] = ()) -> bool:
         or (name in ESTIMATES and "confidence" not in beside)
     ):
         return True
+    if name.endswith((DECIDING_PASSAGE, DECIDING_PAGE)):
+        return True
     names = [each.removesuffix("_source") for each in beside if each.endswith("_source")]
     questions = [QuestionColumns(), *map(QuestionColumns.among_several, names)]
     exported = [each for each in questions if _written_as(each.name_of(CORRECTION), beside)]
@@ -136,8 +139,8 @@ def remove_guard(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def columns_to_withhold(roles: Mapping[str, str]) -> list[str]:
-    """Hints, their confidence and pictures' folders would sway an answer. A raw reference only repeats it."""
-    unused = {RIS_RECORD, *(["folder"] if "picture" in roles else [])}
+    """Hints, their confidence and files' folders would sway an answer. A raw reference only repeats it."""
+    unused = {RIS_RECORD, *(["folder"] if {"picture", "document"} & set(roles.values()) else [])}
     unused.update(name for name in roles if _CONFIDENCE_WORDS.intersection(words_of(name)[1:][-1:]))
     return [name for name, role in roles.items() if role == "hint" or (role == "left out" and name in unused)]
 
