@@ -16,7 +16,7 @@ from benchmarks.goals.sets import AT_LEAST, RECALL, SETS, WITHIN, cached, first_
 from benchmarks.labels.embeddings import cached_in
 from fewlabels import Project
 from fewlabels.features import embedding
-from fewlabels.project.goal_texts import originals
+from fewlabels.project.goal_rows import originals
 
 SPECS = {
     "accuracy": f"accuracy:at_least={AT_LEAST}",

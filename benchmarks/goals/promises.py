@@ -156,16 +156,16 @@ def run(spec: str, case: Case, seed: int, batch_size: int = 50, to_the_end: bool
 def _accuracy_kept(goal: Any, situation: Any, case: Case) -> bool:
     predictions = situation.labels.task.decide(case.probabilities)
     goal.exported(situation, predictions)
-    return ((predictions.classes == case.truth) | situation.answered).mean() >= goal.at_least
+    return ((predictions.classes == case.truth) | situation.labelled).mean() >= goal.at_least
 
 
 def _find_kept(goal: Any, situation: Any, case: Case) -> bool:
-    return case.truth[situation.answered].sum() >= goal.recall * case.truth.sum()
+    return case.truth[situation.labelled].sum() >= goal.recall * case.truth.sum()
 
 
 def _shares_kept(goal: Any, situation: Any, case: Case) -> bool:
     truth = np.bincount(case.truth, minlength=case.probabilities.shape[1]) / len(case.truth)
-    return np.abs(goal.table(situation).means - truth).max() <= goal.within
+    return np.abs(goal.intervals(situation)[""].means.values - truth).max() <= goal.within
 
 
 KEPT: dict[str, Callable[..., bool]] = {

@@ -27,6 +27,13 @@ def precise_percent(share: float, rounding: Callable[[float], int] = round) -> s
     return f"{rounding(round(share * steps, 6)) * 100 / steps:g}%"
 
 
+def amount(value: float, is_share: bool, rounding: Callable[[float], int] = round) -> str:
+    """A share, with that rounding, or a number in the answers' own unit."""
+    if is_share:
+        return precise_percent(value, rounding) if value >= 0 else f"-{precise_percent(-value, rounding)}"
+    return f"{value:,.0f}" if 1e4 <= abs(value) < 1e15 else f"{value:.5g}"
+
+
 def shown(value: object) -> str:
     """An id, a label or users' text in full, on one line and without control characters."""
     return "".join(each if each.isprintable() or each in _JOINERS else " " for each in as_cell(value))

@@ -33,7 +33,7 @@ def test_a_running_check_is_shown_and_never_doubled_or_lost(run):
     more = project.ask(20, "bo").ids
     assert (more[:15], len(set(more))) == (rows[25:], 20)
     project.skip(rows[15])
-    run.answer(rows[16:], "bo")
+    run.answer(rows[16:])
     assert progress(project) is None
     assert project.status().accuracy.kind == "checked"
     assert project.accuracy_history().query("kind == 'checked'")["labelled"].tolist() == [40]

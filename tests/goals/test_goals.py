@@ -151,7 +151,7 @@ def test_a_bulk_correction_never_raises_the_bound_and_a_large_one_withdraws_it(l
     assert run.project.status().goal.met and run.project.status().goal.low == proven
     run.project.settle(dict.fromkeys(guessed[:100], "b"))
     goal = run.project.status().goal
-    assert not goal.met and "starts again" in goal.text
+    assert not goal.met and "a new test starts" in goal.text
     run.truth = ["b" if id_ in guessed[:100] else label for id_, label in enumerate(run.truth)]
     assert run.finish().low <= run.accuracy()
 
@@ -164,7 +164,7 @@ def test_finds_that_the_test_had_ruled_out_withdraw_it(labelling, blobs):
     run.truth = ["c" if id_ in unread[:40] else label for id_, label in enumerate(truth)]
     run.answer(unread[:30])
     goal = run.project.status().goal
-    assert not goal.met and "starts again" in goal.text
+    assert not goal.met and "a new test starts" in goal.text
     assert run.finish().low <= (run.project.labels() == "c").sum() / run.truth.count("c")
 
 
@@ -274,14 +274,16 @@ def test_duplicate_references_are_asked_once_and_share_the_answer(labelling, stu
     rows = pd.concat([table, retyped, shortened, blank, namesakes], ignore_index=True)
     options = {"path": tmp_path / "p", "encoder": "words", "model": None, "use": ["title", "abstract"]}
     run = labelling("find:label=include,recall=1", rows, truth * 2 + ["exclude"] * 4, **options)
-    assert run.finish(10).text.endswith("besides 60 duplicates. That is all of the class include.")
+    assert run.finish(10).text.endswith(
+        "besides 60 duplicates. That is all of the class include, going by the answers of ana."
+    )
     assert sorted(run.project.labels().index) == [*range(60), *range(120, 124)]
     assert run.accuracy() == 1
 
 
 def test_on_a_large_pool_find_looks_for_likely_rows(labelling, blobs, monkeypatch):
     monkeypatch.setattr(ranking, "ROWS_SCORED", 50)
-    monkeypatch.setattr("fewlabels.learning.views.views.SAMPLE_SIZE", 50)
+    monkeypatch.setattr("fewlabels.learning.views.SAMPLE_SIZE", 50)
     points, truth = blobs(5000, (0.6, 0.39, 0.01), gap=4)
     labels = {at: truth[at] for at in (*range(20), truth.index("c"))}
     run = labelling("find:label=c", points, truth, labels=labels, model=None)

@@ -11,11 +11,11 @@ from fewlabels.answers import SINGLE_LABEL
 from fewlabels.goals import Situation
 from fewlabels.goals.betting import ALPHA, HitTest, alpha_of
 from fewlabels.goals.decay import Decay
-from fewlabels.goals.estimation import _Estimates, joint_margins
-from fewlabels.goals.goal import amount
+from fewlabels.goals.estimation import Estimator, joint_margins
 from fewlabels.goals.planning import Risks, plan
 from fewlabels.goals.rounds import Bet, Draws, Expected, Round, awaited, draw, frame_changes
 from fewlabels.learning import Labels
+from fewlabels.wording import amount
 
 WEIGHTS = np.array([1, 1, 1, 1.5, 2, 4, 1])
 HITS = np.array([1, 1, 0, 0, 1, 0, 0], dtype=bool)
@@ -57,7 +57,7 @@ def test_the_capital_against_the_truth_has_mean_one_though_the_frame_changes():
         _, *left = (row for row in range(1, 7) if row not in first)
         for second, next_chance in samples([0, *left], 2):
             rounds = [one, round_of(second, [0, *left], [one], bet=Bet(0, 1.0, 1.0))]
-            test = HitTest(Draws(rounds, 7), "x", HITS, np.ones(7, dtype=bool))
+            test = HitTest(Draws(rounds), "x", HITS, np.ones(7, dtype=bool))
             mean += chance * next_chance * np.exp(test.evidence(0))
     assert mean == pytest.approx(1)
 
@@ -66,19 +66,19 @@ def test_a_false_pass_at_any_look_is_rarer_than_alpha_yet_not_impossible():
     hits, passed = mask([0, 1, 2]), 0
     for order, chance in samples(range(7), 4):
         rounds, looks = [round_of(order, range(7), bet=Bet(0, 3, 1))], [mask(order[:n]) for n in range(1, 5)]
-        tests = ((HitTest(Draws(rounds, 7), "x", hits, seen), (hits & ~seen).sum()) for seen in looks)
+        tests = ((HitTest(Draws(rounds), "x", hits, seen), (hits & ~seen).sum()) for seen in looks)
         passed += chance * any(test.most_left() < left for test, left in tests)
     # The hits are the rows least often drawn, so missing them all is not rare enough to prove anything.
     assert passed <= ALPHA
     even = Round(60, "x", [], list(range(40)), [1.0] * 40, 60.0, bet=Bet(0, 3, 1))
-    bounds = [HitTest(Draws([even], 60), "x", mask([], 60), mask(range(n), 60)).most_left() for n in (37, 39)]
+    bounds = [HitTest(Draws([even]), "x", mask([], 60), mask(range(n), 60)).most_left() for n in (37, 39)]
     assert [stats.hypergeom.cdf(0, 60, 3, n) <= alpha_of(0) for n in (37, 39)] == [False, True]
     assert bounds[0] > 2 == bounds[1]
 
 
 def test_a_missing_answer_never_gives_more_evidence_than_the_true_one():
     rounds = [round_of([5, 2, 0, 3], range(6), bet=Bet(0, 1.2, 0.7))]
-    draws, whole = Draws(rounds, 7), HitTest(Draws(rounds, 7), "x", HITS, np.ones(7, dtype=bool))
+    draws, whole = Draws(rounds), HitTest(Draws(rounds), "x", HITS, np.ones(7, dtype=bool))
     for answered in map(np.array, product([False, True], repeat=7)):
         test, left = HitTest(draws, "x", HITS & answered, answered), (HITS & ~answered).sum()
         assert test.evidence(left) <= whole.evidence(0) + 1e-12
@@ -95,7 +95,7 @@ def test_each_draw_estimates_the_shares_without_bias_whatever_the_model_says():
     for order, chance in samples(range(1, 7), 3):
         expected = Expected([0, 1], forecasts[1:].sum(axis=0).tolist(), forecasts[order].tolist(), 1.0)
         situation = Situation(labels, 7, [0, 1], rounds=[round_of(order, range(1, 7), expected=expected)])
-        mean += chance * _Estimates.of(situation).estimates
+        mean += chance * Estimator(situation).draw_estimates(np.arange(7), np.arange(3))[0][:, :-1] / 7
     assert mean == pytest.approx(np.tile(targets.mean(axis=0), (3, 1)))
 
 
@@ -133,4 +133,4 @@ def test_the_forecast_of_finds_holds_the_truth_where_its_law_does():
 
 
 def test_a_share_is_shown_to_the_nearest_tenth_of_a_point():
-    assert [amount(SINGLE_LABEL, share) for share in (0.1231, 0.1239)] == ["12.3%", "12.4%"]
+    assert [amount(share, is_share=True) for share in (0.1231, 0.1239)] == ["12.3%", "12.4%"]

@@ -40,11 +40,12 @@ def test_a_report_holds_everything_and_keeps_users_text_as_text(labelling, studi
     run.project.report(tmp_path / "report.html")
     assert "Not met yet" in Page(tmp_path / "report.html").text
 
-    run.answer(run.step(10)[:4], by="<b>bo</b>")
-    progress = run.finish()
+    while not (progress := run.project.status().goal).met:
+        for person in ("ana", "<b>bo</b>"):
+            run.answer(run.project.ask(30, person).ids, person)
     run.project.report(tmp_path / "report.html")
     page = Page(tmp_path / "report.html")
-    for expected in (progress.text, progress.method, "<b>bo</b>", "Agreement: 100% of 4 rows", "abstract"):
+    for expected in (progress.text, progress.method, "<b>bo</b>", "Agreement: 100%", "abstract"):
         assert expected in page.text
     assert page.tags.isdisjoint({"script", "b", "link"})
     assert len(page.addresses) >= 2

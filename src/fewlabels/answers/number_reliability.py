@@ -95,6 +95,7 @@ class NumberReliability:
                 by_size[len(cast)].append(sorted(cast))
         self._groups = {size: _Rows(np.array(rows)) for size, rows in by_size.items()}
         self._fit()
+        self.tolerance = TOLERANCE * self.spread
         self.accuracy = {
             person: float((1 - self.slips[i]) * _within(0, self.noise[i] ** 2))
             for person, i in self._people.items()

@@ -74,6 +74,8 @@ class Annotator:
 
 class Reliability(Protocol):
     accuracy: dict[Person, float]
+    tolerance: float
+    """How far apart two answers' targets may lie and still agree."""
 
     def best(self, position: int, answers: Sequence[Answer]) -> Answer:
         """The most probable label that these answers to a row support. A tie goes to the last."""
@@ -107,7 +109,7 @@ class ClassReliability:
         )
         self._kinds = sorted(kinds | ({()} if several else set()))
         self._codes = {answer: code for code, answer in enumerate(self._kinds)}
-        self.accuracy = dict.fromkeys(self._people, USUAL_ACCURACY)
+        self.accuracy, self.tolerance = dict.fromkeys(self._people, USUAL_ACCURACY), 0.0
         self._rows = np.array([row for row, *_ in cast], dtype=np.intp)
         self._who = np.array([self._people[person] for _, person, _ in cast], dtype=np.intp)
         self._said = np.array([self._codes[answer] for *_, answer in cast], dtype=np.intp)

@@ -6,7 +6,7 @@ import click
 
 from fewlabels.cli import options
 from fewlabels.cli.messages import echo_table, suggest
-from fewlabels.wording import shown
+from fewlabels.wording import amount, shown
 
 
 @click.command("goal")
@@ -49,9 +49,8 @@ def shares(as_json: bool, question: str | None, path: Path | None) -> None:
     if as_json:
         click.echo(table.reset_index().to_json(orient="records", indent=2))
         return
-    from fewlabels.goals.goal import amount
-
     rows = [
-        (name, *(amount(project.task, value) for value in values)) for name, *values in table.itertuples()
+        (name, *(amount(value, project.task.has_classes) for value in values))
+        for name, *values in table.itertuples()
     ]
     echo_table([("", "estimate", "low", "high"), *rows])

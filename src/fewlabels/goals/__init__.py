@@ -5,7 +5,7 @@ from typing import Any
 
 from fewlabels.goals.accuracy import Accuracy
 from fewlabels.goals.find import Find
-from fewlabels.goals.goal import Goal, Learn, Progress, Proposal, next_rows, plan_batch
+from fewlabels.goals.goal import Goal, Learn, Progress, Proposal, plan_batch, unsettled
 from fewlabels.goals.shares import Shares
 from fewlabels.goals.situation import Situation
 from fewlabels.goals.spec import read_spec, spec_of
@@ -31,9 +31,10 @@ __all__ = [
     "Learn",
     "Progress",
     "Proposal",
+    "Shares",
     "Situation",
-    "next_rows",
     "parse_goal",
     "plan_batch",
     "spec_of",
+    "unsettled",
 ]

@@ -7,7 +7,8 @@ weights add up to W, and that a row of weight w is drawn. For any bet b in [0, 1
 
 has mean 1. So the product over the draws is a martingale, and by Ville's inequality the chance that it ever
 reaches 1 / alpha is at most alpha (Waudby-Smith and Ramdas 2020; Stark's ALPHA, 2023). Each factor grows with
-m and is smaller for a hit, so a row without an answer can safely be counted as a hit.
+m and is smaller for a hit, so a row without an answer can safely be counted as a hit. In a team, a row
+counts as answered once it is settled.
 """
 
 from bisect import bisect_left
@@ -61,16 +62,18 @@ class HitTest:
         self.unanswered = int(np.count_nonzero(~answered))
         self._draws, self._found = draws, hits & answered
 
-        feared = hits | ~answered
+        possible = hits | ~answered
         mine = draws.of_rounds([self.counts(each) for each in draws.rounds]).astype(bool)
-        outside = draws.outside(np.array([0.0, 1.0]), feared.view(np.uint8))
+        outside = draws.outside(possible[draws.moved].astype(float))
+        for size in {each.n_rows for each in draws.rounds}:
+            outside[draws.pool_sizes == size] += np.count_nonzero(possible[size:])  # appended later
         # What each frame held, beside the hits among the rows that are unanswered now.
         self._inside = np.count_nonzero(self._found) - outside[mine]
-        self._feared, heard = feared[draws.positions[mine]], answered[draws.positions[mine]]
+        self._possible, heard = possible[draws.positions[mine]], answered[draws.positions[mine]]
         self._weights, self._totals = draws.weights[mine], draws.totals[mine]
         bets = [(each.bet.stake, each.bet.caution) if each.bet else (0, 0) for each in draws.rounds]
         self._bets = draws.of_rounds(np.reshape(bets, (-1, 2)))[mine].T
-        self.draws, self.hits = int(heard.sum()), int((self._feared & heard).sum())
+        self.draws, self.hits = int(heard.sum()), int((self._possible & heard).sum())
 
     def counts(self, each: Round) -> bool:
         mine = each.bet is not None and (each.subject, each.bet.attempt) == (self.subject, self.attempt)
@@ -78,7 +81,7 @@ class HitTest:
 
     def rejects(self, left: int) -> bool:
         """Whether the answers rule out that `left` or more of the unanswered rows are hits."""
-        return left > self.unanswered or bool(self._log_capital(left).max() >= self.threshold)
+        return left > self.unanswered or (left > 0 and bool(self._log_capital(left).max() >= self.threshold))
 
     @property
     def refuted(self) -> bool:
@@ -111,7 +114,7 @@ class HitTest:
     def _log_capital(self, left: float) -> Floats:
         supposed = np.clip(left + self._inside, 0, self._totals)
         bets = bet_size(self._bets[0], self._bets[1], supposed)
-        gains = np.log1p(-bets * self._feared / self._weights) - np.log1p(-bets * supposed / self._totals)
+        gains = np.log1p(-bets * self._possible / self._weights) - np.log1p(-bets * supposed / self._totals)
         return np.concatenate([[0], np.cumsum(gains)])
 
 

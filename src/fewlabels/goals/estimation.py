@@ -1,21 +1,30 @@
-"""The mean of each column of the answers over the whole pool: the classes' shares, or the mean number.
+"""The mean of each column of the answers over a set of rows: the classes' shares, or the mean number.
 
 Each draw gives an unbiased estimate of the totals: the answers outside its frame, plus the model's forecast
 for the frame, plus the drawn row's residual divided by its chance. That is Des Raj's ordered estimator with
 the difference estimator of survey sampling, also known as prediction-powered inference. The model may change
 between rounds, and a bad model only widens the interval.
+
+Not every draw could reach every row: some were confined to a group, and some came before rows were appended.
+So the rows are divided into strata, each of which a draw could reach wholly or not at all. Each stratum is
+estimated from the draws that could reach it, and the strata are added up. With survey weights, every row
+counts by its weight.
 """
 
+from collections import defaultdict
 from dataclasses import dataclass
-from functools import cache
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtr, ndtri, stdtrit
 
-from fewlabels.goals.situation import Situation
-from fewlabels.pool import Bools, Floats, Ints
+from fewlabels.goals.rounds import Round
+from fewlabels.goals.situation import SETTLED, Situation
+from fewlabels.pool import Floats, Ints
 
 FEWEST_DRAWS = 10
+Z_95 = 1.96
 # The variance is reckoned as if this many more surprises had turned up among the rows least often drawn, as
 # in Agresti and Coull's interval. So a class without an error in the sample still gets an interval.
 SURPRISES = 3.0
@@ -24,13 +33,13 @@ SMALL_SHARE = 0.25
 
 
 @dataclass(frozen=True)
-class Estimate:
+class Means:
     """Arrays have an entry for each column."""
 
-    means: Floats
+    values: Floats
     errors: Floats
     """Standard errors, from the scatter of the draws."""
-    unseen: Floats | float
+    unseen: Floats
     """What the surprises add to them."""
     least: Floats
     """The estimate if every row that was needed but has no answer had the lowest value."""
@@ -39,66 +48,38 @@ class Estimate:
     """What the answers prove without any sampling."""
     ceiling: Floats
     draws: int
+    """The answered random rows among these rows."""
+    unknown: float
+    """The share of the rows that no sample covers."""
+
+    @property
+    def margins(self) -> Floats:
+        """For a 95% interval of each column by itself."""
+        return np.hypot(self.errors, self.unseen) * stdtrit(max(self.draws - 1, 3), 0.975)
 
     def bounds(self, margins: Floats) -> tuple[Floats, Floats]:
         low = np.clip(self.least - margins, self.floor, self.ceiling)
         high = np.clip(self.most + margins, self.floor, self.ceiling)
-        return np.minimum(low, self.means), np.maximum(high, self.means)
+        return np.minimum(low, self.values), np.maximum(high, self.values)
+
+    def minus(self, other: "Means") -> "Means":
+        """The difference from the means of other rows, none of which is among these."""
+        return Means(
+            self.values - other.values,
+            np.hypot(self.errors, other.errors),
+            np.hypot(self.unseen, other.unseen),
+            self.least - other.most,
+            self.most - other.least,
+            self.floor - other.ceiling,
+            self.ceiling - other.floor,
+            min(self.draws, other.draws),
+            max(self.unknown, other.unknown),
+        )
 
 
-@dataclass(frozen=True)
-class Table:
-    """The means with their intervals."""
-
-    means: Floats
-    low: Floats
-    high: Floats
-    found: Estimate
-    margin: float
-    """The largest margin for sampling error."""
-    met: bool = False
-
-
-def plain_table(situation: Situation) -> Table | None:
-    """From whatever random rows there are, with a 95% interval for each column by itself."""
-    if (found := estimate(situation)) is None:
-        return None
-    margins = np.hypot(found.errors, found.unseen) * stdtrit(max(found.draws - 1, 1), 0.975)
-    return Table(found.means, *found.bounds(margins), found, float(margins.max()))
-
-
-def estimate(situation: Situation) -> Estimate | None:
-    """None while too few random rows are answered."""
-    labels, n_rows = situation.labels, situation.n_rows
-    if not len(labels):
-        return None
-    is_share = labels.targets.dtype == bool
-    lowest, highest = (0.0, 1.0) if is_share else (labels.targets.min(axis=0), labels.targets.max(axis=0))
-    known, left = labels.targets.sum(axis=0) / n_rows, 1 - len(labels) / n_rows
-    if not left:
-        return Estimate(known, 0 * known, 0.0, known, known, known, known, 0)
-    draws = _Estimates.of(situation)
-    if draws is None:
-        return None
-    floor, ceiling = (known, known + left) if is_share else (known - np.inf, known + np.inf)
-    candidates = []
-    for part in draws.parts():
-        shares = draws.weights[part] / draws.weights[part].sum()
-        means, unknown = shares @ draws.estimates[part], float(shares @ draws.unknown[part])
-        ends = [draws.estimates[part] + draws.unknown[part, None] * end for end in (lowest, highest)]
-        scatter = np.max([shares**2 @ (end - shares @ end) ** 2 for end in ends], axis=0)
-        # A number has no bounds, so one more residual as large as the largest stands in for the surprises.
-        surprises = SURPRISES if is_share else np.square(draws.residuals[part]).max(axis=0)
-        errors = np.sqrt(scatter / (1 - shares @ shares))
-        unseen = np.sqrt(surprises * (shares @ (shares * draws.reach[part]) ** 2))
-        centre = np.clip(means / max(1 - unknown, 1e-9), floor, ceiling)
-        if is_share and (labels.targets.sum(axis=1) == 1).all():
-            centre = _adding_up(centre, floor)
-        least, most = means + unknown * lowest, means + unknown * highest
-        candidates.append(Estimate(centre, errors, unseen, least, most, floor, ceiling, len(shares)))
-    return min(
-        candidates, key=lambda e: (e.most - e.least + 4 * np.hypot(e.errors, e.unseen)).max(), default=None
-    )
+def measures(situation: Situation, each: Round) -> bool:
+    """Whether the round's draws count. Those made before a team formed could not test its labels."""
+    return each.expected is not None and (not situation.settlement or each.subject == SETTLED)
 
 
 def joint_margins(errors: Floats, alpha: float) -> Floats:
@@ -112,73 +93,240 @@ def joint_margins(errors: Floats, alpha: float) -> Floats:
     return np.minimum(high, caps)
 
 
+class _Totals(NamedTuple):
+    """One stratum's part of the means."""
+
+    known: Floats
+    """With 0 for every row that has no answer."""
+    unknown: float
+    """The weight for which those rows stand."""
+    variances: Floats
+    unseen: Floats
+    draws: int
+
+
+class Estimator:
+    """Gives the means of any set of rows in one situation."""
+
+    def __init__(self, situation: Situation) -> None:
+        self.situation, labels = situation, situation.labels
+        self.weights = (
+            np.ones(situation.n_rows) if situation.survey_weights is None else situation.survey_weights
+        )
+        # The last column marks the rows with no answer, for which the last row stands. The row before it
+        # stands for those to which the question does not apply.
+        settled = labels.subset(situation.settled[labels.positions])
+        self._table = np.zeros((len(settled) + 2, labels.targets.shape[1] + 1))
+        self._table[:-2, :-1], self._table[-1, -1] = settled.targets, 1
+        self._index = np.where(situation.settled, len(settled), len(settled) + 1)
+        self._index[settled.positions] = np.arange(len(settled))
+        self._read: dict[int, Floats] = {}
+        self._limits = (0.0, 1.0)
+        if len(labels) and not labels.task.has_classes:
+            self._limits = float(labels.targets.min()), float(labels.targets.max())
+        self.adds_up = (
+            labels.task.has_classes and not labels.task.multi_label and situation.inapplicable is None
+        )
+
+    def means(self, rows: Ints | None = None) -> Means | None:
+        """Of these rows, or of all. None while nothing is labelled, or where the rows have no weight."""
+        situation, (lowest, highest) = self.situation, self._limits
+        rows = np.arange(situation.n_rows) if rows is None else rows
+        if not len(situation.labels) or not (size := self.weights[rows].sum()):
+            return None
+        strata = self._strata[rows]
+        parts = [self._stratum(rows[strata == each]) for each in np.unique(strata)]
+        known = np.sum([part.known for part in parts], axis=0) / size
+        unknown = sum(part.unknown for part in parts) / size
+        proven = self._sum(rows) / size
+        floor, ceiling = proven[:-1], proven[:-1] + proven[-1]
+        if not situation.labels.task.has_classes and proven[-1]:
+            floor, ceiling = floor - np.inf, ceiling + np.inf
+        # The rows that no sample covers are taken to be like the others, or else like all the labels.
+        like = known / (1 - unknown) if unknown < 0.5 else situation.labels.targets.mean(axis=0)
+        values = np.clip(known + unknown * like, floor, ceiling)
+        if self.adds_up:
+            values = _adding_up(values, floor)
+        below, above = self._doubt(rows, values)
+        return Means(
+            values,
+            np.sqrt(np.sum([part.variances for part in parts], axis=0)) / size,
+            np.max([part.unseen for part in parts], axis=0) / size,
+            known + unknown * lowest - below,
+            known + unknown * highest + above,
+            np.maximum(floor - below, 0) if situation.labels.task.has_classes else floor - below,
+            np.minimum(ceiling + above, 1) if situation.labels.task.has_classes else ceiling + above,
+            sum(part.draws for part in parts),
+            unknown,
+        )
+
+    def draw_estimates(self, rows: Ints, used: Ints) -> tuple[Floats, Floats]:
+        """Each used draw's estimate of the totals of these rows of one stratum, and its row's residual.
+
+        The last column estimates the weight of the rows that have no answer.
+        """
+        draws, weights = self.situation.draws, self.weights * self.situation.mask(rows)
+        drawn = draws.positions[used]
+        outside = draws.outside(weights[draws.moved, None] * self._table[self._index[draws.moved]])[used]
+        frames, forecasts = np.zeros((2, *outside.shape))
+        frames[:, :-1], forecasts[:, :-1] = self._forecasts(rows, weights, used)
+        residuals = self._table[self._index[drawn]] - forecasts
+        scales = weights[drawn] * draws.totals[used] / draws.weights[used]
+        return outside + frames + residuals * scales[:, None], residuals[:, :-1]
+
+    def _sum(self, rows: Ints) -> Floats:
+        return np.bincount(self._index[rows], self.weights[rows], len(self._table)) @ self._table
+
+    def _stratum(self, rows: Ints) -> _Totals:
+        situation, draws, proven = self.situation, self.situation.draws, self._sum(rows)
+        best = _Totals(proven[:-1], proven[-1], 0 * proven[:-1], 0 * proven[:-1], 0)
+        reached = draws.of_rounds([self._reaches(each, rows[0]) for each in draws.rounds]).astype(bool)
+        used = np.flatnonzero(reached & (self._precisions > 0))
+        answered = situation.settled[draws.positions[used]]
+        inside = answered & situation.mask(rows)[draws.positions[used]]
+        if not proven[-1] or len(used) < FEWEST_DRAWS:
+            return best._replace(draws=0 if proven[-1] else int(inside.sum()))
+        estimates, residuals = self.draw_estimates(rows, used)
+        reach = np.minimum(self._reach[used], self.weights[rows].max()) * draws.totals[used]
+        # A run of draws is used up to a gap in the answers. A team's gaps lie near the end.
+        ends = np.flatnonzero(np.diff(answered.astype(int), append=0) < 0) + 1
+        candidates = []
+        for end in {*ends[:1], *ends[-20:]} - set(range(FEWEST_DRAWS)):
+            shares = self._precisions[used[:end]] / self._precisions[used[:end]].sum()
+            known, unknown = estimates[:end, :-1], estimates[:end, -1]
+            extremes = [known + unknown[:, None] * limit for limit in self._limits]
+            scatter = np.max([shares**2 @ (each - shares @ each) ** 2 for each in extremes], axis=0)
+            # A number has no bounds, so another residual as large as the largest stands in for surprises.
+            largest = np.square(residuals[:end][answered[:end]]).max(axis=0)
+            surprises = np.full_like(largest, SURPRISES) if situation.labels.task.has_classes else largest
+            unseen = np.sqrt(surprises * (shares @ (shares * reach[:end]) ** 2))
+            variances = scatter / (1 - shares @ shares)
+            candidates.append(
+                _Totals(shares @ known, shares @ unknown, variances, unseen, int(inside[:end].sum()))
+            )
+        span = self._limits[1] - self._limits[0]
+        return min(
+            candidates,
+            key=lambda each: each.unknown * span + 4 * np.sqrt(each.variances + each.unseen**2).max(),
+            default=best,
+        )
+
+    def _forecasts(self, rows: Ints, weights: Floats, used: Ints) -> tuple[Floats, Floats]:
+        """For each used draw, the forecast for these rows in its frame, and that for its own row.
+
+        A round records its forecast for the whole of what it could reach. For a part of that, the forecast
+        is the latest that was stored for every row, or else the mean of the labels.
+        """
+        draws = self.situation.draws
+        values, totals = self._recorded
+        frames = (totals - draws.earlier(values * self.weights[draws.positions, None]))[used]
+        forecasts, partial = values[used], self._sizes[used] != len(rows)
+        for index in np.unique(self._stored[used][partial]):
+            among = partial & (self._stored[used] == index)
+            table = self._stored_forecast(int(index))
+            outside = draws.outside(weights[draws.moved, None] * table.take(draws.moved, axis=0, mode="clip"))
+            frames[among] = weights[rows] @ table.take(rows, axis=0, mode="clip") - outside[used[among]]
+            forecasts[among] = table.take(draws.positions[used[among]], axis=0, mode="clip")
+        return frames, forecasts
+
+    def _stored_forecast(self, index: int) -> Floats:
+        situation = self.situation
+        if index < 0:
+            return situation.labels.targets.mean(axis=0, keepdims=True)
+        if index not in self._read:
+            assert situation.forecasts
+            self._read[index] = situation.forecasts(index) @ self._to_columns(situation.rounds[index])
+        return self._read[index]
+
+    def _doubt(self, rows: Ints, values: Floats) -> tuple[Floats, Floats]:
+        """How far a team's mistakes in settled labels may have moved the means, down and up."""
+        situation, (lowest, highest) = self.situation, self._limits
+        if not (settlement := situation.settlement):
+            return 0 * values, 0 * values
+        doubts = np.zeros(situation.n_rows)
+        doubts[situation.labels.positions] = settlement.doubt * settlement.settled
+        shares = self.weights[rows] / self.weights[rows].sum()
+        chance = Z_95 * np.sqrt(shares**2 @ doubts[rows]) * (highest - lowest)
+        return settlement.mean_doubt * (values - lowest) + chance, settlement.mean_doubt * (
+            highest - values
+        ) + chance
+
+    def _reaches(self, each: Round, row: int) -> bool:
+        if row >= each.n_rows or not each.group:
+            return row < each.n_rows
+        groups = self.situation.grouped(each.group[0])
+        return groups.names[groups.codes[row]] == each.group[1]
+
+    def _to_columns(self, each: Round) -> Floats:
+        """From a round's columns to today's. Numbers have one column, and no class."""
+        assert each.expected
+        columns = [self.situation.columns.get(number, -1) for number in each.expected.classes] or [0]
+        return np.equal.outer(columns, np.arange(self._table.shape[1] - 1)).astype(float)
+
+    @cached_property
+    def _strata(self) -> Ints:
+        situation = self.situation
+        rounds = [each for each in situation.draws.rounds if measures(situation, each)]
+        strata = np.searchsorted(
+            sorted({each.n_rows for each in rounds}), np.arange(situation.n_rows), "right"
+        )
+        for by in {each.group[0] for each in rounds if each.group}:
+            groups = situation.grouped(by)
+            strata = strata * len(groups.names) + groups.codes
+        return strata
+
+    @cached_property
+    def _sizes(self) -> Ints:
+        """For each draw, the number of rows in the part of the pool to which it was confined."""
+        sizes = []
+        for each in self.situation.draws.rounds:
+            members = (
+                self.situation.grouped(each.group[0]).members.get(each.group[1], []) if each.group else None
+            )
+            sizes.append(each.n_rows if members is None else np.searchsorted(members, each.n_rows))
+        return self.situation.draws.of_rounds(sizes)
+
+    @cached_property
+    def _precisions(self) -> Floats:
+        """How much each draw counts, which was fixed before it was made. It is 0 for one that does not."""
+        situation, draws = self.situation, self.situation.draws
+        precisions = [np.zeros(len(each.drawn)) for each in draws.rounds]
+        for each, own in zip(draws.rounds, precisions, strict=True):
+            if each.expected and measures(situation, each):
+                own[: each.counted] = each.total**2 / each.expected.variance
+        return np.concatenate([[], *precisions]) / draws.totals**2 * self._sizes
+
+    @cached_property
+    def _reach(self) -> Floats:
+        draws = self.situation.draws
+        return draws.of_rounds([each.expected.reach if each.expected else 0 for each in draws.rounds])
+
+    @cached_property
+    def _stored(self) -> Ints:
+        """For each draw, the index of the round whose stored forecast serves it, or -1."""
+        latest, indices = defaultdict[int, int](lambda: -1), []
+        for index, each in enumerate(self.situation.rounds):
+            if each.expected and each.expected.stored:
+                latest[each.n_rows] = index
+            indices += [latest[each.n_rows]] * len(each.drawn)
+        return np.array(indices, dtype=np.intp)
+
+    @cached_property
+    def _recorded(self) -> tuple[Floats, Floats]:
+        """For each draw, what its round expected of its row and of the whole frame."""
+        values, totals = [], []
+        for each in self.situation.draws.rounds:
+            if each.expected:
+                moving = self._to_columns(each)
+                values.append(each.expected.values @ moving)
+                totals.append(each.expected.totals @ moving)
+            else:
+                values.append(np.zeros((len(each.drawn), self._table.shape[1] - 1)))
+                totals.append(values[-1][0])
+        return np.concatenate(values), self.situation.draws.of_rounds(totals)
+
+
 def _adding_up(shares: Floats, floor: Floats) -> Floats:
     """Raising an estimate to its floor leaves a sum above 1, which the other classes give back."""
     free = shares - floor
     return floor + free * (1 - floor.sum()) / free.sum() if free.sum() > 0 else shares
-
-
-@dataclass(frozen=True)
-class _Estimates:
-    """Arrays with an entry for each draw, in order."""
-
-    estimates: Floats
-    """Of the means, with 0 for every row that has no answer."""
-    unknown: Floats
-    """The share of the pool for which those rows stand."""
-    residuals: Floats
-    reach: Floats
-    """The share of the pool for which a row of the least weight would have stood."""
-    weights: Floats
-    answered: Bools
-    pool_sizes: Ints
-
-    @classmethod
-    def of(cls, situation: Situation) -> "_Estimates | None":
-        draws, labels, n_rows = situation.draws, situation.labels, situation.n_rows
-        if not any(each.expected for each in draws.rounds):
-            return None
-        # A last column marks the rows with no answer, and a last row stands for all of them.
-        table = np.zeros((len(labels) + 1, labels.targets.shape[1] + 1))
-        table[:-1, :-1], table[-1, -1] = labels.targets, 1
-        index = np.full(n_rows, len(labels))
-        index[labels.positions] = np.arange(len(labels))
-
-        @cache
-        def to_columns(classes: tuple[int, ...]) -> Floats:
-            """Numbers have one column, and no class."""
-            columns = [situation.columns.get(number, -1) for number in classes] or [0]
-            return np.equal.outer(columns, np.arange(table.shape[1])).astype(float)
-
-        forecasts, totals = (
-            np.zeros((len(draws.positions), table.shape[1])),
-            np.zeros((len(draws.rounds), table.shape[1])),
-        )
-        weights, start = np.zeros(len(draws.positions)), 0
-        for number, each in enumerate(draws.rounds):
-            own = slice(start, start := start + len(each.drawn))
-            if expected := each.expected:
-                moving = to_columns(tuple(expected.classes))
-                forecasts[own], totals[number] = expected.values @ moving, expected.totals @ moving
-                weights[own][: each.counted] = each.total**2 / expected.variance
-        answered, residuals = index[draws.positions] < len(labels), table[index[draws.positions]] - forecasts
-        known = draws.outside(table, index) + draws.of_rounds(totals) - draws.earlier(forecasts)
-        estimates = (known + residuals * (draws.totals / draws.weights)[:, None]) / n_rows
-        arrays = (
-            estimates[:, :-1],
-            estimates[:, -1],
-            residuals[:, :-1] * answered[:, None],
-            draws.totals / n_rows,
-            weights / draws.totals**2,
-            answered,
-            draws.pool_sizes,
-        )
-        return cls(*(array[weights > 0] for array in arrays))
-
-    def parts(self) -> list[slice]:
-        """Runs of draws that may be used: from a change of the pool's size, up to a gap in the answers."""
-        starts = np.flatnonzero(np.diff(self.pool_sizes, prepend=0))
-        ends = np.flatnonzero(np.diff(self.answered.astype(int), append=0) < 0) + 1
-        # A team's gaps lie near the end. Cutting at an early one would gain nothing.
-        ends = np.unique(np.concatenate([ends[:1], ends[-20:]]))
-        return [slice(start, end) for start in starts[-5:] for end in ends if end - start >= FEWEST_DRAWS]

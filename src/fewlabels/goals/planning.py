@@ -18,7 +18,7 @@ import numpy as np
 
 from fewlabels.goals.betting import HitTest, bet_for
 from fewlabels.goals.rounds import Bet, Round
-from fewlabels.goals.situation import Situation
+from fewlabels.goals.situation import MOST_DRAWS_PER_NEW_ROW, Situation
 from fewlabels.pool import Floats, Ints
 
 RESTART = 0.75
@@ -53,6 +53,12 @@ class Risks:
     def after(self, labelled: float, factor: float) -> "Risks":
         """Once that many of the riskiest rows are labelled, and the other risks have shrunk by `factor`."""
         return Risks(self.rates * factor, np.clip(np.cumsum(self.sizes) - labelled, 0, self.sizes))
+
+    def joined(self, other: "Risks", factor: float) -> "Risks":
+        """With `factor` times as many of the other's rows."""
+        rates, sizes = np.append(self.rates, other.rates), np.append(self.sizes, other.sizes * factor)
+        order = np.argsort(-rates)
+        return Risks(rates[order], sizes[order])
 
 
 @dataclass(frozen=True)
@@ -106,20 +112,21 @@ def plan(risks: Risks, too_many: float, evidence: float) -> Plan:
     return Plan(cost, chosen, float(read[cheapest] @ risks.rates), risks, bets, too_many)
 
 
-def plan_to_finish(test: HitTest, risks: Risks, too_many: float, set_aside: int) -> Plan:
-    """A plan for an attempt under way. `set_aside` unanswered rows are not among the risks.
+def plan_to_finish(test: HitTest, risks: Risks, too_many: float, stuck: int) -> Plan:
+    """A plan for an attempt under way. `stuck` unanswered rows are not among the risks.
 
     Earlier draws count for more with each hit that is found later, so the plan is made twice.
     """
-    first = plan(risks, too_many, test.threshold - test.evidence(too_many + set_aside))
-    return plan(risks, too_many, test.threshold - test.evidence(too_many + set_aside + first.found))
+    first = plan(risks, too_many, test.threshold - test.evidence(too_many + stuck))
+    return plan(risks, too_many, test.threshold - test.evidence(too_many + stuck + first.found))
 
 
 def planned_round(situation: Situation, best: Plan, risks: Floats, ranked: Ints, n: int, bet: Bet) -> Round:
     """The next rows of a plan: the first of `ranked` while it wants those labelled, and then draws."""
-    if best.chosen >= n:
-        return Round(situation.n_rows, chosen=ranked[:n].tolist(), bet=bet)
+    first = situation.until_new(ranked[: MOST_DRAWS_PER_NEW_ROW * n], n)
+    if best.chosen >= len(first):
+        return Round(situation.n_rows, chosen=first.tolist(), bet=bet)
     chosen, frame = np.split(ranked, [math.ceil(best.chosen)])
-    size = situation.round_size(n, best.cost) - len(chosen)
+    size = situation.round_size(n, best.cost) - int(np.count_nonzero(~situation.labelled[chosen]))
     made = situation.drawing(best.weights(risks), situation.mask(frame), size)
     return replace(made, chosen=chosen.tolist(), bet=bet)

@@ -11,6 +11,7 @@ from fewlabels.goals.goal import Goal, Proposal, plan_batch
 from fewlabels.goals.rounds import Round
 from fewlabels.goals.situation import Situation
 from fewlabels.learning import Labels, Learner, Predictions
+from fewlabels.pool import Floats
 from fewlabels.strategies import Context, Picks, Strategy, choose
 
 
@@ -20,6 +21,7 @@ class Pursuit:
     learner: Learner
     rounds: list[Round] = field(default_factory=list)
     guesses: dict[int, Predictions] = field(default_factory=dict)
+    forecasts: dict[int, Floats] = field(default_factory=dict)
 
     def situation(
         self, labels: Labels, pending: Collection[int] = (), skipped: Collection[int] = ()
@@ -36,14 +38,16 @@ class Pursuit:
             labels.positions.tolist,
             _class_list(labels),
             guesses=self.guesses.__getitem__,
+            forecasts=self.forecasts.__getitem__,
         )
 
     def plan(self, situation: Situation, n: int) -> Proposal:
         proposal = plan_batch(self.goal, situation, n)
         if proposal.guesses is not None:
             self.guesses[len(self.rounds)] = proposal.guesses
-        if proposal.round is not None:
-            self.rounds.append(proposal.round)
+        if proposal.forecasts is not None:
+            self.forecasts[len(self.rounds)] = proposal.forecasts
+        self.rounds += proposal.rounds
         return proposal
 
 
@@ -61,7 +65,7 @@ class _Pursuing:
         labels = context.labels
         self.goal.require(labels.task)
         state: Mapping[str, Any] = context.state or {}
-        pursuit = state.get("pursuit") or Pursuit(self.goal.settled(_class_list(labels)), context.learner)
+        pursuit = state.get("pursuit") or Pursuit(self.goal.renamed(_class_list(labels)), context.learner)
         situation = pursuit.situation(labels, context.pending.tolist(), context.skipped.tolist())
         proposal = pursuit.plan(situation, n)
         added = choose(

@@ -6,6 +6,7 @@ undo, corrections and late answers need no bookkeeping.
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import chain
 from typing import Any
 
@@ -31,11 +32,15 @@ class Expected:
     classes: list[int]
     """The class number of each column."""
     totals: list[float]
-    """Summed over the rows that could be drawn."""
+    """Summed over the rows that could be drawn, each times its survey weight."""
     values: list[list[float]]
     """For each drawn row."""
     variance: float
     """A forecast for one draw's estimate of the totals. It only weighs rounds against each other."""
+    reach: float = 1.0
+    """The largest ratio of a row's survey weight to its weight in the draw."""
+    stored: int = 0
+    """If the round stored a forecast for every row, the number of labels that the model then had."""
 
 
 @dataclass(frozen=True)
@@ -61,6 +66,12 @@ class Round:
     expected: Expected | None = None
     frozen: list[int] | None = None
     """Where this round froze the guesses: the class number of each of their columns."""
+    answers: list[list[int]] = field(default_factory=list)
+    """The unsettled labels that were frozen with them: each a position, and then its class numbers."""
+    covered: int | None = None
+    """For a question with a condition: how many rows had a label when they were frozen."""
+    group: list[str] | None = None
+    """A grouping and one of its groups, if the draws were confined to that part of the frame."""
     counted: int | None = None
     """For a check that was given up: how many of its first draws count."""
 
@@ -96,8 +107,8 @@ def frame_after(rounds: Sequence[Round], n_rows: int) -> Bools:
 class Draws:
     """The draws of all rounds, in order. Each array has an entry for every draw."""
 
-    def __init__(self, rounds: Sequence[Round], n_rows: int) -> None:
-        self.rounds, self.n_rows = [each for each in rounds if each.drawn], n_rows
+    def __init__(self, rounds: Sequence[Round]) -> None:
+        self.rounds = [each for each in rounds if each.drawn]
         self._all_rounds = rounds
         self._sizes = np.array([len(each.drawn) for each in self.rounds], dtype=np.intp)
         self._firsts = np.cumsum(self._sizes) - self._sizes
@@ -105,7 +116,7 @@ class Draws:
         self.weights = self._joined("weights", float)
         self.totals = self.of_rounds([each.total for each in self.rounds]) - self.earlier(self.weights)
         """The weight of the frame at the draw."""
-        self.pool_sizes = self.of_rounds([each.n_rows for each in self.rounds])
+        self.pool_sizes = self.of_rounds([each.n_rows for each in self.rounds]).astype(np.intp)
 
     def picked(self) -> list[int]:
         """Every row that a round asked for, drawn or chosen."""
@@ -120,20 +131,25 @@ class Draws:
         before = np.cumsum(values, axis=0, dtype=float) - values
         return before - self.of_rounds(before[self._firsts])
 
-    def outside(self, table: np.ndarray, index: Ints) -> Floats:
-        """The sum of `table[index[row]]` over the rows that the draw could not reach."""
+    @property
+    def moved(self) -> Ints:
+        """The rows that have ever left the frame, in order."""
+        return self._moves[0]
+
+    def outside(self, values: Floats) -> Floats:
+        """For each draw, the sum over the rows that had left the frame. `values` are those of `moved`."""
+        return np.cumsum(self._moves[1] @ values, axis=0)[:-1]
+
+    @cached_property
+    def _moves(self) -> tuple[Ints, sparse.csr_array]:
+        """Draws × moved rows: 1 where the row left just before the draw, and -1 where it came back."""
         n = len(self.positions)
-        moved = [self._joined(name, np.intp) for name in ("closed", "reopened")]
+        changed = [self._joined(name, np.intp) for name in ("closed", "reopened")]
         counts = ([len(getattr(each, name)) for each in self.rounds] for name in ("closed", "reopened"))
         moments = np.concatenate([*(np.repeat(self._firsts, each) for each in counts), np.arange(n) + 1])
-        signs = np.repeat([1.0, -1.0, 1.0], [*map(len, moved), n])
-        entries = index[np.concatenate([*moved, self.positions])]
-        sums = np.cumsum(sparse.coo_array((signs, (moments, entries)), (n + 1, len(table))) @ table, axis=0)[
-            :n
-        ]
-        for size in {each.n_rows for each in self.rounds} - {self.n_rows}:
-            sums[self.pool_sizes == size] += np.bincount(index[size:], minlength=len(table)) @ table
-        return sums
+        signs = np.repeat([1.0, -1.0, 1.0], [*map(len, changed), n])
+        moved, columns = np.unique(np.concatenate([*changed, self.positions]), return_inverse=True)
+        return moved, sparse.csr_array((signs, (moments, columns)), (n + 1, len(moved)))
 
     def _joined(self, name: str, dtype: Any) -> np.ndarray:
         return np.fromiter(chain.from_iterable(getattr(each, name) for each in self.rounds), dtype)

@@ -9,6 +9,7 @@ import numpy as np
 
 from fewlabels.answers.classes import ClassList
 from fewlabels.goals.rounds import Draws, Round, draw, frame_changes
+from fewlabels.goals.settling import Settlement
 from fewlabels.learning import Labels, Learner, Predictions
 from fewlabels.pool import Bools, Floats, Ints, Rows
 
@@ -19,6 +20,25 @@ SURVEYED = 10_000
 DRAWING = int.from_bytes(b"draw")
 # A pass over a pool this large is slow. So its rounds draw ahead, and the passes grow only as a logarithm.
 LARGE_POOL, AHEAD = 50_000, 0.25
+MOST_DRAWS_PER_NEW_ROW = 4
+SETTLED = "settled"
+
+
+@dataclass(frozen=True, eq=False)
+class Groups:
+    """A way to divide the rows, such as by region."""
+
+    names: list[str]
+    codes: Ints
+    """For each row, the index of its group's name."""
+    values: Sequence[object] = ()
+    """Each group as users see it, such as the number that its name spells."""
+
+    @cached_property
+    def members(self) -> dict[str, Ints]:
+        order = np.argsort(self.codes, kind="stable")
+        starts = np.searchsorted(self.codes[order], np.arange(1, len(self.names)))
+        return dict(zip(self.names, np.split(order, starts), strict=True))
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +66,20 @@ class Situation:
     """For each row, the first of its duplicates."""
     described: Callable[[str], Rows | None] | None = None
     """The features of a text, where the rows are texts."""
+    people: Sequence[str] = ()
+    """Those whose answers count."""
+    settlement: Settlement | None = None
+    """In a team, which labels a test may take as the truth. Otherwise it takes them all."""
+    groups: Callable[[str], Groups] | None = None
+    """The groups that a column, a date's period or the appended files make."""
+    survey_weights: Floats | None = None
+    forecasts: Callable[[int], Floats] | None = None
+    """The forecast for every row that the round with this index stored."""
+    ids: Callable[[list[int]], list[Any]] = list
+    """From positions to the rows' ids."""
+    inapplicable: Collection[int] | None = None
+    """For a question with a condition: the rows that people's answers have ruled out."""
+    likely_to_apply: Callable[[], Bools] | None = None
 
     @cached_property
     def _kept(self) -> dict[Any, Any]:
@@ -59,19 +93,56 @@ class Situation:
 
     @cached_property
     def draws(self) -> Draws:
-        return Draws(self.rounds, self.n_rows)
+        return Draws(self.rounds)
 
     @cached_property
-    def answered(self) -> Bools:
+    def labelled(self) -> Bools:
         return self.mask(self.labels.positions)
 
     @cached_property
-    def is_skipped(self) -> Bools:
-        return self.mask(self.skipped)
+    def settled(self) -> Bools:
+        """The rows whose truth a test takes as known."""
+        labelled = self.labels.positions[self.settlement.settled if self.settlement else slice(None)]
+        return self.mask(labelled) | self.mask(self.inapplicable or ())
+
+    @cached_property
+    def disputed(self) -> Bools:
+        """The rows that only a ruling can settle."""
+        return self.mask(self.labels.positions[self.settlement.disputed] if self.settlement else ())
+
+    @cached_property
+    def is_stuck(self) -> Bools:
+        """The rows that are not settled, and that nobody will be asked about."""
+        return (self.mask(self.skipped) | self.disputed) & ~self.settled
 
     @cached_property
     def is_open(self) -> Bools:
-        return ~(self.answered | self.is_skipped | self.mask(self.pending))
+        """The rows that can be asked now. In a team, that includes labelled ones that are not settled."""
+        return ~(self.settled | self.is_stuck | self.mask(self.pending))
+
+    @cached_property
+    def is_out(self) -> Bools:
+        """The rows that are not settled, and are in someone's batch."""
+        return ~(self.settled | self.is_stuck | self.is_open)
+
+    @cached_property
+    def applies(self) -> Bools:
+        """The rows that an export would label now. For a question with a condition, it takes a model."""
+        if self.inapplicable is None:
+            return np.ones(self.n_rows, dtype=bool)
+        return self.likely_to_apply() if self.learner and self.likely_to_apply else self.labelled
+
+    @property
+    def answers_per_row(self) -> float:
+        return self.settlement.answers_per_row if self.settlement else 1.0
+
+    def grouped(self, by: str) -> Groups:
+        assert self.groups
+        return self.groups(by)
+
+    def subject(self, name: str) -> str:
+        """What a round is about. Settled rows and one person's answers make two different tests."""
+        return f"{name} {SETTLED}".strip() if self.settlement else name
 
     @property
     def model(self) -> Any:
@@ -115,11 +186,20 @@ class Situation:
         ahead = min(AHEAD * len(self.labels), needed) if self.n_rows > LARGE_POOL else 0
         return max(n, int(ahead))
 
-    def drawing(self, weights: Floats, frame: Bools, n: int) -> Round:
-        """A round of n draws, with no forecast or bet yet."""
-        if not n or not frame.any():
+    def until_new(self, rows: Ints, n: int) -> Ints:
+        """The first of the rows, up to the nth that has no label. The others wait for a second person."""
+        return rows[: int(np.searchsorted(np.cumsum(~self.labelled[rows]), n)) + 1 if n else 0]
+
+    def drawing(self, weights: Floats, frame: Bools, n: int, within: Bools | None = None) -> Round:
+        """A round that draws n rows with no label, from the frame or the part of it `within` a group."""
+        reachable = frame if within is None else frame & within
+        if not n or not reachable.any():
             return Round(self.n_rows)
-        return self.round_of(draw(weights, frame, n, self.stream()), weights, frame)
+        drawn = draw(
+            weights, reachable, n * (MOST_DRAWS_PER_NEW_ROW if self.settlement else 1), self.stream()
+        )
+        made = self.round_of(self.until_new(drawn, n), weights, frame)
+        return replace(made, total=float(weights[reachable].sum(dtype=float)))
 
     def stream(self) -> np.random.Generator:
         """The next round's own random numbers, which nothing else has used."""

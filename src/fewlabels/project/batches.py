@@ -10,11 +10,9 @@ import numpy as np
 from fewlabels.batch import Batch
 from fewlabels.errors import InputError, require_whole_number
 from fewlabels.goals import Learn, plan_batch
-from fewlabels.goals.goal import Proposal
-from fewlabels.goals.shares import check_round
 from fewlabels.project import goal as goals
 from fewlabels.project import goal_checks
-from fewlabels.project.assignments import Assignment, LentBatch, lend
+from fewlabels.project.assignments import Assignment, LentBatch, lend, may_answer_again
 from fewlabels.project.model_cache import ModelCache
 from fewlabels.project.predictions import likely_to_apply
 from fewlabels.project.second_opinions import SecondOpinions
@@ -62,8 +60,7 @@ def ask(
             snapshots = {each: each.workspace.snapshot() for each in questions}
             again = SecondOpinions(snapshots, sizes, may_fit)
             again.before_new_rows(workspaces[0].store.get(OVERLAP))
-            busy = {position for rows in again.rows.values() for position in rows}
-            chosen = _choose_for_all(snapshots, sum(again.room.values()), rule, probabilities, busy)
+            chosen = _choose_for_all(snapshots, again, rule, probabilities)
             if chosen is None:
                 continue
             batch, spec = chosen
@@ -92,10 +89,18 @@ def check(models: ModelCache, person: str, n: int, idle_seconds: float | None) -
         goal_checks.release_check(workspace, snapshot, person)  # so that a lost file can be written again
     with workspace.blobs.lock("asking", TURN_SECONDS):
         while True:  # as in `ask`
-            if (batch := _check_rows(models, workspace.snapshot(), n)) is None:
+            if (batch := _check_rows(models, snapshot := workspace.snapshot(), n)) is None:
                 continue
+            # Rows that this person has answered already go to others, in their next batches.
+            rows = [
+                at
+                for at in batch.ids
+                if at not in snapshot.labelled or may_answer_again(snapshot, at, person)
+            ]
+            again = {at: [workspace.number] for at in rows[:n] if at in snapshot.labelled}
+            assignment = Assignment([at for at in rows[:n] if at not in again], again)
             spec = BatchSpec("check", idle_seconds, state=batch.state, question=workspace.number)
-            plan = _Plan(spec, replace(batch, state=None), {person: Assignment(batch.ids)})
+            plan = _Plan(spec, replace(batch, state=None), {person: assignment})
             if (lent := _lend([workspace], plan)) is not None:
                 return lent
 
@@ -104,29 +109,11 @@ def _check_rows(models: ModelCache, snapshot: Snapshot, n: int) -> Batch | None:
     """A new check's `state` is what measures it later. None if another round has come first."""
     workspace = models.workspace
     if running := goal_checks.running_check(workspace, snapshot):
-        rows = [at for at in goal_checks.unfinished_rows(workspace, snapshot) if at not in snapshot.taken][:n]
+        rows = [at for at in goal_checks.unfinished_rows(workspace, snapshot) if at not in snapshot.holders]
         note = f"a check by {running.by} is running ({running.answered:,} of {running.size:,} answered)"
         return Batch(rows, [0.0] * len(rows), [f"{note}: finish or cancel it before starting another"])
-    with models.training_set(snapshot, whole=True) as training_set:
-        known = goals.situation_of(workspace, models, snapshot).with_pending(snapshot.inapplicable)
-        situation = goals.with_model(known, training_set)
-        predictions, left = training_set.predict(), np.flatnonzero(situation.is_open)
-        notes = _too_few(n, len(left))
-        if not n or not len(left):
-            return Batch([], [], notes)
-        audit = workspace.task.audit().draw(predictions, left, min(n, len(left)), situation.stream())
-        made = check_round(situation, audit.positions)
-    if not goals.record(workspace, situation, Proposal(made.drawn, made)):
-        return None
-    state = {
-        "audit": audit.to_dict(),
-        "classes": list(situation.numbers),
-        "labelled": len(snapshot.answers),
-        "pool": training_set.pool_version,
-        "rows": situation.n_rows,
-        "round": len(situation.rounds),
-    }
-    return Batch(audit.positions, [0.0] * len(audit.positions), notes, state)
+    batch = goal_checks.draw_check(models, snapshot, n)
+    return None if batch is None else replace(batch, notes=_too_few(n, len(batch)))
 
 
 def _lend(questions: Sequence[Workspace], plan: _Plan) -> dict[str, LentBatch] | None:
@@ -153,17 +140,18 @@ def _lend(questions: Sequence[Workspace], plan: _Plan) -> dict[str, LentBatch] |
 
 
 def _choose_for_all(
-    snapshots: Mapping[ModelCache, Snapshot], n: int, rule: Strategy, probabilities: Any, busy: set[int]
+    snapshots: Mapping[ModelCache, Snapshot], again: SecondOpinions, rule: Strategy, probabilities: Any
 ) -> tuple[Batch, BatchSpec] | None:
     """Each question that still needs labels chooses its share of the rows. None if another round came first.
 
     A question takes the others' rows as pending. So it chooses none like them, and its random draws stay
     valid: what they can reach is settled before they are made.
     """
+    n = sum(again.room.values())
     owed, notes = _owed(snapshots, n)
     if owed and len(owed) == n:
         return Batch(owed, [0.0] * n, notes), _spec_of_owed(snapshots)
-    out = set(owed).union(busy, *(each.pending for each in snapshots.values()))
+    out = set(owed).union(*again.rows.values(), *(each.pending for each in snapshots.values()))
     choosers = _in_need(snapshots)
     chosen: dict[str, tuple[Batch, BatchSpec]] = {}
     left = n - len(owed)
@@ -171,7 +159,7 @@ def _choose_for_all(
         snapshot, share = snapshots[models], left // (len(choosers) - done)
         if (own := _choose(models, snapshot, share, rule, probabilities, out - snapshot.taken)) is None:
             return None
-        chosen[models.workspace.name] = own
+        chosen[models.workspace.name], again.just_picked[models] = own[:2], own[2]
         out.update(own[0].ids)
         left -= len(own[0])
     batch, spec = next(iter(chosen.values()))
@@ -231,12 +219,15 @@ def _goal_is_met(models: ModelCache, snapshot: Snapshot) -> bool:
 
 def _choose(
     models: ModelCache, snapshot: Snapshot, n: int, rule: Strategy, probabilities: Any, out: set[int]
-) -> tuple[Batch, BatchSpec] | None:
-    """One question's rows: its goal's, then the strategy's. `out` are rows that go out for another reason."""
+) -> tuple[Batch, BatchSpec, list[int]] | None:
+    """One question's new rows, its goal's and then the strategy's, and the labelled rows that it picked.
+
+    `out` are rows that go out for another reason.
+    """
     workspace = models.workspace
     goal, given = goals.goal_of(workspace, snapshot), probabilities is not None
     needs_model = goal != Learn() or (not given and rule is not resolve("random"))
-    known = goals.situation_of(workspace, models, snapshot).with_pending(out | snapshot.inapplicable)
+    known = goals.situation_of(workspace, models, snapshot).with_pending(out)
     spare = n + len(out)
     with models.training_set(
         snapshot, whole=given, spare_rows=spare, needs_model=needs_model
@@ -251,7 +242,7 @@ def _choose(
         if training_set.whole and needs_model:
             avoided |= _unlikely_to_apply(models, snapshot, {*plan.held, *snapshot.taken}, n)
         held = {*plan.held} - avoided
-        closed = situation.answered | situation.mask({*held, *avoided, *situation.skipped})
+        closed = situation.labelled | situation.mask({*held, *avoided, *situation.skipped})
         added = choose(
             rule,
             training_set.learner,
@@ -276,7 +267,11 @@ def _choose(
     else:
         spec = BatchSpec("learn", strategy=name, state=added.state, question=workspace.number)
     scores = _by_rank(rows) if plan.rows else added.scores
-    return Batch(training_set.in_project(rows), scores, notes, added.state), spec
+    return (
+        Batch(training_set.in_project(rows), scores, notes, added.state),
+        spec,
+        training_set.in_project(plan.again),
+    )
 
 
 def _unlikely_to_apply(models: ModelCache, snapshot: Snapshot, taken: set[int], n: int) -> set[int]:

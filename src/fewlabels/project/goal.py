@@ -1,4 +1,4 @@
-"""A project's goal: setting it, and giving it what the project knows. The maths is in `fewlabels.goals`."""
+"""A question's goal: setting it, and giving it what the project knows. The maths is in `fewlabels.goals`."""
 
 from collections.abc import Mapping
 from dataclasses import asdict, replace
@@ -10,42 +10,57 @@ import numpy as np
 import pandas as pd
 
 from fewlabels.answers.classes import ClassList
+from fewlabels.data.files.names import listed
 from fewlabels.errors import InputError
-from fewlabels.goals import Goal, Learn, Progress, Situation, parse_goal, spec_of
-from fewlabels.goals.goal import Proposal
+from fewlabels.goals import Goal, Learn, Progress, Proposal, Shares, Situation, parse_goal, spec_of
+from fewlabels.goals.estimation import Estimator, Means
 from fewlabels.goals.rounds import Round
-from fewlabels.learning import Predictions
-from fewlabels.pool import Ints
-from fewlabels.project import goal_texts
+from fewlabels.goals.settling import BlindAnswers
+from fewlabels.goals.shares import Interval
+from fewlabels.learning import Labels, Predictions
+from fewlabels.learning.model import overwrite
+from fewlabels.pool import Bools, Floats, Ints
+from fewlabels.project import goal_rows
 from fewlabels.project.model_cache import ModelCache, TrainingSet, labels_of
 from fewlabels.store import goals as stored
 from fewlabels.store.classes import read_classes
 from fewlabels.store.ledger import Snapshot
 from fewlabels.store.workspace import Workspace
+from fewlabels.wording import shown
 
 Spec = str | Mapping[str, Any] | None
+
+TEST_AGAIN = "To test it against second answers too, set the goal again."
 
 # Rounds never change, so each open project reads one once.
 _read_rounds: WeakKeyDictionary[Workspace, tuple[Round, ...]] = WeakKeyDictionary()
 
 
-def checked_spec(spec: Spec, classes: ClassList) -> str | None:
-    """The text to store for a goal. Raises an InputError where it does not suit the task or the classes."""
+def checked_spec(spec: Spec, classes: ClassList, columns: list[str] | None = None) -> str | None:
+    """The text to store for a goal. Raises an InputError where it does not suit the question."""
     goal = parse_goal(spec)
     goal.require(classes.task)
-    return None if goal == Learn() else spec_of(goal.settled(classes))
+    if isinstance(goal, Shares) and goal.by and columns is not None:
+        goal = replace(goal, by=str(goal_rows.Grouping.named(goal.by, columns)))
+    return None if goal == Learn() else spec_of(goal.renamed(classes))
 
 
 def set_goal(workspace: Workspace, spec: Spec) -> None:
     """The rounds stay, so a goal that is set again goes on from where it was."""
+    if isinstance(goal := parse_goal(spec), Shares):
+        _require_a_mean(workspace)
+        if goal.by:
+            goal_rows.groups(workspace, goal.by)
+    columns = list(workspace.roles())
     with workspace.store.writing() as db:
-        stored.GOAL.set(db, checked_spec(spec, read_classes(db)))
+        stored.GOAL.set(db, checked_spec(spec, read_classes(db), columns))
+        stored.SINGLE_ANSWER_ROUNDS.set(db, 0)
 
 
 def goal_of(workspace: Workspace, snapshot: Snapshot) -> Goal:
     goal = parse_goal(workspace.store.get(stored.GOAL))
     try:
-        return goal.settled(snapshot.class_list)
+        return goal.renamed(snapshot.class_list)
     except InputError:  # its class was removed, or has not been given yet
         return goal
 
@@ -56,22 +71,51 @@ def progress(workspace: Workspace, models: ModelCache, snapshot: Snapshot) -> Pr
         return None
     known = situation_of(workspace, models, snapshot)
     if not snapshot.answers or models.missing_model():
-        return goal.progress(known)
-    with models.training_set(snapshot) as training_set:
-        return goal.progress(with_model(known, training_set) if training_set.whole else known)
+        found = goal.progress(known)
+    else:
+        with models.training_set(snapshot) as training_set:
+            found = goal.progress(with_model(known, training_set) if training_set.whole else known)
+    if found and found.draws and len(known.people) > 1 and not known.settlement:
+        return replace(found, text=f"{found.text} {TEST_AGAIN}")
+    return found
 
 
-def shares(workspace: Workspace, models: ModelCache) -> pd.DataFrame:
-    """By class: `share`, `low` and `high`. For numbers there is one row, named `mean`."""
+def shares(
+    workspace: Workspace, models: ModelCache, by: str | None = None, difference: tuple[Any, Any] | None = None
+) -> pd.DataFrame:
+    """`share`, `low` and `high` for each group and class. Numbers have one class, named `mean`."""
+    _require_a_mean(workspace)
     snapshot = workspace.snapshot()
-    situation = situation_of(workspace, models, snapshot)
-    if (table := goal_of(workspace, snapshot).table(situation)) is None:
+    goal = goal_of(workspace, snapshot)
+    situation = situation_of(workspace, models, snapshot, goal if isinstance(goal, Shares) else Learn())
+    estimator, names = Estimator(situation), situation.labels.names or ["mean"]
+    if (overall := estimator.means()) is None or (overall.unknown and not overall.draws):
         raise InputError(
             "shares need a random sample, and too few of its rows are answered: answer a `check`, or set the "
             "goal shares:within=0.02 and go on labelling"
         )
-    index = pd.Index(situation.labels.names or ["mean"], name="label")
-    return pd.DataFrame({"share": table.means, "low": table.low, "high": table.high}, index=index)
+
+    def table(interval: Interval) -> pd.DataFrame:
+        columns = {"share": interval.means.values, "low": interval.low, "high": interval.high}
+        return pd.DataFrame(columns, index=pd.Index(names, name="label"))
+
+    by = "" if by is None else str(goal_rows.Grouping.named(by, list(workspace.roles())))
+    of_goal = goal.intervals(situation) if isinstance(goal, Shares) and goal.by == by else {}
+    if not by:
+        if difference is not None:
+            raise InputError(
+                "a difference is between two groups: say with `by` which column makes the groups"
+            )
+        return table(of_goal.get("") or Interval.plain(overall))
+    groups = situation.grouped(by)
+    keys = dict(zip(groups.names, groups.values, strict=True))
+    means = {name: found for name, rows in groups.members.items() if (found := estimator.means(rows))}
+    if difference is not None:
+        return table(Interval.plain(_difference(means, keys, difference))).rename(
+            columns={"share": "difference"}
+        )
+    tables = [table(of_goal.get(name) or Interval.plain(each)) for name, each in means.items()]
+    return pd.concat(tables, keys=[keys[name] for name in means], names=[by, "label"])
 
 
 def exported(
@@ -86,25 +130,74 @@ def exported(
     return goal.exported(with_model(situation_of(workspace, models, snapshot), training_set), predictions)
 
 
-def situation_of(workspace: Workspace, models: ModelCache, snapshot: Snapshot) -> Situation:
-    """With no learner, so it needs neither features nor a fit."""
+def likely_to_apply(workspace: Workspace, models: ModelCache, snapshot: Snapshot) -> Bools:
+    """The rows that meet a question's `only_if`: by people's answers where there are any, else by guesses."""
+    applies = np.ones(len(workspace.contents()), bool)
+    for (earlier, _), condition in zip(workspace.only_if, snapshot.conditions, strict=True):
+        its_models, answered = models.about(earlier), condition.earlier
+        if not answered.classes:  # without a class there is no guess
+            continue
+        with its_models.training_set(answered, whole=True) as training_set:
+            predictions, labels = training_set.predict(), training_set.labels
+            exported(earlier, its_models, answered, training_set, predictions)
+        overwrite(predictions, labels.positions, labels.task.known(labels.targets))
+        wanted = np.array([each.number in condition.classes for each in answered.classes])
+        named = (
+            predictions.classes[:, wanted].any(axis=1)
+            if labels.task.multi_label
+            else wanted[predictions.classes]
+        )
+        applies &= named & likely_to_apply(earlier, its_models, answered)
+    applies[list(snapshot.answers)] = True
+    return applies
+
+
+def situation_of(
+    workspace: Workspace, models: ModelCache, snapshot: Snapshot, goal: Goal | None = None
+) -> Situation:
+    """For this goal, or the question's own. It has no learner, so it needs neither features nor a fit."""
+    return replace(
+        known_situation(workspace, snapshot, goal or goal_of(workspace, snapshot)),
+        described=partial(goal_rows.described, workspace, models),
+        likely_to_apply=cache(partial(likely_to_apply, workspace, models, snapshot)),
+    )
+
+
+def known_situation(workspace: Workspace, snapshot: Snapshot, goal: Goal) -> Situation:
+    """What the store alone knows."""
     classes, rounds = snapshot.class_list, rounds_of(workspace)
-    merged = {old: new for old in classes.retired if (new := classes.current(old)) is not None}
-    return Situation(
+    alone = Situation(
         labels_of(snapshot),
         len(workspace.contents()),
         [each.number for each in snapshot.classes],
-        snapshot.pending,
+        snapshot.holders.keys(),
         snapshot.skipped,
         rounds,
         seed=workspace.seed,
         order=lambda: sorted(snapshot.answers, key=lambda at: snapshot.rows[at].told[0].number),
         classes=classes,
-        merged=merged,
+        merged={old: new for old in classes.retired if (new := classes.current(old)) is not None},
         guesses=cache(lambda index: _guesses(workspace, index, rounds[index].n_rows)),
-        originals=cache(partial(goal_texts.originals, workspace)),
-        described=partial(goal_texts.described, workspace, models),
+        forecasts=lambda index: _forecasts(workspace, index, rounds[index].n_rows),
+        originals=cache(partial(goal_rows.originals, workspace)),
+        ids=workspace.ids_at,
+        people=snapshot.people,
+        groups=partial(goal_rows.groups, workspace),
+        survey_weights=goal_rows.survey_weights(workspace),
+        inapplicable=snapshot.inapplicable if workspace.only_if else None,
     )
+    # What was proved on single answers stands as that, until the goal is set again or more rows are drawn.
+    is_kept = 0 < len(rounds) == workspace.store.get(stored.SINGLE_ANSWER_ROUNDS)
+    if is_kept and (goal == Learn() or goal.is_met(alone)):
+        return alone
+    return in_team(alone, snapshot, goal)
+
+
+def in_team(situation: Situation, snapshot: Snapshot, goal: Goal) -> Situation:
+    """Where several people label, a test takes only the labels that they have settled as the truth."""
+    if situation.settlement or len(snapshot.people) < 2:
+        return situation
+    return replace(situation, settlement=goal.settle(_blind_answers(snapshot, situation.labels), situation))
 
 
 def with_model(situation: Situation, training_set: TrainingSet) -> Situation:
@@ -119,16 +212,18 @@ def with_model(situation: Situation, training_set: TrainingSet) -> Situation:
         _, firsts, groups = np.unique(originals()[embedded], return_index=True, return_inverse=True)
         return firsts[groups]
 
-    return replace(
-        situation,
-        labels=labels,
-        n_rows=len(embedded),
-        pending=training_set.in_pool(situation.pending),
-        skipped=training_set.in_pool(situation.skipped),
-        rounds=(),
+    return Situation(
+        labels,
+        len(embedded),
+        situation.numbers,
+        training_set.in_pool({*situation.pending, *(situation.inapplicable or ())}),
+        training_set.in_pool(situation.skipped),
         learner=learner,
-        order=tuple,
+        seed=situation.seed,
+        classes=situation.classes,
+        merged=situation.merged,
         originals=cache(first_embedded),
+        described=situation.described,
     )
 
 
@@ -143,8 +238,8 @@ def rounds_of(workspace: Workspace) -> tuple[Round, ...]:
 
 
 def record(workspace: Workspace, situation: Situation, proposal: Proposal) -> bool:
-    """Stores a round before its rows go out. False, with nothing stored, if another round has come first."""
-    if proposal.round is None:
+    """Stores rounds before their rows go out. False, with nothing stored, if another round has come first."""
+    if not proposal.rounds:
         return True
     index = len(situation.rounds)
     with workspace.store.writing(revises=proposal.guesses is not None) as db:
@@ -152,12 +247,70 @@ def record(workspace: Workspace, situation: Situation, proposal: Proposal) -> bo
             return False
         if (guesses := proposal.guesses) is not None:
             table = pd.DataFrame(guesses.classes).rename(columns=str).assign(confidence=guesses.confidence)
-            workspace.blobs.put_table(stored.guesses_name(workspace.number, index), table)
-        stored.add_round(db, index, asdict(proposal.round))
+            workspace.blobs.put_table(stored.blob_name(workspace.number, "guesses", index), table)
+        if proposal.forecasts is not None:
+            table = pd.DataFrame(proposal.forecasts).rename(columns=str)
+            workspace.blobs.put_table(stored.blob_name(workspace.number, "forecasts", index), table)
+        for number, each in enumerate(proposal.rounds, index):
+            stored.add_round(db, number, asdict(each))
     return True
 
 
+def _blind_answers(snapshot: Snapshot, labels: Labels) -> BlindAnswers:
+    people = {person: index for index, person in enumerate(snapshot.people)}
+    rows = [snapshot.rows[position] for position in labels.positions.tolist()]
+    said = [
+        (i, people[by], entry)
+        for i, row in enumerate(rows)
+        for by, entry in row.verdicts.items()
+        if by in people
+    ]
+    answers = [(i, person, entry.classes or ()) for i, person, entry in said if entry.event == "answer"]
+    skips = np.array([(i, person) for i, person, entry in said if entry.event == "skip"], np.intp).reshape(
+        -1, 2
+    )
+    # An answer that was outvoted may name a class that no label names. It gets a column of its own for now.
+    numbers = dict.fromkeys(each.number for each in (*snapshot.classes, *snapshot.class_list))
+    targets = labels.task.targets([answer for *_, answer in answers], {n: i for i, n in enumerate(numbers)})
+    return BlindAnswers(
+        np.array([i for i, *_ in answers], np.intp),
+        np.array([person for _, person, _ in answers], np.intp),
+        targets,
+        np.array([snapshot.reliability.accuracy[person] for person in people]),
+        np.array([row.ruling is not None for row in rows], bool),
+        (skips[:, 0], skips[:, 1]),
+        np.array([snapshot.consensus.chances[position] for position in labels.positions.tolist()]),
+        snapshot.reliability.tolerance,
+    )
+
+
+def _difference(means: Mapping[str, Means], keys: Mapping[str, object], pair: tuple[Any, Any]) -> Means:
+    spelt = {shown(key): name for name, key in keys.items()}
+    names = [] if isinstance(pair, str) else [spelt.get(shown(each), shown(each)) for each in pair]
+    if len(set(names)) != 2 or len(names) != 2:
+        raise InputError(f"a difference is between two groups: name two different ones, not {pair!r}")
+    for name in names:
+        if name not in means:
+            raise InputError(f"there is no group {name!r}: the groups are {listed(means)}")
+    return means[names[0]].minus(means[names[1]])
+
+
+def _require_a_mean(workspace: Workspace) -> None:
+    if workspace.only_if and not workspace.task.has_classes:
+        raise InputError(
+            "a question with only_if has no number in some rows, so it has no mean over all rows"
+        )
+
+
 def _guesses(workspace: Workspace, index: int, n_rows: int) -> Predictions:
-    table = workspace.blobs.table(stored.guesses_name(workspace.number, index), np.arange(n_rows))
+    table = workspace.blobs.table(stored.blob_name(workspace.number, "guesses", index), np.arange(n_rows))
     classes = table.drop(columns="confidence").to_numpy()
-    return Predictions(classes if classes.dtype == bool else classes[:, 0], table["confidence"].to_numpy())
+    return Predictions(
+        classes if workspace.task.multi_label else classes[:, 0], table["confidence"].to_numpy()
+    )
+
+
+def _forecasts(workspace: Workspace, index: int, n_rows: int) -> Floats:
+    return workspace.blobs.table(
+        stored.blob_name(workspace.number, "forecasts", index), np.arange(n_rows)
+    ).to_numpy()

@@ -1,11 +1,17 @@
-"""Checks: the one that is running, and what the latest one measured. Nothing here fits a model."""
+"""Checks: drawing one, the one that is running, and what the latest one measured.
+
+Counting a check's rows must not load SciPy, so the goals' maths is imported only where it is needed.
+"""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import TYPE_CHECKING
 
-from fewlabels.evaluation.check import check_for
+import numpy as np
+
+from fewlabels.batch import Batch
 from fewlabels.project import assignments
 from fewlabels.store import goals as stored
 from fewlabels.store.ledger import Snapshot
@@ -13,6 +19,7 @@ from fewlabels.store.workspace import Workspace
 
 if TYPE_CHECKING:
     from fewlabels.evaluation import Estimate
+    from fewlabels.project.model_cache import ModelCache
 
 LOOKED_BACK = 10
 
@@ -20,7 +27,7 @@ LOOKED_BACK = 10
 @dataclass(frozen=True)
 class RunningCheck:
     answered: int
-    """Rows that are answered or skipped."""
+    """Rows that are skipped, or answered as often as they need be."""
     size: int
     by: str
     """Who started it."""
@@ -36,23 +43,76 @@ class CheckResult(RunningCheck):
     positions: list[int]
     figures: dict[str, Estimate]
     """`accuracy`, or for numbers `error` and `r2`. Empty while too few rows are answered."""
+    of_settled: bool
+    """Whether each row's truth is what several people settled, and not a single answer."""
+
+
+def draw_check(models: ModelCache, snapshot: Snapshot, n: int) -> Batch | None:
+    """Up to n random rows, with a `state` that measures them later. None if another round has come first.
+
+    In a team, the labels that people gave but have not settled are checked with the model's.
+    """
+    from fewlabels.evaluation.check import check_for
+    from fewlabels.goals import Learn
+    from fewlabels.goals.shares import check_proposal
+    from fewlabels.learning.model import overwrite
+    from fewlabels.project import goal
+
+    workspace = models.workspace
+    known = goal.in_team(goal.situation_of(workspace, models, snapshot, Learn()), snapshot, Learn())
+    with models.training_set(snapshot, whole=True) as training_set:
+        situation, labels = goal.with_model(known, training_set), training_set.labels
+        if not n or not len(left := np.flatnonzero(situation.is_open)):
+            return Batch([], [])
+        predictions = training_set.predict()
+        goal.exported(workspace, models, snapshot, training_set, predictions)
+        overwrite(predictions, labels.positions, labels.task.known(labels.targets))
+        check = check_for(labels.task).draw(predictions, left, min(n, len(left)), situation.stream())
+        proposal = check_proposal(situation, check.positions)
+    if not goal.record(workspace, situation, proposal):
+        return None
+    state = {
+        "audit": check.to_dict(),
+        "classes": list(situation.numbers),
+        "labelled": len(snapshot.answers),
+        "pool": training_set.pool_version,
+        "rows": situation.n_rows,
+        "round": len(situation.rounds),
+        "team": situation.settlement is not None,
+    }
+    return Batch(check.positions, [0.0] * len(check.positions), state=state)
+
+
+def unsettled_rows(workspace: Workspace, models: ModelCache, snapshot: Snapshot) -> list[int]:
+    """Labelled rows on which the check or the goal needs a further answer, the most urgent first."""
+    if len(snapshot.people) < 2:
+        return []
+    from fewlabels.goals import Learn, unsettled
+    from fewlabels.project import goal
+
+    rows = [at for at in unfinished_rows(workspace, snapshot) if at in snapshot.answers]
+    if (its_goal := goal.goal_of(workspace, snapshot)) != Learn():
+        rows += unsettled(its_goal, goal.situation_of(workspace, models, snapshot))
+    return [at for at in dict.fromkeys(rows) if at not in snapshot.holders]
 
 
 def running_check(workspace: Workspace, snapshot: Snapshot) -> RunningCheck | None:
     if not (check := _running(workspace, snapshot)):
         return None
     size = len(check.state["audit"]["positions"])
-    return RunningCheck(size - len(_unfinished(check, snapshot)), size, check.person)
+    return RunningCheck(size - len(_unfinished(workspace, check, snapshot)), size, check.person)
 
 
 def unfinished_rows(workspace: Workspace, snapshot: Snapshot) -> list[int]:
     """The rows that the running check still needs, in its order, whether or not someone holds them."""
     check = _running(workspace, snapshot)
-    return _unfinished(check, snapshot) if check else []
+    return _unfinished(workspace, check, snapshot) if check else []
 
 
 def latest_check(workspace: Workspace, snapshot: Snapshot) -> CheckResult | None:
     """The newest check that has an answer. `running` says whether any check is running, also a newer one."""
+    from fewlabels.evaluation.check import check_for
+
     with workspace.store.reading() as db:
         checks = stored.latest_checks(db, LOOKED_BACK)
     if not checks:
@@ -62,7 +122,12 @@ def latest_check(workspace: Workspace, snapshot: Snapshot) -> CheckResult | None
     )
     check = next(begun, checks[0])
     audit = check_for(workspace.task).from_dict(check.state["audit"])
-    answers = {at: snapshot.answers[at].classes or () for at in audit.positions if at in snapshot.answers}
+    counted = audit.positions
+    if of_settled := _needs_settling(check, snapshot):
+        # The rows that settle first are the easy ones, so only those before the first gap are a fair sample.
+        waiting = set(_unfinished(workspace, check, snapshot))
+        counted = list(takewhile(lambda at: at not in waiting, counted))
+    answers = {at: snapshot.answers[at].classes or () for at in counted if at in snapshot.answers}
     numbers = [snapshot.class_list.current(number) for number in check.state["classes"]]
     running = running_check(workspace, snapshot)
     return CheckResult(
@@ -72,6 +137,7 @@ def latest_check(workspace: Workspace, snapshot: Snapshot) -> CheckResult | None
         pool=check.state["pool"],
         positions=audit.positions,
         figures=audit.figures(answers, numbers),
+        of_settled=of_settled,
     )
 
 
@@ -110,7 +176,7 @@ def measuring(workspace: Workspace, positions: list[int]) -> list[int]:
 def _running(workspace: Workspace, snapshot: Snapshot) -> stored.StoredCheck | None:
     with workspace.store.reading() as db:
         checks, cancelled = stored.latest_checks(db, 1), stored.CANCELLED.get(db)
-    if not checks or not (left := _unfinished(check := checks[0], snapshot)):
+    if not checks or not (left := _unfinished(workspace, check := checks[0], snapshot)):
         return None
     # A check of format 1 could be given up only by releasing its rows, and one from before an append is void.
     if check.state.get("rows") != len(workspace.contents()):
@@ -122,6 +188,20 @@ def _running(workspace: Workspace, snapshot: Snapshot) -> stored.StoredCheck | N
     return None if any(index == check.state["round"] for index, _ in cancelled) else check
 
 
-def _unfinished(check: stored.StoredCheck, snapshot: Snapshot) -> list[int]:
+def _unfinished(workspace: Workspace, check: stored.StoredCheck, snapshot: Snapshot) -> list[int]:
     positions = check.state["audit"]["positions"]
-    return [at for at in positions if at not in snapshot.closed]
+    if not _needs_settling(check, snapshot):
+        return [at for at in positions if at not in snapshot.closed]
+    from fewlabels.goals import Learn
+    from fewlabels.project import goal
+
+    situation = goal.in_team(goal.known_situation(workspace, snapshot, Learn()), snapshot, Learn())
+    return [at for at in positions if not (situation.settled[at] or situation.is_stuck[at])]
+
+
+def _needs_settling(check: stored.StoredCheck, snapshot: Snapshot) -> bool:
+    """Whether a team began it, or several people have answered its rows, unless it has no `team`."""
+    if "team" not in check.state or len(snapshot.people) < 2:
+        return False
+    rows = (snapshot.rows[at] for at in check.state["audit"]["positions"] if at in snapshot.rows)
+    return check.state["team"] or len({person for row in rows for person in row.opinions}) > 1

@@ -27,13 +27,12 @@ from fewlabels.project.question_specs import QuestionSpec, appended_answers, dec
 from fewlabels.store import settings
 from fewlabels.store.blobs import BlobStore, Folder, Memory
 from fewlabels.store.contents import GLANCED_COLUMNS, Contents, row_hashes, write_part
-from fewlabels.store.database import FILE_NAME, Database, Setting, Store
+from fewlabels.store.database import FILE_NAME, Database, Store
 from fewlabels.store.files import fingerprint
 from fewlabels.store.questions import read_questions
 from fewlabels.store.vectors import discard_vectors, write_vectors
 from fewlabels.store.workspace import Workspace
 
-SCHEMA = Setting[dict[str, Any] | None]("schema", None)
 ROWS_TO_RECOVER_FROM = 10_000
 FEWEST_REPEATED_ROWS = 5
 
@@ -78,7 +77,7 @@ def create(path: Path | None, data: Any, config: ProjectConfig) -> Workspace:
             settings.ENCODER.set(db, encoder.to_json())
             settings.GIVEN.set(db, dataset.given_form)
             settings.COLUMNS.set(db, [[each.name, each.role, each.reason] for each in dataset.columns])
-            SCHEMA.set(db, dataset.schema.to_plain())
+            settings.SCHEMA.set(db, dataset.schema.to_plain())
             notes = [*dataset.notes, *encoder.notes]
             for number, (spec, own) in enumerate(zip(specs, answered, strict=True)):
                 notes += declare(db.about(number), spec, own)
@@ -175,7 +174,7 @@ class Intake:
 def schema_of(workspace: Workspace) -> Schema:
     """How the first rows were read. Format 1 stored less of that, and the rest is worked out from them."""
     store = workspace.store
-    if stored := store.get(SCHEMA):
+    if stored := store.get(settings.SCHEMA):
         return Schema.from_plain(stored)
     contents = workspace.contents()
     return Schema.recovered(
@@ -237,7 +236,7 @@ def set_features(workspace: Workspace, models: ModelCache, features: Any) -> Non
             settings.VECTORS.set(db, [record])
             settings.ENCODER.set(db, encoder.to_json())
             settings.SOURCES.set(db, sources)
-            SCHEMA.set(db, schema.to_plain())
+            settings.SCHEMA.set(db, schema.to_plain())
         discard_vectors(workspace.blobs, old)
 
 

@@ -84,7 +84,7 @@ def declare(db: Database, spec: QuestionSpec, dataset: Dataset) -> list[str]:
     settings.LABEL_MAP.set(db, list((spec.label_map or {}).items()))
     settings.ANSWER_COLUMNS.set(db, spec.columns)
     notes = import_answers(db, dataset, 0, spec.labels, spec.label_map)
-    GOAL.set(db, checked_spec(spec.goal, read_classes(db)))
+    GOAL.set(db, checked_spec(spec.goal, read_classes(db), [name for name, *_ in settings.COLUMNS.get(db)]))
     return notes
 
 

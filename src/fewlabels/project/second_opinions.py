@@ -9,6 +9,7 @@ import numpy as np
 from fewlabels.answers.reliability import MOST_ROWS, USUAL_ACCURACY, Guesses
 from fewlabels.project.annotators import with_fresh_guesses
 from fewlabels.project.assignments import may_answer_again
+from fewlabels.project.goal_checks import unsettled_rows
 from fewlabels.project.model_cache import ModelCache
 from fewlabels.store.guesses import guessed_after, save_guesses
 from fewlabels.store.ledger import Snapshot
@@ -28,12 +29,16 @@ class SecondOpinions:
     ) -> None:
         self.rows: dict[str, dict[int, list[int]]] = {person: {} for person in sizes}
         self.room = dict(sizes)
+        self.just_picked: dict[ModelCache, list[int]] = {}
+        """Labelled rows that each question's goal has picked while this batch was chosen."""
         self._snapshots, self._may_fit = snapshots, may_fit
         self._new: Mapping[str, list[int]] = {}
         self._judged: dict[ModelCache, Snapshot] = {}
 
     def before_new_rows(self, overlap: float) -> None:
         sizes = dict(self.room)
+        for models, snapshot in self._snapshots.items():
+            self._deal_test_rows(models, unsettled_rows(models.workspace, models, snapshot))
         if overlap:
             # At most twice the usual share, so that a newcomer does not get only other people's rows.
             for person, n in sizes.items():
@@ -46,6 +51,8 @@ class SecondOpinions:
     def after_new_rows(self, new: Mapping[str, list[int]]) -> None:
         """Fills batches that came short. Here a person alone gets the imported labels that are doubted."""
         self._new = new
+        for models, rows in self.just_picked.items():
+            self._deal_test_rows(models, rows)
         by_others = [
             models
             for models, snapshot in self._snapshots.items()
@@ -62,6 +69,14 @@ class SecondOpinions:
                 with models.workspace.store.writing() as db:
                     if (guessed_after(db) or 0) < snapshot.last_told:
                         save_guesses(db, snapshot.last_told, self._fewer(guesses, snapshot))
+
+    def _deal_test_rows(self, models: ModelCache, rows: list[int]) -> None:
+        """Rows that a goal or a check needs settled, each to the most reliable person who has room."""
+        accuracy = self._snapshots[models].reliability.accuracy if rows else {}
+        people = sorted(self.room, key=lambda person: -accuracy.get(person, USUAL_ACCURACY))
+        for at in rows:
+            if any(self.room.values()) and not self._dealt(models, at):
+                self._give(models, at, people)
 
     def _deal_overlap(self, person: str, most: int) -> None:
         """Rows picked for overlap that one other person has answered or holds, and nobody else."""

@@ -2,13 +2,15 @@
 
 import json
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from fewlabels.store.database import Database, Setting, first, to_json
 
 GOAL = Setting[str | None]("goal", None, per_question=True)
 CANCELLED = Setting[list[tuple[int, int]]]("cancelled_checks", [], per_question=True)
 """Pairs of a round's index and how many of its first draws still count."""
+SINGLE_ANSWER_ROUNDS = Setting[int]("single_answer_rounds", 0, per_question=True)
+"""How many of the first rounds were drawn for a test that took any one answer as the truth."""
 
 
 @dataclass(frozen=True)
@@ -33,9 +35,9 @@ def add_round(db: Database, index: int, record: dict[str, Any]) -> None:
     db.execute("INSERT INTO rounds VALUES (?, ?, ?)", (index, to_json(record), db.question))
 
 
-def guesses_name(question: int, index: int) -> str:
-    """The blob of the guesses that a round froze."""
-    return f"goal/{question}/guesses-{index}" if question else f"goal/guesses-{index}"
+def blob_name(question: int, kind: Literal["guesses", "forecasts"], index: int) -> str:
+    """The blob of the guesses that a round froze, or of the forecasts that it stored."""
+    return f"goal/{question}/{kind}-{index}" if question else f"goal/{kind}-{index}"
 
 
 def latest_checks(db: Database, n: int) -> list[StoredCheck]:

@@ -134,6 +134,8 @@ INSERT INTO actions (kind, time, origin)
 INSERT INTO log (action, position, event)
     SELECT (SELECT max(number) FROM actions), position, 'keep_majority' FROM crowded;
 DROP TABLE crowded;
+-- Goals took any one answer as the truth. What they proved is kept, and is worded as that.
+INSERT INTO settings SELECT 'single_answer_rounds', count(*) FROM rounds;
 CREATE TABLE guesses (
     question INTEGER PRIMARY KEY, entry INTEGER NOT NULL, positions BLOB NOT NULL, cells BLOB NOT NULL,
     classes TEXT NOT NULL

@@ -30,6 +30,8 @@ SOURCES = Setting[list[dict[str, Any]]]("sources", [])
 ENCODER = Setting[Any]("encoder", None)
 GIVEN = Setting[Any]("given", None)
 """How to present rows to a user's pipeline."""
+SCHEMA = Setting[dict[str, Any] | None]("schema", None)
+"""How the first rows were read."""
 COLUMNS = Setting[list[list[str]]]("columns", [])
 """Each column's name, role and the reason for it."""
 NOTES = Setting[list[str]]("notes", [])

@@ -1,0 +1,117 @@
+"""Promises where several people label, and err."""
+
+from itertools import product
+
+import numpy as np
+import pytest
+
+from benchmarks.goals import teams
+from benchmarks.goals.promises import honest, with_pocket
+from benchmarks.people.team import NAMES, Team
+from fewlabels.goals import settling
+from fewlabels.goals.settling import BlindAnswers, settle
+from fewlabels.store.goals import SINGLE_ANSWER_ROUNDS
+
+ACCURACY = "accuracy:at_least=0.95"
+
+
+def work(project, team, done, names=NAMES):
+    while not done():
+        batches = project.ask_many(dict.fromkeys(names, 16))
+        assert any(batches.values()), project.status().goal
+        for name, batch in batches.items():
+            project.tell(team.answer(name, batch.ids), name)
+
+
+def test_a_rows_doubt_is_the_posterior_of_people_who_answer_independently():
+    accuracies, one_hot = np.array([0.95, 0.8, 0.7]), np.eye(3, dtype=bool)
+    said = np.array(list(product(range(3), repeat=3)))
+    rows, people = np.divmod(np.arange(said.size), 3)
+    answers = BlindAnswers(rows, people, one_hot[said.ravel()], accuracies, np.zeros(len(said), bool))
+    found = settle(answers, one_hot[said[:, 0]], most_doubt=0.01)
+    chances = np.where(one_hot[said], accuracies[:, None], (1 - accuracies[:, None]) / 2).prod(axis=1)
+    assert found.doubt == pytest.approx(1 - chances[np.arange(len(said)), said[:, 0]] / chances.sum(axis=1))
+    assert (found.settled == (said[:, 1:] == said[:, :1]).any(axis=1)).all()
+    assert (found.disputed == ~found.settled).all()
+
+
+def test_a_teams_promise_is_seldom_broken_unless_single_answers_are_believed(monkeypatch):
+    case = with_pocket(honest(np.random.default_rng(0), 300, 6, (0.25,) * 4), 33)
+
+    def broken():
+        return sum(teams.run("accuracy:at_least=0.9", case, "uneven", seed)[1] for seed in range(8))
+
+    assert broken() <= 1
+
+    def credulous(answers, labels, *_):
+        everything = np.ones(len(labels), bool)
+        return settling.Settlement(
+            everything, ~everything, 0.0 * everything, 1 * everything, everything, 0, 0
+        )
+
+    monkeypatch.setattr("fewlabels.goals.accuracy.settle", credulous)
+    assert broken() >= 4
+
+
+@pytest.mark.parametrize("spec", [ACCURACY, "shares:within=0.06", "find:label=c,recall=0.8"])
+def test_an_uneven_team_meets_each_goal_truly(spec, labelling, blobs):
+    run = labelling(spec, *blobs(700, gap=4))
+    project, truth = run.project, np.array(run.truth)
+    work(project, Team("uneven", truth, 0), lambda: project.status().goal.met)
+    goal = project.status().goal
+    assert "agree with" not in goal.text and "going by" not in goal.text
+    if goal.kind == "accuracy":
+        assert run.accuracy() >= goal.low >= 0.95
+    elif goal.kind == "find":
+        assert (truth[project.labels().loc[lambda labels: labels == "c"].index] == "c").sum() >= 0.8 * sum(
+            truth == "c"
+        )
+    else:
+        assert project.shares()["share"]["a"] == pytest.approx(np.mean(truth == "a"), abs=0.06)
+
+
+def test_one_persons_promise_is_agreement_and_a_colleague_starts_a_test_of_their_labels(labelling):
+    run = labelling(ACCURACY)
+    assert "agree with the answers of ana" in run.finish().text
+    run.answer(run.project.labels().index[:3], "bo")
+    assert not run.project.status().goal.met
+    run.project.undo("bo")
+    assert run.project.status().goal.met
+
+
+def test_a_goal_met_on_single_answers_before_an_upgrade_is_worded_as_that_until_set_again(labelling):
+    run = labelling(ACCURACY)
+    run.finish()
+    run.answer(run.project.labels().index[:3], "bo")
+    with run.project._workspace.store.writing() as db:
+        SINGLE_ANSWER_ROUNDS.set(db, db.execute("SELECT count(*) FROM rounds").fetchone()[0])
+    goal = run.project.status().goal
+    assert goal.met and "single answers that no second person checked" in goal.text
+    run.project.set_goal(ACCURACY)
+    assert not run.project.status().goal.met
+
+
+def test_two_careless_people_hear_early_that_their_answers_cannot_meet_the_goal(labelling):
+    run = labelling(ACCURACY)
+    team = Team("uneven", np.array(run.truth), 0)
+    names = [name for name in NAMES if team.accuracy[name] in (0.7, 0.9)]
+    work(run.project, team, lambda: "cannot meet it" in run.project.status().goal.text, names)
+    assert run.project.status().labelled < 250
+    assert run.project.status().goal.labels_left is None
+
+
+def test_a_teams_check_covers_peoples_labels_and_waits_for_second_answers(labelling, blobs):
+    run = labelling(None, *blobs(400, gap=5))
+    project, truth = run.project, np.array(run.truth)
+    run.answer(range(100))
+    wrong = {at: "abc"["abc".index(truth[at]) - 1] for at in range(100, 160)}
+    project.tell(wrong | {at: truth[at] for at in range(160, 250)}, "bo")
+    rows = project.check(120, "cy").ids
+    assert not wrong.keys().isdisjoint(rows)
+    run.answer(rows, "cy")
+    assert project.status().check.answered < 120
+    while project.status().check:
+        for name in ("ana", "cy", "di"):
+            run.answer(project.ask(30, name).ids, name)
+    accuracy = project.status().accuracy
+    assert accuracy.kind == "checked" and accuracy.low < 1 - 60 / 400 < accuracy.high < 0.95
