@@ -33,6 +33,8 @@ WIDEST_COLUMN = 70
 THUMBNAIL_PIXELS = 160
 MOST_FROZEN_ANSWERS = 3
 
+# The text format stops a spreadsheet from turning the answer 01 into 1, 1-2 into a date or 12% into 0.12.
+_TO_FILL_IN = {"num_format": "@", "text_wrap": True, "valign": "top", "bg_color": "#FFF9E0", "locked": False}
 _GREY = {"valign": "top", "font_color": "#888888"}
 _DIGITS = re.compile(r"[+-]?\d[\d.,]*(e-\d+)?")
 _MOMENT = re.compile(r"\d{4}-\d\d-\d\d( \d\d:\d\d:\d\d(\.\d{3}000)?)?")
@@ -59,7 +61,7 @@ def _write_rows(book: Workbook, sheet: Worksheet, chunks: Iterable[pd.DataFrame]
         book.add_format({"num_format": pattern, "valign": "top"})
         for pattern in ("yyyy-mm-dd", "yyyy-mm-dd hh:mm:ss", "0.0%")
     )
-    locked = book.add_format(_GREY)
+    locked, unlocked = book.add_format(_GREY), book.add_format(_TO_FILL_IN)
     as_they_are = {"row_id", "row_key", layout.comment, *layout.labels, *layout.forms}
     n_rows = 0
     for chunk in chunks:
@@ -79,6 +81,8 @@ def _write_rows(book: Workbook, sheet: Worksheet, chunks: Iterable[pd.DataFrame]
                     sheet.write_number(n_rows, place, cell, percent)
                 elif name in layout.forms and str(cell) == NOT_ASKED:
                     sheet.write_string(n_rows, place, cell, locked)
+                elif layout.is_batch and (name in layout.forms or name == layout.comment):
+                    sheet.write_blank(n_rows, place, None, unlocked)  # some programs ignore a column's format
                 else:
                     _write_cell(sheet, n_rows, place, cell)
     return n_rows
@@ -112,10 +116,8 @@ def _require_room(chunk: pd.DataFrame, n_rows: int, may_cut: bool) -> None:
 
 def _lay_out(book: Workbook, sheet: Worksheet, head: pd.DataFrame, layout: Layout) -> None:
     plain = {"text_wrap": layout.is_batch, "valign": "top"}
-    # The text format stops a spreadsheet from turning the answer 01 into 1, 1-2 into a date or 12% into 0.12.
     text = plain | {"num_format": "@"}
-    to_fill_in = text | {"bg_color": "#FFF9E0", "locked": False}
-    styles = dict.fromkeys(layout.labels, text) | dict.fromkeys([*layout.forms, layout.comment], to_fill_in)
+    styles = dict.fromkeys(layout.labels, text) | dict.fromkeys([*layout.forms, layout.comment], _TO_FILL_IN)
     styles |= dict.fromkeys(layout.pictures, plain | {"text_wrap": False}) | {"row_key": _GREY}
     header = book.add_format({"bold": True, "bottom": 1, "bg_color": "#E8EBF0"})
     for place, (name, column) in enumerate(head.items()):

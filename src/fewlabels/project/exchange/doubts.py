@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from fewlabels.answers import Answer
+from fewlabels.answers import Answer, Task
 from fewlabels.answers.classes import ClassList
 from fewlabels.answers.spelling import as_number
 from fewlabels.data.files.tables import has_typed_cells
@@ -20,13 +20,13 @@ from fewlabels.store.database import Database
 from fewlabels.store.exports import read_guesses
 from fewlabels.store.workspace import Workspace
 
-FEWEST_CHECKED = 13
-"""Fewer answers cannot reach `SURE`."""
-FEWEST_LABELS = 6
-"""With fewer, no model is worth comparing a batch with."""
+FEWEST_CHECKED, FEWEST_LABELS = 10, 6
+"""The fewest answers that are compared with guesses, and the fewest labels from which those are made."""
 SHIFTS = (1, -1, 2, -2)
-SURE, UNSURE = 3.5, 1.5
-"""In standard deviations. A sum of terms symmetric about 0 passes z with a chance below exp(-z²/2)."""
+SLIP_RATE = 0.1
+"""The share of answers that may have nothing to do with their rows."""
+ODDS = 100
+_TINY = 1e-300
 
 
 def require_numbers_as_typed(
@@ -40,7 +40,7 @@ def require_numbers_as_typed(
         f"If every cell is as it was typed, give {option('take')} all",
     )
     labels = file.table[columns.label] if columns.label else pd.Series([], dtype=str)
-    if question.task.cells().choices(()) is None:
+    if not question.task.has_classes:
         percentages = [line for line in lines if line.export is not None and "%" in line.cell]
         if percentages and labels.str.contains("%").any():
             raise InputError(
@@ -117,13 +117,13 @@ def require_answers_beside_their_rows(
             for line, answer in answers.items()
             if line.batch == batch and answer is not None and columns.keys() >= {*task.classes_in(answer)}
         }
-        if len(given) < FEWEST_CHECKED:
+        if len(given) < FEWEST_CHECKED or len(set(given.values())) == 1:
             continue
         indices = np.flatnonzero(file.keys.in_batch & (file.keys.numbers == batch))
         means = pd.DataFrame(guesses.means, guesses.positions).loc[file.positions[indices]].to_numpy()
         targets = np.full(means.shape, np.nan)
         targets[np.isin(indices, list(given))] = task.targets(list(given.values()), columns)
-        if misplaced(targets, means):
+        if misplaced(task, targets, means):
             raise InputError(
                 f"the answers in its column {file.answer_columns[question].label!r} do not fit the rows "
                 "beside them, as after deleting a cell or sorting that column alone. Check them, from the "
@@ -131,23 +131,28 @@ def require_answers_beside_their_rows(
             )
 
 
-def misplaced(targets: np.ndarray, guesses: np.ndarray) -> bool:
-    """Whether answers fit a sure model's guesses no better than chance, or fit nearby rows' guesses better.
+def misplaced(task: Task, targets: np.ndarray, guesses: np.ndarray) -> bool:
+    """Whether the answers are far likelier to have been moved than to stand beside their own rows.
 
-    Both are lines × classes, in the file's order. A line with no answer has NaN as its targets.
+    Both arrays are lines × classes, in the file's order. A line with no answer has NaN as its targets.
+
+    Each rival says that from some line down, the answers follow the guesses of a nearby line, or of none.
+    The mean of their likelihood ratios has expectation 1 for honest answers and a calibrated model, so by
+    Markov's inequality it reaches `ODDS` in at most one such batch in `ODDS`.
     """
-    answered = ~np.isnan(targets[:, 0])
-    targets, guesses = (each - each[answered].mean(axis=0) for each in (targets, guesses))
-    targets[~answered] = 0
-    fit = (targets * guesses).sum(axis=1)
-    expected_fit = (guesses**2).sum(axis=1) * answered
-    if _deviations(fit)[-1] < UNSURE and _deviations(expected_fit - fit)[-1] > SURE:
-        return True
-    # A deleted or inserted cell moves all the answers below it, so each run up to the last line is tried.
-    gains = ((targets * np.roll(guesses, shift, axis=0)).sum(axis=1) - fit for shift in SHIFTS)
-    return any(_deviations(gain[::-1]).max() > SURE for gain in gains)
+    variance = np.nanmean((targets - guesses) ** 2) + _TINY
 
+    def likelihoods(means: np.ndarray) -> np.ndarray:
+        if not task.has_classes:
+            return np.exp(-((targets - means) ** 2) / (2 * variance))[:, 0]
+        if task.multi_label:
+            return (targets * means + (1 - targets) * (1 - means)).prod(axis=1)
+        return (targets * means).sum(axis=1)
 
-def _deviations(terms: np.ndarray) -> np.ndarray:
-    """How many standard deviations above 0 the sum of the first 1, 2, … terms lies."""
-    return np.cumsum(terms) / np.sqrt(np.cumsum(terms**2) + np.finfo(float).tiny)
+    by_chance = likelihoods(guesses.mean(axis=0)) + _TINY
+    own, *shifted = (
+        (1 - SLIP_RATE) * likelihoods(np.roll(guesses, shift, axis=0)) + SLIP_RATE * by_chance
+        for shift in (0, *SHIFTS)
+    )
+    from_the_end = np.nancumsum(np.log(np.array([*shifted, by_chance]) / own)[:, ::-1], axis=1)
+    return bool(np.logaddexp.reduce(from_the_end, axis=None) > np.log(ODDS * from_the_end.size))
