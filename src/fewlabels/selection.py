@@ -79,8 +79,11 @@ def select(
     columns = {"label_column": label_column, "id_column": id_column, "use": use, "ignore": ignore}
     task = task_for(multi_label, regression)
     options = DataOptions.of({**reading, **columns, "features": features})
-    dataset = load_dataset(data, options, labels=labels)
-    class_list = ClassList.declared(task, dataset.class_names if classes is None else classes)
+    class_list = ClassList.declared(task, classes)
+    declared = [each.name for each in class_list]
+    dataset = load_dataset(data, options, labels=labels, classes=declared, label_map=label_map)
+    if classes is None:
+        class_list = ClassList.declared(task, dataset.class_names)
     answers, _ = read_labels(dataset, labels, class_list, label_map)
     pending_positions = set(positions_of(dataset.ids, list(pending)).tolist()) - answers.keys()
     pool, known, notes = encoded(dataset, answers, class_list, encoder, seed)

@@ -33,13 +33,13 @@ def role_of(name, values, beside=NOISE, **options):
         (["1 234,5", "1\u202f234,5", "1'234,5"], [1234.5] * 3),
         (["$1,200", "-$5", "($7.50)", "8 €", "EUR 9", "−3", "4-"], [1200, -5, -7.5, 8, 9, -3, -4]),
         (["12%", "7.5 %"], [0.12, 0.075]),
-        (["12 kg", "7.5kg", "3 kg", "300 g"], [12, 7.5, 3, np.nan]),
+        (["12 kg", "7.5kg", "3", "300 g"], [12, 7.5, 3, np.nan]),
         ([" ４２ ", "+.5"], [42, 0.5]),
         ([Decimal("1.25"), None, 3, "4"], [1.25, np.nan, 3, 4]),
     ],
 )
 def test_numbers_as_people_write_them(cells, expected):
-    np.testing.assert_allclose(parse_numbers(pd.Series(cells, dtype=object)), expected)
+    np.testing.assert_allclose(parse_numbers(pd.Series(cells, dtype=object), ".", "kg"), expected)
 
 
 def test_an_ambiguous_column_follows_the_rest_of_its_table(features):

@@ -35,6 +35,7 @@ COMMANDS = {
     "comments": ("status:comments", "List people's comments, or make one."),
     "passages": ("results:passages", "Show the passages of a long text that decide its label."),
     "classes": ("classes:command", "List, add, describe, rename, merge or remove classes."),
+    "columns": ("encoder:columns", "Show how each column is read, or change that."),
     "encoder": ("encoder:command", "Switch the text encoder, or find moved pictures."),
     "simulate": ("simulate:command", "Compare strategies on a file whose labels are known."),
 }

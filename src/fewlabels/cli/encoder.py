@@ -1,12 +1,28 @@
-"""`fewlabels encoder`."""
+"""`fewlabels columns` and `encoder`: what the model learns from."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
 from fewlabels.cli import options
-from fewlabels.cli.messages import suggest
+from fewlabels.cli.messages import echo_notes, echo_table, suggest
 from fewlabels.wording import shown
+
+
+@click.command("columns")
+@options.role_options
+@options.cell_options
+@options.project_option
+def columns(path: Path | None, **changes: Any) -> None:
+    """Show how each column is read, or change that. Every answer stays."""
+    project = options.open_project(path)
+    if any(changes.values()):
+        project.set_columns(**changes)
+    echo_table([("column", "read as", "why"), *project.columns])
+    if any(changes.values()):
+        echo_notes(project.notes)
+        suggest(project, "next")
 
 
 @click.command("encoder")

@@ -103,8 +103,7 @@ task_options = together(
     click.option("--multi-label", is_flag=True, help="A row may have several classes, or none."),
     click.option("--regression", is_flag=True, help="Each answer is a number."),
 )
-column_options = together(
-    click.option("--id-column", help="The column that names each row. By default, rows are numbered from 0."),
+role_options = together(
     use_option,
     click.option(
         "--ignore",
@@ -121,6 +120,10 @@ column_options = together(
         callback=_roles,
         help="Read a column as text, number, date, category, picture or document.",
     ),
+)
+column_options = together(
+    click.option("--id-column", help="The column that names each row. By default, rows are numbered from 0."),
+    role_options,
     hint_options,
     features_option,
     click.option(
@@ -141,12 +144,15 @@ reading_options = together(
 decimal_option = click.option(
     "--decimal", metavar="point|comma", help="The decimal mark of ambiguous numbers, such as 1,250."
 )
-data_options = together(
-    reading_options,
+cell_options = together(
     decimal_option,
     click.option("--date-order", metavar="dmy|mdy", help="The order of ambiguous dates, such as 03/04/2020."),
-    click.option("--all-rows", is_flag=True, default=None, help="Keep empty rows, and a last row of totals."),
     click.option("--picture-folder", type=PATH, help="Where the paths of pictures or documents start."),
+)
+data_options = together(
+    reading_options,
+    cell_options,
+    click.option("--all-rows", is_flag=True, default=None, help="Keep empty rows, and a last row of totals."),
     click.option("--label-separator", help="What joins several classes in the label column, or none."),
 )
 

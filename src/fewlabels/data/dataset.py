@@ -1,6 +1,6 @@
 """The user's data, checked once and in one shape."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -49,38 +49,17 @@ class Schema:
 
     @classmethod
     def from_plain(cls, plain: Mapping[str, Any]) -> "Schema":
+        columns = [
+            {key: value for key, value in column.items() if key != "is_adaptive"}  # which 0.2.0 stored
+            | {"summary": column["summary"] and Summary(**column["summary"])}
+            for column in plain["columns"]
+        ]
         return cls(
             DataOptions.of(plain["options"]),
-            [
-                Column(**column | {"summary": column["summary"] and Summary(**column["summary"])})
-                for column in plain["columns"]
-            ],
+            [Column(**column) for column in columns],
             {name: Path(folder) for name, folder in plain["picture_folders"].items()},
             plain["text_ids"],
         )
-
-    @classmethod
-    def recovered(
-        cls, table: pd.DataFrame, columns: Iterable[Sequence[str]], options: DataOptions, text_ids: bool
-    ) -> "Schema":
-        """The schema of a project that has stored only each column's name, role and reason.
-
-        Args:
-            table: The project's first rows, or a sample of them.
-            columns: The name, role and reason of each column.
-            options: The id and label columns.
-            text_ids: Whether the project's ids are text.
-        """
-        stored = {name: Column(name, role, reason) for name, role, reason in columns}  # type: ignore[arg-type]
-        roles = {name: column.role for name, column in stored.items() if column.role in FEATURE_ROLES}
-        # Such projects took the point and month/day wherever the cells read both ways.
-        reading = DataOptions(roles=roles, decimal=".", date_order="mdy")
-        # They also strip whatever unit most cells have, and read 2.5k beside 900 as missing.
-        read = {
-            column.name: replace(column, is_adaptive=True)
-            for column in read_columns(table[list(roles)], {}, reading)
-        }
-        return cls(options, list((stored | read).values()), text_ids=text_ids)
 
 
 @dataclass(frozen=True, eq=False)
@@ -247,7 +226,6 @@ def as_given(table: pd.DataFrame, form: dict[str, Any]) -> pd.DataFrame | list[s
     """`form` is `Dataset.given_form`. Numbers that a file held as text are parsed, as pandas would have."""
     if form["texts"]:
         return table.iloc[:, 0].tolist()
-    # Each spelling is a decimal mark and a unit, or in format 1 just the mark.
     columns = {
         name: parse_numbers(table[name], *form["numbers"][name]) if name in form["numbers"] else table[name]
         for name in form["names"]

@@ -300,12 +300,10 @@ def _respelt(first: Column, now: Column, cells: pd.Series, values: NDArray[np.fl
         wrong = dates.reads_both_ways(as_text(cells)) & ~np.isnan(values)
         plain = pd.to_datetime(values[wrong], unit="s").astype(str).tolist()
     else:
-        if (first.decimal, first.unit) == (now.decimal, now.unit) and not first.is_adaptive:
+        if (first.decimal, first.unit) == (now.decimal, now.unit):
             return None
-        read = numbers.parse_numbers(cells, first.decimal, None if first.is_adaptive else first.unit)
+        read = numbers.parse_numbers(cells, first.decimal, first.unit)
         wrong = (read != values) & ~np.isnan(values)
-        if first.decimal != now.decimal:  # an adaptive encoder reads these by whichever rows are beside them
-            wrong |= cells.isin(numbers.two_way_cells(cells)).to_numpy() & ~np.isnan(values)
         # Without its trailing zero, 1.2340 would read both ways again.
         plain = [
             np.format_float_positional(value, trim="-").replace(".", first.decimal) for value in values[wrong]

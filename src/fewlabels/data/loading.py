@@ -66,6 +66,46 @@ def load_dataset(
     return dataset if like is None else conformed(dataset, like)
 
 
+def reread(table: pd.DataFrame, first: Schema, options: DataOptions, vectors_width: int) -> Dataset:
+    """A project's rows, with the columns that `options` name read anew and all others as before."""
+    if table.columns.empty:
+        raise InputError("the project's rows are a matrix, which has no columns to change")
+    vectors = np.empty((0, vectors_width)) if vectors_width else None  # only their width matters here
+    before = {name: Column(name, "left out", "not among the first rows' columns") for name in table.columns}
+    before |= {column.name: column for column in first.columns if column.name in table}
+    dataset = _with_column_names(Dataset(pd.RangeIndex(len(table)), table=table, options=options))
+    options = dataset.options
+    respelt = {"number": options.decimal, "date": options.date_order}
+    roles = {
+        name: each.role
+        for name, each in before.items()
+        if respelt.get(each.role) and name not in options.ignore
+    }
+    options = replace(
+        options,
+        roles=roles | dict(options.roles),
+        decimal=options.decimal or first.options.decimal,
+        date_order=options.date_order or first.options.date_order,
+    )
+    named = {*options.use, *options.ignore, *options.roles}
+    for name in named:
+        role = options.roles.get(name, before[name].role)
+        if role == "document" or before[name].role in ("id", "label", "hint", "document"):
+            what = "document" if role == "document" else before[name].role
+            raise InputError(
+                f"{name!r} would stop or start being a column of {what}s: that takes a new project"
+            )
+    dataset = replace(
+        dataset,
+        options=options,
+        vectors=vectors,
+        vectors_column=first.options.features,
+        folders={name: folder for name, folder in first.folders.items() if name not in named},
+        settled={name: column for name, column in before.items() if name not in named},
+    )
+    return _with_choices(with_file_columns(dataset, first))
+
+
 def answers_in(dataset: Dataset, question: str, named: Mapping[str, Any]) -> Dataset:
     """The rows with one of several questions' labels and hints. Only the columns of those are `settled`.
 

@@ -182,6 +182,19 @@ class Featurizer:
         encoders = [*kept, *_text_encoders(name, self.text_columns, texts)]
         return replace(self, name=name, encoders=encoders, notes=notes)
 
+    def with_columns(self, dataset: Dataset, seed: int) -> "Featurizer":
+        """For the same rows with other roles. Texts and pictures that stay features keep their encoders."""
+        new = Featurizer.fit(dataset, self.name, seed)
+        if new.text_columns == self.text_columns:
+            others = (TableEncoder, PictureEncoder)
+            texts = [each for each in self.encoders if not isinstance(each, others)]
+            encoders = [each for each in new.encoders if isinstance(each, others)] + texts
+            new = replace(new, name=self.name, encoders=encoders, notes=[])
+        if self.pictures and (pictures := new.pictures):
+            kept = replace(pictures, moves=self.pictures.moves)
+            new = replace(new, encoders=[kept if each is pictures else each for each in new.encoders])
+        return new
+
     def transform(
         self,
         table: pd.DataFrame,
@@ -228,10 +241,9 @@ class Featurizer:
 
     @classmethod
     def from_json(cls, text: str) -> "Featurizer":
-        """Reads what `to_json` wrote, or what a project of format 1 stored."""
+        """Reads what `to_json` wrote."""
         try:
             plain = json.loads(text)
-            plain = plain if "encoders" in plain else _from_format_1(**plain)
             plain.pop("cache_key", None)  # which 0.2.0 stored
             encoders = [KINDS[state.pop("kind")].from_state(state) for state in plain.pop("encoders")]
             return cls(encoders=encoders, **plain)
@@ -298,21 +310,3 @@ def _is_filled(cells: pd.Series) -> Bools:
 
 def _given(dataset: Dataset, form: dict[str, Any] | None, positions: Any) -> Any:
     return arranged(dataset.given(positions), form)
-
-
-def _from_format_1(
-    name: str,
-    fields: list[Any],
-    text_columns: list[str],
-    words: Any,
-    embedding_width: int,
-    vectors_width: int,
-) -> dict[str, Any]:
-    """The same features as then: whole texts, with no prefix, cached in pieces of the same size."""
-    encoders: list[dict[str, Any]] = [{"kind": "table", "fields": fields}] if fields else []
-    if embedding_width:
-        state = {"model": name, "layers": ["embedding"], "width": embedding_width, "seconds_per_row": 0.001}
-        encoders.append({"kind": "sentences", "text_columns": text_columns, **state})
-    if words:
-        encoders.append({"kind": "words", "text_columns": text_columns, **words})
-    return {"name": name, "encoders": encoders, "vectors_width": vectors_width}

@@ -13,8 +13,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from fewlabels.answers.numbers import DecimalMark
 from fewlabels.data.columns.dates import measure, parse_dates
-from fewlabels.data.columns.numbers import DecimalMark, parse_numbers
+from fewlabels.data.columns.numbers import parse_numbers
 from fewlabels.data.columns.profile import Profile
 from fewlabels.data.columns.roles import Column, parse
 from fewlabels.data.files.cells import as_text, fold
@@ -44,8 +45,7 @@ class Number:
     mean: float
     deviation: float
     marks_missing: bool
-    unit: str | None = None
-    """None in format 1, which takes it from the cells."""
+    unit: str
 
     @property
     def width(self) -> int:

@@ -17,6 +17,7 @@ import pandas as pd
 from fewlabels.data import Column, DataOptions, Dataset, Schema, load_dataset
 from fewlabels.data.files.drafts import draft_of, sync_folder
 from fewlabels.data.later_rows import require_same_units
+from fewlabels.data.loading import reread
 from fewlabels.data.options import FEATURE_ROLES
 from fewlabels.data.vectors import as_vectors
 from fewlabels.errors import InputError, option, require_whole_number
@@ -33,7 +34,6 @@ from fewlabels.store.questions import read_questions
 from fewlabels.store.vectors import discard_vectors, write_vectors
 from fewlabels.store.workspace import Workspace
 
-ROWS_TO_RECOVER_FROM = 10_000
 FEWEST_REPEATED_ROWS = 5
 
 
@@ -172,17 +172,8 @@ class Intake:
 
 
 def schema_of(workspace: Workspace) -> Schema:
-    """How the first rows were read. Format 1 stored less of that, and the rest is worked out from them."""
-    store = workspace.store
-    if stored := store.get(settings.SCHEMA):
-        return Schema.from_plain(stored)
-    contents = workspace.contents()
-    return Schema.recovered(
-        contents.table_of_part(0, np.arange(min(contents.parts[0].rows, ROWS_TO_RECOVER_FROM))),
-        store.get(settings.COLUMNS),
-        DataOptions(id_column=store.get(settings.ID_COLUMN), label_column=store.get(settings.LABEL_COLUMN)),
-        isinstance(contents.ids_at([0])[0], str),
-    )
+    """How the first rows were read."""
+    return Schema.from_plain(workspace.store.get(settings.SCHEMA))
 
 
 def append(workspace: Workspace, models: ModelCache, intake: Intake, again: bool) -> pd.Index:
@@ -240,6 +231,29 @@ def set_features(workspace: Workspace, models: ModelCache, features: Any) -> Non
         discard_vectors(workspace.blobs, old)
 
 
+def set_columns(workspace: Workspace, models: ModelCache, changes: DataOptions) -> None:
+    """Reads some columns in another way. Only the features that depend on them are computed again."""
+    with workspace.blobs.lock("rows"):
+        contents, old, schema = workspace.contents(), models.features(), schema_of(workspace)
+        # Appended rows and later questions may have brought labels and hints, which the schema lacks.
+        answers = [
+            Column(name, role, reason)  # type: ignore[arg-type]
+            for name, role, reason in workspace.store.get(settings.COLUMNS)
+            if role in ("label", "hint")
+        ]
+        first = replace(schema, columns=[*schema.columns, *answers])
+        dataset = reread(contents.table(np.arange(len(contents))), first, changes, old.encoder.vectors_width)
+        new = old.encoder.with_columns(dataset, workspace.seed)
+        _encodable(dataset, new)
+        schema = replace(schema, columns=dataset.columns, folders=dataset.folders)
+        with workspace.store.writing() as db:
+            settings.COLUMNS.set(db, [[each.name, each.role, each.reason] for each in dataset.columns])
+            settings.SCHEMA.set(db, schema.to_plain())
+            settings.NOTES.set(db, [*(each.remark for each in dataset.columns if each.remark), *new.notes])
+            _store_encoder(db, new)
+        old.discard(kept=new)
+
+
 def set_encoder(workspace: Workspace, models: ModelCache, name: str) -> None:
     """Switches the encoder of texts. A model that cannot be had changes nothing."""
     with workspace.blobs.lock("rows"):
@@ -250,7 +264,8 @@ def set_encoder(workspace: Workspace, models: ModelCache, name: str) -> None:
         if new.name == old.encoder.name and new.parts == old.encoder.parts:
             return
         new.fetch_models()
-        _store_encoder(workspace, new)
+        with workspace.store.writing() as db:
+            _store_encoder(db, new)
         old.discard(kept=new)
 
 
@@ -263,13 +278,13 @@ def set_picture_folder(workspace: Workspace, models: ModelCache, folder: Path) -
             raise InputError("the project has no column of pictures, so it has no folder to change")
         new = old.moved_to(folder.absolute(), features.samples())
         encoders = [new if each is old else each for each in features.encoder.encoders]
-        _store_encoder(workspace, replace(features.encoder, encoders=encoders))
+        with workspace.store.writing() as db:
+            _store_encoder(db, replace(features.encoder, encoders=encoders))
 
 
-def _store_encoder(workspace: Workspace, featurizer: Featurizer) -> None:
-    with workspace.store.writing() as db:
-        settings.ENCODER.set(db, featurizer.to_json())
-        ENCODER_VERSION.set(db, secrets.token_hex(4))
+def _store_encoder(db: Database, featurizer: Featurizer) -> None:
+    settings.ENCODER.set(db, featurizer.to_json())
+    ENCODER_VERSION.set(db, secrets.token_hex(4))
 
 
 def _encodable(dataset: Dataset, encoder: Featurizer) -> Dataset:

@@ -48,6 +48,11 @@ def convert(path: Path, header: dict[str, Any]) -> tuple[dict[str, Any], list[Mo
         question = {"name": "label", "task": header["task"], "classes": header["classes"]}
         plain = {name: state[name] for name in ("featurizer", "schema", "given_form")}
         plain["featurizer"] = json.loads(plain["featurizer"])
+        units = {column["name"]: column["unit"] for column in plain["schema"]["columns"]}
+        for encoder in plain["featurizer"]["encoders"]:
+            for field in encoder.get("fields", ()):
+                if field.get("unit", "") is None:  # from a project that release 0.1.0 made
+                    field["unit"] = units[field["column"]]
         return {"questions": ["label"], "models": [question], **plain}, [
             _model(state["model"], header["task"])
         ]

@@ -290,6 +290,30 @@ class Project(Question):
         """How each column was read: its name, its role and the reason."""
         return [(name, role, reason) for name, role, reason in self._shared.store.get(settings.COLUMNS)]
 
+    def set_columns(
+        self,
+        use: Sequence[str] = (),
+        ignore: Sequence[str] = (),
+        roles: Mapping[str, str] | None = None,
+        **reading: Any,
+    ) -> None:
+        """Change how some columns are read. The other columns and every answer stay as they are.
+
+        Args:
+            use: Columns that become features, whatever they look like.
+            ignore: Columns to leave out.
+            roles: Says how to read a column: "text", "number", "date", "category" or "picture".
+            **reading: `decimal`, `date_order` and `picture_folder`, as in `create`.
+
+        Raises:
+            InputError: A column is unknown or holds ids, labels, hints or documents. Nothing changes.
+        """
+        from fewlabels.project import ingest
+
+        changes = DataOptions.of(reading | {"use": use, "ignore": ignore, "roles": roles})
+        ingest.set_columns(self._shared, self._shared_models(), changes)
+        self.prepare()
+
     def made_from(self, path: AnyPath) -> bool:
         """Whether that file, wherever it lies now, is one that the project's rows were read from."""
         return self._shared.has_source(Path(path))

@@ -161,7 +161,16 @@ class _File:
 
     def upgrade(self) -> None:
         with self.transaction("BEGIN IMMEDIATE") as connection:
-            migrate(connection)
+            self._migrate(connection)
+
+    def _migrate(self, db: sqlite3.Connection) -> None:
+        is_old = 0 < format_of(db) < FORMAT
+        migrate(db)
+        # Only format 1 stored this setting, and the step to format 2 left it.
+        if is_old and self._path and db.execute("SELECT 1 FROM settings WHERE key = 'id_column'").fetchone():
+            from fewlabels.store.format_1 import describe_rows
+
+            describe_rows(db, self._path.parent)
 
     @contextmanager
     def kept_open(self) -> Iterator[None]:
@@ -186,7 +195,7 @@ class _File:
         with self.connection() as db:
             db.backup(copy := self.keep_in_memory())
         copy.execute("PRAGMA trusted_schema = OFF")
-        migrate(copy)
+        self._migrate(copy)
         copy.execute("PRAGMA query_only = ON")  # an answer stored here would be lost
 
     @contextmanager

@@ -10,9 +10,6 @@ ID = Setting[str]("id", "")
 SEED = Setting[int]("seed", 0)
 CONFIG = Setting[str]("config", "")
 """A digest of the choices made at `init`, by which an interrupted one resumes."""
-ID_COLUMN = Setting[str | None]("id_column", None)
-LABEL_COLUMN = Setting[str | None]("label_column", None)
-"""Only format 1 stored these two. They are now part of the schema."""
 LABEL_MAP = Setting[list[Any]]("label_map", [], per_question=True)
 """As pairs, since JSON's keys are only text."""
 ANSWER_COLUMNS = Setting[Mapping[str, Any] | None]("answer_columns", None, per_question=True)
@@ -30,7 +27,7 @@ SOURCES = Setting[list[dict[str, Any]]]("sources", [])
 ENCODER = Setting[Any]("encoder", None)
 GIVEN = Setting[Any]("given", None)
 """How to present rows to a user's pipeline."""
-SCHEMA = Setting[dict[str, Any] | None]("schema", None)
+SCHEMA = Setting[dict[str, Any]]("schema", {})
 """How the first rows were read."""
 COLUMNS = Setting[list[list[str]]]("columns", [])
 """Each column's name, role and the reason for it."""

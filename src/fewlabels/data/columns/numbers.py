@@ -23,30 +23,25 @@ from fewlabels.data.files.cells import as_text, cast_or_raise
 from fewlabels.data.files.options import AmbiguousInput
 from fewlabels.errors import option
 
-__all__ = ["DecimalMark"]
-
 _UNIT = re.compile(r"(?:[^\W\d_]|°)(?:[^\W\d_]|/){0,6}")
 _ENOUGH_GROUPED = 10
 _MARKED_CELLS = 1000
 
 
-def parse_numbers(
-    column: pd.Series, decimal: DecimalMark = ".", unit: str | None = None
-) -> NDArray[np.float64]:
+def parse_numbers(column: pd.Series, decimal: DecimalMark = ".", unit: str = "") -> NDArray[np.float64]:
     """NaN where a cell is no finite number.
 
     Args:
         column: Cells of any type.
         decimal: The mark of cells that read two ways, as 1,234 does.
-        unit: What may follow each number, or "" for nothing. With None it is taken from the cells.
+        unit: What may follow each number, such as kg.
     """
     if column.dtype.kind in "iufb":
         values = column.to_numpy(np.float64, na_value=np.nan)
     elif column.dtype.kind == "m":
         values = column.dt.total_seconds().to_numpy(np.float64, na_value=np.nan)
     else:
-        cells = as_text(column)
-        values = _parse_text(cells, decimal, shown_unit(cells[:_MARKED_CELLS]) if unit is None else unit)
+        values = _parse_text(as_text(column), decimal, unit)
     return values if np.isfinite(values).all() else np.where(np.isfinite(values), values, np.nan)
 
 
@@ -100,7 +95,9 @@ def assumed_decimal_mark(name: str, column: pd.Series) -> DecimalMark:
         return "."
     has_points, has_commas = (any(mark in cell for cell in doubtful) for mark in MARKS)
     # Standardising hides a factor of 1,000 that all cells share, so only 987 beside 1.234 is in doubt.
-    is_common = len(doubtful) == np.count_nonzero(np.nan_to_num(parse_numbers(column)))
+    is_common = len(doubtful) == np.count_nonzero(
+        np.nan_to_num(parse_numbers(column, ".", shown_unit(as_text(column))))
+    )
     # Whoever writes 987 would write 1,5 too. So many commas, all before three digits, set off thousands.
     is_grouped = not has_points and len(set(doubtful)) >= _ENOUGH_GROUPED
     if is_grouped or (is_common and not (has_points and has_commas)):
@@ -109,7 +106,8 @@ def assumed_decimal_mark(name: str, column: pd.Series) -> DecimalMark:
 
 
 def decimal_question(name: str, cell: str) -> AmbiguousInput:
-    values = {mark: f"{parse_numbers(pd.Series([cell]), mark)[0]:g}" for mark in MARKS}
+    unit = shown_unit(pa.array([cell]))
+    values = {mark: f"{cell_value(cell, mark, unit):g}" for mark in MARKS}
     return AmbiguousInput(
         f"in {name!r}, {cell} may be {values['.']} or {values[',']}: give {option('decimal')} '.' for the "
         f"first, or {option('decimal')} ',' for the second",

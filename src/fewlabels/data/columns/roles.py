@@ -49,8 +49,6 @@ class Column:
     """Which parts of a date are features."""
     summary: Summary | None = None
     """What a feature's cells are like, so that later rows can be compared with them."""
-    is_adaptive: bool = False
-    """Whether the encoder takes the unit and the decimal mark from the cells at hand, as in format 1."""
     remark: str = ""
 
     @property
