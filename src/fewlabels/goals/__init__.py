@@ -4,13 +4,14 @@ from collections.abc import Mapping
 from typing import Any
 
 from fewlabels.goals.accuracy import Accuracy
+from fewlabels.goals.best import Best
 from fewlabels.goals.find import Find
 from fewlabels.goals.goal import Goal, Learn, Progress, Proposal, plan_batch, unsettled
 from fewlabels.goals.shares import Shares
 from fewlabels.goals.situation import Situation
 from fewlabels.goals.spec import read_spec, spec_of
 
-GOALS: dict[str, type] = {goal.kind: goal for goal in (Learn, Accuracy, Find, Shares)}
+GOALS: dict[str, type] = {goal.kind: goal for goal in (Learn, Accuracy, Find, Shares, Best)}
 
 
 def parse_goal(spec: str | Mapping[str, Any] | None) -> Goal:
@@ -27,6 +28,7 @@ def parse_goal(spec: str | Mapping[str, Any] | None) -> Goal:
 
 __all__ = [
     "GOALS",
+    "Best",
     "Goal",
     "Learn",
     "Progress",

@@ -1,7 +1,7 @@
 """The protocol that every goal follows, and the one way in which a batch is planned for any of them."""
 
 from dataclasses import dataclass, field, replace
-from typing import ClassVar, Protocol
+from typing import Any, ClassVar, Protocol
 
 import numpy as np
 
@@ -19,6 +19,27 @@ NEARLY_ALL = 0.8
 USUAL_DOUBT = 0.01
 """The most doubt that a settled label may keep, unless the goal needs less."""
 STARTS_AGAIN = "The answers show more {} than the test allowed, so a new test starts."
+
+
+@dataclass(frozen=True)
+class Promising:
+    """An untried row, and a forecast of its result with a 90% interval."""
+
+    id: Any
+    estimate: float
+    low: float
+    high: float
+    chance: float
+    """That it beats the best result so far."""
+
+
+@dataclass(frozen=True)
+class BestSoFar:
+    id: Any
+    result: float
+    chance_of_better: float | None
+    """A forecast that some untried row has a better result. None while there are too few results."""
+    promising: list[Promising]
 
 
 @dataclass(frozen=True)
@@ -46,6 +67,8 @@ class Progress:
     """For `find`: rows read and rows found."""
     left: tuple[int, int, int] | None = None
     """For `find`: a forecast of the rows still to be found, with its low and high ends. It is no promise."""
+    best: BestSoFar | None = None
+    """For `best`, once there is a result."""
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from typing import Any
 
 from fewlabels.errors import InputError
 
-EXAMPLES = "accuracy:at_least=0.97, find:label=NAME,recall=0.95 or shares:within=0.02"
+EXAMPLES = "accuracy:at_least=0.97, find:label=NAME,recall=0.95, shares:within=0.02 or best"
 _QUOTED = r'"(?:[^"\\]|\\.)*"'
 _SETTING = re.compile(rf"\s*([\w-]+)\s*=\s*({_QUOTED}|.*?)\s*(?:,(?=\s*[\w-]+\s*=)|$)", re.DOTALL)
 
