@@ -195,3 +195,16 @@ def test_references_are_downloaded_as_ris(serve, make, tickets, visit, tmp_path)
         page.button("Download RIS").click()
     written = downloaded.value.path().read_text(encoding="utf-8")
     assert (written.count("TY  - JOUR"), written.count("KW  - fewlabels: include")) == (30, 1)
+
+
+def test_the_goal_best_is_set_and_lists_the_promising_rows(serve, measurements, visit):
+    project, truth = measurements
+    project.tell(truth[:15].to_dict(), "bo")
+    page = visit(serve(project), "#progress")
+    page.button("Set a goal").click()
+    page.get_by_label("Goal", exact=True).and_(page.locator("select")).select_option("best")
+    page.get_by_label("Best result").select_option("lowest")
+    page.button("Save").click()
+    expect(page.locator(".goal-text")).to_contain_text(f"row {truth[:15].idxmin()},")
+    first = project.status().goal.best.promising[0]
+    expect(page.get_by_role("rowheader").first).to_have_text(f"Row {first.id}")

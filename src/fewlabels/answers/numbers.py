@@ -111,7 +111,7 @@ def number_in(label: object, decimal: str | None = None, shown: Collection[str] 
         except OverflowError:
             number = math.inf
     if math.isnan(number):
-        raise InputError(f"{label!r:.80} is not a number: write one such as 3.5")
+        raise InputError(f"{label!r:.80} is not a number: write one such as 3.5, or (skip) if there is none")
     if abs(number) > LARGEST:
         raise InputError(f"{label!r:.80} is too large: give a number between -{LARGEST:g} and {LARGEST:g}")
     return number + 0.0  # or -0.0 would be another answer than 0.0

@@ -21,7 +21,12 @@ def goal(spec: str | None, question: str | None, path: Path | None) -> None:
       accuracy:at_least=0.97          that share of all exported labels is right
       find:label=NAME,recall=0.95     people have found that share of the class
       shares:within=0.02              every class's share is known that closely
-      learn                           no goal, and no promise
+
+    \b
+    Or one of these, with no promise:
+      best                            find the row with the highest number
+      best:direction=lowest           or with the lowest
+      learn                           no goal
     """
     project = options.open_question(path, question)
     if spec is not None:

@@ -51,7 +51,7 @@ def _split_strategies(
 @click.option("--initial", type=click.IntRange(min=0), default=0, help="Random labels to start with.")
 @click.option("--per-class", is_flag=True, help="Count --initial for each class.")
 @click.option("--test", type=float, default=1 / 3, show_default="1/3", help="The share of rows held out.")
-@click.option("--metric", help="accuracy, macro-f1, micro-f1, auc or r2. By default, as the labels suggest.")
+@click.option("--metric", help="accuracy, macro-f1, micro-f1, auc, r2 or top-found.")
 @click.option("--seed", type=click.IntRange(min=0), default=0, help="The same seed gives the same table.")
 @click.option("-j", "--jobs", type=int, default=-1, help="Processes to use; -1 for one on each core.")
 @click.option("--plot", type=options.PATH, help="A .png, .pdf or .svg file. By default, ./DATA-curves.png.")

@@ -6,9 +6,10 @@ import numpy as np
 
 from fewlabels.answers import Task
 from fewlabels.learning import Labels, Learner
-from fewlabels.pool import Bools, Floats, Rows
+from fewlabels.pool import Bools, Floats, Ints, Rows
 
 DOMINANT_SHARE = 0.85
+TOP_FOUND, TOP_SHARE = "top-found", 0.05
 
 
 def accuracy(truth: Bools, probabilities: Floats, answers: Bools) -> float:
@@ -43,6 +44,13 @@ def r2(truth: Floats, values: Floats) -> float:
     return float(r2_score(truth, values))
 
 
+def top_found(results: Floats, tried: Ints) -> float:
+    """The share of the highest twentieth of the results that was tried. It scores a search, and no model."""
+    n_top = max(round(TOP_SHARE * len(results)), 1)
+    lowest_of_top = np.partition(results, -n_top)[-n_top]
+    return float((results[tried] >= lowest_of_top).sum() / (results >= lowest_of_top).sum())
+
+
 CLASS_METRICS: dict[str, Callable[[Bools, Floats, Bools], float]] = {
     "accuracy": accuracy,
     "macro-f1": macro_f1,
@@ -53,7 +61,7 @@ NUMBER_METRICS: dict[str, Callable[[Floats, Floats], float]] = {"r2": r2}
 
 
 def metrics_for(task: Task) -> list[str]:
-    return list(CLASS_METRICS if task.has_classes else NUMBER_METRICS)
+    return list(CLASS_METRICS) if task.has_classes else [*NUMBER_METRICS, TOP_FOUND]
 
 
 def default_metric(task: Task, truth: np.ndarray) -> str:

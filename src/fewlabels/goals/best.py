@@ -19,6 +19,7 @@ from fewlabels.wording import amount, counted, percent, shown
 DIRECTIONS = {"highest": 1.0, "lowest": -1.0}
 FEWEST_RESULTS, FEWEST_FOR_FORECAST = 3, 10
 SHORTLIST, FORECAST_SHORTLIST, DRAWS_PER_PROCESS, LISTED = 2_000, 300, 100, 5
+LIKELY_TO_WORK, LAST_RESORT = 0.7, 1e-9
 METHOD = (
     "A mixture of Gaussian processes forecasts each row's result. Each batch takes the rows of highest "
     "expected improvement. The forecasts rest on that model, and no random sample has tested them."
@@ -33,6 +34,11 @@ class Best(Goal):
     def __post_init__(self) -> None:
         if self.direction not in DIRECTIONS:
             raise InputError(f"direction is highest or lowest, not {self.direction!r}")
+
+    @property
+    def sign(self) -> float:
+        """Results times this are better the higher they are."""
+        return DIRECTIONS[self.direction]
 
     def require(self, task: Task) -> None:
         if task.has_classes:
@@ -71,7 +77,7 @@ class _Search:
     """Inside it higher is better: results are multiplied by `sign`."""
 
     def __init__(self, goal: Best, situation: Situation) -> None:
-        self.situation, self.sign = situation, DIRECTIONS[goal.direction]
+        self.situation, self.sign = situation, goal.sign
         self.results = self.sign * situation.labels.targets[:, 0].astype(np.float64)
         self.rng = np.random.default_rng([situation.seed, len(self.results)])
         self.failed = np.flatnonzero(situation.mask(situation.skipped) & ~situation.labelled)
@@ -125,8 +131,13 @@ class _Search:
         assert self.surrogate
         untried = _untried(self.situation)
         rows = self.shortlist(untried & self.situation.is_open, max(SHORTLIST, 2 * n))
+        if not len(rows):
+            return rows
         points, running = self.points(rows), self.points(np.flatnonzero(untried & self.situation.is_out))
-        return rows[self.surrogate.batch(points, running, min(n, len(rows)), self.chance_to_work(points))]
+        # Where experiments fail, no result ever lowers the expected improvement. So such rows come last.
+        works = self.chance_to_work(points)
+        weights = np.where(works >= min(LIKELY_TO_WORK, np.median(works)), works, works * LAST_RESORT)
+        return rows[self.surrogate.batch(points, running, min(n, len(rows)), weights)]
 
     def best_so_far(self) -> BestSoFar:
         situation, best = self.situation, self.results.max()

@@ -15,7 +15,13 @@ from fewlabels.errors import InputError, option
 from fewlabels.goals.goal import amount
 from fewlabels.project import answers, goal, report_plots
 from fewlabels.project.model_cache import ModelCache
-from fewlabels.project.status_text import ranged, worded_agreement, worded_figures
+from fewlabels.project.status_text import (
+    PROMISING_HEADER,
+    promising_rows,
+    ranged,
+    worded_agreement,
+    worded_figures,
+)
 from fewlabels.project.trained import novelty_detector
 from fewlabels.store.settings import COLUMNS, OWN_MODEL, SOURCES
 from fewlabels.store.workspace import Workspace
@@ -95,11 +101,18 @@ def _verdict(status: Status) -> _Html:
         return _tag("p", "No goal was set, so this report makes no promise about the labels.", "verdict")
     if progress.met:
         return _tag("p", progress.text, "verdict met")
+    if progress.best:  # the user ends that search
+        return _tag("p", progress.text, "verdict")
     return _tag("p", f"Not met yet. {progress.text}", "verdict")
 
 
 def _result(workspace: Workspace, models: ModelCache, status: Status) -> Iterator[_Html]:
     progress, task = status.goal, workspace.task
+    if progress and progress.best:
+        if progress.best.promising:
+            yield _tag("p", "These are the most promising rows that have no result yet.")
+            yield _table(PROMISING_HEADER, promising_rows(progress.best))
+        return
     if progress and progress.curve:
         yield _figure(report_plots.found(progress.curve, status.rows), "Rows found, against rows read.")
     with suppress(InputError):  # there is no random sample
@@ -148,7 +161,9 @@ def _unfamiliar(workspace: Workspace, models: ModelCache) -> Iterator[_Html]:
 
 
 def _method(status: Status) -> Iterator[_Html]:
-    if progress := status.goal:
+    if (progress := status.goal) and progress.kind == "best":
+        yield _tag("p", progress.method)
+    elif progress:
         yield _table((), [("Goal", progress.spec), ("Random rows answered", f"{progress.draws:,}")])
         yield _tag("p", progress.method)
         yield _tag(

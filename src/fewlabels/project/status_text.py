@@ -10,10 +10,12 @@ from fewlabels.wording import aligned, counted, largest_and_smallest, percent, s
 
 if TYPE_CHECKING:
     from fewlabels.evaluation import Doubt, Estimate
+    from fewlabels.goals.goal import BestSoFar
     from fewlabels.project.status import Agreement, Status
 
 ROWS_LISTED, CLASSES_LISTED = 5, 12
 LIKELY_MISTAKE = 0.2
+PROMISING_HEADER = ("row", "forecast", "90% interval", "chance to beat the best")
 
 
 def describe(status: Status) -> str:
@@ -66,6 +68,11 @@ def _suggestion(doubt: Doubt) -> str:
 
 def _figures(status: Status) -> Iterator[str]:
     yield from (f"Hints from {shown(each)}" for each in status.hints)
+    if status.goal and (best := status.goal.best):
+        if best.promising:
+            yield "The most promising rows that have no result yet:"
+            yield from aligned([PROMISING_HEADER, *promising_rows(best)])
+        return
     if status.goal and status.goal.kind == "find":
         return  # people read the rows there, and the model's recall would be taken for theirs
     weakest = sorted(status.per_class, key=lambda each: each.recall.estimate if each.recall else -1)
@@ -77,6 +84,11 @@ def _figures(status: Status) -> Iterator[str]:
         yield from figures
     elif 0 < status.labelled < status.rows:
         yield "There is no estimate of how good the model is yet."
+
+
+def promising_rows(best: BestSoFar) -> Iterator[tuple[object, ...]]:
+    for row in best.promising:
+        yield row.id, _digits(row.estimate), f"{_digits(row.low)} to {_digits(row.high)}", percent(row.chance)
 
 
 def worded_agreement(agreement: Agreement) -> str:

@@ -16,8 +16,8 @@ from fewlabels.answers import Task, task_for
 from fewlabels.answers.classes import ClassList
 from fewlabels.data import DataOptions, Dataset, load_dataset, match_labels, read_labels
 from fewlabels.errors import InputError
-from fewlabels.evaluation.metrics import default_metric, metrics_for
-from fewlabels.goals import parse_goal
+from fewlabels.evaluation.metrics import TOP_FOUND, default_metric, metrics_for
+from fewlabels.goals import Best, Goal, parse_goal
 from fewlabels.goals.pursuit import pursuing
 from fewlabels.learning import Labels
 from fewlabels.pool import Pool
@@ -68,10 +68,12 @@ def simulate(
         initial: Random starting labels: in all, or with `per_class` for each class.
         test: The share of the other rows held out for scoring. With 0, the unlabelled rows are scored.
         metric: `accuracy`, `macro-f1`, `micro-f1` or `auc`. By default accuracy; macro-F1 where one class has
-            over 85% of the rows; micro-F1 with multi-label. With regression it is `r2`.
+            over 85% of the rows; micro-F1 with multi-label. With regression it is `r2`, or under the goal
+            `best` it is `top-found`: the share of the best twentieth of all rows that was tried.
         baseline: A strategy to compare with, which is run even if `strategies` does not name it.
         jobs: Processes that share the repeats; -1 for one on each core.
         goal: Rows are asked as in a project with this goal. The strategy chooses those that only teach.
+            Under `best`, `auto` follows the goal, and the other strategies run as they are.
     """
     _require_at_least(
         1, batch_size=batch_size, rounds=rounds, repeats=repeats, jobs=1 if jobs == -1 else jobs
@@ -82,19 +84,18 @@ def simulate(
     task = task_for(multi_label, regression)
     if metric is not None and metric not in metrics_for(task):
         raise InputError(f"there is no metric {metric!r}: use one of {', '.join(metrics_for(task))}")
-    methods = _methods(strategies, baseline, model)
-    if goal is not None:
-        pursued = parse_goal(goal)
-        methods = {
-            name: replace(each, strategy=pursuing(pursued, each.strategy)) for name, each in methods.items()
-        }
+    pursued = None if goal is None else parse_goal(goal)
+    methods = _methods(strategies, baseline, model, pursued)
     columns = {"label_column": label_column, "id_column": id_column, "use": use, "ignore": ignore}
     options = DataOptions.of({**reading, **columns, "features": features})
     pool, labels, notes = read_labelled(data, truth, task, encoder, seed, options)
     if pool.hints and any(method.model is not None for method in methods.values()):
         notes.append("only the default model learns from the hints")
-    metric = metric or default_metric(task, labels.targets)
-    settings = Settings(batch_size, rounds, initial, per_class, test, metric)
+    best = pursued if isinstance(pursued, Best) else None
+    if best:
+        best.require(task)
+    metric = metric or (TOP_FOUND if best else default_metric(task, labels.targets))
+    settings = Settings(batch_size, rounds, initial, per_class, test, metric, best.sign if best else 1.0)
 
     seeds = np.random.SeedSequence(seed).generate_state(repeats).tolist()
     calls = (delayed(run_repeat)(pool, labels, methods, settings, one) for one in seeds)
@@ -116,7 +117,7 @@ def _require_at_least(least: int, **settings: Any) -> None:
             raise InputError(f"{name} must be a whole number, {least} or more, not {value!r}")
 
 
-def _methods(strategies: Any, baseline: str | None, model: Any) -> dict[str, Method]:
+def _methods(strategies: Any, baseline: str | None, model: Any, goal: Goal | None) -> dict[str, Method]:
     named: dict[str, Entrant] = {}
     if isinstance(strategies, Mapping):
         named.update(strategies)
@@ -137,7 +138,11 @@ def _methods(strategies: Any, baseline: str | None, model: Any) -> dict[str, Met
         if method.refit_every is not None:
             _require_at_least(1, refit_every=method.refit_every)
         own_model = model if method.model is None else method.model
-        methods[name] = Method(resolve(method.strategy), own_model, method.refit_every)
+        strategy = resolve(method.strategy)
+        # The goal `best` chooses every row, so strategies that followed it would all be the same.
+        if goal is not None and (method.strategy == "auto" or not isinstance(goal, Best)):
+            strategy = pursuing(goal, strategy)
+        methods[name] = Method(strategy, own_model, method.refit_every)
     return methods
 
 

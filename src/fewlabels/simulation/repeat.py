@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fewlabels.errors import InputError
-from fewlabels.evaluation.metrics import score
+from fewlabels.evaluation.metrics import TOP_FOUND, score, top_found
 from fewlabels.learning import Labels, Learner
 from fewlabels.pool import Ints, Pool, Rows
 from fewlabels.strategies import Strategy, choose
@@ -43,6 +43,8 @@ class Settings:
     per_class: bool
     test: float
     metric: str
+    sign: float = 1.0
+    """For the metric `top-found`: -1 if the lowest results are the best."""
 
 
 def run_repeat(
@@ -91,6 +93,8 @@ class _Repeat:
             yield CurvePoint(number, goal, self._score(learner, labels), seconds, list(dict.fromkeys(notes)))
 
     def _score(self, learner: Learner, labels: Labels) -> float:
+        if self.settings.metric == TOP_FOUND:
+            return top_found(self.settings.sign * self.truth.targets[:, 0], labels.positions)
         rows, truth = self.test_rows, self.test_truth
         if rows is None:
             unlabelled = np.setdiff1d(self.truth.positions, labels.positions)
@@ -106,6 +110,8 @@ def _split(truth: Labels, settings: Settings, rng: np.random.Generator) -> tuple
         truth.task.with_classes("per_class")
         start = np.unique(np.concatenate([order[has[order]][: settings.initial] for has in truth.targets.T]))
     left = order[~np.isin(order, start)]
+    if settings.metric == TOP_FOUND:
+        return start, left, left[:0]
     n_test = round(settings.test * len(left))
     # With no test rows, the rows never asked for are scored, so some must remain.
     too_few = (

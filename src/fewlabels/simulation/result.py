@@ -27,6 +27,7 @@ AXIS_TITLES = {
     "micro-f1": "Micro-F1",
     "auc": "AUC",
     "r2": "R²",
+    "top-found": "Best rows found",
 }
 
 

@@ -30,6 +30,7 @@ const CLASS_GOALS = {
   },
 };
 const NUMBER_GOALS = {
+  best: { title: "Find the best row" },
   shares: {
     title: "Know the mean",
     parameter: "within",
@@ -52,6 +53,11 @@ export class GoalFields {
   });
   #class = h("select", { required: true, "aria-label": "Class to find" });
   #description = h("input", { "aria-label": "What to look for", placeholder: "What to look for (optional)" });
+  #direction = h(
+    "select",
+    { "aria-label": "Best result" },
+    ["highest", "lowest"].map((each) => h("option", { value: each }, each)),
+  );
   #details = h("div", { class: "goal-details" });
   element = h("div", { class: "goal-fields" }, this.#kind, this.#details);
 
@@ -59,6 +65,7 @@ export class GoalFields {
   constructor(stated) {
     this.#stated = stated ?? {};
     this.#description.value = this.#stated.description ?? "";
+    this.#direction.value = this.#stated.direction ?? "highest";
   }
 
   /** The goal as `set_goal` takes it, or undefined for none. Settings that have no field stay as stated. */
@@ -66,6 +73,7 @@ export class GoalFields {
     const kind = this.#kind.value;
     const stated = kind === this.#stated.kind ? this.#stated : undefined;
     if (!Object.hasOwn(this.#goals ?? {}, kind)) return stated;
+    if (kind === "best") return { kind, direction: this.#direction.value };
     const { parameter, scale } = this.#goals[kind];
     const sought = { label: this.#class.value, description: this.#description.value.trim() || undefined };
     const target = Number((this.#target.valueAsNumber / scale).toPrecision(10));
@@ -108,6 +116,13 @@ export class GoalFields {
   #show() {
     const kind = this.#kind.value;
     if (!Object.hasOwn(this.#goals, kind)) return fill(this.#details);
+    if (kind === "best") {
+      return fill(
+        this.#details,
+        h("p", {}, "The best row is the one with the ", this.#direction, " number."),
+        muted("You get the most promising rows first. Skip a row if its experiment fails."),
+      );
+    }
     const { parameter, scale, usual, words } = this.#goals[kind];
     const stated = kind === this.#stated.kind && this.#stated[parameter];
     this.#target.value = stated ? Number((stated * scale).toPrecision(10)) : usual;

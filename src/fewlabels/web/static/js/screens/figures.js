@@ -40,6 +40,8 @@ export function enough(question, { advice, goal }) {
     return [verdict("Done", true), h("p", {}, "Every row is answered.")];
   if (isFinished(question)) return [verdict("Done", true), h("p", {}, "Every row is answered or skipped.")];
   if (project.check) return [verdict("Finish the check first")];
+  if (goal?.kind === "best")
+    return [verdict("You decide"), h("p", {}, "Go on while a better row is worth more experiments.")];
   if (goal) return [verdict(goal.met ? "Yes" : "Not yet", goal.met), h("p", {}, goalState(goal))];
   return [verdict(advice.stop ? "Yes" : "Not yet", advice.stop), h("p", {}, advice.text)];
 }
@@ -51,8 +53,14 @@ export function goalProgress(question, goal, width) {
     h("p", { class: met ? "goal-text done" : "goal-text" }, goal.text),
     !met && left !== null && h("progress", { max: total, value: question.labelled, "aria-label": "Labels" }),
     goal.curve?.length > 0 && foundChart(goal.curve, width),
-    goal.method && h("details", {}, h("summary", {}, "How it is tested"), muted(goal.method)),
+    goal.best?.promising.length > 0 && promisingTable(goal.best.promising),
+    goal.method && h("details", {}, h("summary", {}, "How this is worked out"), muted(goal.method)),
   ];
+}
+
+function promisingTable(rows) {
+  const row = (each) => [`Row ${each.id}`, interval(each, figure), percent(each.chance)];
+  return table(["Most promising", "Forecast, with a 90% interval", "Chance to beat the best"], rows.map(row));
 }
 
 export function classTable(question, perClass = []) {
