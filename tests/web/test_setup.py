@@ -53,6 +53,7 @@ def test_only_the_owner_may_use_setup(serve, project):
         "share",
         "upload",
         "append",
+        "set_columns",
         "add_question",
         "plan_llm",
         "start_llm",
@@ -60,7 +61,7 @@ def test_only_the_owner_may_use_setup(serve, project):
     assert {bo.post(call).status_code for call in posts} | {bo.get("setup").status_code} == {403}
 
 
-def test_rows_are_appended_a_column_is_left_out_and_a_question_is_added(command, make, tickets, visit):
+def test_rows_are_appended_and_a_question_is_added(command, make, tickets, visit):
     project = make(tickets.assign(team=["north", "south"] * 120))
     project.tell({0: "billing"})
     page = visit(command("-p", project.path).people[0], "#setup")
@@ -79,6 +80,26 @@ def test_rows_are_appended_a_column_is_left_out_and_a_question_is_added(command,
     page.button("Add the question").click()
     expect(page.get_by_text("Each row is asked for label, tone")).to_be_visible()
     assert project.question("tone").classes == ["calm", "angry"]
+
+
+def test_a_columns_reading_is_changed_and_every_answer_stays(serve, make, tickets, visit):
+    days = [f"{1 + i % 12:02}/{1 + i % 11:02}/2026" for i in range(240)]
+    project = make(tickets.assign(team=["north", "south"] * 120, day=days, label=None), ignore=["day"])
+    project.tell({0: "billing"})
+    page = visit(serve(project), "#setup")
+    expect(page.get_by_label("Role of label")).to_be_disabled()
+    page.get_by_label("Role of team").select_option("Left out")
+    page.get_by_label("Role of day").select_option("Date")
+    page.button("Save the columns").click()
+    page.pause()
+    page.locator(".question button").first.click()
+    expect(page.get_by_text("The model now reads")).to_be_visible()
+    roles = {name: role for name, role, _ in project.columns}
+    assert roles == {"text": "text", "team": "left out", "day": "date", "label": "label"}
+    page.go("Label")
+    row = page.press("2")
+    page.saved()
+    assert project.labels().to_dict() == {0: "billing", row: "bug"}
 
 
 def test_an_llm_is_asked_only_after_the_plan_is_shown_and_its_key_is_not_stored(serve, project, visit, llm):

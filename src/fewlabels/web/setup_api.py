@@ -17,7 +17,7 @@ from fewlabels.web.addresses import Site
 from fewlabels.web.calls import CONTROLS, Call, errors_as_replies, routes_for
 from fewlabels.web.links import PageSettings, read_links, set_team
 from fewlabels.web.start_folder import MAX_UPLOAD_BYTES, StartFolder
-from fewlabels.web.wire import about_strays, asked, question_from_fields
+from fewlabels.web.wire import about_strays, asked, column_preview, question_from_fields
 from fewlabels.web.worker import Runner, run_on
 
 if TYPE_CHECKING:
@@ -29,6 +29,8 @@ _READING = (
     *("sheet", "header_row", "data_row", "separator", "encoding", "decimal", "date_order", "all_rows"),
     *("label_separator", "label_map", "picture_folder", "features", "again"),
 )
+# And those of `Project.set_columns`.
+_COLUMN_CHANGES = ("ignore", "roles", "decimal", "date_order", "picture_folder")
 
 
 class Network(Protocol):
@@ -55,7 +57,7 @@ class SetupApi:
 
     def routes(self) -> list[Route]:
         posts = (
-            *(self.invite, self.withdraw, self.share, self.append, self.add_question),
+            *(self.invite, self.withdraw, self.share, self.append, self.set_columns, self.add_question),
             *(self.plan_llm, self.start_llm, self.stop_llm),
         )
         upload = Route("/upload", self.upload, methods=["POST"], max_body_size=MAX_UPLOAD_BYTES)
@@ -74,7 +76,7 @@ class SetupApi:
             "isLocal": site.is_local,
             "canClose": self._network.can_close,
             "rows": len(self._project),
-            "columns": self._project.columns,
+            **column_preview(self._project.columns, self._project.rows()),
             "folder": str(self._folder.path),
             "files": [path.name for path in self._folder.data_files()],
             "uploadLimit": MAX_UPLOAD_BYTES,
@@ -121,6 +123,17 @@ class SetupApi:
             return asked(question)
         self._folder.keep(data)
         return {"rows": len(ids), "notes": self._project.notes}
+
+    def set_columns(self, call: Call) -> dict[str, Any]:
+        """The notes on the new reading, or the question that must be answered first."""
+        choices = call.get("choices", dict)
+        try:
+            self._runner.run(
+                Project.set_columns, **{name: choices[name] for name in _COLUMN_CHANGES if name in choices}
+            )
+        except AmbiguousInput as question:
+            return asked(question)
+        return {"notes": self._project.notes}
 
     def add_question(self, call: Call) -> None:
         self._runner.run(_add_question, question_from_fields(call.get("declared", dict)))

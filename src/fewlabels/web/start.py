@@ -15,7 +15,6 @@ from fewlabels.data import DataOptions, Dataset
 from fewlabels.data.columns.leakage import OLD_ANSWERS
 from fewlabels.data.columns.roles import FOLDER_NAMES
 from fewlabels.data.files import AmbiguousInput
-from fewlabels.data.files.cells import as_text
 from fewlabels.errors import InputError, StrayLabels
 from fewlabels.features import NAMES, Featurizer
 from fewlabels.features.sentences import AUTO
@@ -24,10 +23,9 @@ from fewlabels.project.ingest import read_rows
 from fewlabels.project.question_specs import ONLY_QUESTION, QuestionSpec, specs_of
 from fewlabels.web.calls import CONTROLS, Call, errors_as_replies, routes_for
 from fewlabels.web.start_folder import MAX_UPLOAD_BYTES, StartFolder
-from fewlabels.web.wire import about_strays, asked, goal_settings, plain, question_from_fields
+from fewlabels.web.wire import about_strays, asked, column_preview, goal_settings, plain, question_from_fields
 
 MOST_CLASSES = 200  # offered for the goal of finding one
-PREVIEW_ROWS, PREVIEW_COLUMNS, PREVIEW_CHARACTERS = 5, 200, 160
 
 # The arguments of `Project.create` that the form may set, by their type in a request.
 _FORM: dict[str, Any] = {
@@ -160,12 +158,6 @@ def _for_fields(question: dict[str, Any]) -> dict[str, Any]:
 
 
 def _preview(dataset: Dataset, answered: list[Dataset]) -> dict[str, Any]:
-    def cells(name: str) -> list[str]:
-        if dataset.table is None or name not in dataset.table:
-            return []
-        texts = as_text(dataset.table[name].head(PREVIEW_ROWS)).to_pylist()
-        return [text[:PREVIEW_CHARACTERS] for text in texts]
-
     reworded = {
         it.note: _NOTES[it.reason].format(f"“{it.name}”") for it in dataset.columns if it.reason in _NOTES
     }
@@ -173,11 +165,7 @@ def _preview(dataset: Dataset, answered: list[Dataset]) -> dict[str, Any]:
         "rows": len(dataset),
         "labelled": len({position for own in answered for position in own.labels}),
         "classes": [sorted(set(map(str, own.labels.values())))[:MOST_CLASSES] for own in answered],
-        "columns": [
-            {"name": each.name, "role": each.role, "reason": each.reason, "cells": cells(each.name)}
-            for each in dataset.columns[:PREVIEW_COLUMNS]
-        ],
-        "moreColumns": max(0, len(dataset.columns) - PREVIEW_COLUMNS),
+        **column_preview([(each.name, each.role, each.reason) for each in dataset.columns], dataset.table),
         "notes": [reworded.get(note, note) for note in dataset.notes],
     }
 

@@ -6,11 +6,14 @@ rename, or else a number as text.
 
 import math
 import re
+from collections.abc import Sequence
 from dataclasses import fields, is_dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
+import pandas as pd
 
+from fewlabels.data.files.cells import as_text
 from fewlabels.data.files.options import AmbiguousInput, Choice
 from fewlabels.errors import InputError
 from fewlabels.project import Question
@@ -19,6 +22,7 @@ from fewlabels.wording import counted
 WireLabel: TypeAlias = list[int] | str
 
 MOST_STRAYS = 8
+PREVIEW_ROWS, PREVIEW_COLUMNS, PREVIEW_CHARACTERS = 5, 200, 160
 
 
 class LabelWriter:
@@ -69,6 +73,23 @@ def goal_settings(spec: str | dict[str, Any] | None) -> dict[str, Any] | None:
     goal = parse_goal(spec)
     assert is_dataclass(goal)
     return {"kind": goal.kind} | {each.name: getattr(goal, each.name) for each in fields(goal) if each.repr}
+
+
+def column_preview(columns: Sequence[tuple[str, str, str]], table: pd.DataFrame | None) -> dict[str, Any]:
+    """Each column's name, role and reason, with its first cells."""
+
+    def cells(name: str) -> list[str]:
+        if table is None or name not in table:
+            return []
+        return [text[:PREVIEW_CHARACTERS] for text in as_text(table[name].head(PREVIEW_ROWS)).to_pylist()]
+
+    return {
+        "columns": [
+            {"name": name, "role": role, "reason": reason, "cells": cells(name)}
+            for name, role, reason in columns[:PREVIEW_COLUMNS]
+        ],
+        "moreColumns": max(0, len(columns) - PREVIEW_COLUMNS),
+    }
 
 
 def about_strays(counts: dict[str, int], classes: list[str]) -> AmbiguousInput:

@@ -1,15 +1,17 @@
 // The owner's Setup screen: colleagues, more rows, how the columns are read, questions, and hints from an LLM.
 
-import { button, fill, h, muted, openDialog, panel, select, sleep, slowButton, table } from "../dom.js";
+import { button, fill, h, muted, openDialog, panel, select, sleep, slowButton } from "../dom.js";
 import { dropZone } from "../drop-zone.js";
 import { counted, number } from "../format.js";
 import { toast } from "../frame.js";
 import { change, hasSeveralQuestions, project } from "../project.js";
 import { QuestionFields } from "../question-fields.js";
 import { get, post } from "../server.js";
-import { OptionFields } from "../start/reading.js";
+import { OptionFields, roleTable } from "../start/reading.js";
 
 const FOLLOW_MS = 1000;
+// A column of ids, labels, hints or documents keeps its role for good.
+const LATER_ROLES = ["text", "number", "category", "date", "picture", "left out"];
 
 export class SetupScreen {
   #hand;
@@ -24,7 +26,8 @@ export class SetupScreen {
       const setup = await get("setup");
       const onRows = () => this.#hand.refresh();
       const left = [teamPanel(setup), rowsPanel(setup, onRows), questionsPanel(setup, onRows)];
-      fill(this.element, h("div", {}, left), h("div", {}, llmPanel(until)));
+      const columns = setup.columns.some(({ cells }) => cells.length) && columnsPanel(setup);
+      fill(this.element, h("div", {}, left), h("div", {}, llmPanel(until)), columns);
     } catch (error) {
       fill(this.element, muted(error.message));
     }
@@ -108,35 +111,81 @@ function teamPanel(setup) {
   );
 }
 
+/**
+ * A button that posts `choices` on how to read cells. It comes with the options that few files need, and
+ * shows any question that the server asks first. `send` posts them, and `onDone` gets the last reply.
+ */
+function readingForm(words, names, { send, onDone, message }) {
+  let choices = {};
+  const options = new OptionFields({ names }, (name, value) => (choices = { ...choices, [name]: value }));
+  const question = h("div", { class: "part question" });
+  const onFailure = (reason) => {
+    message.fail(reason);
+    options.openFor(reason);
+  };
+  const attempt = async (settled = {}) => {
+    choices = { ...choices, ...settled };
+    const reply = await send(choices);
+    if (!reply.question) return onDone(reply);
+    const answers = reply.answers.map(([text, each]) => slowButton(text, () => attempt(each), onFailure));
+    fill(question, h("strong", {}, reply.question), h("p", { class: "buttons" }, answers));
+  };
+  const start = slowButton(words, () => attempt(), onFailure, { class: "primary" });
+  return [h("p", { class: "buttons" }, start), question, options.element];
+}
+
+function columnsPanel(setup) {
+  const [body, message] = [h("div", { class: "part" }), messageLine()];
+  const { decimal, date_order, picture_folder } = setup.options.names;
+  const show = ({ columns, moreColumns }, notes = []) => {
+    const changed = new Map(); // roles, by column
+    const send = (choices) => {
+      const ignore = [...changed.keys()].filter((name) => changed.get(name) === "left out");
+      const roles = Object.fromEntries([...changed].filter(([name]) => !ignore.includes(name)));
+      message.say("");
+      return change("set_columns", {
+        choices: { ignore, ...choices, roles: { ...roles, ...choices.roles } },
+      });
+    };
+    const onDone = async (reply) => {
+      show(await get("setup"), reply.notes);
+      message.say("The model now reads the columns this way.");
+    };
+    const menus = columns.map((column) => ({ ...column, offered: LATER_ROLES }));
+    fill(
+      body,
+      roleTable(menus, (name, role) => {
+        changed.set(name, role);
+        message.say("Not saved yet.", "muted");
+      }),
+      moreColumns > 0 && muted(`Not shown: ${counted(moreColumns, "more column")}.`),
+      notes.map((note) => muted(note)),
+      readingForm("Save the columns", { decimal, date_order, picture_folder }, { send, onDone, message }),
+    );
+  };
+  show(setup);
+  return panel(
+    "Columns",
+    muted("Each menu says how the model reads a column. You can change that, and every answer stays."),
+    body,
+    message.element,
+  );
+}
+
 function rowsPanel(setup, onRows) {
   const [pending, message] = [h("div", { class: "part" }), messageLine()];
-  const offer = (file, choices = {}) => {
-    const options = new OptionFields(
-      setup.options,
-      (name, value) => (choices = { ...choices, [name]: value }),
+  const onDone = ({ notes, rows }) => {
+    fill(
+      pending,
+      notes.map((note) => muted(note)),
     );
-    const question = h("div", { class: "part question" });
-    const onFailure = (reason) => {
-      message.fail(reason);
-      options.openFor(reason);
-    };
-    const add = async (settled = {}) => {
-      choices = { ...choices, ...settled };
-      const reply = await change("append", { file, choices });
-      if (reply.question) {
-        const answers = reply.answers.map(([words, each]) => slowButton(words, () => add(each), onFailure));
-        return fill(question, h("strong", {}, reply.question), h("p", { class: "buttons" }, answers));
-      }
-      fill(
-        pending,
-        reply.notes.map((note) => muted(note)),
-      );
-      message.say(`Added ${counted(reply.rows, "row")}.`);
-      onRows();
-    };
+    message.say(`Added ${counted(rows, "row")}.`);
+    onRows();
+  };
+  const offer = (file) => {
+    const send = (choices) => change("append", { file, choices });
     message.say("");
-    const start = slowButton(`Add the rows of ${file}`, () => add(), onFailure, { class: "primary" });
-    fill(pending, h("p", { class: "buttons" }, start), question, options.element);
+    fill(pending, readingForm(`Add the rows of ${file}`, setup.options.names, { send, onDone, message }));
   };
   const files = [["", "Or choose from the project's folder…"], ...setup.files.map((name) => [name, name])];
   const onchange = ({ target }) => target.value && offer(target.value);
@@ -154,7 +203,7 @@ function questionsPanel({ columns }, onRows) {
   const declare = () => {
     const [fields, message] = [new QuestionFields({}, () => {}), messageLine()];
     const earlier = project.questions.map(({ name, classes }) => [name, classes.map((each) => each.name)]);
-    fields.showAmongOthers({ title: "What is asked", earlier, columns: columns.map(([name]) => name) });
+    fields.showAmongOthers({ title: "What is asked", earlier, columns: columns.map(({ name }) => name) });
     const save = async () => {
       if (!fields.reportValidity()) return;
       await change("add_question", { declared: fields.value });

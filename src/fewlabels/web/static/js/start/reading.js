@@ -21,21 +21,29 @@ const ONE = { id: "id_column", label: "label_column" };
 
 /** `choices` are arguments of Project.create. `onChoices` gets them again with a role changed. */
 export function columnTable(columns, choices, onChoices, hasSeveralQuestions) {
-  const head = ({ name, role, reason }) => {
-    const shown = choices.hint_confidence?.includes(name) ? "confidence" : role;
-    const hasHints = choices.hint_column?.some((column) => column !== name);
-    const offered = Object.entries(ROLES).filter(
-      ([each]) =>
-        (each !== "confidence" || hasHints) && !(hasSeveralQuestions && OF_A_QUESTION.includes(each)),
+  const withMenu = (column) => {
+    const hasHints = choices.hint_column?.some((name) => name !== column.name);
+    const offered = Object.keys(ROLES).filter(
+      (each) => (each !== "confidence" || hasHints) && !(hasSeveralQuestions && OF_A_QUESTION.includes(each)),
     );
-    const canChange = offered.some(([each]) => each === shown);
-    const onchange = ({ target }) => onChoices(withRole(choices, name, target.value));
+    const role = choices.hint_confidence?.includes(column.name) ? "confidence" : column.role;
+    return { ...column, role, offered };
+  };
+  return roleTable(columns.map(withMenu), (name, role) => onChoices(withRole(choices, name, role)));
+}
+
+/** The first rows, under a menu of each column's `offered` roles. One whose role is not among them is fixed. */
+export function roleTable(columns, onRole) {
+  const head = ({ name, role, reason, offered }) => {
+    const canChange = offered.includes(role);
+    const menu = (canChange ? offered : [role]).map((each) => [each, ROLES[each] ?? each]);
+    const onchange = ({ target }) => onRole(name, target.value);
     const attributes = { "aria-label": `Role of ${name}`, disabled: !canChange, onchange };
     return h(
       "th",
       { scope: "col", "data-role": role },
       h("strong", { dir: "auto" }, name),
-      select(attributes, canChange ? offered : [[role, ROLES[role] ?? role]], shown),
+      select(attributes, menu, role),
       h("small", {}, reason),
     );
   };
@@ -115,7 +123,10 @@ const OPTIONS = {
 export class OptionFields {
   #controls = new Map();
 
-  /** `names` are those of the fields to show, by argument, and `encoders` pairs of a name and a few words. `onChange` gets an argument's name and its new value. */
+  /**
+   * `names` are those of the fields to show, by argument, and `encoders` pairs of a name and a few words.
+   * `onChange` gets an argument's name and its new value.
+   */
   constructor({ names, encoders = [] }, onChange) {
     const menu = encoders.map(([name, about]) => [name, `${name}: ${about}`]);
     const field = ([name, { type = "text", menu }]) => {
