@@ -158,6 +158,7 @@ def test_command_examples_run(page, tickets, request):
     if any("photos/" in words for words in commands(page)):
         request.getfixturevalue("dinov2")
     start_project(tickets, page)
+    Path("questions.toml").write_text("".join(blocks(page, "toml")), encoding="utf-8")
     for words in commands(page):
         if words[0] == "label":
             label(words)
