@@ -145,7 +145,7 @@ def _bring_up_to_date(project: Project, choices: dict[str, Any]) -> None:
     }
     for name in given & setters.keys():
         setters[name](choices[name])
-    if set(choices["classes"]) == set(map(str, project.classes)):
+    if "classes" in given and set(choices["classes"]) == set(map(str, project.classes)):
         given.discard("classes")
     if fixed := [each.opts[0] for each in context.command.params if each.name in given - setters.keys()]:
         echo_notes(
