@@ -430,6 +430,22 @@ def test_a_second_outcome_is_no_feature_where_the_label_is_a_placeholder(label_m
     assert [role for _, role, _ in project.columns] == ["label", "left out", "number"]
 
 
+@pytest.mark.parametrize("waiting", ["", "PENDING", "0"])
+@pytest.mark.parametrize("n_labels", [1, 2, 3])
+def test_a_second_outcome_is_no_feature_from_the_first_label_on(n_labels, waiting):
+    is_done = np.arange(40) < n_labels
+    purity = np.where(is_done, (90 + NOISE[:40]).round(1).astype(str), waiting)
+    table = pd.DataFrame({"x": NOISE[:40], "purity": purity, "label": np.where(is_done, NOISE[40:80], None)})
+    assert roles(table) == {"x": "number", "purity": "left out", "label": "label"}
+
+
+@pytest.mark.parametrize("n_unlabelled", [1, 2])
+def test_a_table_with_hardly_any_unlabelled_row_keeps_its_measurements(n_unlabelled):
+    labels = np.where(np.arange(ROWS) < n_unlabelled, None, CLASSES)
+    table = pd.DataFrame({"x": NOISE, "site": ["a", "b", "c", "a"] * 50, "label": labels})
+    assert roles(table) == {"x": "number", "site": "category", "label": "label"}
+
+
 def test_the_label_column_can_be_ignored():
     dataset = load_dataset(pd.DataFrame({"text": TEXTS, "Label": CLASSES}), ignore=["label"])
     assert (dataset.labels, dataset.columns[1].role) == ({}, "left out")

@@ -60,6 +60,7 @@ _MANY_PEOPLE = 64
 _UNLIKELY_REPEATS = 8
 _COMPARED_ROWS = 1000
 _CHANCE = 1e-4
+_FEWEST_DIFFERING = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -227,7 +228,12 @@ def _follows_labels(profile: Profile, role: str, labels: KnownLabels) -> bool:
             and in_known > in_unknown == 0
             and not _differs(_comparable(profile.column[~labels.labelled]), usual).any()
         )
-    if is_apart and (1 - in_known + in_unknown) ** len(unknown) < _CHANCE and in_known * len(known) >= 3:
+    # How likely the unlabelled rows are to be so alike by chance. One of them has set the usual value.
+    n_differing = round(in_known * len(known))
+    chance = (1 - n_differing / (len(known) + 1) + in_unknown) ** (len(unknown) - 1)
+    # One or two differing rows are a sign only if no unlabelled row is like them.
+    is_sign = n_differing >= _FEWEST_DIFFERING or (in_unknown == 0 and (is_blank or in_known == 1))
+    if is_apart and is_sign and chance < _CHANCE:
         return True
     return (
         bool(known.isna().all())
