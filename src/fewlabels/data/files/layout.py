@@ -38,7 +38,7 @@ _MANY_ANSWERS = 20
 # What Qualtrics and SurveyMonkey write below a question.
 _SURVEY_MARK = re.compile(r"(?i)\W{1,6}ImportId\W.*|Open.Ended.Response")
 _QUESTION_CODE = re.compile(r"[A-Za-z]{1,2}\d\w*")
-_USUAL_NAMES = {"id", "row_id", "row_key", "label", "text", "body", "subject"}
+_USUAL_NAMES = {"id", "row_id", "row_key", "label", "class", "text", "body", "subject"}
 _FIGURE = re.compile(r"[-+($€£]*\.?\d[\d.,:/ T+\-eEZ]{0,40}[%)€]?")
 
 
