@@ -33,21 +33,9 @@ RANDOM_BYTES = "LIBRARY bcryptprimitives\nEXPORTS\nProcessPrng = advapi32.System
 def under_wine(folder, encoder):
     python = folder / "python"
     if not python.exists():
-        command = [
-            "micromamba",
-            "create",
-            "-y",
-            "-q",
-            "-p",
-            python,
-            "--platform",
-            "win-64",
-            "-c",
-            "conda-forge",
-        ]
-        subprocess.run(
-            [*command, f"python={PYTHON}"], env=os.environ | {"CONDA_OVERRIDE_WIN": "10"}, check=True
-        )
+        create = ["micromamba", "create", "-y", "-q", "-c", "conda-forge", "--platform", "win-64"]
+        as_on_windows = os.environ | {"CONDA_OVERRIDE_WIN": "10"}
+        subprocess.run([*create, "-p", python, f"python={PYTHON}"], env=as_on_windows, check=True)
     target = ["--target", python / "Lib" / "site-packages", "--python-platform", "windows"]
     versions = ["--python-version", PYTHON, "--reinstall-package", "fewlabels"]
     subprocess.run(["uv", "pip", "install", "-q", *target, *versions, REPOSITORY], check=True)
@@ -62,7 +50,12 @@ def under_wine(folder, encoder):
     }
     subprocess.run(["wine", "winecfg", "-v", "win10"], env=environment, check=True)
     job = ["wine", python / "python.exe", __file__, folder, "--encoder", encoder]
-    return subprocess.run(job, env=environment, stdin=subprocess.DEVNULL).returncode
+    # Under Wine, Python cannot start with its output sent straight to a file, so it gets a pipe.
+    streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    with subprocess.Popen(job, env=environment, errors="replace", **streams) as wine:
+        for line in wine.stdout:
+            print(line, end="", flush=True)
+    return wine.returncode
 
 
 def write_tickets(path, numbers):
