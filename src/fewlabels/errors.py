@@ -10,7 +10,7 @@ from numbers import Integral
 _SHARED_ARGUMENTS = (
     *("classes", "labels", "label_column", "label_map", "id_column", "use", "ignore", "roles", "features"),
     *("encoder", "multi_label", "regression", "hint_column", "hint_confidence", "goal", "model", "strategy"),
-    *("seed", "overlap", "overwrite", "probabilities"),
+    *("weight_column", "seed", "overlap", "overwrite", "probabilities"),
 )
 _on_command_line = False
 _controls: ContextVar[Mapping[str, str] | None] = ContextVar("controls", default=None)

@@ -1,9 +1,11 @@
 import numpy as np
 import pandas as pd
 import pytest
+from click.testing import CliRunner
 from sklearn.naive_bayes import GaussianNB
 
 from fewlabels import Project
+from fewlabels.cli import main
 
 
 class Labelling:
@@ -67,3 +69,13 @@ def studies():
     texts = [" ".join([*rng.choice(common, 8), *rng.choice(topics[bool(each)], 3)]) for each in relevant]
     table = pd.DataFrame({"title": [f"On {text[:20]} and more" for text in texts], "abstract": texts})
     return table, np.where(relevant, "include", "exclude").tolist()
+
+
+@pytest.fixture
+def command():
+    def command(*words, code=0):
+        result = CliRunner().invoke(main, words, catch_exceptions=False)
+        assert result.exit_code == code, result.output
+        return result.output
+
+    return command

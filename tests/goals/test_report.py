@@ -5,10 +5,8 @@ from html.parser import HTMLParser
 
 import pandas as pd
 import pytest
-from click.testing import CliRunner
 
 from fewlabels import InputError, Project
-from fewlabels.cli import main
 
 
 class Page(HTMLParser):
@@ -23,12 +21,6 @@ class Page(HTMLParser):
 
     def handle_data(self, data):
         self.text += data
-
-
-def command(*words, code=0):
-    result = CliRunner().invoke(main, words, catch_exceptions=False)
-    assert result.exit_code == code, result.output
-    return result.output
 
 
 def test_a_report_holds_everything_and_keeps_users_text_as_text(labelling, studies, tmp_path):
@@ -65,7 +57,7 @@ def test_a_report_replaces_no_other_file(labelling, tmp_path):
     assert "makes no promise" in Page(path).text
 
 
-def test_the_commands_set_a_goal_and_give_its_result(blobs, tmp_path, monkeypatch):
+def test_the_commands_set_a_goal_and_give_its_result(command, blobs, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     points, truth = blobs(300)
     pd.DataFrame(points, columns=list("xyz")).to_csv("rows.csv", index=False)

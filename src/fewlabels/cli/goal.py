@@ -21,6 +21,7 @@ def goal(spec: str | None, question: str | None, path: Path | None) -> None:
       accuracy:at_least=0.97          that share of all exported labels is right
       find:label=NAME,recall=0.95     people have found that share of the class
       shares:within=0.02              every class's share is known that closely
+      shares:within=0.05,by=region    the same in each group; see `shares --help`
 
     \b
     Or one of these, with no promise:
@@ -41,21 +42,32 @@ def goal(spec: str | None, question: str | None, path: Path | None) -> None:
 
 
 @click.command("shares")
+@click.option(
+    "--by",
+    metavar="GROUPS",
+    help="Give the shares of each group: a column, a date's period as in created:month, or `file`.",
+)
+@click.option(
+    "--difference", nargs=2, metavar="A B", help="With --by: the shares of group A less those of group B."
+)
 @click.option("--json", "as_json", is_flag=True, help="Print the table as JSON.")
 @options.question_option
 @options.project_option
-def shares(as_json: bool, question: str | None, path: Path | None) -> None:
+def shares(
+    by: str | None, difference: tuple[str, str] | None, as_json: bool, question: str | None, path: Path | None
+) -> None:
     """Show each class's share of all rows, or the mean number, with a 95% interval.
 
-    The figures come from the rows that a check or the goal `shares` drew at random.
+    The figures come from the rows that a check or the goal `shares` drew at random. A date's period is day,
+    week, month or year. With `--by file`, each appended file is a group.
     """
     project = options.open_question(path, question)
-    table = project.shares()
+    table = project.shares(by, difference)
     if as_json:
-        click.echo(table.reset_index().to_json(orient="records", indent=2))
+        # The column that makes the groups may itself be named `share` or `label`.
+        table = table.rename_axis(["group", "label"][-table.index.nlevels :]).reset_index()
+        click.echo(table.to_json(orient="records", indent=2, date_format="iso", default_handler=str))
         return
-    rows = [
-        (name, *(amount(value, project.task.has_classes) for value in values))
-        for name, *values in table.itertuples()
-    ]
-    echo_table([("", "estimate", "low", "high"), *rows])
+    lines = table.map(amount, is_share=project.task.has_classes).reset_index(allow_duplicates=True)
+    heading = "difference" if difference else "estimate"
+    echo_table([(*table.index.names[:-1], "", heading, "low", "high"), *lines.to_numpy(object).tolist()])

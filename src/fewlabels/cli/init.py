@@ -40,6 +40,7 @@ project_options = options.together(
     click.option("--label-column", help="The column of labels known so far. By default, `label`."),
     options.label_map_option,
     options.column_options,
+    click.option("--weight-column", help="The column of survey weights, which count in `shares`."),
     click.option(
         "--overlap", type=click.FloatRange(0, 1), default=0.0, help="The share of rows that go to two people."
     ),

@@ -183,17 +183,21 @@ class Dataset:
         names = {
             name: given if isinstance(given, str | int) else name
             for name, given in zip(unique_names(own), own.tolist(), strict=True)
-            if name != self.label_column
+            if name not in self._never_given
         }
         columns = self.columns if self.numbers_as_text else []
         numbers = {each.name: [each.decimal, each.unit] for each in columns if each.role == "number"}
         return {"texts": isinstance(self.original, list), "names": names, "numbers": numbers}
 
+    @property
+    def _never_given(self) -> set[str | None]:
+        return {self.label_column, self.options.weight_column}
+
     def given(self, positions: Ints) -> Any:
-        """The rows as the user gave them, less their labels, for a pipeline."""
+        """The rows as the user gave them, less their labels and weights, for a pipeline."""
         if isinstance(self.original, pd.DataFrame):
-            is_label = [name == self.label_column for name in unique_names(self.original.columns)]
-            return self.original.iloc[positions].loc[:, np.logical_not(is_label)]
+            is_given = [name not in self._never_given for name in unique_names(self.original.columns)]
+            return self.original.iloc[positions].loc[:, is_given]
         if self.table is not None and self.given_form is not None:
             return as_given(self.table.iloc[positions], self.given_form)
         assert self.vectors is not None

@@ -16,6 +16,7 @@ from fewlabels.answers.numbers import DecimalMark
 from fewlabels.data.columns import dates, numbers
 from fewlabels.data.columns.profile import Profile, Summary, agreed, sample_positions, take
 from fewlabels.data.columns.roles import Column, parse
+from fewlabels.data.columns.weights import weight_column
 from fewlabels.data.dataset import Dataset, Schema
 from fewlabels.data.files.cells import as_text
 from fewlabels.data.files.names import DEFAULT_NAMES, listed, match_name
@@ -167,6 +168,20 @@ def conformed(dataset: Dataset, first: Schema) -> Dataset:
         reading_notes=(*dataset.reading_notes, *notes),
         lost_files=None,
     )
+
+
+def with_weights(dataset: Dataset, first: Schema) -> Dataset:
+    """Appended rows count in the shares, so they need weights if the first rows had them."""
+    if not (column := next((each for each in first.columns if each.role == "weight"), None)):
+        return dataset
+    if dataset.table is None or column.name not in dataset.table:
+        raise InputError(
+            f"nothing was added: the new rows lack {column.name!r}, so give them their survey weights"
+        )
+    cells = dataset.table[column.name]
+    own = weight_column(cells, dataset.spelling.decimal or column.decimal)
+    respelt = _respelt(column, own, cells, parse(own, cells))
+    return dataset if respelt is None else replace(dataset, table=dataset.table.assign(**{own.name: respelt}))
 
 
 def require_same_units(dataset: Dataset) -> None:

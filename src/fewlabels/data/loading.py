@@ -11,6 +11,7 @@ from fewlabels.answers.numbers import TwoReadings, number_in, shown_marks
 from fewlabels.answers.spelling import is_blank
 from fewlabels.data.columns.numbers import parse_numbers, table_decimal_mark, two_way_cells
 from fewlabels.data.columns.roles import Column
+from fewlabels.data.columns.weights import weight_column
 from fewlabels.data.dataset import Dataset, Schema
 from fewlabels.data.files.cells import as_text, filled_sample, fold
 from fewlabels.data.files.names import match_name, require_name
@@ -60,7 +61,8 @@ def load_dataset(
         dataset = inherited(dataset, like)
     dataset = _with_column_names(dataset)
     if dataset.table is not None:
-        dataset = _with_choices(with_file_columns(_with_hints(_with_labels(_with_ids(dataset))), like))
+        dataset = _with_hints(_with_labels(_with_weights(_with_ids(dataset))))
+        dataset = _with_choices(with_file_columns(dataset, like))
         given = match_labels(labels, dataset.ids)
         dataset = replace(dataset, given_labels=given, given_classes=classes, label_map=label_map or {})
     return dataset if like is None else conformed(dataset, like)
@@ -90,7 +92,7 @@ def reread(table: pd.DataFrame, first: Schema, options: DataOptions, vectors_wid
     named = {*options.use, *options.ignore, *options.roles}
     for name in named:
         role = options.roles.get(name, before[name].role)
-        if role == "document" or before[name].role in ("id", "label", "hint", "document"):
+        if role == "document" or before[name].role in ("id", "label", "hint", "weight", "document"):
             what = "document" if role == "document" else before[name].role
             raise InputError(
                 f"{name!r} would stop or start being a column of {what}s: that takes a new project"
@@ -145,6 +147,7 @@ def _with_column_names(dataset: Dataset) -> Dataset:
         options,
         id_column=spelt(options.id_column),
         label_column=spelt(options.label_column),
+        weight_column=spelt(options.weight_column),
         use=list(map(spelt, options.use)),
         ignore=[spelt(name) for name in options.ignore if name not in dataset.unread_columns],
         roles={spelt(name): role for name, role in options.roles.items()},
@@ -152,6 +155,7 @@ def _with_column_names(dataset: Dataset) -> Dataset:
         hint_confidence=[spelt(name or None) for name in options.hint_confidence],
     )
     used, hints = {*options.use, *options.roles}, {*options.hint_column, *options.hint_confidence} - {None}
+    answers = {options.id_column, options.label_column, *hints} - {None}
     for both, meanings in (
         (used & {*options.ignore}, "used and ignored"),
         ({options.label_column} & {*options.ignore}, "the labels and ignored"),
@@ -159,6 +163,8 @@ def _with_column_names(dataset: Dataset) -> Dataset:
         (used & {options.label_column}, "a feature and the labels"),
         (hints & {options.label_column}, "a hint and the labels"),
         ({options.id_column} & {options.label_column} - {None}, "the ids and the labels"),
+        (used & {options.weight_column}, "a feature and the weights"),
+        (answers & {options.weight_column}, "the weights and ids, labels or hints"),
     ):
         if both:
             raise InputError(f"{min(both)!r} cannot be both {meanings}: name it once")
@@ -174,6 +180,12 @@ def _with_ids(dataset: Dataset) -> Dataset:
     saved = [name for name in dataset.index.names if dataset.path and name in dataset.cells]
     dataset = replace(dataset, ids=make_ids(dataset.index, "the index"), default_ids=False)
     return dataset.settle(*(Column(name, "id", "the saved table's index") for name in saved))
+
+
+def _with_weights(dataset: Dataset) -> Dataset:
+    if (name := dataset.options.weight_column) is None:
+        return dataset
+    return dataset.settle(weight_column(dataset.cells[name], dataset.spelling.decimal))
 
 
 def _with_labels(dataset: Dataset) -> Dataset:

@@ -31,6 +31,8 @@ class DataOptions(ReadOptions):
     """One or several columns of labels that may be wrong."""
     hint_confidence: Sequence[Any] = ()
     """The column of confidences for each hint column, in their order. None stands for no such column."""
+    weight_column: Any = None
+    """The column of survey weights."""
     decimal: str | None = None
     """The decimal mark, "." or ",", of numbers that read both ways."""
     date_order: str | None = None

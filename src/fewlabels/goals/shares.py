@@ -63,8 +63,8 @@ STORING_GROWTH, MOST_STORED = 1.4, 20_000_000
 METHOD = (
     "Rows were drawn at random with known chances. The model's forecast for all rows is corrected by its "
     "errors on the drawn ones (the difference estimator), so a poor model only widens the intervals. They "
-    "hold for all classes at once{}, by a normal approximation that allows for errors not yet seen. A skipped "
-    "row may be anything. The intervals cover the labelling of these rows, not how they were sampled."
+    "hold for all classes at once{}, by a normal approximation that allows for errors not yet seen. A "
+    "skipped row may be anything. The intervals cover the labelling of these rows, not how they were sampled."
 )
 
 

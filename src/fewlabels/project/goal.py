@@ -10,13 +10,10 @@ import numpy as np
 import pandas as pd
 
 from fewlabels.answers.classes import ClassList
-from fewlabels.data.files.names import listed
 from fewlabels.errors import InputError
 from fewlabels.goals import Goal, Learn, Progress, Proposal, Shares, Situation, parse_goal, spec_of
-from fewlabels.goals.estimation import Estimator, Means
 from fewlabels.goals.rounds import Round
 from fewlabels.goals.settling import BlindAnswers
-from fewlabels.goals.shares import Interval
 from fewlabels.learning import Labels, Predictions
 from fewlabels.learning.model import overwrite
 from fewlabels.pool import Bools, Floats, Ints
@@ -26,7 +23,6 @@ from fewlabels.store import goals as stored
 from fewlabels.store.classes import read_classes
 from fewlabels.store.ledger import Snapshot
 from fewlabels.store.workspace import Workspace
-from fewlabels.wording import shown
 
 Spec = str | Mapping[str, Any] | None
 
@@ -48,7 +44,7 @@ def checked_spec(spec: Spec, classes: ClassList, columns: list[str] | None = Non
 def set_goal(workspace: Workspace, spec: Spec) -> None:
     """The rounds stay, so a goal that is set again goes on from where it was."""
     if isinstance(goal := parse_goal(spec), Shares):
-        _require_a_mean(workspace)
+        require_a_mean(workspace)
         if goal.by:
             goal_rows.groups(workspace, goal.by)
     columns = list(workspace.roles())
@@ -78,44 +74,6 @@ def progress(workspace: Workspace, models: ModelCache, snapshot: Snapshot) -> Pr
     if found and found.draws and len(known.people) > 1 and not known.settlement:
         return replace(found, text=f"{found.text} {TEST_AGAIN}")
     return found
-
-
-def shares(
-    workspace: Workspace, models: ModelCache, by: str | None = None, difference: tuple[Any, Any] | None = None
-) -> pd.DataFrame:
-    """`share`, `low` and `high` for each group and class. Numbers have one class, named `mean`."""
-    _require_a_mean(workspace)
-    snapshot = workspace.snapshot()
-    goal = goal_of(workspace, snapshot)
-    situation = situation_of(workspace, models, snapshot, goal if isinstance(goal, Shares) else Learn())
-    estimator, names = Estimator(situation), situation.labels.names or ["mean"]
-    if (overall := estimator.means()) is None or (overall.unknown and not overall.draws):
-        raise InputError(
-            "shares need a random sample, and too few of its rows are answered: answer a `check`, or set the "
-            "goal shares:within=0.02 and go on labelling"
-        )
-
-    def table(interval: Interval) -> pd.DataFrame:
-        columns = {"share": interval.means.values, "low": interval.low, "high": interval.high}
-        return pd.DataFrame(columns, index=pd.Index(names, name="label"))
-
-    by = "" if by is None else str(goal_rows.Grouping.named(by, list(workspace.roles())))
-    of_goal = goal.intervals(situation) if isinstance(goal, Shares) and goal.by == by else {}
-    if not by:
-        if difference is not None:
-            raise InputError(
-                "a difference is between two groups: say with `by` which column makes the groups"
-            )
-        return table(of_goal.get("") or Interval.plain(overall))
-    groups = situation.grouped(by)
-    keys = dict(zip(groups.names, groups.values, strict=True))
-    means = {name: found for name, rows in groups.members.items() if (found := estimator.means(rows))}
-    if difference is not None:
-        return table(Interval.plain(_difference(means, keys, difference))).rename(
-            columns={"share": "difference"}
-        )
-    tables = [table(of_goal.get(name) or Interval.plain(each)) for name, each in means.items()]
-    return pd.concat(tables, keys=[keys[name] for name in means], names=[by, "label"])
 
 
 def exported(
@@ -284,18 +242,7 @@ def _blind_answers(snapshot: Snapshot, labels: Labels) -> BlindAnswers:
     )
 
 
-def _difference(means: Mapping[str, Means], keys: Mapping[str, object], pair: tuple[Any, Any]) -> Means:
-    spelt = {shown(key): name for name, key in keys.items()}
-    names = [] if isinstance(pair, str) else [spelt.get(shown(each), shown(each)) for each in pair]
-    if len(set(names)) != 2 or len(names) != 2:
-        raise InputError(f"a difference is between two groups: name two different ones, not {pair!r}")
-    for name in names:
-        if name not in means:
-            raise InputError(f"there is no group {name!r}: the groups are {listed(means)}")
-    return means[names[0]].minus(means[names[1]])
-
-
-def _require_a_mean(workspace: Workspace) -> None:
+def require_a_mean(workspace: Workspace) -> None:
     if workspace.only_if and not workspace.task.has_classes:
         raise InputError(
             "a question with only_if has no number in some rows, so it has no mean over all rows"

@@ -77,8 +77,14 @@ def groups(workspace: Workspace, by: str) -> Groups:
 def survey_weights(workspace: Workspace) -> Floats | None:
     if (name := {role: name for name, role in workspace.roles().items()}.get("weight")) is None:
         return None
-    decimal = _reading(workspace, name).get("decimal", ".")
-    return _once(workspace, "weights", lambda: parse_numbers(_cells(workspace, name), decimal))
+    contents, decimal = workspace.contents(), _reading(workspace, name).get("decimal", ".")
+
+    def read() -> Floats:
+        """Part by part, since one file may hold true numbers and the next text."""
+        tables = (contents.table_of_part(i, np.arange(part.rows)) for i, part in enumerate(contents.parts))
+        return np.concatenate([parse_numbers(table[name], decimal) for table in tables])
+
+    return _once(workspace, "weights", read)
 
 
 def originals(workspace: Workspace) -> Ints:

@@ -16,7 +16,7 @@ import pandas as pd
 
 from fewlabels.data import Column, DataOptions, Dataset, Schema, load_dataset
 from fewlabels.data.files.drafts import draft_of, sync_folder
-from fewlabels.data.later_rows import require_same_units
+from fewlabels.data.later_rows import require_same_units, with_weights
 from fewlabels.data.loading import reread
 from fewlabels.data.options import FEATURE_ROLES
 from fewlabels.data.vectors import as_vectors
@@ -177,7 +177,7 @@ def schema_of(workspace: Workspace) -> Schema:
 
 
 def append(workspace: Workspace, models: ModelCache, intake: Intake, again: bool) -> pd.Index:
-    dataset = intake.dataset
+    dataset = with_weights(intake.dataset, schema_of(workspace))
     require_same_units(dataset)
     with workspace.blobs.lock("rows"):
         contents = workspace.contents()

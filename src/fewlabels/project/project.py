@@ -78,6 +78,7 @@ class Project(Question):
         roles: Mapping[str, str] | None = None,
         hint_column: str | Sequence[str] | None = None,
         hint_confidence: str | Sequence[str | None] | None = None,
+        weight_column: str | None = None,
         label_map: Mapping[Any, Any] | None = None,
         overlap: float = 0.0,
         prepare: bool = True,
@@ -108,6 +109,7 @@ class Project(Question):
             roles: Says how to read a column: "text", "number", "date", "category", "picture" or "document".
             hint_column: One or several columns of labels that may be wrong, such as an LLM's.
             hint_confidence: The column of confidences for each hint column.
+            weight_column: The column of survey weights. They count in `shares`, and are never a feature.
             label_map: Renames known labels, or with None drops them. The key "*" stands for all outside
                 `classes`.
             overlap: The share of rows that go to two people.
@@ -136,6 +138,7 @@ class Project(Question):
         if questions is not None:
             _require_none_given(answers | {key: getattr(only, key) for key in _OF_ONE_QUESTION})
         columns = {"id_column": id_column, "use": use, "ignore": ignore, "roles": roles, "features": features}
+        columns["weight_column"] = weight_column
         config = ingest.ProjectConfig(
             questions=[only] if questions is None else specs_of(questions),
             encoder=encoder,

@@ -632,15 +632,20 @@ class Question:
         """The goal, as `set_goal` takes it."""
         return self._workspace.store.get(GOAL)
 
-    def shares(self) -> pd.DataFrame:
+    def shares(self, by: str | None = None, difference: Sequence[Any] | None = None) -> pd.DataFrame:
         """By class, its `share` of all rows with a 95% interval from `low` to `high`. For numbers, the mean.
+
+        Args:
+            by: Gives the shares of each group of rows, indexed by group and class. It is a column, a date's
+                period as in "created:month" (or day, week or year), or "file" for each appended file.
+            difference: Two of those groups. Gives the first's shares less the second's, as `difference`.
 
         Raises:
             InputError: Too few random rows are answered. They come from a `check` or a goal.
         """
-        from fewlabels.project import goal
+        from fewlabels.project import shares
 
-        return goal.shares(self._workspace, self._models)
+        return shares.share_table(self._workspace, self._models, by, difference)
 
     def report(self, path: AnyPath, *, overwrite: bool = False) -> None:
         """Write one HTML page to hand on: the data, the people, the goal, how it was tested, and the result.

@@ -13,8 +13,9 @@ from typing import TYPE_CHECKING
 from fewlabels.data.files.drafts import replacing
 from fewlabels.errors import InputError, option
 from fewlabels.goals.goal import amount
-from fewlabels.project import answers, goal, report_plots
+from fewlabels.project import answers, report_plots
 from fewlabels.project.model_cache import ModelCache
+from fewlabels.project.shares import share_table
 from fewlabels.project.status_text import (
     PROMISING_HEADER,
     promising_rows,
@@ -116,7 +117,7 @@ def _result(workspace: Workspace, models: ModelCache, status: Status) -> Iterato
     if progress and progress.curve:
         yield _figure(report_plots.found(progress.curve, status.rows), "Rows found, against rows read.")
     with suppress(InputError):  # there is no random sample
-        table = goal.shares(workspace, models)
+        table = share_table(workspace, models)
         yield _tag("p", "These figures for all rows are estimated from a random sample, with 95% intervals.")
         rows = ((name, *(amount(task, value) for value in values)) for name, *values in table.itertuples())
         yield _table(("", "estimate", "low", "high"), rows)

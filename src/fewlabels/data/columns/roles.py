@@ -16,8 +16,9 @@ from fewlabels.data.options import FEATURE_ROLES, DataOptions
 from fewlabels.errors import InputError, option
 
 Role: TypeAlias = Literal[
-    "number", "date", "category", "text", "picture", "document", "vectors", "id", "label", "hint", "left out"
-]
+    "number", "date", "category", "text", "picture", "document", "vectors",
+    "id", "label", "hint", "weight", "left out",
+]  # fmt: skip
 
 FOLDER_NAMES = "names of folders"
 
