@@ -154,3 +154,17 @@ def test_the_command_lists_writes_and_accepts_themes(tickets, tmp_path):
     assert "from 1 to 3" in run(*words, "--accept", "4=x")
     assert "first guess for 80 rows" in run(*words, "--accept", "1,3=both", "--accept", "2")
     assert tickets.project.classes == ["both", themes[1].name]
+
+
+def test_append_points_to_new_themes_only_where_there_are_some(tmp_path):
+    def run(*words):
+        return CliRunner().invoke(main, [*map(str, words), "-p", str(tmp_path / "p")]).output
+
+    rng = np.random.default_rng(0)
+    for name, centre in ("first", 0), ("same", 0), ("other", 9):
+        table = pd.DataFrame(rng.normal(size=(60, 3)) + centre, columns=list("abc"))
+        table.to_csv(tmp_path / f"{name}.csv", index=False)
+    run("init", tmp_path / "first.csv", "--classes", "a,b")
+    assert "--new" not in run("append", tmp_path / "same.csv")
+    assert "60 appended rows may need a new class" in run("append", tmp_path / "other.csv")
+    assert "1. theme 1 (" in run("themes", "--new")

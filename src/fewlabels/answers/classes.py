@@ -36,6 +36,8 @@ class Class:
     """Its place among the declared classes, which nothing changes."""
     merged_into: int | None = None
     removed: bool = False
+    split_into: tuple[int, ...] = ()
+    """The classes that took its place, if it was removed by a split."""
 
     @property
     def retired(self) -> bool:
@@ -98,6 +100,14 @@ class ClassList:
         while each.merged_into is not None:
             each = self[each.merged_into]
         return None if each.removed else each.number
+
+    def successors(self, number: int) -> set[int]:
+        """Today's classes that a row of this class may belong to, after any merges and splits."""
+        each = self[number]
+        if not each.retired:
+            return {number}
+        later = each.split_into if each.merged_into is None else [each.merged_into]
+        return set().union(*map(self.successors, later))
 
     def current_answer(self, answer: Answer) -> Answer | None:
         """An earlier answer in today's classes, or None if it names one that was removed."""
@@ -205,6 +215,18 @@ class ClassList:
         if self._exactly(name) != found and folded(name) != folded(found.name):
             raise InputError(f"{name!r} is now called {found.name!r}: to remove that class, use that name")
         self._put(replace(found, removed=True))
+
+    def split(self, name: Any, into: Iterable[Any] | Mapping[Any, str]) -> None:
+        """Remove a class in favour of others, which may exist already. One of them may take its name."""
+        names, old = [] if isinstance(into, str) else list(map(class_name, into)), self._named(name)
+        if len(set(map(folded, names))) < max(len(names), 2):
+            raise InputError(f"split {name!r} into a list of two or more different classes, not {into!r:.80}")
+        self.remove(name)
+        numbers = []
+        for new in names:
+            self.add_distinct(new, str(into[new] or "") if isinstance(into, Mapping) else "")
+            numbers.append(self._named(new).number)
+        self._put(replace(self[old.number], split_into=tuple(numbers)))
 
     def _named(self, name: Any) -> Class:
         self.task.with_classes("a class")

@@ -147,6 +147,7 @@ def _summary(added: Added) -> str:
         f"{added.skips:,} skipped": added.skips,
         counted(added.comments, "comment"): added.comments,
         f"{len(added.changed):,} changed but not stored": added.changed,
+        f"{added.outdated:,} to be asked again, as their class was split or removed": added.outdated,
         f"{added.blank:,} left blank": added.blank,
         f"{added.repeated:,} added before": added.repeated,
         f"{added.guesses:,} left as the model's guesses": added.guesses,

@@ -30,4 +30,8 @@ def command(data: Path, path: Path | None, **choices: Any) -> None:
     click.echo(f"Added {counted(len(ids), 'row')}, ids {span}. There are now {len(project):,}.")
     echo_notes(project.notes)
     embed(project)
+    has_classes = any(project.question(name).classes for name in project.questions)
+    if has_classes and (themes := project.themes(new=True)):
+        rows = counted(sum(each.size for each in themes), "appended row")
+        suggest(project, "themes", "--new", lead=f"{rows} may need a new class, as none before was like them")
     suggest(project, "next")

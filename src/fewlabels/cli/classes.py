@@ -22,6 +22,9 @@ _KINDS = {"single": "one class", "multi": "several classes", "number": "a number
     "--merge", "merged", metavar="OLD=INTO", multiple=True, help="Move a class's answers to another."
 )
 @click.option(
+    "--split", metavar="OLD=A,B", multiple=True, help="Replace a class by several. Its rows are asked again."
+)
+@click.option(
     "--remove", "removed", metavar="NAME", multiple=True, help="Remove a class. Its rows are asked again."
 )
 @click.option(
@@ -33,6 +36,7 @@ def command(
     added: tuple[str, ...],
     renamed: tuple[str, ...],
     merged: tuple[str, ...],
+    split: tuple[str, ...],
     removed: tuple[str, ...],
     cleared: tuple[str, ...],
     question: str | None,
@@ -42,7 +46,7 @@ def command(
     project = options.open_question(path, question)
     project.task.with_classes("`fewlabels classes`")
     labelled = len(project.labels())
-    if added or renamed or merged or removed or cleared:
+    if added or renamed or merged or split or removed or cleared:
         with project.editing_classes() as classes:
             for old, new in map(options.split_pair, renamed):
                 classes.rename(old, new)
@@ -50,11 +54,13 @@ def command(
                 classes.add_distinct(name.strip(), description.strip())
             for old, into in (options.split_pair(text, "OLD=INTO") for text in merged):
                 classes.merge(old, into)
+            for old, parts in (options.split_pair(text, "OLD=A,B") for text in split):
+                classes.split(old, [name.strip() for name in parts.split(",")])
             for name in cleared:
                 classes.describe(name, "")
             for name in removed:
                 classes.remove(name)
-    if removed:
+    if removed or split:
         click.echo(f"{counted(labelled - len(project.labels()), 'row')} can be asked again.")
     sizes = project.status().classes
     rows = [(name, f"{sizes[name]:,}", description) for name, description in project.descriptions.items()]

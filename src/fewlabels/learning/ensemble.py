@@ -85,6 +85,7 @@ class Ensemble(Model):
         seed, task = viewed.seed, labels.class_task
         order = np.random.default_rng([seed, 1]).permutation(len(labels))
         rows, targets = viewed.pool.take(labels.positions[order]), labels.targets[order]
+        self._origin = rows.origin
         # The sample's graphs and clusters add nothing once the labels outnumber it.
         self._uses_structure = len(labels) <= len(views.positions)
         seen = views.see(rows, structure=self._uses_structure)
@@ -92,7 +93,7 @@ class Ensemble(Model):
         self._first = first = first_guess(
             labels.priors, labels.head.base_rate(targets), viewed, rows, seen, targets
         )
-        residuals = targets - first.held_out
+        residuals = first.residuals(targets)
         members, passages = members_for(seen), passage_model(viewed, labels)
         if passages:
             members, seen = [*members, passages.member], seen | {PASSAGE_VIEW: passages.held_out[order]}
@@ -100,7 +101,8 @@ class Ensemble(Model):
         self.held_out_rows = order[: basis_size(len(labels))]
         corrections = stack.held_out if stack else 0
         step = first.step(residuals, corrections)
-        self.held_out = (targets - residuals)[: len(self.held_out_rows)] + step * corrections
+        guessed = np.broadcast_to(first.held_out, targets.shape)
+        self.held_out = guessed[: len(self.held_out_rows)] + step * corrections
         learnt = stack.predict if stack else passages.before_answers if passages else None
         self._scorer = ClassScores(
             first.level,
@@ -143,7 +145,9 @@ class Ensemble(Model):
         return ClassPredictor(views, self._scorer, self._coverage, self.evidence.pool_calibrator, ceiling)
 
     def probabilities(self, rows: Rows) -> Floats:
-        return self.predictor.calibrated(*self._scores_and_support(rows, self._coverage))
+        probabilities = self.predictor.calibrated(*self._scores_and_support(rows, self._coverage))
+        is_own = self._first.candidates and rows.origin == self._origin
+        return self._first.narrowed(probabilities, rows.positions) if is_own else probabilities
 
     def scores(self, rows: Rows) -> Floats:
         """Estimates of the one-hot labels."""

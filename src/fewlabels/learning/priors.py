@@ -1,11 +1,12 @@
 """Priors: what is known before any answer. The members of a model learn what their first guess leaves over.
 
-Class names are the prior that lives here. Hints are the other, in `fewlabels.hints.prior`.
+Class names are the prior that lives here. The others are in `hints.prior` and `themes.priors`.
 """
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 import numpy as np
@@ -21,7 +22,7 @@ from fewlabels.learning.operations import (
     WeightedSum,
 )
 from fewlabels.learning.views import ViewedPool
-from fewlabels.pool import Bools, Floats, Rows
+from fewlabels.pool import Bools, Floats, Ints, Rows
 
 INVERSE_TEMPERATURE = 20.0
 OWN_SHARE = 0.3
@@ -63,6 +64,24 @@ class FirstGuess:
     """From 0 to 1: how much of the work `by_row` does."""
     ceiling: float = 1.0
     """On the model's confidence."""
+    candidates: Mapping[int, tuple[int, ...]] = field(default_factory=dict)
+    """By position in the pool, the only classes that some unanswered rows can have."""
+    learnt: Floats | None = None
+    """Classes × classes: projects onto what a prior has learnt already, from these answers and others."""
+
+    def residuals(self, targets: np.ndarray) -> Floats:
+        """What is left for the members to learn."""
+        residuals = targets - self.held_out
+        return residuals if self.learnt is None else residuals - residuals @ self.learnt
+
+    def narrowed(self, probabilities: Floats, positions: Ints) -> Floats:
+        """The probabilities of these rows of the pool, given their candidates."""
+        for row in np.flatnonzero(np.isin(positions, list(self.candidates))):
+            possible = list(self.candidates[int(positions[row])])
+            kept = probabilities[row, possible] + 1e-9
+            probabilities[row] = 0
+            probabilities[row, possible] = kept / kept.sum()
+        return probabilities
 
     @property
     def self_training(self) -> float:

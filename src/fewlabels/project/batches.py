@@ -148,7 +148,7 @@ def _choose_for_all(
     valid: what they can reach is settled before they are made.
     """
     n = sum(again.room.values())
-    owed, notes = _owed(snapshots, n)
+    owed, notes = _owed(snapshots, n, may_fit=probabilities is None and rule is not resolve("random"))
     if owed and len(owed) == n:
         return Batch(owed, [0.0] * n, notes), _spec_of_owed(snapshots)
     out = set(owed).union(*again.rows.values(), *(each.pending for each in snapshots.values()))
@@ -173,7 +173,7 @@ def _choose_for_all(
     return Batch(owed + batch.ids, scores, notes, batch.state), spec
 
 
-def _owed(snapshots: Mapping[ModelCache, Snapshot], n: int) -> tuple[list[int], list[str]]:
+def _owed(snapshots: Mapping[ModelCache, Snapshot], n: int, may_fit: bool) -> tuple[list[int], list[str]]:
     """The rows that come before any choice, so that going on finishes a check and mends a removed class."""
     checked = (
         position
@@ -183,10 +183,25 @@ def _owed(snapshots: Mapping[ModelCache, Snapshot], n: int) -> tuple[list[int], 
     )
     rows = list(dict.fromkeys(checked))[:n]
     notes = [f"{len(rows):,} of these rows finish the check that is running"] if rows else []
-    voided = dict.fromkeys(at for each in snapshots.values() for at in each.voided if at not in rows)
-    if again := list(voided)[: n - len(rows)]:
-        notes.append(f"{len(again):,} of these rows had a class that was removed")
+    again: list[int] = []
+    for models, snapshot in snapshots.items():
+        out, room = {*rows, *again}, n - len(rows) - len(again)
+        voided = [at for at in snapshot.voided if at not in out]
+        again += _most_useful(models, snapshot, voided, room) if may_fit else voided[:room]
+    if again:
+        notes.append(f"{len(again):,} of these rows had a class that was split or removed")
     return rows + again, notes
+
+
+def _most_useful(models: ModelCache, snapshot: Snapshot, positions: list[int], n: int) -> list[int]:
+    """The n of these open rows that the default strategy would ask first."""
+    if not 0 < n < len(positions) or not snapshot.classes or models.missing_model():
+        return positions[:n]
+    with models.training_set(snapshot) as training_set:
+        among, pending = training_set.in_pool(positions), training_set.in_pool(snapshot.pending)
+        batch = choose("auto", training_set.learner, training_set.labels, n, pending=pending, among=among)
+    # Rows that are not embedded yet come last.
+    return list(dict.fromkeys([*training_set.in_project(batch.ids), *positions]))[:n]
 
 
 def _spec_of_owed(snapshots: Mapping[ModelCache, Snapshot]) -> BatchSpec:

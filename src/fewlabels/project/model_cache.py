@@ -31,7 +31,7 @@ from fewlabels.store.goals import GOAL
 from fewlabels.store.hints import read_themes
 from fewlabels.store.ledger import Snapshot
 from fewlabels.store.workspace import Workspace
-from fewlabels.themes.priors import theme_priors
+from fewlabels.themes.priors import split_priors, theme_priors
 
 T = TypeVar("T")
 
@@ -125,6 +125,9 @@ class ModelCache:
             priors = (
                 *self._priors(features, snapshot, ready.positions),
                 *theme_priors(themes, snapshot.class_list, snapshot.classes),
+                *split_priors(
+                    _among(ready.positions, _void_answers(snapshot)), snapshot.class_list, snapshot.classes
+                ),
                 *hint_priors(pool),
             )
             yield TrainingSet(
@@ -177,6 +180,18 @@ def _descriptions(snapshot: Snapshot, goal: Goal) -> dict[int, str]:
     ):
         texts[sought.number] = goal.description
     return {at: texts[each.number] for at, each in enumerate(snapshot.classes) if texts[each.number]}
+
+
+def _void_answers(snapshot: Snapshot) -> dict[int, tuple[int, ...]]:
+    """By position, the last answer of each row that lost it when a class was removed or split."""
+    rows = snapshot.rows.items() if snapshot.class_list.retired else ()
+    return {
+        position: entry.classes or ()
+        for position, row in rows
+        if position not in snapshot.answers and position not in snapshot.skipped
+        for entry in row.told
+        if entry.event == "void"
+    }
 
 
 def _among(embedded: Ints | None, by_position: dict[int, T]) -> dict[int, T]:

@@ -461,6 +461,16 @@ class Question:
         with self.editing_classes() as classes:
             classes.remove(class_name(name))
 
+    def split_class(self, name: Any, into: Iterable[Any] | Mapping[Any, str]) -> None:
+        """Replace a class by several. Its rows are asked again, and meanwhile are guessed to be one of those.
+
+        Args:
+            name: The class.
+            into: The names of the classes that take its place, or a mapping from name to description.
+        """
+        with self.editing_classes() as classes:
+            classes.split(class_name(name), into)
+
     def fix_classes(self) -> None:
         """Keep the classes in use, in their present order, whatever becomes of their answers."""
         with self.editing_classes():

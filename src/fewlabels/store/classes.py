@@ -1,6 +1,7 @@
 """The table of classes, and the task that they belong to."""
 
 import json
+from dataclasses import replace
 from typing import Any
 
 from fewlabels.answers import TASKS
@@ -11,6 +12,8 @@ TASK = Setting[str]("task", "single", per_question=True)
 CLOSED_CLASSES = Setting[bool]("closed_classes", False, per_question=True)
 EARLIER_NAMES = Setting[list[tuple[int, int, list[Any]]]]("earlier_class_names", [], per_question=True)
 """From before each rename or merge: the last batch, the revision, and each class's name by its number."""
+SPLITS = Setting[dict[str, list[int]]]("split_classes", {}, per_question=True)
+"""By the number of a class that was split, those of its parts."""
 
 
 def read_classes(db: Database) -> ClassList:
@@ -22,6 +25,8 @@ def read_classes(db: Database) -> ClassList:
         )
         for number, name, text, declared, former, rank, into, gone, _ in rows
     ]
+    for number, parts in SPLITS.get(db).items():
+        classes[int(number)] = replace(classes[int(number)], split_into=tuple(parts))
     return ClassList(TASKS[TASK.get(db)], classes, closed=CLOSED_CLASSES.get(db))
 
 
@@ -48,6 +53,8 @@ def _remember_names(db: Database, changed: list[Class]) -> None:
 def save_classes(db: Database, classes: ClassList) -> None:
     if changed := classes.changed():
         _remember_names(db, changed)
+    if splits := {str(each.number): list(each.split_into) for each in changed if each.split_into}:
+        SPLITS.set(db, SPLITS.get(db) | splits)
     if (TASK.get(db), CLOSED_CLASSES.get(db)) != (classes.task.name, classes.closed):
         TASK.set(db, classes.task.name)
         CLOSED_CLASSES.set(db, classes.closed)

@@ -47,6 +47,7 @@ def choose(
     *,
     pending: Collection[int] = (),
     skipped: Collection[int] = (),
+    among: Collection[int] | None = None,
     probabilities: Any = None,
     state: Any = None,
 ) -> Batch:
@@ -59,6 +60,7 @@ def choose(
         n: The size of the batch. It is cut to the rows that are left.
         pending: The positions that someone is labelling now.
         skipped: The positions that are not to be asked again.
+        among: The only positions that may be chosen. By default, all.
         probabilities: Rows × classes, from a model that was trained elsewhere.
         state: The previous batch's state.
 
@@ -78,6 +80,8 @@ def choose(
         state=state,
         given_model=None if probabilities is None else _given_model(probabilities, len(learner.pool)),
     )
+    if among is not None:
+        context = dataclasses.replace(context, left_out=np.delete(np.arange(len(learner.pool)), list(among)))
     if n > context.n_open:
         context.note(f"asked for {n:,} rows, but only {context.n_open:,} are left")
     size = min(int(n), context.n_open)

@@ -49,6 +49,8 @@ class Context:
     state: Any = None
     given_model: Model | None = None
     notes: list[str] = field(default_factory=list)
+    left_out: Ints = field(default_factory=lambda: np.empty(0, np.intp))
+    """Rows that may not be chosen this time. Unlike a skip, that says nothing of them."""
 
     @property
     def pool(self) -> Pool:
@@ -62,8 +64,12 @@ class Context:
     def is_open(self) -> Bools:
         """For each row of the pool, whether it may be chosen."""
         mask = np.ones(len(self.pool), dtype=bool)
-        mask[np.concatenate([self.labelled, self.pending, self.skipped])] = False
+        mask[self._closed] = False
         return mask
+
+    @property
+    def _closed(self) -> Ints:
+        return np.concatenate([self.labelled, self.pending, self.skipped, self.left_out])
 
     @cached_property
     def n_open(self) -> int:
@@ -111,7 +117,7 @@ class Context:
     def sample(self, size: int) -> Ints:
         """Up to `size` open rows, uniformly at random."""
         ranks = self.rng.choice(self.n_open, min(size, self.n_open), replace=False)
-        closed = np.unique(np.concatenate([self.labelled, self.pending, self.skipped]))
+        closed = np.unique(self._closed)
         # From a rank among the open rows to a position, without listing a large pool's open rows.
         return ranks + (closed - np.arange(len(closed))).searchsorted(ranks, side="right")
 

@@ -56,6 +56,8 @@ class Added:
     """Answers that were in the project already."""
     guesses: int = 0
     """Labels of an export that are the model's, and are never taken as answers."""
+    outdated: int = 0
+    """Answers that name a class which has since been split or removed. Their rows are asked again."""
     people: list[str] = field(default_factory=list)
     new_classes: list[Any] = field(default_factory=list)
     differing: list[Any] = field(default_factory=list)
@@ -150,7 +152,8 @@ def _changes(
     lines = [each.line for each in taken]
     if choices.take != "all":
         doubts.require_numbers_as_typed(question, file, lines, classes)
-    answers = _parse(file, lines, classes, choices)
+    parsed = iter(_parse(file, [line for line in lines if not line.outdated], classes, choices))
+    answers = [line.outdated or next(parsed) for line in lines]
     if choices.take != "all":
         doubts.require_answers_beside_their_rows(db, question, file, dict(zip(lines, answers, strict=True)))
     save_classes(db, classes)
@@ -163,7 +166,9 @@ def _changes(
 
     skips = sum(change.event == "skip" for change in changes.values())
     guesses = sum(line.holds_guess for line in reading.lines) - sum(each.line.holds_guess for each in new)
-    added.answers += len(changes) - skips
+    outdated = len({(each.person, each.line.position) for each in taken if each.line.outdated})
+    added.answers += len(changes) - skips - outdated
+    added.outdated += outdated
     added.skips += skips
     added.guesses += reading.guesses + guesses
     added.repeated += reading.unchanged + len(reading.lines) - len(changes) - len(left) - guesses
@@ -220,7 +225,7 @@ def _loan(row: RowState, line: Line, by: str | None) -> Entry | None:
 
 def _agree(line: Line, other: Line, classes: ClassList) -> bool:
     return as_cell(line.label) == as_cell(other.label) or spells(
-        line.label, classes.parse(other.label, typed=True, accept_new=False), classes
+        line.label, other.outdated or classes.parse(other.label, typed=True, accept_new=False), classes
     )
 
 
@@ -239,6 +244,8 @@ def _new(db: Database, file: ReturnedFile, said: list[_Said], classes: ClassList
             before = own if line.person else each.earlier  # it may have been added under another name
         else:
             before = own[-1:]
+        if line.outdated and any(entry.classes == line.outdated for entry in before):
+            continue
         if not any(spells(line.label, entry.classes, classes) for entry in before):
             new.append(each)
     return new

@@ -6,6 +6,7 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
+from fewlabels.answers import Answer
 from fewlabels.answers.classes import ClassList
 from fewlabels.answers.form import as_cell, spells
 from fewlabels.data.files.cells import as_text
@@ -42,6 +43,8 @@ class Line:
     """For a label cell of an export, the code of what went out. It is stored only when the user agrees."""
     as_sent: bool = False
     """Whether that cell is unchanged. It may yet take back a correction that the file brought earlier."""
+    outdated: Answer | None = None
+    """Its answer, if that names a class which was split or removed after the file went out."""
 
     @property
     def holds_guess(self) -> bool:
@@ -70,7 +73,9 @@ def read_lines(question: Workspace, file: ReturnedFile, take: Take) -> Reading:
             number = int(file_keys.numbers[index])
             batch, export = (number if kind[index] else None for kind in (in_batch, in_export))
             label = names.todays(cell, batch, export)
-            yield Line(index, int(file.positions[index]), cell, label, batch, export, ruling=ruling)
+            line = Line(index, int(file.positions[index]), cell, label, batch, export, ruling=ruling)
+            line.outdated = names.outdated(cell, batch, export)
+            yield line
 
     guessed = labelled & ~in_export & _holding(file, columns.source, "model")
     reading = Reading(guesses=int(guessed.sum()))
@@ -156,6 +161,13 @@ class _ClassNames:
         if (key := (as_cell(cell), batch, export)) not in self._seen:
             self._seen[key] = as_cell([self._todays_name(name, then) for name in then.names_in(key[0])])
         return self._seen[key]
+
+    def outdated(self, cell: Any, batch: int | None, export: int | None) -> Answer | None:
+        if (then := self._then.get((batch, export))) is None or not self.now.retired:
+            return None
+        found = [then.find(name.strip(), as_text=True) for name in then.names_in(as_cell(cell))]
+        answer = tuple(sorted({each.number for each in found if each}))
+        return answer if all(found) and self.now.current_answer(answer) is None else None
 
     def _todays_name(self, name: str, then: ClassList) -> Any:
         found = then.find(name.strip(), as_text=True)
