@@ -14,6 +14,7 @@ from typing import Any
 import click
 import numpy as np
 import pandas as pd
+from joblib import Memory
 from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_mutual_info_score
 
@@ -41,7 +42,8 @@ def main(part: str, data: Path, embeddings: Path, sets: tuple[str, ...], seeds: 
     runs = [(name, *_read(data, name), seed) for name in sets for seed in range(seeds)]
     with cached_in(embeddings):
         if part == "quality":
-            table = pd.DataFrame([_quality(*run) for run in runs]).groupby("set", sort=False).mean()
+            kept = Memory(embeddings / "peer-clusters", verbose=0)
+            table = pd.DataFrame([_quality(*run, kept) for run in runs]).groupby("set", sort=False).mean()
             table["gain"] = table["fewlabels"] - table[["k-means", "BERTopic, k-means"]].max(axis=1)
             table["gain, no number"] = table["fewlabels, no number"] - table["BERTopic"]
             click.echo(pd.concat([table, table.mean().to_frame("mean").T]).round(1).to_string())
@@ -82,23 +84,24 @@ def _assignment(themes: list[Theme], n_rows: int) -> np.ndarray:
     return numbers
 
 
-def _quality(name: str, rows: pd.DataFrame, truth: np.ndarray, seed: int) -> dict[str, Any]:
-    """Adjusted mutual information with the true classes, in points."""
-    n, texts, embedding = len(set(truth)), rows["text"].tolist(), _embedding(rows)
-    project, peer, k_means = (
-        Project.create(rows, seed=seed),
-        _bertopic(seed),
-        KMeans(n, n_init=10, random_state=seed),
-    )
+def _peer_clusters(texts: list[str], embedding: np.ndarray, n: int, seed: int) -> dict[str, np.ndarray]:
+    peer, k_means = _bertopic(seed), KMeans(n, n_init=10, random_state=seed)
     topics, _ = peer.fit_transform(texts, embedding)
     if -1 in topics:
         topics = peer.reduce_outliers(texts, topics, strategy="embeddings", embeddings=embedding)
-    found = {
+    return {
         "k-means": k_means.fit_predict(embedding),
         # The same as giving BERTopic this k-means as its cluster model, without running UMAP twice.
         "BERTopic, k-means": k_means.fit_predict(peer.umap_model.embedding_),
+        "BERTopic": np.array(topics),
+    }
+
+
+def _quality(name: str, rows: pd.DataFrame, truth: np.ndarray, seed: int, kept: Memory) -> dict[str, Any]:
+    """Adjusted mutual information with the true classes, in points."""
+    n, project = len(set(truth)), Project.create(rows, seed=seed)
+    found = kept.cache(_peer_clusters)(rows["text"].tolist(), _embedding(rows), n, seed) | {
         "fewlabels": _assignment(project.themes(n), len(rows)),
-        "BERTopic": topics,
         "fewlabels, no number": _assignment(project.themes(), len(rows)),
     }
     scores = {method: 100 * adjusted_mutual_info_score(truth, each) for method, each in found.items()}
