@@ -5,9 +5,10 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 from sklearn.linear_model import LinearRegression
 
-from fewlabels import InputError, Project, select, simulate
+from fewlabels import InputError, Project, load_model, select, simulate
 from fewlabels.goals import parse_goal, ranking, situation, spec_of
 from fewlabels.learning.calibration import HeldOutScores
 
@@ -73,6 +74,41 @@ def test_accuracy_exports_the_guesses_that_were_tested(labelling, tmp_path):
     assert reopened.predict().loc[guessed[250:]].equals(tested.loc[guessed[250:]])
     reopened.set_goal(None)
     assert not reopened.predict().loc[guessed[250:]].equals(tested.loc[guessed[250:]])
+
+
+@pytest.mark.parametrize("form", ["matrix", "sparse", "file"])
+def test_the_projects_own_rows_get_the_tested_labels_from_predict_and_a_saved_model(
+    form, labelling, blobs, tmp_path
+):
+    points, truth = blobs(500, gap=2.5)
+    data = {"matrix": points, "sparse": sparse.csr_matrix(points), "file": tmp_path / "rows.csv"}[form]
+    pd.DataFrame(points, columns=list("xyz")).to_csv(tmp_path / "rows.csv", index=False, float_format="%.3f")
+    run = labelling("accuracy:at_least=0.85", data, truth, model=None)
+    run.finish()
+    project = run.project
+    run.answer(project.predict().query("label_source == 'model'").nsmallest(60, "confidence").index[::2])
+    tested = project.predict()["label"].tolist()
+    project.model().save(tmp_path / "m.model")
+    model = load_model(tmp_path / "m.model")
+    assert project.predict(data)["label"].tolist() == model.predict(data).tolist() == tested
+    probabilities = model.predict_proba(data)
+    assert np.take(model.classes_, probabilities.argmax(axis=1)).tolist() == tested
+    assert probabilities.sum(axis=1) == pytest.approx(1, abs=1e-5)
+    if form == "file":
+        assert model.predict(pd.read_csv(data)[::-1]).tolist() == tested[::-1]
+    project.set_goal(None)
+    assert project.predict(data)["label"].tolist() != tested
+
+
+def test_rows_that_differ_in_a_sign_or_a_symbol_are_not_duplicates(labelling):
+    pairs = [
+        ("balance is -{}", "balance is {}"),
+        ("case {}: HER2-", "case {}: HER2"),
+        ("day {} :(", "day {} :)"),
+    ]
+    texts = [text.format(n) for pair in pairs for n in range(1, 11) for text in pair]
+    run = labelling("find:label=bad,recall=1", texts, ["bad", "fine"] * 30, encoder="words", model=None)
+    assert "30 found in 60 rows read." in run.finish(10).text
 
 
 def test_a_model_that_is_right_is_tested_without_more_learning(labelling, blobs, monkeypatch):

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from fewlabels.pool import Bools, Floats, Ints
 
 SEVERAL = (list, tuple, set, frozenset, np.ndarray)
+MARGIN = 0.001
 
 
 class Classification(ABC):
@@ -50,6 +51,10 @@ class Classification(ABC):
     @abstractmethod
     def likelihood(self, probabilities: Floats, targets: Bools) -> Floats:
         """The probability of each row's whole answer in `targets`."""
+
+    @abstractmethod
+    def made_to_agree(self, probabilities: Floats, predictions: Predictions) -> Floats:
+        """Probabilities near these from which `decide` gives the predictions' classes."""
 
     @abstractmethod
     def names_of(self, classes: Ints | Bools, names: Sequence[Any]) -> pd.Series:
@@ -93,17 +98,6 @@ class Classification(ABC):
     def cells(self) -> ClassCells:
         return ClassCells()
 
-    # Goes once its last callers have moved.
-    largest_distance = 1.0
-
-    def moments(self, model: Any, rows: Any) -> Any:
-        return model.moments(rows)
-
-    def audit(self) -> Any:
-        from fewlabels.evaluation.check import ClassCheck
-
-        return ClassCheck
-
     def with_classes(self, feature: str) -> Self:
         return self
 
@@ -126,7 +120,6 @@ class SingleLabel(Classification):
         return classes[answer[0]].name
 
     def decide(self, probabilities: Floats) -> Predictions:
-
         return Predictions(probabilities.argmax(axis=1), probabilities.max(axis=1))
 
     def chosen(self, probabilities: Floats) -> Bools:
@@ -134,6 +127,20 @@ class SingleLabel(Classification):
 
     def likelihood(self, probabilities: Floats, targets: Bools) -> Floats:
         return np.where(targets, probabilities, 0).sum(axis=1)
+
+    def made_to_agree(self, probabilities: Floats, predictions: Predictions) -> Floats:
+        """The label gets its confidence. The others share the rest as before, or so that none beats it."""
+        n_classes, confidence = probabilities.shape[1], predictions.confidence[:, None]
+        is_label = predictions.classes[:, None] == np.arange(n_classes)
+        if n_classes < 2:
+            return probabilities
+        lead = np.maximum(confidence, (1 + MARGIN) / n_classes)
+        others, even = np.where(is_label, 0, probabilities + 1e-12), (1 - lead) / (n_classes - 1)
+        others *= (1 - lead) / others.sum(axis=1, keepdims=True)
+        room = (lead - even) * (1 - MARGIN)
+        kept = room / np.maximum(others.max(axis=1, keepdims=True) - even, room)
+        moved = np.where(is_label, lead, even + kept * (others - even)).astype(probabilities.dtype)
+        return np.where(probabilities[is_label][:, None] == confidence, probabilities, moved)
 
     def names_of(self, classes: Ints | Bools, names: Sequence[Any]) -> pd.Series:
         import pandas as pd
@@ -159,7 +166,6 @@ class MultiLabel(Classification):
         return [each.name for each in sorted((classes[number] for number in answer), key=Class.place)]
 
     def decide(self, probabilities: Floats) -> Predictions:
-
         return Predictions(
             self.chosen(probabilities), np.maximum(probabilities, 1 - probabilities).prod(axis=1)
         )
@@ -169,6 +175,10 @@ class MultiLabel(Classification):
 
     def likelihood(self, probabilities: Floats, targets: Bools) -> Floats:
         return np.where(targets, probabilities, 1 - probabilities).prod(axis=1)
+
+    def made_to_agree(self, probabilities: Floats, predictions: Predictions) -> Floats:
+        barely = np.where(predictions.classes, 0.5 + MARGIN, 0.5 - MARGIN).astype(probabilities.dtype)
+        return np.where(self.chosen(probabilities) == predictions.classes, probabilities, barely)
 
     def names_of(self, classes: Ints | Bools, names: Sequence[Any]) -> pd.Series:
         import pandas as pd

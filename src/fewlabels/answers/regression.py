@@ -83,17 +83,6 @@ class Regression:
     def cells(self) -> NumberCells:
         return NumberCells()
 
-    # Goes once its last callers have moved.
-    largest_distance = math.inf
-
-    def moments(self, model: Any, rows: Any) -> Any:
-        return model.moments(rows)
-
-    def audit(self) -> Any:
-        from fewlabels.evaluation.check import NumberCheck
-
-        return NumberCheck
-
     def with_classes(self, feature: str) -> NoReturn:
         raise InputError(f"{feature} needs classes, and these answers are numbers")
 

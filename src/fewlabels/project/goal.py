@@ -12,6 +12,7 @@ import pandas as pd
 from fewlabels.answers.classes import ClassList
 from fewlabels.errors import InputError
 from fewlabels.goals import Goal, Learn, Progress, Proposal, Shares, Situation, parse_goal, spec_of
+from fewlabels.goals.accuracy import Accuracy
 from fewlabels.goals.rounds import Round
 from fewlabels.goals.settling import BlindAnswers
 from fewlabels.learning import Labels, Predictions
@@ -86,6 +87,11 @@ def exported(
     if (goal := goal_of(workspace, snapshot)) == Learn():
         return None
     return goal.exported(with_model(situation_of(workspace, models, snapshot), training_set), predictions)
+
+
+def has_frozen_guesses(workspace: Workspace) -> bool:
+    is_accuracy = isinstance(parse_goal(workspace.store.get(stored.GOAL)), Accuracy)
+    return is_accuracy and any(each.frozen is not None for each in rounds_of(workspace))
 
 
 def likely_to_apply(workspace: Workspace, models: ModelCache, snapshot: Snapshot) -> Bools:

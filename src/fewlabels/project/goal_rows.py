@@ -104,8 +104,7 @@ def originals(workspace: Workspace) -> Ints:
 
 
 def _first_duplicates(contents: Contents, roles: dict[str, str]) -> Ints:
-    chunks = _chunks(contents)
-    keys = pd.concat([_keys(contents.table(chunk), roles) for chunk in chunks], ignore_index=True)
+    keys = pd.concat([_keys(contents.table(chunk), roles) for chunk in chunks(contents)], ignore_index=True)
     if "doi" in keys:
         # Papers that only share a title such as "Editorial" are told apart by their DOIs.
         dois = keys["doi"].where(keys["doi"] > 0).groupby(keys["cells"]).transform("nunique")
@@ -203,10 +202,10 @@ def _reading(workspace: Workspace, name: str) -> dict[str, Any]:
 
 def _cells(workspace: Workspace, name: str) -> pd.Series:
     contents = workspace.contents()
-    return pd.concat([contents.table(chunk)[name] for chunk in _chunks(contents)], ignore_index=True)
+    return pd.concat([contents.table(chunk)[name] for chunk in chunks(contents)], ignore_index=True)
 
 
-def _chunks(contents: Contents) -> list[Ints]:
+def chunks(contents: Contents) -> list[Ints]:
     return np.array_split(np.arange(len(contents)), len(contents) // CHUNK_ROWS + 1)
 
 

@@ -25,7 +25,6 @@ from fewlabels.hints.kinds import Names
 from fewlabels.hints.prior import model_for_new_rows
 from fewlabels.hints.reading import with_hints
 from fewlabels.learning import Model, NumberModel
-from fewlabels.learning.model import class_probabilities
 from fewlabels.learning.novelty import NoveltyDetector
 from fewlabels.pool import Bools, Floats, Pool
 from fewlabels.project import model_format_1
@@ -33,6 +32,7 @@ from fewlabels.project.hints import class_columns
 from fewlabels.project.ingest import schema_of
 from fewlabels.project.model_cache import ModelCache
 from fewlabels.project.predictions import LabelledRows, side_by_side
+from fewlabels.project.tested_labels import TestedLabels, row_keys
 from fewlabels.store import settings
 from fewlabels.store.workspace import Workspace, with_earlier
 
@@ -41,7 +41,7 @@ KIND, FORMAT = "fewlabels model", 2
 
 @dataclass(frozen=True, eq=False)
 class QuestionModel:
-    """What one question has learnt. All but `model` is plain data."""
+    """What one question has learnt. All but `model` and `tested` is plain data."""
 
     name: str
     task: str
@@ -51,6 +51,7 @@ class QuestionModel:
     """By earlier question, the classes of which a row needs one for this question to apply to it."""
     hint_names: dict[str, Names] = field(default_factory=dict)
     """For each source of hints, the class's column that each name stands for, former names too."""
+    tested: TestedLabels | None = field(default=None, repr=False)
 
     @classmethod
     def fit(cls, models: ModelCache) -> QuestionModel:
@@ -64,11 +65,17 @@ class QuestionModel:
             warnings.warn(f"{message}: label a few batches first", InputWarning, stacklevel=4)
         names = class_columns(workspace, snapshot)
         only_if = workspace.conditions(snapshot)
-        return cls(workspace.name, workspace.task.name, list(labels.names), model, only_if, names)
+        tested = TestedLabels.of(models)
+        return cls(workspace.name, workspace.task.name, list(labels.names), model, only_if, names, tested)
 
-    def with_hints(self, pool: Pool, dataset: Dataset) -> Pool:
-        classes = ClassList.declared(TASKS[self.task], self.classes)
-        return with_hints(pool, dataset.hint_cells, classes, classes, self.hint_names)
+    def predicted(self, pool: Pool, dataset: Dataset, schema: Schema, probabilities: bool) -> LabelledRows:
+        task = TASKS[self.task]
+        classes = ClassList.declared(task, self.classes)
+        hinted = with_hints(pool, dataset.hint_cells, classes, classes, self.hint_names)
+        rows = LabelledRows.predicted(task, self.model, hinted, self.classes, probabilities)
+        return (
+            self.tested.applied(rows, row_keys(dataset.table, schema.columns, pool)) if self.tested else rows
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,8 +139,8 @@ class TrainedModel:
         """Rows × classes, in the order of `classes_`."""
         self.task.with_classes("predict_proba")
         dataset = self.read(data, features, **reading)
-        pool = self._only.with_hints(make_pool(dataset, self._featurizer, self._given_form), dataset)
-        return class_probabilities(cast(Model, self._only.model), pool)
+        pool = make_pool(dataset, self._featurizer, self._given_form)
+        return cast(Floats, self._only.predicted(pool, dataset, self._schema, True).probabilities)
 
     def save(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
         """Write the model to one file, which `fewlabels.load_model` reads.
@@ -158,7 +165,8 @@ class TrainedModel:
             "format": FORMAT,
             "questions": self.questions,
             "models": [
-                {key: value for key, value in vars(each).items() if key != "model"} for each in self._models
+                {key: value for key, value in vars(each).items() if key not in ("model", "tested")}
+                for each in self._models
             ],
             "schema": self._schema.to_plain(),
             "given_form": self._given_form,
@@ -167,7 +175,10 @@ class TrainedModel:
         try:
             with replacing(path) as draft:
                 predictors = [each.model.predictor for each in self._models]
-                archive.write(draft, header, {"predictors": predictors, "novelty": self._novelty})
+                tested = [each.tested for each in self._models]
+                archive.write(
+                    draft, header, {"predictors": predictors, "novelty": self._novelty, "tested": tested}
+                )
         except archive.Unstorable as error:
             raise InputError(
                 "a model file holds no code, so it cannot hold your own estimator: pickle this model instead"
@@ -191,11 +202,11 @@ class TrainedModel:
         unfamiliar = self._unfamiliar(pool, ~(dataset.empty_rows | unreadable))
         outcomes: dict[str, LabelledRows] = {}
         for each in self._models:
-            task, hinted = TASKS[each.task], each.with_hints(pool, dataset)
+            task = TASKS[each.task]
             wanted = (
                 probabilities and each.name in self.questions and (task.has_classes or not self.questions[1:])
             )
-            rows = LabelledRows.predicted(task, each.model, hinted, each.classes, wanted)
+            rows = each.predicted(pool, dataset, self._schema, wanted)
             rows.mark_unreadable(unreadable)
             if unfamiliar is not None:
                 rows = replace(rows, predictions=rows.predictions.doubted(unfamiliar))
@@ -266,11 +277,16 @@ def load_model(path: str | PathLike[str]) -> TrainedModel:
 
 
 def _from_file(
-    header: dict[str, Any], predictors: Sequence[Model | NumberModel], novelty: NoveltyDetector | None = None
+    header: dict[str, Any],
+    predictors: Sequence[Model | NumberModel],
+    novelty: NoveltyDetector | None = None,
+    tested: Sequence[TestedLabels | None] = (),
 ) -> TrainedModel:
     models = [
-        QuestionModel(**each, model=predictor)
-        for each, predictor in zip(header["models"], predictors, strict=True)
+        QuestionModel(**each, model=predictor, tested=labels)
+        for each, predictor, labels in zip(
+            header["models"], predictors, tested or [None] * len(predictors), strict=True
+        )
     ]
     featurizer = Featurizer.from_json(json.dumps(header["featurizer"]))
     schema = Schema.from_plain(header["schema"])
