@@ -1,11 +1,12 @@
 """How fast the page answers a team, and what it loses when killed.
 
-    python benchmarks/page.py DATA_FOLDER [--kind text] [--seconds 60] [--kills 20]
+    python benchmarks/page.py DATA_FOLDER [--kind text] [--seconds 60] [--kills 20] [--busy 2]
 
 Eight clients answer five rows a second each on 100,000 rows, through `fewlabels label` on loopback. They
 make the requests that the page's own JavaScript does. An answer's time runs from sending it until it is
 acknowledged and a next row is in hand. Then the server is killed at random moments and started again,
-while the clients go on. With `--kind text` the texts are being embedded throughout.
+while the clients go on. With `--kind text` the texts are being embedded throughout. `--busy` runs so
+many other processes that each want a whole core.
 """
 
 import argparse
@@ -151,6 +152,7 @@ def main():
     parser.add_argument("--kind", choices=["table", "text"], default="table")
     parser.add_argument("--seconds", type=float, default=60, help="of answering before the first kill")
     parser.add_argument("--kills", type=int, default=20)
+    parser.add_argument("--busy", type=int, default=0, help="processes that keep the cores busy")
     arguments = parser.parse_args()
     rows, truth = make_rows(arguments.data, arguments.kind)
     people = [f"person{number}" for number in range(CLIENTS)]
@@ -160,6 +162,7 @@ def main():
         launched = time.perf_counter()
         server, stop = Server(path, people), threading.Event()
         clients = [Client(person, server, truth, stop) for person in people]
+        busy = [subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in range(arguments.busy)]
         try:
             for client in clients:
                 client.start()
@@ -177,6 +180,8 @@ def main():
                 client.join()
         finally:
             server.kill()
+            for process in busy:
+                process.kill()
         if arguments.kills:
             report_times("With the restarts", [seconds for client in clients for seconds in client.times])
         stored = Project.open(path).labels().to_dict()
