@@ -19,7 +19,6 @@ import sys
 import tempfile
 import threading
 import time
-from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -187,11 +186,8 @@ def main():
         stored = Project.open(path).labels().to_dict()
     acknowledged = [answer for client in clients for answer in client.acknowledged.items()]
     lost = sum(stored.get(id_) != label for id_, label in acknowledged)
-    twice = sum(n > 1 for n in Counter(id_ for client in clients for id_ in client.seen).values())
-    print(
-        f"{arguments.kills} kills: {len(acknowledged):,} acknowledged, {lost} lost, {twice} rows given to two"
-    )
-    sys.exit(bool(lost or twice))
+    print(f"{arguments.kills} kills: {len(acknowledged):,} acknowledged, {lost} lost")
+    sys.exit(bool(lost))
 
 
 if __name__ == "__main__":

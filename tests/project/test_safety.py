@@ -74,6 +74,20 @@ def test_others_can_write_while_a_strategy_computes_and_what_they_answer_is_not_
     assert on_disk.ask(2, strategy=lowest).ids == [1, 2]
 
 
+def test_answers_in_one_transaction_are_stored_together_or_not_at_all(on_disk):
+    with pytest.raises(KeyboardInterrupt), on_disk.one_transaction():
+        on_disk.tell({0: "bug"})
+        assert on_disk.status().labelled == 1
+        raise KeyboardInterrupt
+    with on_disk.one_transaction():
+        on_disk.tell({1: "bug"})
+        with pytest.raises(InputError):
+            on_disk.tell({2: "bug", 3: "no such class"})
+        on_disk.tell({4: "bug"})
+        assert Project.open(on_disk.path).labels().empty
+    assert on_disk.labels().index.tolist() == Project.open(on_disk.path).labels().index.tolist() == [1, 4]
+
+
 def test_kills_and_full_disks_lose_nothing():
     full_disks = "0" if os.name == "nt" else "6"
     script = [sys.executable, REPOSITORY / "benchmarks" / "durability.py"]

@@ -176,6 +176,13 @@ class Project(Question):
     def __exit__(self, *_: object) -> None:
         self._held_open.close()
 
+    def one_transaction(self) -> AbstractContextManager[None]:
+        """A block whose answers reach the disk together when it ends, or not at all.
+
+        Every other writer waits meanwhile, so do not choose rows or fit a model in it.
+        """
+        return self._shared.one_transaction()
+
     def __repr__(self) -> str:
         return f"<Project of {len(self):,} rows in {self.path or 'memory'}>"
 

@@ -110,11 +110,11 @@ class Question:
     def __len__(self) -> int:
         return len(self._shared.contents())
 
-    def rows(self, ids: Iterable[Any] | None = None) -> pd.DataFrame:
-        """The rows' own columns, by id: these, or all."""
+    def rows(self, ids: Iterable[Any] | None = None, *, limit: int | None = None) -> pd.DataFrame:
+        """The rows' own columns, by id: these, or all. With a `limit`, only the first so many."""
         contents = self._shared.contents()
         positions = range(len(contents)) if ids is None else self._shared.positions_of(as_list(ids))
-        return contents.table(positions).set_axis(contents.ids_at(positions))
+        return contents.table(positions[:limit]).set_axis(contents.ids_at(positions[:limit]))
 
     def picture_paths(self, ids: Iterable[Any]) -> dict[str, list[Path | None]]:
         """For each column of pictures, the files of these rows."""

@@ -7,7 +7,7 @@ import json
 import sqlite3
 import threading
 import weakref
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from copy import deepcopy
 from dataclasses import dataclass
@@ -136,6 +136,10 @@ class Store:
         with self.writing() as db:
             key.set(db, value)
 
+    def one_transaction(self, on_failure: Callable[[], None]) -> AbstractContextManager[None]:
+        """The block's transactions become parts of one. `on_failure` runs before any other can start."""
+        return self._file.one_transaction(on_failure)
+
     def kept_open(self) -> AbstractContextManager[None]:
         """For a server: one connection serves every transaction in the block."""
         return self._file.kept_open()
@@ -152,12 +156,29 @@ class _File:
         self._path = folder and folder / FILE_NAME
         self._lock = threading.RLock()
         self._kept: sqlite3.Connection | None = None
+        self._is_joined = False
 
     @contextmanager
     def transaction(self, begin: str) -> Iterator[sqlite3.Connection]:
-        with self.connection() as connection, connection:
-            connection.execute(begin)
+        with (
+            self.connection() as connection,
+            _savepoint(connection) if self._is_joined else _transaction(connection, begin),
+        ):
             yield connection
+
+    @contextmanager
+    def one_transaction(self, on_failure: Callable[[], None]) -> Iterator[None]:
+        with self._lock, self.kept_open():
+            before = self._is_joined
+            try:
+                with self.transaction("BEGIN IMMEDIATE"):
+                    self._is_joined = True
+                    yield
+            except BaseException:
+                on_failure()
+                raise
+            finally:
+                self._is_joined = before
 
     def upgrade(self) -> None:
         with self.transaction("BEGIN IMMEDIATE") as connection:
@@ -229,6 +250,35 @@ class _File:
 
     def damaged(self, cause: str) -> InputError:
         return InputError(f"{self._path} is damaged ({cause}) and was left as it is: restore it from a copy")
+
+
+@contextmanager
+def _transaction(connection: sqlite3.Connection, begin: str) -> Iterator[None]:
+    with connection:
+        connection.execute(begin)
+        yield
+        _require_transaction(connection)
+
+
+@contextmanager
+def _savepoint(connection: sqlite3.Connection) -> Iterator[None]:
+    _require_transaction(connection)
+    connection.execute("SAVEPOINT part")
+    try:
+        yield
+    except BaseException:
+        if connection.in_transaction:
+            connection.execute("ROLLBACK TO part")
+        raise
+    finally:
+        if connection.in_transaction:
+            connection.execute("RELEASE part")
+
+
+def _require_transaction(connection: sqlite3.Connection) -> None:
+    """On a full disk SQLite may roll back the whole transaction, whoever then catches the error."""
+    if not connection.in_transaction:
+        raise sqlite3.OperationalError("an earlier write failed")
 
 
 def first(db: Database, query: str, *parameters: Any) -> Any:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import getpass
 from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
@@ -38,7 +39,7 @@ class Workspace:
         """Each earlier question, with the classes of which its answer must name one."""
         self.store = store.about(self.number)
         self.blobs = blobs
-        self.ledger: Ledger = Ledger(self.number, [(each.ledger, classes) for each, classes in self.only_if])
+        self.ledger = self._new_ledger()
         self.id = settings.ID.get(db)
         self.seed = settings.SEED.get(db)
         self.task = read_classes(db.about(self.number)).task
@@ -65,6 +66,17 @@ class Workspace:
             for question in read_questions(db)[len(opened) :]:
                 opened[question.number] = cls(db, store, blobs, question, opened)
             return list(opened.values())
+
+    def one_transaction(self) -> AbstractContextManager[None]:
+        def forget() -> None:
+            """The ledgers may have read entries that are now rolled back."""
+            for each in self._opened.values():
+                each.ledger = each._new_ledger()
+
+        return self.store.one_transaction(on_failure=forget)
+
+    def _new_ledger(self) -> Ledger:
+        return Ledger(self.number, [(each.ledger, classes) for each, classes in self.only_if])
 
     def snapshot(self) -> Snapshot:
         with self.store.reading() as db:

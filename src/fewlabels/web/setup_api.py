@@ -17,7 +17,7 @@ from fewlabels.web.addresses import Site
 from fewlabels.web.calls import CONTROLS, Call, errors_as_replies, routes_for
 from fewlabels.web.links import PageSettings, read_links, set_team
 from fewlabels.web.start_folder import MAX_UPLOAD_BYTES, StartFolder
-from fewlabels.web.wire import about_strays, asked, column_preview, question_from_fields
+from fewlabels.web.wire import PREVIEW_ROWS, about_strays, asked, column_preview, question_from_fields
 from fewlabels.web.worker import Runner, run_on
 
 if TYPE_CHECKING:
@@ -76,7 +76,7 @@ class SetupApi:
             "isLocal": site.is_local,
             "canClose": self._network.can_close,
             "rows": len(self._project),
-            **column_preview(self._project.columns, self._project.rows()),
+            **column_preview(self._project.columns, self._project.rows(limit=PREVIEW_ROWS)),
             "folder": str(self._folder.path),
             "files": [path.name for path in self._folder.data_files()],
             "uploadLimit": MAX_UPLOAD_BYTES,

@@ -8,6 +8,7 @@ from fewlabels.errors import InputError
 from fewlabels.project import Project
 from fewlabels.web.calls import Call
 from fewlabels.web.cards import CardMaker
+from fewlabels.web.group_commit import GroupCommit
 from fewlabels.web.links import read_links
 from fewlabels.web.prefetcher import Prefetcher
 from fewlabels.web.wire import read_label
@@ -18,12 +19,17 @@ class Turns:
         self._maker = maker
         self._project = project
         self._prefetcher = prefetcher
+        self._commits = GroupCommit(project)
 
     def turn(self, call: Call) -> dict[str, Any]:
         """Safe to send twice. Cards come only for the rows that the page does not `have`.
 
         `refusals` has an entry for each action: null once it is on disk, or else why it was not stored.
         """
+        return self._commits.run(lambda: self._turn(call)) if call.get("actions", list) else self._turn(call)
+
+    def _turn(self, call: Call) -> dict[str, Any]:
+        """It may run within a transaction, so it must never wait for the model's process."""
         have, actions = set(call.ids("have")), call.get("actions", list)
         refusals = [self._refusal(call, action) for action in actions]
         active, grid, whole = (call.get(name, bool, False) for name in ("active", "grid", "whole"))
