@@ -55,9 +55,10 @@ def situation_of(pursuit: Pursuit, case: Case, said: Said) -> Situation:
     rows, classes = np.array(sorted(said), np.intp), tuple(range(case.probabilities.shape[1]))
     guesses = Guesses(rows, case.probabilities[rows], classes)
     reliability = SINGLE_LABEL.reliability(Votes(said, {}, classes), guesses)
+    given = [list(dict.fromkeys(said[row].values())) for row in rows.tolist()]
     best = [
-        reliability.best(row, [*said[row].values()]) if len(said[row]) > 1 else next(iter(said[row].values()))
-        for row in rows.tolist()
+        reliability.best(row, own) if own[1:] else own[0]
+        for row, own in zip(rows.tolist(), given, strict=True)
     ]
     one_hot = np.eye(len(classes), dtype=bool)
     situation = pursuit.situation(
