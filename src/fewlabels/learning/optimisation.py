@@ -159,7 +159,7 @@ class Surrogate:
             Process(Hyperparameters.from_scores(scores, length), points[many], self._values[many])
             for scores in chain[BURN_IN::THINNING]
         ]
-        self._good, self._best = np.quantile(self._values, GOOD_QUANTILE), self._values.max()
+        self._good = np.quantile(self._values, GOOD_QUANTILE)
 
     def posteriors(self, candidates: Floats, n: int = N_SAMPLES) -> list[Posterior]:
         return [Posterior(each, candidates) for each in self.processes[:: N_SAMPLES // n]]
