@@ -40,7 +40,7 @@ def test_the_posterior_is_that_of_enumerating_every_truth(monkeypatch):
     fitted = ClassReliability(votes, guesses, several=False)
     expected = np.zeros((5, 3))
     for (power, spread), truths in product(reliability.CALIBRATIONS, product(range(3), repeat=5)):
-        chance = 1.0
+        chance = spread**-reliability.SPREAD_PRIOR
         for at, true in enumerate(truths):
             row = guesses.table[at].clip(1e-6) ** power
             chance *= (1 - spread) * row[true] / row.sum() + spread / 3

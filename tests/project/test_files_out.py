@@ -63,6 +63,7 @@ def test_an_export_in_chunks_equals_the_predictions(on_disk, truth, tickets, tmp
         "label_source",
         "confidence",
         "correction",
+        "conflict",
         "comment",
         "row_key",
     ]

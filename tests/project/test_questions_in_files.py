@@ -78,14 +78,23 @@ def test_an_export_has_each_questions_columns_and_no_label_where_one_does_not_ap
     several.export(path := tmp_path / f"out.{suffix}")
     table = files.read_table(path)
     assert list(table) == [
-        *("text", "row_id", "topic", "topic_source", "topic_confidence", "topic_correction"),
-        *("parts", "parts_source", "parts_confidence", "parts_correction"),
+        *(
+            "text",
+            "row_id",
+            "topic",
+            "topic_source",
+            "topic_confidence",
+            "topic_correction",
+            "topic_conflict",
+        ),
+        *("parts", "parts_source", "parts_confidence", "parts_correction", "parts_conflict"),
         *(
             "urgency",
             "urgency_source",
             "urgency_low",
             "urgency_high",
             "urgency_correction",
+            "urgency_conflict",
             "comment",
             "row_key",
         ),

@@ -16,7 +16,7 @@ def say(project, row=0, **labels):
     return project.labels().get(row)
 
 
-def test_a_ruling_stands_else_the_majority_else_the_latest(project):
+def test_a_ruling_stands_else_the_most_probable_answer_and_a_tie_goes_to_the_latest(project):
     assert say(project, ana="bug", bo="other") == "other"
     assert say(project, cy="bug", di="billing") == "bug"
     assert len(project.status().conflicts) == 1
@@ -37,9 +37,9 @@ def test_a_ruling_stands_else_the_majority_else_the_latest(project):
     assert (project.labels()[0], len(project.status().conflicts)) == ("bug", 1)
 
 
-def test_a_ruling_is_no_disagreement_and_an_imported_label_has_no_vote(make):
+def test_a_ruling_is_no_disagreement_and_an_imported_label_breaks_a_tie(make):
     project = make(labels={0: "bug"})
-    assert say(project, ana="bug", bo="other") == "other"
+    assert say(project, ana="bug", bo="other") == "bug"
     say(project, 1, ana="bug")
     project.settle({1: "other"}, "bo")
     status = project.status()

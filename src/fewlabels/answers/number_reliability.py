@@ -21,6 +21,8 @@ TOLERANCE = 0.5
 USUAL_NOISE, LEAST_NOISE, USUAL_SLIPS = 0.1, 1e-3, 0.05
 NOISE_PRIOR, SLIP_PRIOR = 2.0, 8.0  # how many answers each prior is worth
 WILDEST = 1e6
+DOMINANT = 0.95
+"""An answer with this share of the weight stands as it was given."""
 
 
 class _Rows:
@@ -117,8 +119,11 @@ class NumberReliability:
         commonest, count = Counter(numbers).most_common(1)[0]
         if 2 * count > len(numbers):
             return (commonest,)
+        weights = rows.precisions[row, kept]
+        if weights.max() > DOMINANT * weights.sum():
+            return (numbers[weights.argmax()],)
         digits = 1 - math.floor(math.log10(max(numbers) - min(numbers)))
-        return (round(float(np.average(numbers, weights=rows.precisions[row, kept])), digits),)
+        return (round(float(np.average(numbers, weights=weights)), digits),)
 
     def chance(self, position: int, label: Answer) -> float:
         if position in self._votes.rulings:

@@ -22,11 +22,17 @@ Person: TypeAlias = str | None
 """None stands for whoever made the labels that came with the data."""
 
 USUAL_ACCURACY = 0.9
+# A label that is more likely than this to be wrong is worth another answer.
+# `python -m benchmarks.people tune` compares other values.
+DOUBTED = 0.25
 # How many answers each prior is worth: the usual accuracy for the team, the team's for a person, and so on.
-TEAM_PRIOR, PERSON_PRIOR, CLASS_PRIOR, CONFUSION_PRIOR = 10.0, 4.0, 20.0, 10.0
+TEAM_PRIOR, PERSON_PRIOR, CLASS_PRIOR, CONFUSION_PRIOR = 10.0, 8.0, 20.0, 10.0
 # People's slips flatten the learner's probabilities, so these are raised to a power. A share of each is then
 # spread evenly, for rows that the learner gets wholly wrong. Every pair is weighed by how well it fits.
 CALIBRATIONS = tuple(product((0.6, 1.0, 1.3, 1.7, 2.3, 3.0), (0.003, 0.02, 0.1)))
+# Lone answers cannot tell those rows from people's slips. Slips are the commoner, so a pair is less likely by
+# this power of its share.
+SPREAD_PRIOR = 1.0
 MOST_STEPS, SETTLED = 60, 1e-3
 # Past this many rows, the people and the calibration are fitted to a sample, and a few steps do the rest.
 MOST_ROWS, FEW_STEPS = 5_000, 3
@@ -113,7 +119,7 @@ class ClassReliability:
         self._rows = np.array([row for row, *_ in cast], dtype=np.intp)
         self._who = np.array([self._people[person] for _, person, _ in cast], dtype=np.intp)
         self._said = np.array([self._codes[answer] for *_, answer in cast], dtype=np.intp)
-        self._team_accuracy = USUAL_ACCURACY
+        self._expected = np.full(len(self._people), USUAL_ACCURACY)
         if not cast:
             return
         self._guessed = np.array([at in guessed for at in judged])
@@ -146,7 +152,8 @@ class ClassReliability:
     def annotator(self, person: Person) -> Annotator:
         """From the likelihood of each accuracy, given all that is known of their rows but their answers."""
         accuracies = np.linspace(0, 1, 401)[1:-1]
-        right, wrong = PERSON_PRIOR * np.array([self._team_accuracy, 1 - self._team_accuracy])
+        expected = self._expected[self._people[person]]
+        right, wrong = PERSON_PRIOR * expected, PERSON_PRIOR * (1 - expected)
         log_chances = np.atleast_2d((right - 1) * np.log(accuracies) + (wrong - 1) * np.log1p(-accuracies))
         own = np.flatnonzero(self._who == self._people[person])
         if len(own):
@@ -196,6 +203,7 @@ class ClassReliability:
             rest += unheard * np.minimum(unheard, 1 / n_kinds) ** (power - 1)
             return _normalised(np.column_stack([chosen, rest]))
 
+        self._log_priors = -SPREAD_PRIOR * np.log([spread + 1e-9 for _, spread in self._calibrations])
         self._priors = np.array(
             [(1 - spread) * sharpened(power) + spread * even for power, spread in self._calibrations]
         )
@@ -230,7 +238,7 @@ class ClassReliability:
         log_likelihoods = np.where(self._allowed, log_likelihoods, -np.inf)
         self._evidence = np.exp(log_likelihoods - log_likelihoods.max(axis=1, keepdims=True))
         self._totals = np.einsum("grc,rc->gr", self._priors, self._evidence)
-        self._log_weights = np.log(self._totals).sum(axis=1)
+        self._log_weights = np.log(self._totals).sum(axis=1) + self._log_priors
         weights = _normalised(np.exp(self._log_weights - self._log_weights.max()))
         self.posterior = self._evidence * np.einsum(
             "gr,grc->rc", weights[:, None] / self._totals, self._priors
@@ -243,12 +251,19 @@ class ClassReliability:
             np.bincount(self._who, hits.sum(axis=1), n_people),
             np.bincount(self._who, None, n_people),
         )
-        self._team_accuracy = team = (right.sum() + TEAM_PRIOR * USUAL_ACCURACY) / (len(mass) + TEAM_PRIOR)
-        overall = (right + PERSON_PRIOR * team) / (answered + PERSON_PRIOR)
+        # A person is compared with the rest of the team, or their own answers would count twice.
+        team = (right.sum() - right + TEAM_PRIOR * USUAL_ACCURACY) / (len(mass) - answered + TEAM_PRIOR)
+        self._expected, overall = team, (right + PERSON_PRIOR * team) / (answered + PERSON_PRIOR)
         self.accuracy = dict(zip(self._people, overall.tolist(), strict=True))
         # Where the truth is none of the candidates, the miss is shared among all classes.
         unplaced = np.bincount(self._who, mass[:, -1], n_people) / len(self._kinds)
-        on_class = _shrunk(hits, groups.truth, mass, groups.truth, team, CLASS_PRIOR, unplaced.sum())
+        team = team[self._who, None]
+        on_class = (_sums(hits, groups.truth) - _sums(hits, groups.own_truth) + CLASS_PRIOR * team) / (
+            _sums(mass, groups.truth)
+            - _sums(mass, groups.own_truth)
+            + CLASS_PRIOR
+            + (unplaced.sum() - unplaced)[self._who, None]
+        )
         odds = _odds(overall)[self._who, None] * _odds(on_class) / _odds(team)
         usual, own_unplaced = odds / (1 + odds), unplaced[self._who, None]
         own = _shrunk(hits, groups.own_truth, mass, groups.own_truth, usual, CLASS_PRIOR, own_unplaced)
@@ -313,11 +328,12 @@ def _shrunk(
     beyond: Floats | float = 0.0,
 ) -> Floats:
     """The share of a group that falls in a cell. Each vote is left out, or it would back itself."""
-    parts, wholes = (
-        np.bincount(cell.ravel(), part.ravel())[cell],
-        np.bincount(group.ravel(), whole.ravel())[group],
-    )
-    return (parts - part + worth * prior) / (wholes - whole + worth + beyond)
+    return (_sums(part, cell) - part + worth * prior) / (_sums(whole, group) - whole + worth + beyond)
+
+
+def _sums(values: Floats, cells: Ints) -> Floats:
+    """For each value, the total of its cell."""
+    return np.bincount(cells.ravel(), values.ravel())[cells]
 
 
 def _odds(chances: Floats | float) -> Floats:

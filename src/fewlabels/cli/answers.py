@@ -12,7 +12,7 @@ import click
 from fewlabels.cli import options
 from fewlabels.cli.messages import echo_notes, echo_table, suggest
 from fewlabels.errors import InputError
-from fewlabels.wording import counted, shown
+from fewlabels.wording import counted, percent, shown
 
 if TYPE_CHECKING:
     from fewlabels.project.exchange.adding import Added
@@ -75,8 +75,11 @@ def settle(rulings: tuple[str, ...], by: str | None, question: str | None, path:
         said = [
             "; ".join(f"{name}: {shown(label)}" for name, label in each.answers.items()) for each in conflicts
         ]
-        rows = [(each.id, each.label, text) for each, text in zip(conflicts, said, strict=True)]
-        echo_table([("row_id", "current label", "answers"), *rows])
+        rows = [
+            (each.id, each.label, percent(each.confidence), text)
+            for each, text in zip(conflicts, said, strict=True)
+        ]
+        echo_table([("row_id", "current label", "confidence", "answers"), *rows])
         suggest(project, "settle", "ROW_ID=LABEL")
 
 
@@ -165,7 +168,7 @@ def _notes(added: Added) -> list[str]:
     if ids := added.differing:
         listed = ", ".join(map(shown, ids[:LISTED_ROWS])) + (", …" if len(ids) > LISTED_ROWS else "")
         notes.append(
-            f"In {counted(len(ids), 'row')}, another correction, a majority or a later answer stands in "
+            f"In {counted(len(ids), 'row')}, another correction or a more probable answer stands in "
             f"place of this file's label (row_id {listed}). Only if this file is right, run: "
             "fewlabels settle ROW_ID=LABEL"
         )

@@ -14,7 +14,7 @@ from fewlabels.wording import counted, shown
 @click.command("append")
 @click.argument("data", type=options.PATH)
 @click.option("--id-column", help="The column that names each row. By default, as at init.")
-@click.option("--label-column", help="The column of known labels. By default, as at init.")
+@options.label_options
 @click.option("--again", is_flag=True, help="Add the rows even if this file was added before.")
 @options.label_map_option
 @options.use_option

@@ -83,6 +83,14 @@ label_map_option = click.option(
     callback=_label_map,
     help='Rename an imported label. OLD= drops it, and "*=" drops all that are not classes.',
 )
+label_options = together(
+    click.option(
+        "--label-column",
+        multiple=True,
+        help="The column of labels known so far, if it is not `label`. Repeat it for one column a person.",
+    ),
+    click.option("--person-column", help="The column that says who answered, with a line for each answer."),
+)
 use_option = click.option(
     "--use",
     metavar="COLUMNS",

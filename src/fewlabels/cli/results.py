@@ -57,6 +57,9 @@ def export(
             f"Wrote {counted(status.rows, 'row')} to {out}: {status.labelled:,} answered, "
             f"{status.rows - status.labelled:,} labelled by the model."
         )
+    if conflicts := sum(len(each.conflicts) for each in status.questions.values() or [status]):
+        click.echo(f"{counted(conflicts, 'conflict')} open, marked in the column conflict.")
+        suggest(project, "settle", lead="To list them")
     goals = [each.goal for each in status.questions.values() or [status] if each.goal]
     for goal in goals:
         click.echo(shown(goal.text))

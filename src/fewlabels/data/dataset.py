@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -62,6 +62,15 @@ class Schema:
         )
 
 
+class AnswerLines(NamedTuple):
+    """The lines of a file that has one for each answer."""
+
+    table: pd.DataFrame
+    positions: Ints
+    """The row that each line answers."""
+    people: pd.Series
+
+
 @dataclass(frozen=True, eq=False)
 class Dataset:
     ids: pd.Index
@@ -76,6 +85,9 @@ class Dataset:
     """The column that the vectors come from, if any."""
     labels: dict[int, Any] = field(default_factory=dict)
     """By position, as the cells hold them. `read_labels` makes answers of them."""
+    labels_by: dict[str, dict[int, Any]] = field(default_factory=dict)
+    """Each person's, where the data says who answered. `labels` then has each row's commonest."""
+    lines: AnswerLines | None = None
     given_labels: dict[int, Any] = field(default_factory=dict)
     """The labels that the caller passes beside the data. They serve to find columns that give them away."""
     given_classes: Sequence[object] = ()
@@ -191,7 +203,8 @@ class Dataset:
 
     @property
     def _never_given(self) -> set[str | None]:
-        return {self.label_column, self.options.weight_column}
+        options = self.options
+        return {self.label_column, *options.label_columns, options.person_column, options.weight_column}
 
     def given(self, positions: Ints) -> Any:
         """The rows as the user gave them, less their labels and weights, for a pipeline."""

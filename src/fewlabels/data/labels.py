@@ -6,6 +6,8 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -22,6 +24,7 @@ from fewlabels.data.ids import positions_of
 from fewlabels.errors import InputError, option
 
 NO_SEPARATOR = "none"
+MOST_NOTES = 20
 _SEPARATORS = "|#;,+/&"
 _BLANK_MARKS = {*MISSING_MARKS, "-", "unlabeled", "unlabelled"} - {"none"}
 _LIST = re.compile(r"""\s*\[\s*(['"\d-].{0,5000})?\]\s*""", re.DOTALL)
@@ -41,22 +44,50 @@ def read_labels(
     `labels` win over the dataset's own. `label_map` adds to `usual_map`, which a project was made with.
     `all_known` says that every row is expected to have a label.
     """
-    label_map = dict(label_map or {})
-    renewed = set(map(folded, label_map))
-    usual = {old: new for old, new in usual_map if folded(old) not in renewed}
+    whole_map = _joined(usual_map, label_map := label_map or {})
     given = match_labels(labels, dataset.ids)
     typed = {
         at: _unpacked(cell, dataset.label_separator) for at, cell in dataset.labels.items() if at not in given
     }
     if classes.task.has_classes and dataset.label_separator is None and not classes.closed:
-        _require_unjoined(typed.values(), classes, usual | label_map)
+        _require_unjoined(typed.values(), classes, whole_map)
     if not all_known:
-        _require_no_placeholder(typed, given, len(dataset), classes, usual | label_map)
+        _require_no_placeholder(typed, given, len(dataset), classes, whole_map)
     decimal = dataset.spelling.decimal
     if dataset.table is not None and not classes.task.has_classes:
         decimal = table_decimal_mark(dataset.table, decimal)
-    answers, notes = classes.task.import_labels(typed, given, classes, usual | label_map, decimal)
+    answers, notes = classes.task.import_labels(typed, given, classes, whole_map, decimal)
     return answers, _idle_keys(label_map, [*typed.values(), *given.values()], classes) + notes
+
+
+def read_answers(
+    dataset: Dataset,
+    labels: Any,
+    classes: ClassList,
+    label_map: Mapping[Any, Any] | None,
+    usual_map: Iterable[tuple[Any, Any]],
+) -> tuple[dict[str | None, dict[int, Answer]], list[str]]:
+    """`read_labels`, by person. Labels that come without a name are under None."""
+    if not dataset.labels_by:
+        nameless, notes = read_labels(dataset, labels, classes, label_map, usual_map=usual_map)
+        return {None: nameless}, notes
+    read = partial(read_labels, classes=classes, usual_map=_joined(usual_map, label_map or {}).items())
+    cells = [cell for own in dataset.labels_by.values() for cell in own.values()]
+    nameless, notes = read(replace(dataset, labels={}), labels)
+    answers: dict[str | None, dict[int, Answer]] = {None: nameless}
+    for person, own in dataset.labels_by.items():
+        try:
+            answers[person], own_notes = read(replace(dataset, labels=own), None)
+        except InputError as error:  # changed in place, since its type tells the page what to ask
+            error.args = (f"in the answers of {person!r}, {error}",)
+            raise
+        notes += [f"{person}: {note}" for note in own_notes]
+    return answers, (_idle_keys(label_map or {}, cells, classes) + notes)[:MOST_NOTES]
+
+
+def _joined(usual_map: Iterable[tuple[Any, Any]], label_map: Mapping[Any, Any]) -> dict[Any, Any]:
+    renewed = set(map(folded, label_map))
+    return {old: new for old, new in usual_map if folded(old) not in renewed} | dict(label_map)
 
 
 def match_labels(labels: Any, ids: pd.Index) -> dict[int, Any]:

@@ -113,9 +113,11 @@ def inherited(dataset: Dataset, first: Schema) -> Dataset:
     names = [] if dataset.table is None else dataset.table.columns
     kept: dict[str, Any] = {
         key: getattr(old, key)
-        for key in ("id_column", "label_column")
+        for key in ("id_column", "person_column")
         if getattr(new, key) is None and getattr(old, key) in names
     }
+    if not new.label_columns and (labels := [name for name in old.label_columns if name in names]):
+        kept["label_column"] = labels
     if new.all_rows and new.id_column is None and "id_column" in kept:
         ids = as_text(dataset.cells[old.id_column]).to_pandas().str.strip()
         if not ids.is_unique or (ids == "").any():  # a total or an empty row has no id, and needs none

@@ -9,6 +9,7 @@ import pandas as pd
 
 from fewlabels.answers.numbers import TwoReadings, number_in, shown_marks
 from fewlabels.answers.spelling import is_blank
+from fewlabels.data.answer_lines import gathered, with_answers_of
 from fewlabels.data.columns.numbers import parse_numbers, table_decimal_mark, two_way_cells
 from fewlabels.data.columns.roles import Column
 from fewlabels.data.columns.weights import weight_column
@@ -38,6 +39,7 @@ def load_dataset(
     labels: Any = None,
     classes: Sequence[object] = (),
     label_map: Mapping[Any, Any] | None = None,
+    answer_columns: Sequence[Any] = (),
     **arguments: Any,
 ) -> Dataset:
     """Read and check `data`.
@@ -50,6 +52,7 @@ def load_dataset(
         labels: Labels that the caller holds beside the data. A column that gives them away is left out.
         classes: The declared classes. A column that holds their names is left out.
         label_map: Tells which labels are only placeholders for an answer.
+        answer_columns: The columns of several questions' labels, in a file with a line for each answer.
         **arguments: Fields of `DataOptions`, which take the place of those in `options`.
 
     Raises:
@@ -60,8 +63,10 @@ def load_dataset(
     if like is not None:
         dataset = inherited(dataset, like)
     dataset = _with_column_names(dataset)
+    if dataset.options.person_column is not None:
+        dataset = gathered(dataset, answer_columns, like)
     if dataset.table is not None:
-        dataset = _with_hints(_with_labels(_with_weights(_with_ids(dataset))))
+        dataset = _with_hints(_with_labels(_with_weights(_with_ids(dataset)), like))
         dataset = _with_choices(with_file_columns(dataset, like))
         given = match_labels(labels, dataset.ids)
         dataset = replace(dataset, given_labels=given, given_classes=classes, label_map=label_map or {})
@@ -114,7 +119,9 @@ def answers_in(dataset: Dataset, question: str, named: Mapping[str, Any]) -> Dat
     `named` has that question's `label_column`, which by default is named after it, and its hints' columns.
     """
     options = replace(dataset.options, label_column=None, hint_column=(), hint_confidence=()).updated(named)
-    own = replace(dataset, options=options, labels={}, label_column=None, hint_cells={}, settled={})
+    own = replace(
+        dataset, options=options, labels={}, labels_by={}, label_column=None, hint_cells={}, settled={}
+    )
     own = _with_column_names(own)
     if own.table is None:
         return own
@@ -124,7 +131,8 @@ def answers_in(dataset: Dataset, question: str, named: Mapping[str, Any]) -> Dat
     if name is None or name in own.settled:
         return own
     own = _with_labels(_with_column_names(replace(own, options=replace(own.options, label_column=name))))
-    if source := match_name(f"{name}_source", own.cells.columns):  # an export, whose guesses are no labels
+    # An export's guesses are no labels.
+    if not own.labels_by and (source := match_name(f"{name}_source", own.cells.columns)):
         guessed = set(np.flatnonzero(own.cells[source].isin(["model"])).tolist())
         ours = [each for each in own.cells.columns if each.startswith(f"{name}_") and guessed]
         own = replace(own, labels={at: cell for at, cell in own.labels.items() if at not in guessed})
@@ -146,7 +154,8 @@ def _with_column_names(dataset: Dataset) -> Dataset:
     options = replace(
         options,
         id_column=spelt(options.id_column),
-        label_column=spelt(options.label_column),
+        label_column=list(map(spelt, options.label_columns)),
+        person_column=spelt(options.person_column),
         weight_column=spelt(options.weight_column),
         use=list(map(spelt, options.use)),
         ignore=[spelt(name) for name in options.ignore if name not in dataset.unread_columns],
@@ -155,14 +164,16 @@ def _with_column_names(dataset: Dataset) -> Dataset:
         hint_confidence=[spelt(name or None) for name in options.hint_confidence],
     )
     used, hints = {*options.use, *options.roles}, {*options.hint_column, *options.hint_confidence} - {None}
-    answers = {options.id_column, options.label_column, *hints} - {None}
+    labels = set(options.label_columns)
+    answers = {options.id_column, *labels, *hints} - {None}
     for both, meanings in (
         (used & {*options.ignore}, "used and ignored"),
-        ({options.label_column} & {*options.ignore}, "the labels and ignored"),
+        (labels & {*options.ignore}, "the labels and ignored"),
         (used & hints, "a feature and a hint"),
-        (used & {options.label_column}, "a feature and the labels"),
-        (hints & {options.label_column}, "a hint and the labels"),
-        ({options.id_column} & {options.label_column} - {None}, "the ids and the labels"),
+        (used & labels, "a feature and the labels"),
+        (hints & labels, "a hint and the labels"),
+        ({options.id_column} & labels, "the ids and the labels"),
+        (answers & {options.person_column}, "who answered and ids, labels or hints"),
         (used & {options.weight_column}, "a feature and the weights"),
         (answers & {options.weight_column}, "the weights and ids, labels or hints"),
     ):
@@ -188,12 +199,17 @@ def _with_weights(dataset: Dataset) -> Dataset:
     return dataset.settle(weight_column(dataset.cells[name], dataset.spelling.decimal))
 
 
-def _with_labels(dataset: Dataset) -> Dataset:
+def _with_labels(dataset: Dataset, like: Schema | None = None) -> Dataset:
     table, options = dataset.cells, dataset.options
     usual = match_name("label", table.columns)
+    people = like.options.label_columns if like else ()
+    if options.label_columns[1:] or (people[1:] and options.label_column in people):
+        return with_answers_of(dataset, options.label_columns)
     name = options.label_column or usual
     if name is None or name in (*dataset.settled, *options.hint_column, *options.roles, *options.ignore):
         return dataset
+    if dataset.lines:
+        return with_answers_of(dataset, [name])
     cells = table[name]
     if name == usual:
         cells = cells[~guessed_rows(table)]

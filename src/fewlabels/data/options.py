@@ -20,6 +20,9 @@ class DataOptions(ReadOptions):
 
     id_column: Any = None
     label_column: Any = None
+    """The column of known labels. Or several, each with the answers of the person that it is named after."""
+    person_column: Any = None
+    """Says who answered, in a file that has one line for each answer."""
     use: Sequence[Any] = ()
     """Columns that are features, whatever they look like."""
     ignore: Sequence[Any] = ()
@@ -44,6 +47,10 @@ class DataOptions(ReadOptions):
     def day_first(self) -> bool | None:
         return None if self.date_order is None else self.date_order == "dmy"
 
+    @property
+    def label_columns(self) -> tuple[Any, ...]:
+        return () if self.label_column is None else _as_tuple(self.label_column)
+
     def __post_init__(self) -> None:
         super().__post_init__()
         if not isinstance(self.roles, Mapping):
@@ -55,6 +62,8 @@ class DataOptions(ReadOptions):
         if isinstance(confidences, Mapping):
             confidences = [confidences.get(name) for name in tidy["hint_column"]]
         tidy["hint_confidence"] = _as_tuple(confidences)
+        labels = tuple(dict.fromkeys(self.label_columns))
+        tidy["label_column"] = labels if labels[1:] else next(iter(labels), None)
         tidy["roles"] = {name: str(role).strip().lower() for name, role in self.roles.items()}
         tidy["decimal"] = DECIMAL_MARKS.get(self.decimal or "", self.decimal)
         for name, value in tidy.items():
@@ -64,6 +73,10 @@ class DataOptions(ReadOptions):
             _require_one_of(option("roles", "--as"), role, (*FEATURE_ROLES, "document"))
         _require_one_of(option("decimal"), self.decimal, DECIMAL_MARKS)
         _require_one_of(option("date_order"), self.date_order, DATE_ORDERS)
+        if self.person_column is not None and labels[1:]:
+            raise InputError(
+                f"give a {option('label_column')} for each person, or only one with {option('person_column')}"
+            )
         if self.hint_confidence and len(self.hint_confidence) != len(self.hint_column):
             raise InputError(
                 f"{option('hint_confidence')} names one column for each {option('hint_column')}, in the "

@@ -14,7 +14,6 @@ from fewlabels.project import goal as goals
 from fewlabels.project import goal_checks
 from fewlabels.project.assignments import Assignment, LentBatch, lend, may_answer_again
 from fewlabels.project.model_cache import ModelCache
-from fewlabels.project.predictions import likely_to_apply
 from fewlabels.project.second_opinions import SecondOpinions
 from fewlabels.store.batches import BatchSpec, last_state
 from fewlabels.store.ledger import Snapshot
@@ -59,6 +58,7 @@ def ask(
         while True:  # again whenever someone took one of the rows, or drew a round, in the meantime
             snapshots = {each: each.workspace.snapshot() for each in questions}
             again = SecondOpinions(snapshots, sizes, may_fit)
+            n = sum(again.room.values())
             again.before_new_rows(workspaces[0].store.get(OVERLAP))
             chosen = _choose_for_all(snapshots, again, rule, probabilities)
             if chosen is None:
@@ -71,7 +71,8 @@ def ask(
                 again.room[person] -= 1
             if any(again.room.values()):
                 again.after_new_rows(new)
-                batch.notes.extend(_too_few(total := sum(sizes.values()), total - sum(again.room.values())))
+                batch.notes.extend(_too_few(n, n - sum(again.room.values())))
+            batch.notes.extend(f"{person} is set aside, and so gets no rows" for person in again.set_aside)
             assignments = {person: Assignment(new[person], again.rows[person]) for person in sizes}
             plan = _Plan(replace(spec, idle_seconds=idle_seconds), batch, assignments)
             if (lent := _lend(workspaces, plan)) is not None:
@@ -293,7 +294,7 @@ def _unlikely_to_apply(models: ModelCache, snapshot: Snapshot, taken: set[int], 
     """Open rows that would teach a conditional question nothing, as long as n others are left."""
     if not snapshot.conditions or not all(each.earlier.answers for each in snapshot.conditions):
         return set()
-    likely = likely_to_apply(models.workspace, models, snapshot)
+    likely = goals.likely_to_apply(models.workspace, models, snapshot)
     unlikely = set(np.flatnonzero(~likely).tolist()) - taken
     return unlikely if len(likely) - len(taken) - len(unlikely) >= n else set()
 

@@ -91,7 +91,12 @@ def read_rows(
     """The rows as a project reads them, and the same with each question's labels and hints."""
     classes = [each.name for spec in specs for each in spec.class_list()]
     dataset = load_dataset(
-        data, reading, labels=specs[0].labels, classes=classes, label_map=specs[0].label_map
+        data,
+        reading,
+        labels=specs[0].labels,
+        classes=classes,
+        label_map=specs[0].label_map,
+        answer_columns=[name for spec in specs for name in spec.label_columns],
     )
     answered = [spec.read(dataset) for spec in specs]
     dataset = _with_answer_columns(dataset, answered)

@@ -4,7 +4,7 @@ import hashlib
 import threading
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, TypeVar
 
@@ -206,4 +206,7 @@ def labels_of(snapshot: Snapshot, embedded: Ints | None = None, priors: tuple[Pr
     answers = {at: entry.classes or () for at, entry in snapshot.answers.items()}
     answers = _among(embedded, answers)
     names = {each.number: each.name for each in snapshot.classes}
-    return Labels.from_answers(answers, snapshot.class_list.task, names, priors)
+    labels = Labels.from_answers(answers, snapshot.class_list.task, names, priors)
+    if not (distrusted := _among(embedded, dict.fromkeys(snapshot.distrusted))):
+        return labels
+    return replace(labels, trusted=~np.isin(labels.positions, list(distrusted)))

@@ -15,10 +15,11 @@ from fewlabels.answers import Task
 from fewlabels.answers.classes import ClassList
 from fewlabels.data.files.own_columns import UNFAMILIAR, QuestionColumns
 from fewlabels.errors import InputWarning, option
-from fewlabels.learning import predict, predict_rows
+from fewlabels.learning import Labels, predict, predict_rows
 from fewlabels.learning.model import class_probabilities, overwrite, taken
 from fewlabels.pool import Bools, Floats, Ints, Pool, Rows
 from fewlabels.project import goal
+from fewlabels.project.annotators import with_fresh_guesses
 
 if TYPE_CHECKING:
     from fewlabels.project.model_cache import ModelCache, TrainingSet
@@ -50,6 +51,8 @@ class LabelledRows:
     """Rows that get no label: a file's empty lines, and those to which the question does not apply."""
     unfamiliar: Bools | None = None
     """For rows from outside the project, those that are unlike any that the model learnt from."""
+    conflicts: Bools | None = None
+    """For the project's own rows, those whose answers differ, and on which nobody has ruled."""
 
     @classmethod
     def predicted(
@@ -76,8 +79,8 @@ class LabelledRows:
             order = goal.exported(workspace, models, snapshot, training_set, rows.predictions)
         rows.mark_unreadable(features.unreadable())
         overwrite(rows.predictions, labels.positions, task.known(labels.targets))
-        if rows.probabilities is not None:
-            rows.probabilities[labels.positions] = labels.targets
+        if task.has_classes:
+            rows.set_confidence(labels, _chances(models, snapshot, labels.positions))
         imported = [snapshot.answers[at].person is None for at in labels.positions.tolist()]
         rows.sources[labels.positions] = np.where(
             imported, SOURCES.index("imported"), SOURCES.index("person")
@@ -85,8 +88,26 @@ class LabelledRows:
         if not len(labels) and not quiet:
             warnings.warn(NO_ANSWERS, InputWarning, stacklevel=3)
         if workspace.only_if:
-            rows = replace(rows, empty=~likely_to_apply(workspace, models, snapshot))
-        return replace(rows, classes=snapshot.class_list, revision=snapshot.revision, order=order)
+            rows = replace(rows, empty=~goal.likely_to_apply(workspace, models, snapshot))
+        conflicts = np.zeros(len(rows), bool)
+        conflicts[[at for at in snapshot.labelled if snapshot.rows[at].disputed]] = True
+        return replace(
+            rows, classes=snapshot.class_list, revision=snapshot.revision, order=order, conflicts=conflicts
+        )
+
+    def set_confidence(self, labels: Labels, chances: Floats) -> None:
+        """Gives people's labels their chances of being right, and the other classes the rest."""
+        self.predictions.confidence[labels.positions] = chances
+        if self.probabilities is None or not len(labels):
+            return
+        if self.task.multi_label:
+            each = chances[:, None] ** (1 / max(labels.n_classes, 1))
+            own, others = each, 1 - each
+        else:
+            shares = np.where(labels.targets, 0, self.probabilities[labels.positions] + 1e-9)
+            own = chances[:, None]
+            others = (1 - own) * shares / np.maximum(shares.sum(axis=1, keepdims=True), 1e-30)
+        self.probabilities[labels.positions] = np.where(labels.targets, own, others)
 
     def mark_unreadable(self, unreadable: Bools) -> None:
         """The model has not seen these rows' pictures or documents, so `frame` gives them no label."""
@@ -121,15 +142,14 @@ class LabelledRows:
         return frame
 
 
-def likely_to_apply(workspace: Workspace, models: ModelCache, snapshot: Snapshot) -> Bools:
-    """The rows that meet a question's `only_if`: by people's answers where there are any, else by guesses."""
-    applies = np.ones(len(workspace.contents()), bool)
-    for (earlier, _), condition in zip(workspace.only_if, snapshot.conditions, strict=True):
-        if condition.earlier.classes:  # without a class there is no guess
-            names = [condition.earlier.class_list[number].name for number in condition.classes]
-            applies &= LabelledRows.of_project(earlier, models.about(earlier), quiet=True).naming(names)
-    applies[list(snapshot.answers)] = True
-    return applies
+def _chances(models: ModelCache, snapshot: Snapshot, positions: Ints) -> Floats:
+    """That the labels which stand are right. With nothing to compare them to, they are taken as right."""
+    judged = with_fresh_guesses(models, snapshot)
+    if judged.consensus.guesses is None and len(judged.consensus.votes.people) < 2:
+        return np.ones(len(positions))
+    alone = snapshot.confirmed if snapshot.is_solo else ()  # there, a second look is all that one can do
+    chance = judged.consensus.chance
+    return np.array([1.0 if at in alone else chance(snapshot.answers[at]) for at in positions.tolist()])
 
 
 def side_by_side(frames: Mapping[str, pd.DataFrame]) -> pd.DataFrame:

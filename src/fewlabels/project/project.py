@@ -62,7 +62,7 @@ class Project(Question):
         path: AnyPath | None = None,
         classes: Sequence[Any] | Mapping[Any, str] | None = None,
         labels: Any = None,
-        label_column: str | None = None,
+        label_column: str | Sequence[str] | None = None,
         id_column: str | None = None,
         use: Sequence[str] = (),
         ignore: Sequence[str] = (),
@@ -76,6 +76,7 @@ class Project(Question):
         regression: bool = False,
         goal: str | Mapping[str, Any] | None = None,
         roles: Mapping[str, str] | None = None,
+        person_column: str | None = None,
         hint_column: str | Sequence[str] | None = None,
         hint_confidence: str | Sequence[str | None] | None = None,
         weight_column: str | None = None,
@@ -93,7 +94,8 @@ class Project(Question):
             classes: The only labels allowed: a list, or a mapping from name to description. By default any
                 label starts a class.
             labels: Labels known so far: by id, or as long as `data` with None where unknown.
-            label_column: The column of labels known so far. By default, `label`.
+            label_column: The column of labels known so far. By default, `label`. Several columns are the
+                answers of the people that they are named after.
             id_column: The column of ids. By default, the DataFrame's index, or else the position from 0.
             use: Columns that are features, whatever they look like.
             ignore: Columns to leave out.
@@ -107,6 +109,7 @@ class Project(Question):
             regression: Whether an answer is a number.
             goal: What the labelling must prove, as `set_goal` takes it.
             roles: Says how to read a column: "text", "number", "date", "category", "picture" or "document".
+            person_column: Says who answered, where the data has one line for each answer.
             hint_column: One or several columns of labels that may be wrong, such as an LLM's.
             hint_confidence: The column of confidences for each hint column.
             weight_column: The column of survey weights. They count in `shares`, and are never a feature.
@@ -137,7 +140,14 @@ class Project(Question):
         }
         if questions is not None:
             _require_none_given(answers | {key: getattr(only, key) for key in _OF_ONE_QUESTION})
-        columns = {"id_column": id_column, "use": use, "ignore": ignore, "roles": roles, "features": features}
+        columns = {
+            "id_column": id_column,
+            "use": use,
+            "ignore": ignore,
+            "roles": roles,
+            "person_column": person_column,
+            "features": features,
+        }
         columns["weight_column"] = weight_column
         config = ingest.ProjectConfig(
             questions=[only] if questions is None else specs_of(questions),
@@ -242,6 +252,16 @@ class Project(Question):
         """From now on, give this share of rows to two people."""
         self._shared.store.put(settings.OVERLAP, _checked_overlap(share))
 
+    def set_aside(self, person: str, aside: bool = True) -> None:
+        """Stop counting this person's answers and rulings, or with False count them again.
+
+        Rows that only they answered are asked again, and they get no more rows. A goal that rested on their
+        answers is no longer met.
+        """
+        from fewlabels.project import annotators
+
+        annotators.set_aside(self._shared, self._shared.person(person), bool(aside))
+
     def set_guidelines(self, text: str) -> None:
         """Say how to label. The text shows beside each row, in batch workbooks and in an LLM's prompt."""
         if not isinstance(text, str):
@@ -266,7 +286,7 @@ class Project(Question):
         features: Any = None,
         *,
         id_column: str | None = None,
-        label_column: str | None = None,
+        label_column: str | Sequence[str] | None = None,
         label_map: Mapping[Any, Any] | None = None,
         again: bool = False,
         **reading: Any,
@@ -281,7 +301,7 @@ class Project(Question):
             label_column: Their column of labels, if it differs from the project's.
             label_map: Adds to the map that the project was made with.
             again: Whether to add a file whose rows are in the project already.
-            **reading: `hint_column`, `hint_confidence`, and how to read an ambiguous file, as in `create`.
+            **reading: `person_column`, the hints' columns and how to read a file, as in `create`.
 
         Raises:
             InputError: A column is missing or has changed its meaning, or an id is taken. Nothing is added.

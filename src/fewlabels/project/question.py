@@ -622,6 +622,16 @@ class Question:
         """Counts at once; accuracy and advice on first use, since they fit the model."""
         return status_of(self._scope, self._shared_models)
 
+    def annotators(self) -> pd.DataFrame:
+        """By person: `answers`, `accuracy`, its 90% interval from `low` to `high`, `confusions`, `set_aside`.
+
+        Accuracy is judged from other people's answers, rulings and the model. A number counts as right within
+        half a standard deviation of all the answers.
+        """
+        from fewlabels.project.annotators import annotators
+
+        return annotators([self._shared_models().about(each) for each in self._scope])
+
     def accuracy_history(self) -> pd.DataFrame:
         """Each accuracy that `status` has given, by number of labels."""
         return answer_log.accuracy_history(self._workspace)

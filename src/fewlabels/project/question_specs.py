@@ -6,8 +6,9 @@ from typing import Any
 
 from fewlabels.answers import task_for
 from fewlabels.answers.classes import ClassList, class_name
-from fewlabels.data import Dataset, read_labels
+from fewlabels.data import Dataset
 from fewlabels.data.files.names import match_name
+from fewlabels.data.labels import read_answers
 from fewlabels.data.loading import answers_in
 from fewlabels.errors import InputError, unknown_argument
 from fewlabels.project import hints
@@ -61,6 +62,11 @@ class QuestionSpec:
     def class_list(self) -> ClassList:
         return ClassList.declared(task_for(self.multi_label, self.regression), self.classes)
 
+    @property
+    def label_columns(self) -> list[Any]:
+        """The names that its labels may have in the data."""
+        return [] if self.columns is None else _listed(self.columns.get("label_column", self.name))
+
     def read(self, dataset: Dataset) -> Dataset:
         """The rows, with this question's labels and hints."""
         return dataset if self.columns is None else answers_in(dataset, self.name, self.columns)
@@ -93,10 +99,11 @@ def import_answers(
 ) -> list[str]:
     """The labels and hints of rows whose first position is `start`. Returns notes for the user."""
     classes = read_classes(db)
-    answers, notes = read_labels(dataset, labels, classes, label_map, usual_map=settings.LABEL_MAP.get(db))
+    answers, notes = read_answers(dataset, labels, classes, label_map, settings.LABEL_MAP.get(db))
     save_classes(db, classes)
-    changes = [log.Change(start + at, "answer", None, answer) for at, answer in answers.items()]
-    log.append(db, "import", None, changes, "import")
+    for person, said in answers.items():
+        changes = [log.Change(start + at, "answer", None, answer) for at, answer in said.items()]
+        log.append(db, "import", person and log.known_person(db, person), changes, log.IMPORT_ORIGIN)
     return notes + hints.record_columns(db, dataset, start)
 
 

@@ -14,9 +14,8 @@ from fewlabels.project.model_cache import ModelCache
 from fewlabels.store.guesses import guessed_after, save_guesses
 from fewlabels.store.ledger import Snapshot
 
-# A label that is less sure than this is worth another answer, in up to this share of the rows that go out.
-# `python -m benchmarks.people tune` compares other values.
-SURE_ENOUGH, LARGEST_SHARE = 0.75, 0.5
+LARGEST_SHARE = 0.5
+"""Of the rows that go out, the most that are asked again because their label is doubted."""
 NEARLY_AS_GOOD = 0.03
 MOST_CELLS = 400_000
 
@@ -28,7 +27,8 @@ class SecondOpinions:
         self, snapshots: Mapping[ModelCache, Snapshot], sizes: Mapping[str, int], may_fit: bool
     ) -> None:
         self.rows: dict[str, dict[int, list[int]]] = {person: {} for person in sizes}
-        self.room = dict(sizes)
+        self.set_aside = sorted(next(iter(snapshots.values())).consensus.set_aside.intersection(sizes))
+        self.room = dict(sizes) | dict.fromkeys(self.set_aside, 0)
         self.just_picked: dict[ModelCache, list[int]] = {}
         """Labelled rows that each question's goal has picked while this batch was chosen."""
         self._snapshots, self._may_fit = snapshots, may_fit
@@ -63,9 +63,8 @@ class SecondOpinions:
     def store_guesses(self) -> None:
         """From now on they break ties, and tell the learner which labels to leave out."""
         for models, snapshot in self._judged.items():
-            if (guesses := snapshot.consensus.guesses) is not self._snapshots[
-                models
-            ].consensus.guesses and guesses:
+            guesses = snapshot.consensus.guesses
+            if guesses and guesses is not self._snapshots[models].consensus.guesses:
                 with models.workspace.store.writing() as db:
                     if (guessed_after(db) or 0) < snapshot.last_told:
                         save_guesses(db, snapshot.last_told, self._fewer(guesses, snapshot))
@@ -103,7 +102,7 @@ class SecondOpinions:
             snapshot = self._judged[models]
             accuracy = {
                 person: snapshot.reliability.accuracy.get(person, USUAL_ACCURACY)
-                for person in (*self.room, *snapshot.people)
+                for person in (*self.room, *snapshot.present)
                 if person not in snapshot.rows[at].verdicts
             }
             if accuracy and not self._dealt(models, at):
@@ -117,11 +116,7 @@ class SecondOpinions:
             snapshot = self._snapshots[models]
             self._judged[models] = with_fresh_guesses(models, snapshot) if self._may_fit else snapshot
         snapshot = self._judged[models]
-        return (
-            (at, chance)
-            for at, chance in snapshot.consensus.chances.items()
-            if chance < SURE_ENOUGH and at not in snapshot.confirmed and at not in snapshot.holders
-        )
+        return ((at, chance) for at, chance in snapshot.doubted.items() if at not in snapshot.holders)
 
     def _give(self, models: ModelCache, position: int, people: list[str]) -> None:
         """To the first of them who may have it and has room. Further questions of a row take no room."""

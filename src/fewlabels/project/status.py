@@ -9,9 +9,11 @@ from dataclasses import asdict, dataclass, field, fields, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from fewlabels.answers import Task
+from fewlabels.answers.agreement import krippendorff_alpha
 from fewlabels.project.goal_checks import RunningCheck, running_check
 from fewlabels.project.status_text import describe
-from fewlabels.store.ledger import Snapshot
+from fewlabels.store.ledger import RowState, Snapshot
 from fewlabels.store.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -25,9 +27,11 @@ if TYPE_CHECKING:
 class Conflict:
     id: Any
     label: Any
-    """The one that stands: the majority's, or else the latest."""
+    """The one that stands, which is the most probable."""
     answers: dict[str, Any]
     """Each person's."""
+    confidence: float
+    """The chance that `label` is right."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,8 @@ class Agreement:
     """Rows that two or more people have answered."""
     share: float
     """The share of those on which they all agree."""
+    alpha: float | None
+    """Krippendorff's alpha: 1 if they always agree, and 0 if only by chance. None if no answers differ."""
 
 
 @dataclass(frozen=True)
@@ -52,6 +58,7 @@ class Status:
     """Rows that each person has answered."""
     pending_by: dict[str, int]
     conflicts: list[Conflict]
+    """Rows whose answers differ, and on which nobody has ruled. The least sure label comes first."""
     agreement: Agreement | None
     check: RunningCheck | None
     """A check that has rows left to answer: `.answered`, `.size` and `.by`."""
@@ -220,12 +227,16 @@ def _counted(workspace: Workspace, models: Callable[[], ModelCache], snapshot: S
         number for entry in answers for number in snapshot.class_list.task.classes_in(entry.classes or ())
     )
     shared = {at: row for at, row in snapshot.rows.items() if len(row.opinions) > 1}
-    disputed = [position for position, row in shared.items() if row.disputed]
+    chances = {
+        at: snapshot.consensus.chance(snapshot.answers[at]) for at, row in shared.items() if row.disputed
+    }
+    disputed = sorted(chances, key=chances.__getitem__)
     conflicts = [
         Conflict(
             id_,
             label(snapshot.answers[position].classes),
             {person: label(entry.classes) for person, entry in shared[position].opinions.items()},
+            chances[position],
         )
         for position, id_ in zip(disputed, contents.ids_at(disputed).tolist(), strict=True)
     ]
@@ -241,9 +252,13 @@ def _counted(workspace: Workspace, models: Callable[[], ModelCache], snapshot: S
         ),
         pending_by=dict(Counter(str(loan.person) for loan in snapshot.loans).most_common()),
         conflicts=conflicts,
-        agreement=Agreement(len(shared), sum(row.agreed for row in shared.values()) / len(shared))
-        if shared
-        else None,
+        agreement=_agreement(list(shared.values()), workspace.task) if shared else None,
         check=running_check(workspace, snapshot),
         _figures=_Figures(workspace, models, snapshot),
     )
+
+
+def _agreement(shared: list[RowState], task: Task) -> Agreement:
+    answers = [[entry.classes or () for entry in row.opinions.values()] for row in shared]
+    share = sum(row.agreed for row in shared) / len(shared)
+    return Agreement(len(shared), share, krippendorff_alpha(answers, task))

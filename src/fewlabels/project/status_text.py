@@ -14,7 +14,6 @@ if TYPE_CHECKING:
     from fewlabels.project.status import Agreement, Status
 
 ROWS_LISTED, CLASSES_LISTED = 5, 12
-LIKELY_MISTAKE = 0.2
 PROMISING_HEADER = ("row", "forecast", "90% interval", "chance to beat the best")
 
 
@@ -46,14 +45,12 @@ def _counts(status: Status) -> Iterator[str]:
 def _second_looks(status: Status) -> Iterator[str]:
     if status.conflicts:
         conflicts = counted(len(status.conflicts), "conflict")
-        yield f"{conflicts} to settle (the majority stands, or else the latest):"
+        yield f"{conflicts} open. The most probable answer stands in each. The least sure first:"
         yield from aligned(
             (f"row {each.id}", ", ".join(f"{by}: {shown(label)}" for by, label in each.answers.items()))
             for each in status.conflicts[:ROWS_LISTED]
         )
-    if doubted := [
-        each for each in status.doubted if each.probability is None or each.probability >= LIKELY_MISTAKE
-    ]:
+    if doubted := status.doubted:
         yield f"{counted(len(doubted), 'answer')} worth a second look, the most doubtful first:"
         yield from aligned(
             (f"row {each.id}", each.label, _suggestion(each)) for each in doubted[:ROWS_LISTED]
@@ -63,7 +60,8 @@ def _second_looks(status: Status) -> Iterator[str]:
 def _suggestion(doubt: Doubt) -> str:
     if doubt.probability is None:
         return f"the model suggests about {_digits(doubt.suggestion)}"
-    return f"the model suggests {shown(doubt.suggestion)} (probability {percent(doubt.probability)})"
+    other = f"the model suggests {shown(doubt.suggestion)}, " * (doubt.suggestion != doubt.label)
+    return f"{other}{percent(doubt.probability)} likely to be wrong"
 
 
 def _figures(status: Status) -> Iterator[str]:
@@ -93,7 +91,8 @@ def promising_rows(best: BestSoFar) -> Iterator[tuple[object, ...]]:
 
 def worded_agreement(agreement: Agreement) -> str:
     rows = counted(agreement.rows, "row")
-    return f"Agreement: {percent(agreement.share)} of {rows} that two or more people answered."
+    alpha = "" if agreement.alpha is None else f" (Krippendorff's alpha {agreement.alpha:.2f})"
+    return f"Agreement: {percent(agreement.share)} of {rows} that two or more people answered{alpha}."
 
 
 def worded_figures(status: Status) -> Iterator[str]:

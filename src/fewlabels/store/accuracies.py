@@ -13,6 +13,11 @@ def forget_beyond(db: Database, labelled: int) -> None:
     db.execute("DELETE FROM accuracies WHERE question = ? AND labelled > ?", (db.question, labelled))
 
 
+def forget_all(db: Database) -> None:
+    """For every question."""
+    db.execute("DELETE FROM accuracies")
+
+
 def record(db: Database, labelled: int, kind: str, estimate: float, low: float, high: float) -> None:
     db.execute(
         "REPLACE INTO accuracies VALUES (?, ?, ?, ?, ?, ?)",

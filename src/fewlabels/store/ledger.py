@@ -8,15 +8,17 @@ from collections.abc import Collection, Iterable, KeysView, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from fewlabels.answers import Answer
 from fewlabels.answers.classes import Class, ClassList
-from fewlabels.answers.reliability import Guesses, Reliability, Votes
+from fewlabels.answers.reliability import DOUBTED, Guesses, Reliability, Votes
 from fewlabels.store import batches, log
 from fewlabels.store.classes import read_classes
 from fewlabels.store.database import REVISION, Database
 from fewlabels.store.guesses import guessed_after, read_guesses
-from fewlabels.store.log import Entry
+from fewlabels.store.log import IMPORT_ORIGIN, Entry
 from fewlabels.store.settings import SET_ASIDE
 
+SUREST, SUREST_IN_CONFLICT = 0.999, 0.99
 _VERDICTS = ("answer", "skip", "void")
 _KEEPS = ("keep", "keep_majority")
 _LOANS = ("lend", "share", "release")
@@ -199,17 +201,23 @@ class Consensus:
     @cached_property
     def chances(self) -> dict[int, float]:
         """That each of those labels is right."""
-        return {at: self.reliability.chance(at, entry.classes or ()) for at, entry in self.answers.items()}
+        return {at: self.chance(entry) for at, entry in self.answers.items()}
+
+    def chance(self, label: Entry) -> float:
+        """People can err together, which no weighing of their answers shows. So only a ruling is certain."""
+        at = label.position
+        most = 1.0 if at in self.votes.rulings else SUREST_IN_CONFLICT if self.rows[at].disputed else SUREST
+        return min(self.reliability.chance(at, label.classes or ()), most)
 
     @cached_property
     def votes(self) -> Votes:
-        """A label that nobody disputes, and that someone has confirmed, counts as ruled."""
+        """A label that nobody disputes counts as ruled once someone other than its author confirms it."""
         answers, rulings = {}, {}
         for at, label in self.labelled.items():
             row = self.rows[at]
-            if said := {by: each.classes for by, each in row.verdicts.items() if each.classes is not None}:
+            if said := _independent(row.verdicts):
                 answers[at] = said
-            if label.ruling or (self.is_confirmed(label) and row.agreed):
+            if label.ruling or (row.agreed and self.confirmers(label) - {label.person}):
                 rulings[at] = label.classes or ()
         return Votes(answers, rulings, [each.number for each in self.class_list])
 
@@ -217,19 +225,35 @@ class Consensus:
     def reliability(self) -> Reliability:
         return self.class_list.task.reliability(self.votes, self.guesses)
 
-    def is_confirmed(self, label: Entry) -> bool:
-        return any(
-            entry.event == "confirm" and entry.classes == label.classes and entry.person not in self.set_aside
+    def confirmers(self, label: Entry) -> set[str | None]:
+        return {
+            entry.person
             for entry in self.rows[label.position].entries
-        )
+            if entry.event == "confirm"
+            and entry.classes == label.classes
+            and entry.person not in self.set_aside
+        }
 
     def _likeliest(self, position: int) -> Entry:
-        """A mean of numbers is nobody's answer, and is put down to the nearest one's person."""
+        """A mean of numbers is nobody's answer, and is put down to the nearest one's person.
+
+        An objection in Review casts doubt on the blind answers, and never replaces them by itself.
+        """
         opinions = list(self.rows[position].opinions.values())
+        opinions = [entry for entry in opinions if entry.is_blind] or opinions
         best = self.reliability.best(position, [entry.classes or () for entry in opinions])
         if same := [entry for entry in opinions if entry.classes == best]:
             return same[-1]
         return min(opinions, key=lambda entry: math.dist(entry.classes or (), best))._replace(classes=best)
+
+
+def _independent(verdicts: dict[str | None, Entry]) -> dict[str | None, Answer]:
+    """Agreeing with an answer that is in view is no second opinion."""
+    said = {by: entry.classes for by, entry in verdicts.items() if entry.classes is not None}
+    if len(said) < 2:
+        return said
+    blind = {answer for by, answer in said.items() if verdicts[by].is_blind}
+    return {by: answer for by, answer in said.items() if verdicts[by].is_blind or answer not in blind}
 
 
 @dataclass(frozen=True, eq=False)
@@ -289,6 +313,31 @@ class Snapshot:
         """Those whose answers count here."""
         return [person for person in self.consensus.votes.people if person is not None]
 
+    @cached_property
+    def present(self) -> set[str]:
+        """Those of `people` who can be asked: not those whose answers all came with the data."""
+        opinions = (each for row in self.rows.values() for each in row.opinions.items())
+        return {person for person, entry in opinions if entry.origin != IMPORT_ORIGIN}
+
+    @property
+    def is_solo(self) -> bool:
+        """Whether one person has given every answer, so that only the model could doubt any."""
+        voices = {person for at in self.labelled for person in self.rows[at].verdicts}
+        return len(voices) < 2 and None not in voices
+
+    @cached_property
+    def distrusted(self) -> set[int]:
+        """Rows whose label is more likely wrong than right. The learner leaves them out."""
+        if self.consensus.guesses is None and len({each.person for each in self.answers.values()}) < 2:
+            return set()
+        return {at for at, chance in self.consensus.chances.items() if chance < 0.5}
+
+    @cached_property
+    def doubted(self) -> dict[int, float]:
+        """The labels that are worth another answer, with their chances of being right, the least first."""
+        chances = [(chance, at) for at, chance in self.consensus.chances.items() if chance < 1 - DOUBTED]
+        return {at: chance for chance, at in sorted(chances)}
+
     def with_guesses(self, guesses: Guesses) -> Snapshot:
         return replace(self, consensus=replace(self.consensus, guesses=guesses))
 
@@ -300,7 +349,7 @@ class Snapshot:
     @cached_property
     def confirmed(self) -> set[int]:
         """Rows whose label a person has looked at again and found right."""
-        return {position for position, label in self.answers.items() if self.consensus.is_confirmed(label)}
+        return {position for position, label in self.answers.items() if self.consensus.confirmers(label)}
 
     @cached_property
     def loans(self) -> list[Entry]:

@@ -13,6 +13,10 @@ Event: TypeAlias = Literal[
 ]
 """docs/format.md gives their effects. `void` is never stored: it is an answer whose class was removed."""
 
+REVIEW_ORIGIN = "review"
+"""Of an answer that was given with other people's answers in view."""
+IMPORT_ORIGIN = "import"
+
 
 class Change(NamedTuple):
     """An entry that is yet to be written."""
@@ -51,6 +55,10 @@ class Entry(NamedTuple):
     @property
     def moment(self) -> float:
         return self.time if self.given_at is None else min(self.given_at, self.time)
+
+    @property
+    def is_blind(self) -> bool:
+        return self.origin != REVIEW_ORIGIN
 
 
 _ENTRIES = """
@@ -127,8 +135,11 @@ def known_person(db: Database, name: str) -> str:
     """The name as the project first had it, whatever its letter case now."""
     if is_person(db, name):
         return name
-    people = db.execute("SELECT DISTINCT person FROM actions WHERE person NOT NULL")
-    return next((person for (person,) in people if person.casefold() == name.casefold()), name)
+    return next((person for person in people(db) if person.casefold() == name.casefold()), name)
+
+
+def people(db: Database) -> list[str]:
+    return [person for (person,) in db.execute("SELECT DISTINCT person FROM actions WHERE person NOT NULL")]
 
 
 def _add_action(db: Database, kind: str, person: str | None, origin: str, **details: object) -> int:

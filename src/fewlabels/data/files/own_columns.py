@@ -69,7 +69,7 @@ class Layout:
 
 
 def free_name(name: str, own: Collection[str]) -> str:
-    """The name for our `comment` or `correction`. Where the data has such a column, ours gives way."""
+    """The name for a column of ours, such as `comment`. Where the data has one too, ours gives way."""
     is_taken = any(plain_name(each) == plain_name(name) and not is_own(each, own) for each in own)
     return f"fewlabels_{name}" if is_taken else name
 
@@ -94,7 +94,7 @@ def is_own(name: str, beside: Collection[str] = ()) -> bool:
     if not exported or not (comment := _written_as(COMMENT, beside)):
         return False
     return name == comment or any(
-        name in (each.label, each.name_of(CONFLICT), _written_as(each.name_of(CORRECTION), beside))
+        name in (each.label, *(_written_as(each.name_of(own), beside) for own in (CONFLICT, CORRECTION)))
         or (bool(each.prefix) and each.describes_label(name))
         for each in exported
     )

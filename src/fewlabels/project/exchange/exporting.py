@@ -16,6 +16,7 @@ from fewlabels.answers.form import AnswerForm, as_cell
 from fewlabels.data.files import writers
 from fewlabels.data.files.own_columns import (
     COMMENT,
+    CONFLICT,
     CORRECTION,
     NOT_ASKED,
     RIS_RECORD,
@@ -94,7 +95,9 @@ def _write_batch(
     questions, positions = workspace.questions(), workspace.positions_of(batch.ids)
     row_keys = [keys.batch_key(workspace.id, batch.number, position) for position in positions]
     rows = workspace.contents().table(positions)
-    rows = rows.drop(columns=columns_to_withhold(workspace.roles()), errors="ignore")
+    rows = rows.drop(columns=columns_to_withhold(roles := workspace.roles()), errors="ignore")
+    # A second opinion is blind, so the labels that came with the data are not shown.
+    rows = rows.assign(**{name: "" for name in rows if roles.get(name) == "label"})
     forms = _forms(questions)
     if label_studio_tasks.is_for_tasks(path):
         label_studio_tasks.write(workspace, path, batch.ids, row_keys, rows, forms, pictures)
@@ -109,7 +112,7 @@ def _write_batch(
                 and writers.format_of(path) in (".csv", ".tsv")
             ):
                 _keep_guesses(models.about(question), batch.number, positions)
-    comment = free_name(COMMENT, workspace.roles())
+    comment = free_name(COMMENT, roles)
     own = without_our_names(rows, also=[*forms, comment])
     frame = pd.concat([pd.DataFrame({"row_id": batch.ids} | answers), own], axis="columns")
     forms = {name: forms[name] for name in answers}
@@ -190,6 +193,8 @@ def export_project(
                 if comes_back:
                     codes[question.number] = _label_codes(rows, frame)
                     ours[corrections[question]] = pd.Series(None, ours.index, "string")
+                assert rows.conflicts is not None
+                ours[free_name(names[question].name_of(CONFLICT), roles)] = rows.conflicts[positions]
             ours[comment] = pd.Series(positions).map(comments).astype("string")
             if comes_back:
                 key = partial(keys.export_key, workspace.id, first.revision)

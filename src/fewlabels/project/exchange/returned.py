@@ -12,7 +12,7 @@ import pandas as pd
 from fewlabels.answers.spelling import as_number, is_blank
 from fewlabels.data.files.cells import as_text
 from fewlabels.data.files.names import listed, match_name
-from fewlabels.data.files.own_columns import COMMENT, CORRECTION, QuestionColumns, free_name
+from fewlabels.data.files.own_columns import COMMENT, CONFLICT, CORRECTION, QuestionColumns, free_name
 from fewlabels.errors import InputError
 from fewlabels.project.exchange import label_studio_exports
 from fewlabels.project.exchange.keys import Keys, read_keys
@@ -173,6 +173,7 @@ def _other_columns(
 ) -> list[str]:
     namings = [QuestionColumns(), *(QuestionColumns.among_several(question.name) for question in answers)]
     known = {*read, *own, *(match_name(name, table.columns) for name in ("row_id", "row_key"))}
+    known.update(_our_column(naming.name_of(CONFLICT), table, own) for naming in namings)
     known.update(name for columns in answers.values() for name in columns)
     return [
         name
