@@ -4,6 +4,7 @@ import json
 import math
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ _LAYER_PARTS = (
     *("attention.output.dense", "attention.output.LayerNorm"),
     *("intermediate.dense", "output.dense", "output.LayerNorm"),
 )
+_ROWS_AT_ONCE = 4_096
 
 
 class Bert:
@@ -33,27 +35,24 @@ class Bert:
     def __init__(
         self, checkpoint: Checkpoint, layers: Sequence[int], *, quantized: bool = True, most_tokens: int = 512
     ) -> None:
-        from safetensors.numpy import load_file
-
         folder = checkpoint.folder()
         config = json.loads((folder / "config.json").read_text(encoding="utf-8"))
-        weights = load_file(folder / "model.safetensors")
+        self._weights = weights = _Weights(folder / "model.safetensors")
 
         def affine(name: str) -> Affine:
             return Affine(weights[f"{name}.weight"], weights[f"{name}.bias"])
 
         architecture = Architecture(
-            [
+            (
                 Layer(*(affine(f"encoder.layer.{n}.{part}") for part in _LAYER_PARTS))
                 for n in range(max(layers))
-            ],
+            ),
             affine("embeddings.LayerNorm"),
             config["num_attention_heads"],
             config["layer_norm_eps"],
             norm_first=False,
         )
         self._transformer = Transformer(architecture, layers, quantized=quantized)
-        self._words = weights["embeddings.word_embeddings.weight"]
         first_segment = weights["embeddings.token_type_embeddings.weight"][0]
         self._positions = weights["embeddings.position_embeddings.weight"] + first_segment
         self._tokenizer = _tokenizer(folder, most_tokens)
@@ -70,17 +69,42 @@ class Bert:
         for length, rows in by_length.items():
             n_batches = math.ceil(len(rows) * length / self._transformer.batch_tokens)
             batches += np.array_split(rows, min(n_batches, len(rows)))
-        results = on_all_cores(lambda rows: self._means(np.array([tokens[row] for row in rows])), batches)
+        used = np.unique(np.concatenate(tokens))
+        words = self._weights.rows("embeddings.word_embeddings.weight", used)
+        results = on_all_cores(
+            lambda rows: self._means(words[used.searchsorted([tokens[row] for row in rows])]), batches
+        )
         return np.concatenate(results)[np.argsort(np.concatenate(batches))]
 
-    def _means(self, ids: Ints) -> Floats:
-        layers = self._transformer(self._words[ids] + self._positions[: ids.shape[1]])
+    def _means(self, words: Floats) -> Floats:
+        layers = self._transformer(words + self._positions[: words.shape[1]])
         return np.stack([tokens.mean(axis=1) for tokens in layers], axis=1)
 
 
-def _tokenizer(folder: Path, most_tokens: int) -> Any:
-    from tokenizers import Tokenizer
+class _Weights:
+    """Reads from the file only what is asked for. Most of it is the vectors of words that no text has."""
 
+    def __init__(self, path: Path) -> None:
+        from safetensors import safe_open
+
+        # What has been read counts as the process's memory until the file is closed.
+        self._open = partial(safe_open, path, "numpy")
+
+    def __getitem__(self, name: str) -> Floats:
+        with self._open() as file:
+            return file.get_tensor(name)
+
+    def rows(self, name: str, numbers: Ints) -> Floats:
+        """`numbers` are in order."""
+        found = []
+        for near in np.split(numbers, np.flatnonzero(np.diff(numbers // _ROWS_AT_ONCE)) + 1):
+            with self._open() as file:
+                matrix = file.get_slice(name)
+                found += [matrix[number : number + 1] for number in near.tolist()]
+        return np.concatenate(found)
+
+
+def _tokenizer(folder: Path, most_tokens: int) -> Any:
     settings = json.loads((folder / "tokenizer.json").read_text(encoding="utf-8"))
     settings["padding"] = None
     settings["truncation"] = {
@@ -89,6 +113,14 @@ def _tokenizer(folder: Path, most_tokens: int) -> Any:
         "strategy": "LongestFirst",
         "stride": 0,
     }
-    tokenizer = Tokenizer.from_str(json.dumps(settings))
+    return _compiled(json.dumps(settings, sort_keys=True))
+
+
+@lru_cache(maxsize=1)
+def _compiled(settings: str) -> Any:
+    """The two English models have the same tokenizer, and so share it."""
+    from tokenizers import Tokenizer
+
+    tokenizer = Tokenizer.from_str(settings)
     # Version 1 encodes only once compiled, and the sentence-transformers extra installs an earlier one.
     return tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer

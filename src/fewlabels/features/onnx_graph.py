@@ -7,8 +7,10 @@ from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -50,7 +52,8 @@ class Layer:
 
 @dataclass(frozen=True)
 class Architecture:
-    layers: Sequence[Layer]
+    layers: Iterable[Layer]
+    """They are taken once, in turn, so that only one need be in memory in full precision."""
     outer_norm: Affine
     """The norm outside the layers: before the first, or with `norm_first` on each output."""
     heads: int
@@ -66,9 +69,11 @@ class Transformer:
         on_gpu = _has_gpu()
         self.batch_tokens = 8192 if on_gpu else 384  # the latter stay in the processor's cache
         self._heads = architecture.heads
-        graph = _Graph(architecture, quantized and not on_gpu)
-        model = graph.serialized(graph.forward("tokens", outputs))
-        self._session = _session(model, _GPU if on_gpu else _CPU, exact_integers=_integer_products_saturate())
+        provider, saturates = _GPU if on_gpu else _CPU, _integer_products_saturate()
+        with TemporaryDirectory() as folder:  # a graph that is given as bytes stays in memory twice
+            with (path := Path(folder, "graph.onnx")).open("wb") as file:
+                _Graph(architecture, quantized and not on_gpu, file).write(outputs)
+            self._session = _session(path, provider, exact_integers=saturates)
 
     def __call__(self, tokens: Floats) -> list[Floats]:
         """From sequences × tokens × width, an array of that shape for each output layer.
@@ -93,11 +98,10 @@ def on_all_cores(function: Callable[[S], T], batches: Iterable[S]) -> list[T]:
 class _Graph:
     """Collects nodes. A value is its name in the graph, and its rows are the tokens of all sequences."""
 
-    def __init__(self, architecture: Architecture, quantized: bool) -> None:
-        self._architecture, self._quantized = architecture, quantized
+    def __init__(self, architecture: Architecture, quantized: bool, file: BinaryIO) -> None:
+        self._architecture, self._quantized, self._file = architecture, quantized, file
         self._width = len(architecture.outer_norm.bias)
         self._nodes: list[NodeProto] = []
-        self._constants: list[TensorProto] = []
 
     def forward(self, tokens: str, outputs: Sequence[int]) -> list[str]:
         """The tokens after each layer in `outputs`, counting from 1."""
@@ -145,16 +149,17 @@ class _Graph:
         wide = self.op("BiasGelu", wide, layer.up.bias, domain=_CONTRIB)
         return self.op("Add", self._multiplier(wide, after_gelu=True)(layer.down.weight), layer.down.bias)
 
-    def serialized(self, outputs: list[str]) -> bytes:
+    def write(self, outputs: Sequence[int]) -> None:
         from onnx import TensorProto, helper
 
+        names = self.forward("tokens", outputs)
         declare = helper.make_tensor_value_info
         inputs = [
             declare("tokens", TensorProto.FLOAT, ["n", self._width]),
             declare("by_head", TensorProto.INT64, [4]),
         ]
-        results = [declare(name, TensorProto.FLOAT, ["n", self._width]) for name in outputs]
-        return _model(self._nodes, inputs, results, self._constants)
+        results = [declare(name, TensorProto.FLOAT, ["n", self._width]) for name in names]
+        self._file.write(_model(self._nodes, inputs, results, []))
 
     def _multiplier(self, tokens: str, *, after_gelu: bool = False) -> Callable[[Floats], str]:
         """Returns a function that multiplies the tokens by a weight.
@@ -183,10 +188,12 @@ class _Graph:
         return times
 
     def _constant(self, value: ArrayLike) -> str:
-        from onnx.numpy_helper import from_array
+        """Protobuf merges messages that follow each other. One large message would be copied many times."""
+        from onnx import GraphProto, ModelProto, numpy_helper
 
-        self._constants.append(from_array(np.asarray(value), f"constant{len(self._constants)}"))
-        return self._constants[-1].name
+        constant = numpy_helper.from_array(np.asarray(value), f"constant{self._file.tell()}")
+        self._file.write(ModelProto(graph=GraphProto(initializer=[constant])).SerializeToString())
+        return constant.name
 
 
 def _model(
@@ -215,7 +222,7 @@ def _runtime() -> ModuleType:
     return onnxruntime
 
 
-def _session(model: bytes, provider: str, *, exact_integers: bool) -> InferenceSession:
+def _session(model: Path | bytes, provider: str, *, exact_integers: bool) -> InferenceSession:
     """It runs each call on one thread. Use `on_all_cores` to make several calls at once."""
     options = _runtime().SessionOptions()
     options.intra_op_num_threads = 1

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from fewlabels.data.files.writers import plain_cell
 
@@ -29,6 +28,8 @@ _LAYOUT = {
 
 def write_table(frame: pd.DataFrame, path: Path) -> None:
     """A column of mixed types, which Parquet cannot hold, is written as JSON."""
+    import pyarrow.parquet as pq
+
     mixed = [name for name, column in frame.items() if not fits_arrow(column)]
     as_json = {name: [json.dumps(cell, default=plain_cell) for cell in frame[name]] for name in mixed}
     table = pa.Table.from_pandas(frame.assign(**as_json), preserve_index=False)
@@ -38,6 +39,8 @@ def write_table(frame: pd.DataFrame, path: Path) -> None:
 
 def read_rows(path: Path, positions: Ints) -> pd.DataFrame:
     """Reads only the row groups that hold those rows."""
+    import pyarrow.parquet as pq
+
     groups, within = np.divmod(positions, GROUP_ROWS)
     needed, rank = np.unique(groups, return_inverse=True)
     with pq.ParquetFile(path, page_checksum_verification=True) as file:

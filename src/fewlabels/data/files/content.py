@@ -8,8 +8,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import chardet
-
 from fewlabels.data.files import limits
 from fewlabels.errors import InputError, option
 
@@ -72,8 +70,7 @@ def read_as_utf8(path: Path, encoding: str | None) -> bytes:
             raise InputError(f"{path.name} is {kind}")
     if encoding is None and content.isascii() and b"\0" not in content:
         return content  # chardet would take a log with colour codes for a binary file
-    era = chardet.EncodingEra.MODERN_WEB
-    encoding = encoding or chardet.detect(content, encoding_era=era, max_bytes=len(content))["encoding"]
+    encoding = encoding or encoding_of(content)
     if encoding is None:
         raise InputError(f"{path.name} is not text, nor in a format that is read: save it as CSV or xlsx")
     try:
@@ -82,6 +79,14 @@ def read_as_utf8(path: Path, encoding: str | None) -> bytes:
         raise InputError(
             f"{path.name} cannot be read as {encoding} ({error}): name its {option('encoding')}"
         ) from error
+
+
+def encoding_of(content: bytes) -> str | None:
+    """None for bytes that are no text."""
+    import chardet
+
+    era = chardet.EncodingEra.MODERN_WEB
+    return chardet.detect(content, encoding_era=era, max_bytes=len(content))["encoding"]
 
 
 def check_unpacked_size(archive: zipfile.ZipFile, path: Path) -> None:

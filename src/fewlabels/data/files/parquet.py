@@ -12,7 +12,6 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
 from fewlabels.data.files import limits
 from fewlabels.data.files.content import reading
@@ -41,6 +40,8 @@ def parquet_files(path: Path) -> list[Path]:
 
 
 def embedding_columns(path: Path) -> list[str]:
+    import pyarrow.parquet as pq
+
     with reading(path, pa.ArrowException):
         schema = pq.read_schema(parquet_files(path)[0])
     return [
@@ -75,6 +76,8 @@ def from_arrow(table: pa.Table, rows: int) -> pd.DataFrame:
 
 def pandas_index(path: Path) -> pd.Index | None:
     """The index of the DataFrames that were saved, if every file has one."""
+    import pyarrow.parquet as pq
+
     indexes = []
     with reading(path, pa.ArrowException, ValueError):
         for file in parquet_files(path):
@@ -87,6 +90,8 @@ def pandas_index(path: Path) -> pd.Index | None:
 
 def dataset_features(path: Path) -> dict[str, Any]:
     """The types that Hugging Face `datasets` has stored for each column, if it wrote the file."""
+    import pyarrow.parquet as pq
+
     with reading(path, pa.ArrowException, ValueError):
         stored = (pq.read_schema(parquet_files(path)[0]).metadata or {}).get(b"huggingface", b"{}")
         return json.loads(stored).get("info", {}).get("features", {})
@@ -98,6 +103,8 @@ def _partition(file: Path) -> dict[str, str | None]:
 
 
 def _read_cells(file: Path, without: tuple[str, ...]) -> pa.Table:
+    import pyarrow.parquet as pq
+
     with pq.ParquetFile(file) as parquet:
         names = parquet.schema_arrow.names
         limits.COLUMNS.check(len(names), file.name)
@@ -108,6 +115,8 @@ class ParquetVectors:
     """A list column as a matrix. It holds one batch of rows at a time, however large the row groups are."""
 
     def __init__(self, path: Path, column: str) -> None:
+        import pyarrow.parquet as pq
+
         self._path, self._column = path, column
         self._groups: list[tuple[Path, int]] = []
         sizes = []
@@ -158,6 +167,8 @@ class ParquetVectors:
         self._group = group
 
     def _lists(self, group: int, batch_rows: int) -> Iterator[pa.Array]:
+        import pyarrow.parquet as pq
+
         file, number = self._groups[group]
         with pq.ParquetFile(file, buffer_size=_BUFFER_BYTES, pre_buffer=False) as parquet:
             if self._column not in parquet.schema_arrow.names:

@@ -10,7 +10,6 @@ from typing import IO, Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from fewlabels.answers.form import as_cell
 from fewlabels.data.files.cells import as_text, is_chat
@@ -116,6 +115,8 @@ def _write_records(chunk: pd.DataFrame, file: IO[str]) -> None:
 
 
 def _write_parquet(chunks: Iterator[pd.DataFrame], path: Path) -> None:
+    import pyarrow.parquet as pq
+
     head = next(chunks)
     # A Parquet column has one type. Where the first rows show none or several, it is text.
     texts = {name: "string" for name, column in head.items() if column.dtype == object and _is_text(column)}
