@@ -65,9 +65,19 @@ def test_each_format_gives_its_text_and_each_message_a_row(tmp_path):
     texts = texts_in(load_dataset(tmp_path))
     assert list(texts) == ["a.pdf", "b.DOCX", "d.md", "e.html", "f.eml", "g.mbox#1", "g.mbox#2", "sub/c.txt"]
     assert all(CLAUSE in text and "secret" not in text for text in texts.values())
-    assert texts["a.pdf"].split(documents.PAGE_BREAK) == ["", "Terms", CLAUSE]
+    assert texts["a.pdf"].split(documents.PAGE_BREAK) == ["", "Terms", CLAUSE, ""]
     assert texts["e.html"] == f"Terms\n\n{CLAUSE}"
     assert "Subject: Prüfung\nAttachments: terms.bin" in texts["f.eml"]
+
+
+@pytest.mark.parametrize("named", ["", "; charset=unknown-8bit", "; charset=us-ascii", "; charset=utf-8"])
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_an_email_is_read_whatever_character_set_it_names(tmp_path, named, encoding):
+    body = "Viele Grüße aus Köln. Wir möchten die Bücher für das nächste Jahr prüfen."
+    (tmp_path / "a.eml").write_bytes(
+        f"Subject: Hi\nContent-Type: text/plain{named}\n\n{body}".encode(encoding)
+    )
+    assert texts_in(load_dataset(tmp_path)) == {"a.eml": f"Subject: Hi\n\n{body}"}
 
 
 def test_unreadable_documents_keep_their_rows_and_are_named(tmp_path, monkeypatch):

@@ -173,6 +173,17 @@ def test_a_replaced_picture_is_seen_anew_and_loses_its_answer_unless_it_was_only
     assert Project.open(tmp_path / "project").predict()["label_source"]["0.png"] == "person"
 
 
+def test_a_missing_picture_gets_no_guess_from_the_project_or_its_model(dinov2, tmp_path):
+    truth = list(shapes(tmp_path, 8).values())
+    pd.DataFrame({"photo": [f"{i}.png" for i in range(8)]}).to_csv(rows := tmp_path / "rows.csv", index=False)
+    (tmp_path / "7.png").unlink()
+    project = Project.create(rows, tmp_path / "project", labels=dict(enumerate(truth[:5])))
+    (tmp_path / "6.png").unlink()  # the project has seen this one, and its model on new rows has not
+    assert project.predict()["label"].dropna().tolist() == truth[:7]
+    assert project.predict().loc[7].dropna().to_dict() == {"label_source": "unreadable"}
+    assert project.model().predict_frame(rows)["label_source"].tolist() == 6 * ["model"] + 2 * ["unreadable"]
+
+
 def test_a_table_keeps_the_rows_of_unreadable_pictures_beside_its_text(dinov2, minilm, tmp_path):
     truth = shapes(tmp_path / "img", 8)
     (tmp_path / "img/2.png").write_text("not a picture", encoding="utf-8")

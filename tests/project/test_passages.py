@@ -165,17 +165,18 @@ def test_a_batch_holds_passages_but_a_random_sample_sends_people_to_the_document
 
 
 def test_the_export_has_the_deciding_passage_and_its_page(folder, tmp_path):
-    with PdfPages(folder / "deal.pdf") as pdf:
-        for text in (contracts()[1][:490], CLAUSE):
-            (figure := Figure()).text(0, 0.5, text, size=1)
-            pdf.savefig(figure)
-    labels = truth(range(27)) | {"deal.pdf": "yes"}
+    for name, pages in {"deal.pdf": (contracts()[1][:490], CLAUSE), "note.pdf": (CLAUSE,)}.items():
+        with PdfPages(folder / name) as pdf:
+            for text in pages:
+                (figure := Figure()).text(0, 0.5, text, size=1)
+                pdf.savefig(figure)
+    labels = truth(range(27)) | {"deal.pdf": "yes", "note.pdf": "yes"}
     project = Project.create(folder, tmp_path / "p", DESCRIBED, encoder="words", labels=labels)
     project.export(tmp_path / "labels.csv")
     exported = pd.read_csv(tmp_path / "labels.csv", index_col="document")
     assert "document_text" not in exported
     assert exported["deciding_passage"].str.contains(CLAUSE, na=False).equals(exported["label"] == "yes")
-    assert exported["deciding_page"].dropna().to_dict() == {"deal.pdf": 2}
+    assert exported["deciding_page"].dropna().to_dict() == {"deal.pdf": 2, "note.pdf": 1}
     roles = {name: role for name, role, _ in Project.create(tmp_path / "labels.csv", encoder="words").columns}
     assert (roles["deciding_passage"], roles["document_text"]) == ("left out", "text")
     printed = CliRunner().invoke(main, ["passages", "deal.pdf", "--project", str(tmp_path / "p")]).output

@@ -253,7 +253,7 @@ def _with_texts(dataset: Dataset, name: str) -> Dataset:
     paths = list(dict.fromkeys(filter(None, cells)))
     files = [dataset.folders[name] / path.replace("\\", "/") for path in paths]
     found = dict(zip(paths, documents.read_documents(files), strict=True))
-    texts = {path: "\n\n".join(each.text for each in found[path]).rstrip() for path in paths}
+    texts = {path: "\n\n".join(each.text for each in found[path] if each.text) for path in paths}
     problems = {path: found[path][0].problem for path in paths if not texts[path]}
     return replace(
         dataset,

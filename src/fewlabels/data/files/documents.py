@@ -8,11 +8,12 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
-from email.message import EmailMessage
+from email.message import EmailMessage, Message
 from pathlib import Path
+from typing import cast
 
 from fewlabels.data.files import limits
-from fewlabels.data.files.content import check_unpacked_size, read_as_utf8
+from fewlabels.data.files.content import check_unpacked_size, encoding_of, read_as_utf8
 from fewlabels.data.files.pictures import is_file
 from fewlabels.errors import InputError
 
@@ -102,7 +103,8 @@ def _document(text: str) -> Document:
     data = text.replace("\r\n", "\n").encode(errors="replace")
     if len(data) > limits.CELL_BYTES.most:
         return Document(problem=f"holds more than {limits.CELL_BYTES.most // 10**6} MB of text")
-    return Document(data.decode().rstrip()) if text.strip() else Document(problem="holds no text")
+    # A last page break stays, since it may be all that shows a text to have pages.
+    return Document(data.decode().rstrip(" \t\n")) if text.strip() else Document(problem="holds no text")
 
 
 def _plain_text(path: Path) -> Iterator[str]:
@@ -193,9 +195,18 @@ def _message_text(data: bytes) -> str:
     if attached := [name for part in message.iter_attachments() if (name := part.get_filename())]:
         lines.append(f"Attachments: {', '.join(attached)}")
     if (body := message.get_body(("plain", "html"))) is not None:
-        text = body.get_content()
+        text = _body_text(body)
         lines += ["", _visible_text(text.encode()) if body.get_content_subtype() == "html" else text]
     return "\n".join(lines)
+
+
+def _body_text(body: Message) -> str:
+    """Many senders name no character set, or one that Python does not know."""
+    content = cast(bytes, body.get_payload(decode=True))
+    try:
+        return content.decode(body.get_content_charset("ascii"))
+    except (LookupError, UnicodeError):
+        return content.decode(encoding_of(content) or "utf-8", errors="replace")
 
 
 _READERS: dict[str, Callable[[Path], Iterator[str]]] = {
