@@ -1,7 +1,10 @@
 """Files of classes and of questions, as people save them."""
 
+import json
+
 import pytest
 
+from fewlabels.cli.init import read_questions
 from fewlabels.project.exchange.class_files import read_classes
 
 CLASSES = {"billing": "Charges, and refunds", "bug": "It is broken", "other": "All the rest"}
@@ -26,3 +29,9 @@ def test_a_file_of_classes_gives_names_and_descriptions_in_any_layout(name, tmp_
 def test_a_class_may_be_named_like_a_heading(tmp_path):
     (path := tmp_path / "classes.txt").write_text("abbreviation\ndescription\nname\n", "utf-8")
     assert list(read_classes(path)) == ["abbreviation", "description", "name"]
+
+
+def test_a_file_of_questions_may_be_saved_by_powershell(tmp_path):
+    questions = {"thème": {"classes": ["café", "thé"]}}
+    (path := tmp_path / "questions.json").write_text(json.dumps(questions, ensure_ascii=False), "utf-16")
+    assert read_questions(path) == questions

@@ -109,13 +109,17 @@ def described_classes(classes: list[str], classes_file: Path | None) -> dict[str
 
 def read_questions(path: Path) -> dict[str, dict[str, Any]]:
     """From each question's name to its settings."""
+    from fewlabels.data.files.content import read_as_utf8, reading
+
     form, parse = ("TOML", tomllib.loads) if path.suffix.lower() == ".toml" else ("JSON", json.loads)
     example = '{"topic": {"classes": ["billing", "bug"]}, "urgency": {"regression": true}}'
+    with reading(path):
+        text = read_as_utf8(path, None).decode()
     try:
-        questions = parse(path.read_text(encoding="utf-8-sig"))
-    except (ValueError, OSError) as error:
+        questions = parse(text)
+    except ValueError as error:
         raise InputError(
-            f"{path} cannot be read as {form} ({error}): a .json file looks like {example}"
+            f"{path} cannot be read as {form} ({error}): mend that line. In JSON, questions look like {example}"
         ) from error
     if not isinstance(questions, dict) or not all(isinstance(each, dict) for each in questions.values()):
         raise InputError(f"{path} must give each question's settings under its name, as in {example}")

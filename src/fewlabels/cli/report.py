@@ -10,10 +10,11 @@ from fewlabels.cli import options
 @click.command("report")
 @click.option("-o", "--out", type=options.PATH, help="The .html file to write.")
 @options.overwrite_option
+@options.question_option
 @options.project_option
-def command(out: Path | None, overwrite: bool, path: Path | None) -> None:
+def command(out: Path | None, overwrite: bool, question: str | None, path: Path | None) -> None:
     """Write a report as one HTML page: the data, who labelled it, the goal, its test and the result."""
-    project = options.open_project(path)
+    project = options.open_question(path, question)
     assert project.path
     out = out or Path(f"{project.path.stem}-report.html")
     project.report(out, overwrite=overwrite)
