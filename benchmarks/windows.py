@@ -8,6 +8,7 @@ micromamba, uv, and Debian's wine, wine64 and binutils-mingw-w64-x86-64. On Wind
 
 import argparse
 import csv
+import ctypes
 import json
 import os
 import re
@@ -167,6 +168,8 @@ def main():
     arguments.folder.mkdir(parents=True, exist_ok=True)
     if os.name != "nt":
         sys.exit(under_wine(arguments.folder.resolve(), arguments.encoder))
+    # Wine starts its desktop at the first need, and that would keep a command's output open for ever.
+    ctypes.windll.user32.GetDesktopWindow()
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         os.chdir(scratch)
         main_job(arguments.encoder)

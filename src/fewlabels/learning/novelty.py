@@ -31,8 +31,8 @@ _MOST_SAMPLED, _FEWEST_SAMPLED, _MOST_SAMPLED_VALUES = 2000, 20, 2_000_000
 _MOST_TESTED = 500
 _PERMUTATIONS = 199
 _CLOSE_NEIGHBOURS = 5
-_NEIGHBOURHOODS = np.array([3, 6, 12, 24])
-_CHUNK_ROWS = 1024
+_NEIGHBOURHOODS = (3, 6, 12, 24)
+_CHUNK_ROWS = 256
 _SAME_ROW = 1e-5  # a squared distance that is only rounding
 # As -log p, whose mean is 1 among rows like the pool's.
 _ISOLATED_ROW, _ISOLATED_GROUP = 1.0, 2.0
@@ -169,30 +169,38 @@ class NoveltyDetector:
         n_old, n_new = len(next(iter(self.references.values())).radii), next(iter(points.values())).shape[0]
         order = rng.permutation(n_old + n_new)  # so that ties in distance favour neither side
         is_new = order >= n_old
-        splits = [is_new, *(rng.permutation(is_new) for _ in range(_PERMUTATIONS))]
+        splits = np.column_stack([is_new, *(rng.permutation(is_new) for _ in range(_PERMUTATIONS))])
         scores = []
         for part, each in self.references.items():
             together = stack([each.sample.astype(np.float32), points[part]])[order]
             nearest, distances = _neighbours(together, _NEIGHBOURHOODS[-1])
             relative = distances / np.sqrt(_radii(distances)[nearest])
-            evidence = np.array([_evidence(nearest, relative, split) for split in splits])
+            evidence = _evidence(nearest, relative, splits)
             scores.append((evidence - evidence.mean()) / (evidence.std() or 1))
         strongest = np.max(scores, axis=0)
         return bool(np.mean(strongest >= strongest[0]) <= FLAGGED_BY_CHANCE)
 
 
-def _evidence(nearest: Ints, distances: Floats, is_new: Bools) -> float:
-    """How strongly some new rows both crowd together and keep away from the old ones."""
-    beside_new = is_new[nearest]
-    counts = beside_new[is_new].cumsum(axis=1)[:, _NEIGHBOURHOODS - 1]
-    possible = np.minimum(np.arange(_NEIGHBOURHOODS[-1] + 1)[:, None], _NEIGHBOURHOODS)
-    tails = bdtrc(possible - 1, _NEIGHBOURHOODS, is_new.mean())
-    crowding = -np.log(tails[counts, np.arange(len(_NEIGHBOURHOODS))].min(axis=1))
-    is_used = ~beside_new & ((~beside_new).cumsum(axis=1) <= _CLOSE_NEIGHBOURS)
-    lacking = _CLOSE_NEIGHBOURS - is_used.sum(axis=1)
-    gaps = (distances * is_used).sum(axis=1) + lacking * distances.max(axis=1)
-    isolation = -np.log(1 - np.sort(gaps).searchsorted(gaps[is_new]) / len(gaps))
-    return float(crowding @ isolation)
+def _evidence(nearest: Ints, distances: Floats, splits: Bools) -> Floats:
+    """For each split, how strongly some new rows both crowd together and keep away from the old ones.
+
+    `splits` is rows × splits, and true for the rows that count as new.
+    """
+    gaps, n_old, counts = np.zeros(splits.shape, np.float32), np.zeros(splits.shape, np.uint8), []
+    for place in range(_NEIGHBOURHOODS[-1]):
+        is_old = ~splits[nearest[:, place]]
+        gaps += distances[:, [place]] * (is_old & (n_old < _CLOSE_NEIGHBOURS))
+        n_old += is_old
+        if place + 1 in _NEIGHBOURHOODS:
+            counts.append(place + 1 - n_old.T[splits.T])
+    gaps += (_CLOSE_NEIGHBOURS - np.minimum(n_old, _CLOSE_NEIGHBOURS)) * distances.max(axis=1, keepdims=True)
+    tails = [
+        bdtrc(np.arange(size + 1) - 1, size, splits.mean())[count]
+        for size, count in zip(_NEIGHBOURHOODS, counts, strict=True)
+    ]
+    crowding = -np.log(np.min(tails, axis=0)).reshape(splits.shape[1], -1)
+    ranks = [np.sort(own).searchsorted(own[is_new]) for own, is_new in zip(gaps.T, splits.T, strict=True)]
+    return (crowding * -np.log(1 - np.array(ranks) / len(gaps))).sum(axis=1)
 
 
 def _distances(points: Matrix, others: Matrix) -> Iterator[Floats]:
@@ -211,11 +219,14 @@ def _nearest(points: Matrix, others: Matrix) -> tuple[Ints, Floats]:
 
 def _neighbours(points: Matrix, count: int) -> tuple[Ints, Floats]:
     """Each point's nearest others, the closest first, and their distances."""
-    squares = squared_distances(points, points)
-    np.fill_diagonal(squares, np.inf)
-    nearest = squares.argpartition(count - 1)[:, :count]
-    nearest = np.take_along_axis(nearest, np.take_along_axis(squares, nearest, 1).argsort(), 1)
-    return nearest, _roots(np.take_along_axis(squares, nearest, 1))
+    found = []
+    for number, squares in enumerate(_distances(points, points)):
+        np.fill_diagonal(squares[:, number * _CHUNK_ROWS :], np.inf)
+        some = squares.argpartition(count - 1)[:, :count]
+        some = np.take_along_axis(some, np.take_along_axis(squares, some, 1).argsort(), 1)
+        found.append((some, np.take_along_axis(squares, some, 1)))
+    nearest, squares = map(np.concatenate, zip(*found, strict=True))
+    return nearest, _roots(squares)
 
 
 def _roots(squares: Floats) -> Floats:
