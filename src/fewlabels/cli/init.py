@@ -119,7 +119,7 @@ def read_questions(path: Path) -> dict[str, dict[str, Any]]:
         questions = parse(text)
     except ValueError as error:
         raise InputError(
-            f"{path} cannot be read as {form} ({error}): mend that line. In JSON, questions look like {example}"
+            f"{path} cannot be read as {form} ({error}): mend that. In JSON, questions look like {example}"
         ) from error
     if not isinstance(questions, dict) or not all(isinstance(each, dict) for each in questions.values()):
         raise InputError(f"{path} must give each question's settings under its name, as in {example}")
