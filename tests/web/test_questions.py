@@ -134,6 +134,26 @@ def test_the_start_screen_declares_questions(command, visit, tickets, tmp_path):
     assert project.question("severity").only_if == {"topic": ["bug"]}
 
 
+def test_a_question_renamed_at_the_start_keeps_its_labels_and_conditions(command, visit, tickets, tmp_path):
+    tickets.assign(label=pd.Series(["bug", "other"])).to_csv(tmp_path / "tickets.csv", index=False)
+    page = visit(command("--encoder", "words").people[0])
+    page.button("tickets.csv").click()
+    page.wait_for_selector(".columns")
+    page.get_by_label("Classes", exact=True).press_sequentially("bug, other")
+    page.button("Ask one more question").click()
+    page.keyboard.type("severity")
+    topic, severity = page.locator(".pair").all()
+    severity.get_by_label("A number").check()
+    severity.get_by_label("Ask it").select_option("Only if label is bug")
+    topic.get_by_label("Name", exact=True).fill("topic")
+    page.keyboard.press("Tab")
+    page.button("Begin").click()
+    page.wait_for_selector("article")
+    project = Project.open(tmp_path / "tickets.fewlabels")
+    assert labels(project) == {"topic": {0: "bug", 1: "other"}, "severity": {}}
+    assert project.question("severity").only_if == {"topic": ["bug"]}
+
+
 def test_a_comment_is_kept_and_shown_in_review_and_in_search(serve, make, visit):
     project = make()
     page = visit(serve(project))

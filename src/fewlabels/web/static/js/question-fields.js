@@ -99,6 +99,12 @@ export class QuestionFields {
     fill(this.#titles[1], "When is this question done?");
   }
 
+  /** Its condition follows a question that is renamed. */
+  renameCondition(before, now) {
+    const { [before]: classes, ...others } = this.#rest.only_if ?? {};
+    if (classes) this.#rest.only_if = { ...others, [now]: classes };
+  }
+
   reportValidity() {
     return (!this.#heading.firstChild || this.#name.reportValidity()) && this.#goal.reportValidity();
   }
@@ -156,6 +162,7 @@ export class QuestionFields {
 export class QuestionList {
   #all = [];
   #columns = [];
+  #names = new Map(); // each question's, when they were last shown
   #onChange;
   #list = h("div", { class: "start" });
 
@@ -166,6 +173,7 @@ export class QuestionList {
       onChange();
     };
     const onclick = () => {
+      document.activeElement.blur(); // so that what was being typed is taken in first
       if (!this.isSeveral) this.#all = [this.#fields({ ...this.#all[0].value, ...onAdd(), name: "label" })];
       this.#all.push(this.#fields({ name: `question ${this.#all.length + 1}` }));
       this.#onChange();
@@ -216,6 +224,9 @@ export class QuestionList {
     for (const element of [...this.#list.children]) if (!elements.includes(element)) element.remove();
     this.#list.append(...elements.filter((element) => element.parentNode !== this.#list));
     if (!this.isSeveral) return;
+    for (const [renamed, before] of this.#names) {
+      for (const each of this.#all) each.renameCondition(before, renamed.value.name);
+    }
     this.#all.forEach((each, place) => {
       const onRemove = () => {
         this.#all.splice(place, 1);
@@ -229,6 +240,7 @@ export class QuestionList {
         onRemove: this.#all.length > 1 && onRemove,
       });
     });
+    this.#names = new Map(this.#all.map((each) => [each, each.value.name]));
   }
 }
 

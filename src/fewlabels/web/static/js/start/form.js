@@ -68,7 +68,9 @@ export class ProjectForm {
       hint_column.length > 1 || hint_confidence?.[0]
         ? { hint_column, hint_confidence }
         : { hint_column: hint_column[0] };
-    return { label_column, ...hints };
+    // A column that was found by its name would be lost when the question is renamed.
+    const found = this.#preview?.columns.find(({ role }) => role === "label")?.name;
+    return { label_column: label_column ?? found, ...hints };
   }
 
   /** For a reload. */
