@@ -63,7 +63,10 @@ class Server:
         self.start()
 
     def start(self):
-        self.process = subprocess.Popen(self._command, stdout=subprocess.PIPE, text=True)
+        # As from a terminal of its own. Linux shares the cores by session, and the clients are not its work.
+        self.process = subprocess.Popen(
+            self._command, stdout=subprocess.PIPE, text=True, start_new_session=True
+        )
         printed = ""
         while "Ctrl+C" not in printed:
             printed += self.process.stdout.readline() or sys.exit("the server did not start")
@@ -161,7 +164,8 @@ def main():
         launched = time.perf_counter()
         server, stop = Server(path, people), threading.Event()
         clients = [Client(person, server, truth, stop) for person in people]
-        busy = [subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in range(arguments.busy)]
+        spin = [sys.executable, "-c", "while True: pass"]
+        busy = [subprocess.Popen(spin, start_new_session=True) for _ in range(arguments.busy)]
         try:
             for client in clients:
                 client.start()
