@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from fewlabels.cli import options
-from fewlabels.cli.messages import echo_notes, echo_table, suggest
+from fewlabels.cli.messages import command_line, echo_notes, echo_table, suggest
 from fewlabels.errors import InputError
 from fewlabels.wording import WIDEST_COLUMN, counted, largest_and_smallest, shown
 
@@ -37,7 +37,7 @@ project_options = options.together(
         "--questions", type=options.PATH, help="Several questions for each row: a JSON or TOML file."
     ),
     options.task_options,
-    click.option("--label-column", help="The column of labels known so far. By default, `label`."),
+    options.label_options,
     options.label_map_option,
     options.column_options,
     click.option("--weight-column", help="The column of survey weights, which count in `shares`."),
@@ -64,8 +64,22 @@ def command(data: Path, path: Path | None, **choices: Any) -> None:
     """
     project = make_project(data, path or default_path(data), **choices)
     embed(project)
+    if (status := project.status()).imported == status.rows and not status.questions:
+        _lead_to_mending(project, data)
+        return
     suggest(project, "next")
     suggest(project, "label", lead="Or label in the browser")
+
+
+def _lead_to_mending(project: Project, data: Path) -> None:
+    click.echo("Every row has a label, so batches will hold the rows whose labels the model doubts.")
+    suggest(project, "status", lead="To see how many those are")
+    suggest(project, "next", lead="To write them to a sheet")
+    for name in [name for name, role, _ in project.columns if role == "label"][:1]:
+        again = command_line(
+            "init", data, "--hint-column", name, "-p", f"{default_path(data).stem}-mended.fewlabels"
+        )
+        click.echo(f"Or, to let the model mend labels that nobody has checked, start from hints: {again}")
 
 
 def default_path(data: Path) -> Path:

@@ -28,15 +28,16 @@ def echo_table(rows: Sequence[Sequence[object]]) -> None:
         click.echo(line)
 
 
-def _command_line(project: Question, *words: object) -> str:
-    """A command that can be pasted. It names the project unless that is the only one here."""
-    assert project.path
-    if [found.resolve() for found in projects_here()] != [project.path.resolve()]:
-        here = project.path.is_relative_to(Path.cwd())
-        words += ("-p", project.path.relative_to(Path.cwd()) if here else project.path)
+def command_line(*words: object) -> str:
+    """A command that can be pasted."""
     join = subprocess.list2cmdline if os.name == "nt" else shlex.join
     return join(["fewlabels", *map(str, words)])
 
 
 def suggest(project: Question, *words: object, lead: str = "Next") -> None:
-    click.echo(f"{lead}: {_command_line(project, *words)}")
+    """The command names the project, unless that is the only one here."""
+    assert project.path
+    if [found.resolve() for found in projects_here()] != [project.path.resolve()]:
+        here = project.path.is_relative_to(Path.cwd())
+        words += ("-p", project.path.relative_to(Path.cwd()) if here else project.path)
+    click.echo(f"{lead}: {command_line(*words)}")

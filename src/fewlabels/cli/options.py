@@ -34,6 +34,10 @@ def split_commas(_context: click.Context, _option: click.Parameter, values: tupl
     return [name.strip() for value in values for name in value.split(",") if name.strip()]
 
 
+def _one_or_several(_context: click.Context, _option: click.Parameter, values: tuple[str, ...]) -> Any:
+    return list(values) if values[1:] else next(iter(values), None)
+
+
 def _label_map(
     _context: click.Context, _option: click.Parameter, values: tuple[str, ...]
 ) -> dict[str, str | None]:
@@ -87,6 +91,7 @@ label_options = together(
     click.option(
         "--label-column",
         multiple=True,
+        callback=_one_or_several,
         help="The column of labels known so far, if it is not `label`. Repeat it for one column a person.",
     ),
     click.option("--person-column", help="The column that says who answered, with a line for each answer."),

@@ -25,7 +25,7 @@ def command(as_json: bool, question: str | None, path: Path | None) -> None:
     click.echo(status)
     if status.goal and status.goal.met:
         suggest(project, "report", lead="To write a report")
-    if status.advice.stop or status.labelled + status.skipped == status.rows:
+    if status.advice.stop or (status.skipped and status.labelled + status.skipped == status.rows):
         suggest(project, "export")
     else:
         suggest(project, "next")

@@ -11,10 +11,13 @@ import pandas as pd
 from fewlabels.answers.spelling import is_blank
 from fewlabels.data.columns.roles import Column
 from fewlabels.data.dataset import AnswerLines, Dataset, Schema
+from fewlabels.data.files import AmbiguousInput
 from fewlabels.data.files.cells import as_text
 from fewlabels.data.files.names import match_name
 from fewlabels.errors import InputError, option
 from fewlabels.wording import counted
+
+MOST_OFFERED = 5
 
 
 def gathered(dataset: Dataset, answer_columns: Sequence[Any], like: Schema | None) -> Dataset:
@@ -41,10 +44,7 @@ def gathered(dataset: Dataset, answer_columns: Sequence[Any], like: Schema | Non
     positions = texts.groupby(keys, sort=False, dropna=False).ngroup().to_numpy()
     firsts = np.unique(positions, return_index=True)[1]
     if not options.id_column and len(firsts) == len(lines) > 1 and like is None:
-        raise InputError(
-            f"no two lines are alike apart from their answers: give {option('id_column')} to say which "
-            "lines answer the same row"
-        )
+        raise _which_column_names_rows(texts, keys, options.person_column)
 
     table, defaults = lines.iloc[firsts].reset_index(drop=True), dict(dataset.defaults)
     notes = [f"The {len(lines):,} lines are answers to {counted(len(firsts), 'row')}."]
@@ -69,6 +69,18 @@ def gathered(dataset: Dataset, answer_columns: Sequence[Any], like: Schema | Non
         defaults=defaults,
         reading_notes=(*dataset.reading_notes, *notes),
         lines=AnswerLines(lines, positions, texts[options.person_column]),
+    )
+
+
+def _which_column_names_rows(texts: pd.DataFrame, columns: list[str], person: str) -> AmbiguousInput:
+    """A column of ids repeats, but seldom for one person."""
+    repeating = [name for name in columns if texts[name].duplicated().any()]
+    likeliest = sorted(repeating, key=lambda name: texts.duplicated([name, person]).sum())[:MOST_OFFERED]
+    return AmbiguousInput(
+        f"no two lines are alike apart from their answers: give {option('id_column')} to say which lines "
+        "answer the same row",
+        "Which column says which lines answer the same row?",
+        [(name, {"id_column": name}) for name in likeliest or columns[:MOST_OFFERED]],
     )
 
 

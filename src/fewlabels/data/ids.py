@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from fewlabels.errors import InputError
+from fewlabels.errors import InputError, option
 
 # What a spreadsheet or JavaScript can hold as a number and give back unchanged: not 007, nor 19 digits.
 _PLAIN_INTEGER = r"(?:0|-?[1-9][0-9]{0,14})(?:\.0)?"
@@ -27,7 +27,8 @@ def make_ids(values: pd.Index | pd.Series, source: str, typed_as_text: bool = Fa
         ids = ids.str.removesuffix(".0").astype(np.int64)
     ids = _integers_or_strings(ids).rename(None)
     if not ids.is_unique:
-        remedy = "call reset_index(drop=True)" if isinstance(values, pd.Index) else "choose another id column"
+        remedy = f"choose another id column or, if each line is one answer, give {option('person_column')}"
+        remedy = "call reset_index(drop=True)" if isinstance(values, pd.Index) else remedy
         raise InputError(f"the id {ids[ids.duplicated()].tolist()[0]!r} is repeated in {source}: {remedy}")
     return ids
 

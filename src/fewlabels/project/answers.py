@@ -26,7 +26,7 @@ from fewlabels.store.ledger import RowState, in_todays_classes, read_rows
 from fewlabels.store.log import Change, Entry
 from fewlabels.store.workspace import Workspace, question_named
 
-PAGE_ORIGINS = ("page", "grid")
+PAGE_ORIGINS = ("page", "grid", log.REVIEW_ORIGIN)
 COMMAND_ORIGIN = "command"
 """Its labels are typed, like a file's cells: `a|b` is two classes, and `true` may be True."""
 
@@ -278,6 +278,20 @@ def standing(workspace: Workspace, ids: Iterable[Any] | None = None) -> pd.DataF
         "ruling": pd.Series([entry.ruling for entry in entries], dtype=bool),
     }
     return pd.DataFrame(columns).set_axis(index)
+
+
+def answers_to(workspace: Workspace, id_: Any) -> pd.DataFrame:
+    (position,), snapshot = workspace.positions_of([id_]), workspace.snapshot()
+    row = snapshot.rows.get(position)
+    told = [*row.verdicts.values(), row.ruling] if row else []
+    entries = [each for each in told if each and (each.ruling or each.event == "answer")]
+    return pd.DataFrame(
+        {
+            "by": pd.Series([entry.person for entry in entries], dtype=object),
+            "label": pd.Series([snapshot.class_list.label(entry.classes) for entry in entries], dtype=object),
+            "ruling": pd.Series([entry.ruling for entry in entries], dtype=bool),
+        }
+    )
 
 
 def history(workspace: Workspace) -> pd.DataFrame:

@@ -71,7 +71,7 @@ def ask(
                 again.room[person] -= 1
             if any(again.room.values()):
                 again.after_new_rows(new)
-                batch.notes.extend(_too_few(n, n - sum(again.room.values())))
+                batch.notes.extend(_why_short(snapshots, n, n - sum(again.room.values())))
             batch.notes.extend(f"{person} is set aside, and so gets no rows" for person in again.set_aside)
             assignments = {person: Assignment(new[person], again.rows[person]) for person in sizes}
             plan = _Plan(replace(spec, idle_seconds=idle_seconds), batch, assignments)
@@ -301,6 +301,13 @@ def _unlikely_to_apply(models: ModelCache, snapshot: Snapshot, taken: set[int], 
 
 def _by_rank(rows: list[int]) -> list[float]:
     return np.arange(len(rows), 0, -1.0).tolist()
+
+
+def _why_short(snapshots: Mapping[ModelCache, Snapshot], n: int, dealt: int) -> list[str]:
+    rows = len(next(iter(snapshots)).workspace.contents())
+    if dealt < n and all(len(each.labelled) + len(each.inapplicable) == rows for each in snapshots.values()):
+        return ["every row has a label, and no more of them are doubted enough to be asked again"]
+    return _too_few(n, dealt)
 
 
 def _too_few(n: int, left: int) -> list[str]:

@@ -261,6 +261,14 @@ class Question:
             asked.setdefault(id_, []).append(questions[loan.question].name)
         return asked
 
+    def second_opinions(self, by: str | None = None) -> list[Any]:
+        """The ids in `pending` that already have a label. Show them with no label, guess or hint."""
+        person, snapshots = self._shared.person(by), [each.snapshot() for each in self._scope]
+        loans = (each for now in snapshots for each in now.loans if each.position in now.labelled)
+        return self._shared.ids_at(
+            list(dict.fromkeys(each.position for each in loans if each.person == person))
+        )
+
     def renew(self, by: str | None = None) -> None:
         """Restart the idle time of this person's batches."""
         assignments.renew_batches(self._shared, self._shared.person(by))
@@ -404,6 +412,10 @@ class Question:
     def standing(self, ids: Any = None) -> pd.DataFrame:
         """By id, the `label` that stands, who it is `by`, and whether it is a `ruling`. By default, all."""
         return answer_log.standing(self._workspace, None if ids is None else as_list(ids))
+
+    def answers_to(self, row: Any) -> pd.DataFrame:
+        """Each person's latest answer to one row, and then any ruling: `by`, `label` and `ruling`."""
+        return answer_log.answers_to(self._workspace, row)
 
     def history(self) -> pd.DataFrame:
         """Every answer and skip in order, with who gave it, what chose the row, and whether it stands."""

@@ -57,6 +57,8 @@ class Status:
     people: dict[str, int]
     """Rows that each person has answered."""
     pending_by: dict[str, int]
+    set_aside: list[str]
+    """The people whose answers do not count."""
     conflicts: list[Conflict]
     """Rows whose answers differ, and on which nobody has ruled. The least sure label comes first."""
     agreement: Agreement | None
@@ -211,6 +213,7 @@ def _joined(questions: dict[str, Status], snapshots: Sequence[Snapshot]) -> Stat
         classes={},
         people=dict(Counter(person for person, _ in sorted(read)).most_common()),
         pending_by=dict(Counter(person for person, _ in sorted(held)).most_common()),
+        set_aside=first.set_aside,
         conflicts=[],
         agreement=None,
         check=next((each.check for each in questions.values() if each.check), None),
@@ -251,6 +254,7 @@ def _counted(workspace: Workspace, models: Callable[[], ModelCache], snapshot: S
             Counter(person for row in snapshot.rows.values() for person in row.answered_by).most_common()
         ),
         pending_by=dict(Counter(str(loan.person) for loan in snapshot.loans).most_common()),
+        set_aside=sorted(snapshot.consensus.set_aside),
         conflicts=conflicts,
         agreement=_agreement(list(shared.values()), workspace.task) if shared else None,
         check=running_check(workspace, snapshot),

@@ -36,6 +36,8 @@ def _counts(status: Status) -> Iterator[str]:
     )
     titled = {"Classes": status.classes, "Answered by": status.people, "Held by": status.pending_by}
     yield from (f"{title}: {largest_and_smallest(counts)}" for title, counts in titled.items() if counts)
+    if status.set_aside:
+        yield f"Set aside: {', '.join(map(shown, status.set_aside))}"
     if check := status.check:
         yield f"Check by {shown(check.by)}: {check.answered:,} of {check.size:,} answered"
     if agreement := status.agreement:

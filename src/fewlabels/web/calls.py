@@ -38,6 +38,7 @@ CONTROLS = {
     "regression": "A number",
     "id_column": "Row id",
     "label_column": "Labels so far",
+    "person_column": "Who answered this line",
     "hint_column": "Hints",
     "hint_confidence": "The hints' confidence",
     "ignore": "Left out",

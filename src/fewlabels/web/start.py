@@ -29,12 +29,13 @@ MOST_CLASSES = 200  # offered for the goal of finding one
 
 # The arguments of `Project.create` that the form may set, by their type in a request.
 _FORM: dict[str, Any] = {
-    **dict.fromkeys(("id_column", "label_column", "features", "encoder", "picture_folder"), str),
+    **dict.fromkeys(("id_column", "person_column", "features", "encoder", "picture_folder"), str),
     **dict.fromkeys(("separator", "label_separator", "encoding", "decimal", "date_order"), str),
     **dict.fromkeys(("questions", "classes", "use", "ignore", "hint_column", "hint_confidence"), list),
     **dict.fromkeys(("roles", "label_map"), dict),
     **dict.fromkeys(("multi_label", "regression", "all_rows"), bool),
     **dict.fromkeys(("header_row", "data_row"), int),
+    "label_column": str | list,
     "goal": dict | str,
     "sheet": str | int,
 }

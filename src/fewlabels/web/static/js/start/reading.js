@@ -10,14 +10,16 @@ const ROLES = {
   picture: "Picture",
   id: "Row id",
   label: "Labels so far",
+  answers: "One person's answers",
+  person: "Who answered this line",
   hint: "Hints, such as an LLM's",
   confidence: "The hints' confidence",
   "left out": "Left out",
 };
 // With several questions, each has its own menus for these.
-const OF_A_QUESTION = ["label", "hint", "confidence"];
+const OF_A_QUESTION = ["label", "answers", "hint", "confidence"];
 // The arguments of Project.create that name one column.
-const ONE = { id: "id_column", label: "label_column" };
+const ONE = { id: "id_column", label: "label_column", person: "person_column" };
 
 /** `choices` are arguments of Project.create. `onChoices` gets them again with a role changed. */
 export function columnTable(columns, choices, onChoices, hasSeveralQuestions) {
@@ -26,7 +28,12 @@ export function columnTable(columns, choices, onChoices, hasSeveralQuestions) {
     const offered = Object.keys(ROLES).filter(
       (each) => (each !== "confidence" || hasHints) && !(hasSeveralQuestions && OF_A_QUESTION.includes(each)),
     );
-    const role = choices.hint_confidence?.includes(column.name) ? "confidence" : column.role;
+    const named = {
+      confidence: choices.hint_confidence ?? [],
+      answers: columnsOfPeople(choices),
+      person: [choices.person_column],
+    };
+    const role = Object.keys(named).find((each) => named[each].includes(column.name)) ?? column.role;
     return { ...column, role, offered };
   };
   return roleTable(columns.map(withMenu), (name, role) => onChoices(withRole(choices, name, role)));
@@ -65,6 +72,8 @@ export function roleTable(columns, onRole) {
   return h("div", { class: "columns" }, table);
 }
 
+const columnsOfPeople = ({ label_column }) => (Array.isArray(label_column) ? label_column : []);
+
 function withRole(choices, name, role) {
   const isOther = (column) => column !== name;
   const changed = {
@@ -79,7 +88,10 @@ function withRole(choices, name, role) {
     .map(([column, confidence]) => [column, isOther(confidence) ? confidence : null])
     .filter(([column]) => isOther(column));
   for (const argument of Object.values(ONE)) if (changed[argument] === name) delete changed[argument];
+  const people = columnsOfPeople(choices).filter(isOther);
+  if (Array.isArray(choices.label_column)) changed.label_column = people;
   if (ONE[role]) changed[ONE[role]] = name;
+  else if (role === "answers") changed.label_column = [...people, name];
   else if (role === "left out") changed.ignore.push(name);
   else if (role === "hint") hints.push([name, null]);
   else if (role === "confidence") hints.at(-1)[1] = name;
