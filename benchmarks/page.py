@@ -2,16 +2,17 @@
 
     python benchmarks/page.py DATA_FOLDER [--kind text] [--seconds 60] [--kills 20] [--busy 2]
 
-Eight clients answer five rows a second each on 100,000 rows, through `fewlabels label` on loopback. They
-make the requests that the page's own JavaScript does. An answer's time runs from sending it until it is
-acknowledged and a next row is in hand. Then the server is killed at random moments and started again,
-while the clients go on. With `--kind text` the texts are being embedded throughout. `--busy` runs so
-many other processes that each want a whole core.
+Eight simulated people answer five rows a second each on 100,000 rows, through `fewlabels label` on loopback.
+They make the requests that the page's own JavaScript does. An answer's time runs from sending it until it is
+acknowledged and a next row is in hand. Then the server is killed at random moments and started again, while
+the people go on. With `--kind text` the texts are being embedded throughout. `--busy` runs so many other
+processes that each want a whole core.
 """
 
 import argparse
 import http.client
 import json
+import random
 import re
 import socket
 import subprocess
@@ -28,6 +29,7 @@ from fewlabels import Project
 
 ROWS, CLIENTS, ANSWERS_A_SECOND = 100_000, 8, 5
 TARGET_SECONDS = 0.1
+CARELESS_SHARE = 0.1  # answered at random, so that there are second opinions and conflicts to weigh
 WAITING_SECONDS, STATE_SECONDS = 0.15, 1.0  # the page's pauses between asking for rows, and for the counts
 
 
@@ -97,17 +99,18 @@ class Client(threading.Thread):
         keys = {
             each["name"]: each["key"] for each in self._request("GET", "state")["questions"][0]["classes"]
         }
+        rng = random.Random(self.person)
         due = state_due = time.perf_counter()
         while not self._done.wait(max(0, due - time.perf_counter())):
             id_, failures, started = self._queue[0], self._failures, time.perf_counter()
-            label = self._truth[id_]
+            label = rng.choice(list(keys)) if rng.random() < CARELESS_SHARE else self._truth[id_]
             self._turn({"action": "answer", "ids": [id_], "label": [keys[label]], "at": time.time()})
             self.acknowledged[id_] = label
             self.wait_for_a_row()
             if failures == self._failures:
                 self.times.append(time.perf_counter() - started)
             if started > state_due:
-                self._request("GET", "state")
+                self._request("GET", "state?lately=1")
                 state_due = started + STATE_SECONDS
             due = max(due, started - 1 / ANSWERS_A_SECOND) + 1 / ANSWERS_A_SECOND
 
@@ -187,9 +190,9 @@ def main():
                 process.kill()
         if arguments.kills:
             report_times("With the restarts", [seconds for client in clients for seconds in client.times])
-        stored = Project.open(path).labels().to_dict()
-    acknowledged = [answer for client in clients for answer in client.acknowledged.items()]
-    lost = sum(stored.get(id_) != label for id_, label in acknowledged)
+        stored = set(Project.open(path).history()[["by", "id", "label"]].itertuples(index=False, name=None))
+    acknowledged = {(each.person, *answer) for each in clients for answer in each.acknowledged.items()}
+    lost = len(acknowledged - stored)
     print(f"{arguments.kills} kills: {len(acknowledged):,} acknowledged, {lost} lost")
     sys.exit(bool(lost))
 

@@ -160,11 +160,12 @@ class _File:
 
     @contextmanager
     def transaction(self, begin: str) -> Iterator[sqlite3.Connection]:
-        with (
-            self.connection() as connection,
-            _savepoint(connection) if self._is_joined else _transaction(connection, begin),
-        ):
-            yield connection
+        with self.connection() as connection:
+            if self._is_joined and begin == "BEGIN":  # reading leaves nothing to roll back
+                yield connection
+            else:
+                with _savepoint(connection) if self._is_joined else _transaction(connection, begin):
+                    yield connection
 
     @contextmanager
     def one_transaction(self, on_failure: Callable[[], None]) -> Iterator[None]:

@@ -27,7 +27,7 @@ _LOANS = ("lend", "share", "release")
 class RowState:
     """One row's state, from its entries in order. An undone action counts as never having happened."""
 
-    __slots__ = ("answer", "entries", "is_contested", "loans", "ruling", "shared", "verdicts")
+    __slots__ = ("answer", "entries", "is_contested", "loans", "opinions", "ruling", "shared", "verdicts")
 
     def __init__(self, entries: list[Entry], set_aside: Collection[str] = ()) -> None:
         undone = {entry.undoes for entry in entries}
@@ -40,6 +40,8 @@ class RowState:
         """Each person's latest answer or skip that is no ruling, oldest first."""
         self.ruling: Entry | None = None
         kept = self._read_verdicts(set_aside)
+        self.opinions = {by: entry for by, entry in self.verdicts.items() if by and entry.event == "answer"}
+        """Each person's latest answer. A ruling is none, since it was made with the label in view."""
         self.answer = self._given(kept)
         """The ruling, or an answer if it has one. For the label that stands, see `Snapshot.answers`."""
         self.is_contested = not kept and len(self.verdicts) > 1 and self.disputed
@@ -54,13 +56,6 @@ class RowState:
     def told(self) -> list[Entry]:
         """Every answer, skip and ruling that was not undone, whether or not it stands."""
         return [entry for entry in self.entries if entry.event in _VERDICTS]
-
-    @property
-    def opinions(self) -> dict[str, Entry]:
-        """Each person's latest answer. A ruling is none, since it was made with the label in view."""
-        return {
-            person: entry for person, entry in self.verdicts.items() if person and entry.event == "answer"
-        }
 
     @property
     def answered_by(self) -> set[str]:
@@ -284,6 +279,8 @@ class Snapshot:
     rows: dict[int, RowState]
     """By position: every row that the log mentions, but for the `inapplicable` ones."""
     class_list: ClassList
+    lent: frozenset[int]
+    """The rows that have a loan, lapsed or not."""
     lapsed: frozenset[int]
     """Batches whose owner was idle for too long."""
     revision: int
@@ -354,12 +351,10 @@ class Snapshot:
     @cached_property
     def loans(self) -> list[Entry]:
         """The loans that still hold, in the order given."""
-        loans = (loan for row in self.rows.values() for loan in row.loans if loan.batch not in self.lapsed)
-        loans = (
-            loan
-            for loan in loans
-            if not any(each.waives(loan.position, loan.person) for each in self.conditions)
-        )
+        rows = (self.rows[at] for at in self.lent - self.inapplicable)
+        loans = [loan for row in rows for loan in row.loans if loan.batch not in self.lapsed]
+        for condition in self.conditions:
+            loans = [loan for loan in loans if not condition.waives(loan.position, loan.person)]
         return sorted(loans, key=lambda loan: loan.number)
 
     @cached_property
@@ -410,6 +405,7 @@ class Ledger:
     def __init__(self, question: int, only_if: Sequence[tuple[Ledger, Sequence[int]]] = ()) -> None:
         self._question, self._only_if = question, only_if
         self._rows: dict[int, RowState] = {}
+        self._lent: frozenset[int] = frozenset()
         self._read_up_to = self._last_told = 0
         self._retired: frozenset[int] = frozenset()
         self._set_aside: frozenset[str] = frozenset()
@@ -434,6 +430,7 @@ class Ledger:
                 at: RowState(old[at].entries + new if at in old else new, set_aside)
                 for at, new in news.items()
             }
+            self._lent = self._lent.difference(news).union(at for at in news if self._rows[at].loans)
             self._read_up_to = entries[-1].number
         conditions = tuple(_condition(ledger.snapshot(db), numbers) for ledger, numbers in self._only_if)
         inapplicable = frozenset().union(*(each.refused_rows() for each in conditions))
@@ -447,7 +444,7 @@ class Ledger:
                 guesses = None
             self._consensus = state, Consensus(rows, classes, guesses, set_aside)
         now = batches.lapsed(db), REVISION.get(db), self._consensus[1], self._last_told
-        return Snapshot(rows, classes, *now, conditions, inapplicable)
+        return Snapshot(rows, classes, self._lent, *now, conditions, inapplicable)
 
 
 def _condition(earlier: Snapshot, numbers: Sequence[int]) -> Condition:
