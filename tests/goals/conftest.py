@@ -1,3 +1,5 @@
+from html.parser import HTMLParser
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -33,6 +35,20 @@ class Labelling:
     def accuracy(self):
         exported = self.project.export().set_index("row_id").sort_index()
         return np.mean([given == true for given, true in zip(exported["label"], self.truth, strict=True)])
+
+
+class Page(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.addresses, self.text = set(), [], ""
+        self.feed(path.read_text(encoding="utf-8"))
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        self.addresses += [value for name, value in attributes if name in ("src", "href")]
+
+    def handle_data(self, data):
+        self.text += data
 
 
 def make_blobs(n=900, shares=(0.5, 0.3, 0.2), gap=3.0, seed=0):
@@ -79,3 +95,12 @@ def command():
         return result.output
 
     return command
+
+
+@pytest.fixture
+def read_report(tmp_path):
+    def read_report(project, **options):
+        project.report(tmp_path / "report.html", **options)
+        return Page(tmp_path / "report.html")
+
+    return read_report

@@ -1,7 +1,6 @@
 """The commands `goal`, `shares` and `report`, and the page that the last one writes."""
 
 import json
-from html.parser import HTMLParser
 
 import pandas as pd
 import pytest
@@ -9,34 +8,18 @@ import pytest
 from fewlabels import InputError, Project
 
 
-class Page(HTMLParser):
-    def __init__(self, path):
-        super().__init__()
-        self.tags, self.addresses, self.text = set(), [], ""
-        self.feed(path.read_text(encoding="utf-8"))
-
-    def handle_starttag(self, tag, attributes):
-        self.tags.add(tag)
-        self.addresses += [value for name, value in attributes if name in ("src", "href")]
-
-    def handle_data(self, data):
-        self.text += data
-
-
-def test_a_report_holds_everything_and_keeps_users_text_as_text(labelling, studies, tmp_path):
+def test_a_report_holds_everything_and_keeps_users_text_as_text(labelling, studies, read_report):
     table, truth = studies
     name = "<script>alert(1)</script>"
     truth = [name if label == "include" else label for label in truth]
     goal = {"kind": "find", "label": name, "recall": 0.8, "description": "children"}
     run = labelling(goal, table, truth, encoder="words", model=None)
-    run.project.report(tmp_path / "report.html")
-    assert "Not met yet" in Page(tmp_path / "report.html").text
+    assert "Not met yet" in read_report(run.project).text
 
     while not (progress := run.project.status().goal).met:
         for person in ("ana", "<b>bo</b>"):
             run.answer(run.project.ask(30, person).ids, person)
-    run.project.report(tmp_path / "report.html")
-    page = Page(tmp_path / "report.html")
+    page = read_report(run.project)
     for expected in (progress.text, progress.method, "<b>bo</b>", "Agreement: 100%", "abstract"):
         assert expected in page.text
     assert page.tags.isdisjoint({"script", "b", "link"})
@@ -54,7 +37,7 @@ def test_a_report_replaces_no_other_file(labelling, tmp_path):
         project.report(tmp_path / "data.csv", overwrite=True)
     assert path.read_text() == "mine"
     project.report(path, overwrite=True)
-    assert "makes no promise" in Page(path).text
+    assert "makes no promise" in path.read_text()
 
 
 def test_the_commands_set_a_goal_and_give_its_result(command, blobs, tmp_path, monkeypatch):
@@ -74,5 +57,18 @@ def test_the_commands_set_a_goal_and_give_its_result(command, blobs, tmp_path, m
         truth.count("a") / 300, abs=0.08
     )
     command("report")
-    assert "rows.csv" in Page(tmp_path / "rows-report.html").text
+    assert "rows.csv" in (tmp_path / "rows-report.html").read_text(encoding="utf-8")
     assert "There is no goal" in command("goal", "learn")
+
+
+def test_under_a_met_goal_the_report_counts_the_delivered_labels_and_gives_no_untested_figure(
+    labelling, read_report
+):
+    run = labelling("accuracy:at_least=0.95")
+    goal = run.finish()
+    text, labels = read_report(run.project).text, run.project.predict()
+    guessed = (labels["label"] == "c") & (labels["label_source"] == "model")
+    total = (labels["label"] == "c").sum()
+    assert f"c{total}{total - guessed.sum()}{guessed.sum()}" in text and goal.title in text
+    for shown in (text, str(run.project.status())):
+        assert not any(words in shown for words in ("at_least", "unanswered rows", "a check", "recall"))

@@ -175,3 +175,16 @@ def test_the_commands_give_weighted_shares_by_group_and_their_difference(command
     assert command("shares", "--by", "created:week").splitlines()[1].split()[:2] == ["2024-W01", "no"]
     line = command("shares", "--by", "region", "--difference", "north", "south").splitlines()[-1].split()
     assert line[:2] == ["yes", f"{true['north', 'yes'] - true['south', 'yes']:.1%}"]
+
+
+def test_the_report_gives_each_wave_and_the_latest_change(labelling, read_report):
+    (rows, truth), (wave, its_truth) = survey(), survey({"<b>south</b>": (300, 0.8)}, seed=1, month=2)
+    rows, truth = pd.concat([rows, wave], ignore_index=True), np.append(truth, its_truth)
+    run = start(labelling, "shares:within=0.1,by=created:month", rows, truth, weight_column="weight")
+    run.finish()
+    text = read_report(run.project).text
+    change = run.project.shares("created:month", ("2024-02", "2024-01")).loc["yes", "difference"]
+    assert "2024-02 less 2024-01" in text and f"yes{100 * round(change, 3):g}%" in text
+    assert "survey weight" in text and "not how the rows were sampled" in text
+    page = read_report(run.project, by="region")
+    assert "yes<b>south</b>" in page.text and "b" not in page.tags

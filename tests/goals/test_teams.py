@@ -115,3 +115,35 @@ def test_a_teams_check_covers_peoples_labels_and_waits_for_second_answers(labell
             run.answer(project.ask(30, name).ids, name)
     accuracy = project.status().accuracy
     assert accuracy.kind == "checked" and accuracy.low < 1 - 60 / 400 < accuracy.high < 0.95
+
+
+def test_a_team_waits_for_nobody_who_has_stopped_labelling(labelling, blobs):
+    run = labelling(ACCURACY, *blobs(1500, shares=(0.5, 0.5), gap=5))
+    run.answer(range(10), "owner")
+    team = Team("ordinary", np.array(run.truth), 0)
+    names = [name for name in NAMES if team.accuracy[name] in (0.9, 0.93)]
+
+    def rule_and_look():
+        run.project.settle({each.id: run.truth[each.id] for each in run.project.status().conflicts}, "owner")
+        return run.project.status().goal.met
+
+    work(run.project, team, rule_and_look, names)
+    assert run.project.status().labelled < 600
+    assert run.accuracy() >= 0.95
+
+
+def test_agreeing_with_an_answer_that_is_in_view_settles_nothing(labelling):
+    run = labelling("shares:within=0.1")
+    run.answer([0], "bo")
+    while "further person" not in run.project.status().goal.text:
+        rows = run.step()
+    waiting = run.project.status().goal.draws
+    run.project.tell({at: run.truth[at] for at in rows}, "bo", origin="review")
+    assert run.project.status().goal.draws == waiting
+    run.answer(rows, "cy")
+    assert run.project.status().goal.draws > waiting
+
+
+def test_a_promise_that_takes_imported_labels_on_trust_says_so(labelling, blobs):
+    run = labelling(ACCURACY, *blobs(), labels=dict(enumerate(blobs()[1][:100])))
+    assert "agree with the answers of ana and the labels that came with the data" in run.finish().text

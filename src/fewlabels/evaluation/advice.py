@@ -46,8 +46,9 @@ def advise(
     """Every class must be done, since a model can be 99% right and miss most of a rare one."""
     gains = signs_of_gain(counts) @ GAIN_WEIGHTS
     more = min(NEXT_LABELS, n_unanswered)
-    gain = _part_of(float(np.average(gains, weights=counts.mentions)), more, n_labels)
-    outlook = f"{_next(more)} likely to gain {_points(gain)}"
+    doubling = float(np.average(gains, weights=counts.mentions))
+    gain = _part_of(doubling, more, n_labels)
+    outlook = f"{_next(more)} likely to correct {_one_in(gain)}"
 
     scarce = np.flatnonzero(counts.examples < FEWEST_EXAMPLES)
     lacking = counts.missed * (counts.examples < AMPLE_EXAMPLES)
@@ -60,15 +61,16 @@ def advise(
         reason = f"{classes} fewer than {FEWEST_EXAMPLES} examples"
     elif lacking.max() > MOST_MISSED:
         reason = _misses(counts, names, int(lacking.argmax()))
-    elif gains.mean() >= SMALL_GAIN:
-        return Advice(False, gain, f"Go on: the {outlook}.")
-    elif gains.max() >= SMALL_GAIN_OF_ONE_CLASS:
+    elif doubling >= SMALL_GAIN:
+        return Advice(False, gain, f"Go on: the model is still improving. The {outlook}.")
+    elif gains.mean() >= SMALL_GAIN or gains.max() >= SMALL_GAIN_OF_ONE_CLASS:
         reason = f"the model is still learning {_named(names[int(gains.argmax())])}"
-    elif counts.missed.max() > MOST_MISSED:
-        warning = _misses(counts, names, int(counts.missed.argmax()))
-        return _stop(gain, f"{outlook}. Even so, {warning}", n_labels)
     else:
-        return _stop(gain, outlook, n_labels)
+        # The figure that decides, so that no forecast is given both for going on and for stopping.
+        little = f"even twice as many labels are likely to correct fewer than 1 guess in {1 / SMALL_GAIN:.0f}"
+        if counts.missed.max() > MOST_MISSED:
+            little += f". Even so, {_misses(counts, names, int(counts.missed.argmax()))}"
+        return _stop(gain, little, n_labels)
     return Advice(False, gain, f"Go on: {reason}. Over all classes, the {outlook}.")
 
 
@@ -81,7 +83,9 @@ def advise_on_numbers(last_gains: Floats, r2: float, n_unanswered: int) -> Advic
     gain = _part_of(doubling, more, n_labels)
     outlook = f"{_next(more)} likely to add {'under 0.001' if gain < 0.001 else f'about {gain:.3f}'} to R²"
     if at_most < SMALL_GAIN_OF_R2:
-        return _stop(gain, outlook, n_labels)
+        return _stop(
+            gain, f"even twice as many labels are likely to add less than {SMALL_GAIN_OF_R2} to R²", n_labels
+        )
     if doubling < SMALL_GAIN_OF_R2 / 2:
         return Advice(False, gain, f"Go on: the {outlook}, but the answers are too noisy to be sure of that.")
     return Advice(False, gain, f"Go on: the {outlook}.")
@@ -92,10 +96,10 @@ def advise_on_unfamiliar(share: float, gain: float | None) -> Advice:
     return Advice(False, gain, f"Go on: {reason}, so the model cannot be judged on them yet.")
 
 
-def _stop(gain: float, outlook: str, n_labels: int) -> Advice:
+def _stop(gain: float, reason: str, n_labels: int) -> Advice:
     if n_labels < FEWEST_TO_STOP:
-        return Advice(False, gain, f"Go on to {FEWEST_TO_STOP} labels, to be safe. The {outlook}.")
-    return Advice(True, gain, f"You can stop: the {outlook}.")
+        return Advice(False, gain, f"Go on to {FEWEST_TO_STOP} labels: with fewer, it is too early to tell.")
+    return Advice(True, gain, f"You can stop: {reason}.")
 
 
 def _part_of(doubling: float, more: int, n_labels: int) -> float:
@@ -115,5 +119,7 @@ def _next(more: int) -> str:
     return "last label is" if more == 1 else f"next {more:,} labels are"
 
 
-def _points(gain: float) -> str:
-    return "under 0.1 points" if gain < 0.001 else f"about {100 * gain:.1f} points"
+def _one_in(gain: float) -> str:
+    if gain < 0.001:
+        return "fewer than 1 guess in 1,000"
+    return f"about 1 guess in {float(f'{1 / gain:.2g}'):,.0f}"

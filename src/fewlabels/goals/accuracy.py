@@ -56,6 +56,7 @@ PRIOR_APPLIES = 0.15
 DOUBT_SHARE = 0.2
 """The doubt that a settled label may keep, as a share of the errors allowed."""
 
+ONLY_IF = "Whether this question applies to a row is up to the earlier question, and was not tested."
 METHOD = (
     "The labels were frozen, and rows were then drawn at random with known chances. A betting test for "
     "sampling without replacement, which may be read after every answer, bounds the wrong labels that are "
@@ -123,13 +124,14 @@ class Accuracy(Goal):
         proven, labels_left = precise_percent(low, math.floor), 0 if state.met else None
         if state.met:
             text = f"Goal met: at least {proven} of all {state.n_labels:,} labels {claim}, at 95% confidence."
+            text += "" if situation.inapplicable is None else f" {ONLY_IF}"
         else:
             blocked, warning = state.too_many <= 0, beyond_the_team(situation, 1 - self.at_least)
             if state.can_plan and not (blocked or warning):
                 labels_left = max(math.ceil(state.next_step.labels_left), 1)
             parts = [f"Goal: {title}.", warning, STARTS_AGAIN.format("wrong labels") if state.refuted else ""]
             if estimate is not None:
-                tested = f"{proven} is proven so far" if state.test.draws else "that is not tested yet"
+                tested = f"{proven} is proven so far" if low > 0.5 else "that is not proven yet"
                 parts.append(f"The model expects {precise_percent(estimate, math.floor)}; {tested}.")
             text = " ".join(filter(None, [*parts, outlook(self, situation, labels_left, blocked)]))
         figures = labels_left, estimate, low, high, state.test.draws

@@ -5,7 +5,6 @@ from typing import Any, ClassVar, Protocol
 
 import numpy as np
 
-from fewlabels import wording
 from fewlabels.answers import Task
 from fewlabels.answers.classes import ClassList
 from fewlabels.goals.rounds import Round
@@ -167,15 +166,13 @@ def unsettled(goal: Goal, situation: Situation) -> list[int]:
     return [row for row in goal.awaited(situation) if situation.labelled[row]]
 
 
-def amount(task: Task, value: float) -> str:
-    return wording.amount(value, task.has_classes)
-
-
 def reference(situation: Situation) -> str:
     """What a goal takes as the truth where no team settles it, as in "they agree with …"."""
     if len(situation.people) > 1:
         return "single answers that no second person checked"
-    return f"the answers of {shown(situation.people[0])}" if situation.people else "the answers given"
+    sources = [f"the answers of {shown(person)}" for person in situation.people]
+    sources += ["the labels that came with the data"] * situation.has_imported
+    return " and ".join(sources) or "the answers given"
 
 
 def what_is_assumed(situation: Situation) -> str:
@@ -185,10 +182,7 @@ def what_is_assumed(situation: Situation) -> str:
             "A test row's truth is what two or more people's independent answers settle, or a ruling. The "
             "doubt that they leave counts against the goal. No test can see a mistake that everyone makes."
         )
-    return (
-        f"The test takes {reference(situation)} as the truth, with any labels that came with the data. It "
-        "cannot see mistakes in them."
-    )
+    return f"The test takes {reference(situation)} as the truth. It cannot see mistakes in them."
 
 
 def outlook(
@@ -217,7 +211,7 @@ def outlook(
     if waiting := len(unsettled(goal, situation)):
         parts.append(f"The test needs an answer from a further person on {counted(waiting, 'row')}.")
         if len(situation.people) == 2:
-            parts.append("If only one of you is still labelling, set the other aside.")
+            parts.append("If only one of you is still labelling, invite a colleague or set the other aside.")
     if out := int(situation.is_out[np.unique(situation.draws.positions)].sum()):
         parts.append(f"The test is waiting for {counted(out, 'random row')} in people's batches.")
     tested = max((each.n_rows for each in situation.rounds if each.drawn), default=situation.n_rows)

@@ -34,11 +34,13 @@ class BlindAnswers:
     ruled: Bools
     """For each row, whether its label is a ruling."""
     skips: tuple[Ints, Ints] = (np.empty(0, np.intp), np.empty(0, np.intp))
-    """The rows that someone skipped, and who did."""
+    """The rows that someone skipped, or answered with the label in view, and who did."""
     confidence: Floats | None = None
     """For each row, the chance that its label is right, by all that is known. It only aims the draws."""
     tolerance: float = 0.0
     """How far a number may lie from its row's label and still agree with it."""
+    absent: tuple[int, ...] = ()
+    """The people for whose answers no row waits."""
 
     def of_class(self, column: int) -> "BlindAnswers":
         """These answers as yes or no for one class."""
@@ -96,12 +98,13 @@ def settle(
     odds = np.maximum(rivals.sum(axis=1) - (width - n_options) * np.exp(-evidence[:, 0]), 0) * odds_against
     doubt = np.where(answers.ruled, 0, odds / (1 + odds))
 
-    useful = weights >= np.log(LEAST_ODDS)
+    present = ~np.isin(np.arange(len(weights)), answers.absent)
+    useful = present & (weights >= np.log(LEAST_ODDS))
     rows, people = np.concatenate([(answers.rows, answers.people), answers.skips], axis=1)
     # Even a team of which little is expected gives every row two answers.
     n_answers = np.bincount(answers.rows, minlength=n_rows)
     everyone_asked = (np.bincount(rows, useful[people], n_rows) >= useful.sum()) & (
-        (n_answers > 1) | (np.bincount(rows, minlength=n_rows) >= len(weights))
+        (n_answers > 1) | (np.bincount(rows, present[people], n_rows) >= max(present.sum(), 2))
     )
     agreed = np.bincount(answers.rows, codes == 0, n_rows) > 1
     settled = answers.ruled | (agreed & (doubt <= np.where(everyone_asked, DISPUTED, most_doubt)))

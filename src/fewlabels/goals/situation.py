@@ -68,6 +68,8 @@ class Situation:
     """The features of a text, where the rows are texts."""
     people: Sequence[str] = ()
     """Those whose answers count."""
+    has_imported: bool = False
+    """Whether some labels came with the data."""
     settlement: Settlement | None = None
     """In a team, which labels a test may take as the truth. Otherwise it takes them all."""
     groups: Callable[[str], Groups] | None = None

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import asdict, replace
 from functools import cache, partial
+from itertools import compress
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -28,6 +29,7 @@ from fewlabels.store.workspace import Workspace
 Spec = str | Mapping[str, Any] | None
 
 TEST_AGAIN = "To test it against second answers too, set the goal again."
+FEWEST_MISSED = 200
 
 # Rounds never change, so each open project reads one once.
 _read_rounds: WeakKeyDictionary[Workspace, tuple[Round, ...]] = WeakKeyDictionary()
@@ -146,6 +148,7 @@ def known_situation(workspace: Workspace, snapshot: Snapshot, goal: Goal) -> Sit
         originals=cache(partial(goal_rows.originals, workspace)),
         ids=workspace.ids_at,
         people=snapshot.people,
+        has_imported=any(entry.person is None for entry in snapshot.consensus.labelled.values()),
         groups=partial(goal_rows.groups, workspace),
         survey_weights=goal_rows.survey_weights(workspace),
         inapplicable=snapshot.inapplicable if workspace.only_if else None,
@@ -229,10 +232,9 @@ def _blind_answers(snapshot: Snapshot, labels: Labels) -> BlindAnswers:
         for by, entry in row.verdicts.items()
         if by in people
     ]
-    answers = [(i, person, entry.classes or ()) for i, person, entry in said if entry.event == "answer"]
-    skips = np.array([(i, person) for i, person, entry in said if entry.event == "skip"], np.intp).reshape(
-        -1, 2
-    )
+    is_blind = [entry.event == "answer" and entry.is_blind for *_, entry in said]
+    answers = [(i, person, entry.classes or ()) for i, person, entry in compress(said, is_blind)]
+    skips = np.array([each[:2] for each in said], np.intp).reshape(-1, 2)[np.logical_not(is_blind)]
     # An answer that was outvoted may name a class that no label names. It gets a column of its own for now.
     numbers = dict.fromkeys(each.number for each in (*snapshot.classes, *snapshot.class_list))
     targets = labels.task.targets([answer for *_, answer in answers], {n: i for i, n in enumerate(numbers)})
@@ -245,7 +247,15 @@ def _blind_answers(snapshot: Snapshot, labels: Labels) -> BlindAnswers:
         (skips[:, 0], skips[:, 1]),
         np.array([snapshot.consensus.chances[position] for position in labels.positions.tolist()]),
         snapshot.reliability.tolerance,
+        tuple(people[person] for person in people.keys() - _still_labelling(snapshot)),
     )
+
+
+def _still_labelling(snapshot: Snapshot) -> set[str]:
+    """Someone who gave none of the later half of the answers has left, as long as two others have not."""
+    given = sorted((entry.number, by) for row in snapshot.rows.values() for by, entry in row.opinions.items())
+    lately = snapshot.present & {by for _, by in given[-max(len(given) // 2, FEWEST_MISSED) :]}
+    return lately if len(lately) > 1 else snapshot.present
 
 
 def require_a_mean(workspace: Workspace) -> None:

@@ -64,6 +64,11 @@ class Grouping:
             )
         return cls(found, period.casefold())
 
+    @property
+    def is_in_time(self) -> bool:
+        """Whether each group comes after the one before."""
+        return self.column is None or bool(self.period)
+
     def __str__(self) -> str:
         return ":".join(filter(None, [self.column or FILE, self.period]))
 

@@ -679,16 +679,18 @@ class Question:
 
         return shares.share_table(self._workspace, self._models, by, difference)
 
-    def report(self, path: AnyPath, *, overwrite: bool = False) -> None:
+    def report(self, path: AnyPath, *, overwrite: bool = False, by: str | None = None) -> None:
         """Write one HTML page to hand on: the data, the people, the goal, how it was tested, and the result.
 
         Args:
             path: The page's file.
             overwrite: Whether to replace a file that is not an earlier report.
+            by: Also give the shares of these groups, as in `shares`. By default, those that the goal names.
         """
         from fewlabels.project import report
 
-        report.write_report(self._workspace, self._models, self.status(), Path(path), overwrite)
+        questions = [self._shared_models().about(each) for each in self._scope]
+        report.write_report(questions, self.status(), Path(path), overwrite, by)
 
     def predict(self, new_data: Any = None, features: Any = None, **reading: Any) -> pd.DataFrame:
         """By id: `label`, its `confidence` or for a number `low` and `high`, and `label_source`.

@@ -2,85 +2,63 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
-from html import escape
 from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
+import pandas as pd
+
 from fewlabels.data.files.drafts import replacing
 from fewlabels.errors import InputError, option
-from fewlabels.goals.goal import amount
-from fewlabels.project import answers, report_plots
+from fewlabels.project import answers, goal_rows, report_plots
 from fewlabels.project.model_cache import ModelCache
-from fewlabels.project.shares import share_table
+from fewlabels.project.predictions import SOURCES, LabelledRows
+from fewlabels.project.report_markup import HEAD, MARK, Html, bar, figure, interval_bar, table, tag
+from fewlabels.project.shares import goal_grouping, share_table
 from fewlabels.project.status_text import (
+    CLASS_HEADER,
     PROMISING_HEADER,
+    class_figures,
     promising_rows,
-    ranged,
     worded_agreement,
     worded_figures,
 )
 from fewlabels.project.trained import novelty_detector
-from fewlabels.store.settings import COLUMNS, OWN_MODEL, SOURCES
+from fewlabels.store import settings
 from fewlabels.store.workspace import Workspace
-from fewlabels.wording import counted, percent, shown
+from fewlabels.wording import amount, counted, percent, shown
 
 if TYPE_CHECKING:
     from fewlabels.project.status import Status
 
-MOST_COLUMNS = 60
-MARK = '<meta name="generator" content="fewlabels report">'
-_HEAD = f"""<!doctype html>
-<html lang="en">
-<meta charset="utf-8">
-{MARK}
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy"
-      content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
-<style>
-body {{ font: 16px/1.5 system-ui, sans-serif; color: #1c2430 }}
-body {{ max-width: 46rem; margin: 2rem auto; padding: 0 1rem }}
-h1, td, p {{ overflow-wrap: anywhere }}
-h2 {{ margin-top: 2.2rem; border-bottom: 1px solid #d5dae1; break-after: avoid }}
-table {{ border-collapse: collapse; margin: 1rem 0; font-variant-numeric: tabular-nums }}
-th, td {{ text-align: left; padding: .2rem 1.4rem .2rem 0; vertical-align: top }}
-th, figcaption, footer {{ color: #556070; font-size: .9rem }}
-figure {{ margin: 1.2rem 0; break-inside: avoid }}
-img {{ max-width: 100% }}
-meter {{ width: 9rem }}
-footer {{ margin-top: 3rem }}
-.verdict {{ padding: .8rem 1rem; border-left: 4px solid #b26a00; background: #fff6e6 }}
-.verdict.met {{ border-color: #1a7f4b; background: #eaf7f0 }}
-</style>
-"""
-
-
-class _Html(str):
-    """Markup made here. Any other text is escaped."""
+MOST_COLUMNS, MOST_SHARES = 60, 1_000
 
 
 def write_report(
-    workspace: Workspace, models: ModelCache, status: Status, path: Path, overwrite: bool
+    questions: Sequence[ModelCache], status: Status, path: Path, overwrite: bool, by: str | None = None
 ) -> None:
+    """`by` groups the shares. By default, they are grouped as each question's goal has them."""
+    workspace = questions[0].workspace
     _require_writable(workspace, path, overwrite)
+    if by is not None:
+        goal_rows.groups(workspace, by)
     folder = workspace.blobs.folder
     title = f"Labelling report: {folder.stem}" if folder else "Labelling report"
-    sections = {
-        "Result": _result(workspace, models, status),
-        "How it was tested": _method(status),
-        "Who labelled": _people(workspace, status),
-        "Data": _data(workspace, status),
-    }
-    body = [_tag("title", title), _tag("h1", title), _verdict(status)]
-    for heading, parts in sections.items():
-        body += [_tag("h2", heading), *parts]
+    body = [tag("title", title), tag("h1", title)]
+    if len(workspace.questions()) == 1:
+        body += _question(questions[0], status, by, "h2")
+    else:
+        for models in questions:
+            own = status.questions.get(models.workspace.name, status)
+            body += [*_heading(models.workspace), *_question(models, own, by, "h3")]
+    body += [tag("h2", "Data"), *_data(workspace), *_unfamiliar(questions, status)]
     made = f"Made by fewlabels {version('fewlabels')} on {datetime.now(UTC):%Y-%m-%d at %H:%M} UTC"
-    body.append(_tag("footer", f"{made}, from project {workspace.id} with seed {workspace.seed}."))
+    body.append(tag("footer", f"{made}, from project {workspace.id} with seed {workspace.seed}."))
     with replacing(path) as draft:
-        draft.write_text(_HEAD + "\n".join(body) + "\n</html>\n", encoding="utf-8", errors="replace")
+        draft.write_text(HEAD + "\n".join(body) + "\n</html>\n", encoding="utf-8", errors="replace")
 
 
 def _require_writable(workspace: Workspace, path: Path, overwrite: bool) -> None:
@@ -91,130 +69,194 @@ def _require_writable(workspace: Workspace, path: Path, overwrite: bool) -> None
         raise InputError(f"{path} is the data itself, and is never overwritten: choose another name")
     if path.exists() and path.stat().st_size and not overwrite:
         with path.open("rb") as file:
-            if MARK.encode() not in file.read(len(_HEAD)):
+            if MARK.encode() not in file.read(len(HEAD)):
                 raise InputError(
                     f"{path} exists, and is no report: choose another name, or give {option('overwrite')}"
                 )
 
 
-def _verdict(status: Status) -> _Html:
+def _heading(workspace: Workspace) -> Iterator[Html]:
+    yield tag("h2", f"Question: {shown(workspace.name)}")
+    conditions = workspace.conditions(workspace.snapshot()).items()
+    if words := " and ".join(f"{name} is {' or '.join(map(shown, classes))}" for name, classes in conditions):
+        yield tag("p", f"It applies only if {words}. Other rows have no label for it.")
+
+
+def _question(models: ModelCache, status: Status, by: str | None, heading: str) -> Iterator[Html]:
+    yield _verdict(status)
+    sections = {
+        "Result": [*_search(status), *_shares(models, by), *_delivered(models, status)],
+        "The model": list(_model(models.workspace, status)),
+        "How it was tested": list(_method(status)),
+        "Who labelled": list(_people(models.workspace, status)),
+    }
+    for title, parts in sections.items():
+        yield from [tag(heading, title), *parts] if parts else ()
+
+
+def _verdict(status: Status) -> Html:
     if not (progress := status.goal):
-        return _tag("p", "No goal was set, so this report makes no promise about the labels.", "verdict")
+        return tag("p", "No goal was set, so this report makes no promise about the labels.", "verdict")
     if progress.met:
-        return _tag("p", progress.text, "verdict met")
+        return tag("p", progress.text, "verdict met")
     if progress.best:  # the user ends that search
-        return _tag("p", progress.text, "verdict")
-    return _tag("p", f"Not met yet. {progress.text}", "verdict")
+        return tag("p", progress.text, "verdict")
+    return tag("p", f"Not met yet. {progress.text}", "verdict")
 
 
-def _result(workspace: Workspace, models: ModelCache, status: Status) -> Iterator[_Html]:
-    progress, task = status.goal, workspace.task
-    if progress and progress.best:
-        if progress.best.promising:
-            yield _tag("p", "These are the most promising rows that have no result yet.")
-            yield _table(PROMISING_HEADER, promising_rows(progress.best))
+def _search(status: Status) -> Iterator[Html]:
+    if (progress := status.goal) and progress.curve:
+        yield figure(report_plots.found(progress.curve, status.rows), "Rows found, against rows read.")
+    if progress and progress.best and progress.best.promising:
+        yield tag("p", "These are the most promising rows that have no result yet.")
+        yield table(PROMISING_HEADER, promising_rows(progress.best))
+
+
+def _shares(models: ModelCache, by: str | None) -> Iterator[Html]:
+    workspace = models.workspace
+    try:
+        overall = share_table(workspace, models)
+    except InputError:  # there is no random sample
+        if by is not None:
+            yield tag("p", "Shares by group need a random sample, from a check or the goal shares.")
         return
-    if progress and progress.curve:
-        yield _figure(report_plots.found(progress.curve, status.rows), "Rows found, against rows read.")
-    with suppress(InputError):  # there is no random sample
-        table = share_table(workspace, models)
-        yield _tag("p", "These figures for all rows are estimated from a random sample, with 95% intervals.")
-        rows = ((name, *(amount(task, value) for value in values)) for name, *values in table.itertuples())
-        yield _table(("", "estimate", "low", "high"), rows)
-    # The `find` goal is about what people found. The model's figures for the unread rows would only confuse.
-    if not (progress and progress.curve):
-        yield from _model(workspace, status)
-        yield from _unfamiliar(workspace, models)
-    if status.classes:
-        yield _tag(
-            "p",
-            "These are the labels by class. Their rows were not drawn at random, so they do not show how "
-            "common each class is.",
-        )
-        most = max(*status.classes.values(), 1)
-        bar = f'<meter value="{{}}" max="{most}"></meter>'
-        counts = ((name, f"{n:,}", _Html(bar.format(n))) for name, n in status.classes.items())
-        yield _table(("class", "labels", ""), counts)
-
-
-def _model(workspace: Workspace, status: Status) -> Iterator[_Html]:
-    if figures := " ".join(worded_figures(status)):
-        yield _tag("p", figures)
-    if len(history := answers.accuracy_history(workspace)) > 1:
-        yield _figure(
-            report_plots.learning(history), "How good the model was as the labels grew, with intervals."
-        )
-    if status.per_class:
-        yield _tag("p", "The model's own estimates for each class follow. No goal's promise covers them.")
-        rows = ((each.name, ranged(each.precision), ranged(each.recall)) for each in status.per_class)
-        yield _table(("class", "precision", "recall"), rows)
-
-
-def _unfamiliar(workspace: Workspace, models: ModelCache) -> Iterator[_Html]:
-    if (share := novelty_detector([workspace], models).share_far_from_labels()) is None:
-        return
-    rows = f"About {percent(share)} of the rows are" if share else "In a random sample, no row was"
-    yield _tag(
+    has_classes = workspace.task.has_classes
+    what = "Each class's share of all rows" if has_classes else "The mean of all rows"
+    weighted = "" if goal_rows.survey_weights(workspace) is None else " Each row counts by its survey weight."
+    yield tag(
         "p",
-        f"{rows} unlike any that was labelled. When the model labels new rows, it marks such rows as "
-        "unfamiliar and lowers its confidence in them. None of this report's figures covers new rows.",
+        f"{what} follows, with a 95% interval.{weighted} The intervals cover the labelling of these rows, "
+        "and not how the rows were sampled.",
     )
+    yield _intervals(overall, has_classes)
+    if not (by := by or goal_grouping(workspace)):
+        return
+    grouped = share_table(workspace, models, by)
+    yield tag("p", f"These are the same figures for each group, by {shown(grouped.index.names[0])}.")
+    by_class = np.argsort(overall.index.get_indexer(grouped.index.get_level_values(1)), kind="stable")
+    yield _intervals(grouped.swaplevel().iloc[by_class[:MOST_SHARES]], has_classes)
+    if len(grouped) > MOST_SHARES:
+        yield tag(
+            "p", f"There are {len(grouped) - MOST_SHARES:,} more lines, which `fewlabels shares` gives."
+        )
+    groups = [each for each in grouped.index.unique(0) if each != goal_rows.BLANK]
+    if len(groups) == 2 or (groups[1:] and goal_rows.Grouping.named(by, list(workspace.roles())).is_in_time):
+        before, last = groups[-2:]
+        yield tag(
+            "p",
+            f"This is the difference, {shown(last)} less {shown(before)}. Where an interval includes 0, the "
+            "labels do not show that the two differ.",
+        )
+        yield _intervals(share_table(workspace, models, by, (last, before)), has_classes)
 
 
-def _method(status: Status) -> Iterator[_Html]:
+def _intervals(shares: pd.DataFrame, has_classes: bool) -> Html:
+    """A table that is also a chart. Its lines share one scale."""
+    finite = shares.to_numpy()[np.isfinite(shares.to_numpy())]
+    scale = (min(finite.min(), 0) if has_classes else finite.min(), finite.max())
+    lines = []
+    for names, values in zip(shares.index.to_frame().to_numpy(object), shares.to_numpy(), strict=True):
+        value, low, high = values.tolist()
+        ends = (
+            f"{amount(low, has_classes)} to {amount(high, has_classes)}" if high - low < np.inf else "unknown"
+        )
+        lines.append((*names, amount(value, has_classes), ends, interval_bar(value, low, high, scale)))
+    return table(("", *shares.index.names[1:], "estimate", "95% interval", ""), lines)
+
+
+def _delivered(models: ModelCache, status: Status) -> Iterator[Html]:
+    """What an export holds now."""
+    if not status.classes or not status.labelled or models.missing_model():
+        return
+    rows = LabelledRows.of_project(models.workspace, models, quiet=True)
+    is_guess, is_unread = (rows.sources == SOURCES.index(each) for each in ("model", "unreadable"))
+    members = {name: rows.naming([name]) & ~is_unread for name in rows.names}
+    counts = {
+        name: (int((own & ~is_guess).sum()), int((own & is_guess).sum())) for name, own in members.items()
+    }
+    most = max(map(sum, counts.values()))
+    yield tag(
+        "p",
+        "An export holds these labels. The model's mistakes need not cancel, so the counts are no estimate "
+        "of how common each class is.",
+    )
+    lines = (
+        (name, f"{given + guessed:,}", f"{given:,}", f"{guessed:,}", bar(given + guessed, most))
+        for name, (given, guessed) in counts.items()
+    )
+    yield table(("class", "labels", "answered", "guessed by the model", ""), lines)
+
+
+def _model(workspace: Workspace, status: Status) -> Iterator[Html]:
+    if figures := " ".join(worded_figures(status)):
+        yield tag("p", figures)
+    if not status.judges_model:
+        return
+    if len(history := answers.accuracy_history(workspace)) > 1:
+        plot = report_plots.learning(history, "accuracy" if workspace.task.has_classes else "R²")
+        yield figure(plot, "How good the model was as the labels grew, with intervals.")
+    if lines := class_figures(status):
+        yield tag("p", "The model's own estimates for each class follow. No goal's promise covers them.")
+        yield table(CLASS_HEADER, lines)
+
+
+def _method(status: Status) -> Iterator[Html]:
     if (progress := status.goal) and progress.kind == "best":
-        yield _tag("p", progress.method)
+        yield tag("p", progress.method)
     elif progress:
-        yield _table((), [("Goal", progress.spec), ("Random rows answered", f"{progress.draws:,}")])
-        yield _tag("p", progress.method)
-        yield _tag(
-            "p", "The test assumes that people's answers are right. It covers only this project's rows."
-        )
-    elif any(figure and figure.kind == "checked" for figure in (status.accuracy, status.error)):
-        yield _tag(
-            "p", "A check drew unanswered rows at random, and compared the answers with the model's guesses."
-        )
+        yield table((), [("Goal", progress.title), ("Random rows answered", f"{progress.draws:,}")])
+        yield tag("p", f"{progress.method} The promise covers only this project's rows.")
+    elif any(each and each.kind == "checked" for each in (status.accuracy, status.error)):
+        yield tag("p", "A check drew rows at random, and compared people's answers with those rows' labels.")
     else:
-        yield _tag("p", "No random sample has tested the current model. Its own estimates can be wrong.")
+        yield tag("p", "No random sample has tested the current model. Its own estimates can be wrong.")
 
 
-def _people(workspace: Workspace, status: Status) -> Iterator[_Html]:
+def _people(workspace: Workspace, status: Status) -> Iterator[Html]:
     rows = [(name, f"{n:,}") for name, n in status.people.items()]
     if status.imported:
         rows.append(("(came with the data)", f"{status.imported:,}"))
-    rows.append(("(left to the model)", f"{status.rows - status.labelled:,}"))
-    yield _table(("by", "rows"), rows)
+    rows.append(("(not answered)", f"{status.rows - status.labelled:,}"))
+    yield table(("by", "rows"), rows)
+    if status.skipped:
+        yield tag("p", f"People skipped {counted(status.skipped, 'row')}.")
     if agreement := status.agreement:
-        unsettled = counted(len(status.conflicts), "conflict")
-        yield _tag("p", f"{worded_agreement(agreement)} That leaves {unsettled} to settle.")
+        yield tag(
+            "p",
+            f"{worded_agreement(agreement)} Nobody has ruled on {counted(len(status.conflicts), 'conflict')}."
+            if status.conflicts
+            else worded_agreement(agreement),
+        )
     else:
-        yield _tag("p", "Agreement was not measured, since no row was answered by two people.")
+        yield tag("p", "Agreement was not measured, since no row was answered by two people.")
     if len(times := [entry.time for entry in workspace.snapshot().answers.values() if entry.person]) > 1:
-        yield _figure(report_plots.answered(times), "Answers over time.")
+        yield figure(report_plots.answered(times), "Answers over time.")
 
 
-def _data(workspace: Workspace, status: Status) -> Iterator[_Html]:
-    files = ", ".join(Path(source["path"]).name for source in workspace.store.get(SOURCES))
-    counts = f"{status.rows:,} ({status.labelled:,} labelled, {status.skipped:,} skipped)"
-    model = workspace.store.get(OWN_MODEL) or "the default of fewlabels"
-    yield _table((), [("Source", files or "given in Python"), ("Rows", counts), ("Model", model)])
-    columns = workspace.store.get(COLUMNS)
-    yield _table(("column", "read as"), [(name, role) for name, role, _ in columns[:MOST_COLUMNS]])
+def _data(workspace: Workspace) -> Iterator[Html]:
+    store = workspace.store
+    files = ", ".join(Path(source["path"]).name for source in store.get(settings.SOURCES))
+    model = store.get(settings.OWN_MODEL) or "the default of fewlabels"
+    rows = f"{len(workspace.contents()):,}"
+    yield table((), [("Source", files or "given in Python"), ("Rows", rows), ("Model", model)])
+    columns = store.get(settings.COLUMNS)
+    yield table(("column", "read as"), [(name, role) for name, role, _ in columns[:MOST_COLUMNS]])
     if len(columns) > MOST_COLUMNS:
-        yield _tag("p", f"There are {len(columns) - MOST_COLUMNS:,} more columns.")
+        yield tag("p", f"There are {len(columns) - MOST_COLUMNS:,} more columns.")
 
 
-def _tag(name: str, content: object, style: str = "") -> _Html:
-    inner = content if isinstance(content, _Html) else escape(shown(content))
-    return _Html(f'<{name} class="{style}">{inner}</{name}>' if style else f"<{name}>{inner}</{name}>")
-
-
-def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> _Html:
-    lines = [[_tag("th", cell) for cell in header], *([_tag("td", cell) for cell in row] for row in rows)]
-    return _tag("table", _Html("\n".join(f"<tr>{''.join(cells)}</tr>" for cells in lines if cells)))
-
-
-def _figure(address: str, caption: str) -> _Html:
-    return _tag(
-        "figure", _Html(f'<img src="{address}" alt="{escape(caption)}">{_tag("figcaption", caption)}')
+def _unfamiliar(questions: Sequence[ModelCache], status: Status) -> Iterator[Html]:
+    own = status.questions.values() or [status]
+    if all(
+        each.goal and each.goal.kind in ("find", "best") for each in own
+    ):  # the model labels nothing there
+        return
+    detector = novelty_detector([each.workspace for each in questions], questions[0])
+    if (share := detector.share_far_from_labels()) is None:
+        return
+    rows = f"About {percent(share)} of the rows are" if share else "In a random sample, no row was"
+    yield tag(
+        "p",
+        f"{rows} unlike any that was labelled. When the model labels new rows, it marks such rows as "
+        "unfamiliar and lowers its confidence in them. None of this report's figures covers new rows.",
     )

@@ -19,8 +19,8 @@ def found(curve: Sequence[tuple[int, int]], n_rows: int) -> str:
     return _address(axes)
 
 
-def learning(history: pd.DataFrame) -> str:
-    axes = _axes("labels", "accuracy, or R² for numbers")
+def learning(history: pd.DataFrame, measure: str) -> str:
+    axes = _axes("labels", measure)
     estimated, checked = (history[history["kind"] == kind] for kind in ("estimated", "checked"))
     axes.plot(estimated["labelled"], estimated["estimate"], color=BLUE, label="the model's own estimate")
     axes.fill_between(

@@ -7,13 +7,14 @@ import pandas as pd
 
 from fewlabels.data.files.names import listed
 from fewlabels.errors import InputError
-from fewlabels.goals import Learn, Shares
+from fewlabels.goals import Learn, Shares, parse_goal
 from fewlabels.goals.estimation import Estimator
 from fewlabels.goals.shares import Interval
 from fewlabels.goals.situation import Groups
 from fewlabels.project.goal import goal_of, require_a_mean, situation_of
 from fewlabels.project.goal_rows import Grouping
 from fewlabels.project.model_cache import ModelCache
+from fewlabels.store.goals import GOAL
 from fewlabels.store.workspace import Workspace
 from fewlabels.wording import shown
 
@@ -52,6 +53,11 @@ def share_table(
     tables = [table(of_goal.get(name) or Interval.plain(each)) for name, each in means.items()]
     values = dict(zip(groups.names, groups.values, strict=True))
     return pd.concat(tables, keys=[values[name] for name in means], names=[by, "label"])
+
+
+def goal_grouping(workspace: Workspace) -> str | None:
+    goal = parse_goal(workspace.store.get(GOAL))
+    return goal.by or None if isinstance(goal, Shares) else None
 
 
 def _two_of(groups: Groups, known: Collection[str], pair: Sequence[Any]) -> list[str]:

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from fewlabels.project.hint_review import HintSource
     from fewlabels.project.model_cache import ModelCache
 
+WIDEST_TELLING = 0.6
+
 
 @dataclass(frozen=True)
 class Conflict:
@@ -75,8 +77,14 @@ class Status:
 
     @property
     def per_class(self) -> list[ClassFigures]:
-        """Each class's `.name`, `.precision` and `.recall` on the unanswered rows. Either may be None."""
-        return self._figures.assessment.per_class
+        """Each class's `.name`, `.precision` and `.recall` on the unanswered rows.
+
+        Either is None until the labels say something of it.
+        """
+        return [
+            replace(each, precision=_if_telling(each.precision), recall=_if_telling(each.recall))
+            for each in self._figures.assessment.per_class
+        ]
 
     @property
     def error(self) -> Estimate | None:
@@ -110,6 +118,11 @@ class Status:
         return self._figures.goal
 
     @property
+    def judges_model(self) -> bool:
+        """Whether the model's own estimates matter. Beside most goals they would be taken for the goal's."""
+        return not self.goal or (self.goal.kind == "accuracy" and not self.goal.met)
+
+    @property
     def hints(self) -> list[HintSource]:
         """For each source of hints: `.source`, `.rows`, `.accuracy` (for numbers `.error`), `.confusions`."""
         return self._figures.hints
@@ -128,6 +141,7 @@ class Status:
             "check": self.check and asdict(self.check),
             "goal": self.goal and asdict(self.goal),
             "advice": asdict(self.advice),
+            "per_class": [asdict(each) for each in self.per_class],
             "hints": [asdict(each) for each in self.hints],
             "conflicts": [asdict(c) for c in self.conflicts],
             "agreement": self.agreement and asdict(self.agreement),
@@ -187,6 +201,10 @@ class _JointFigures:
             return None
         name, goal = next(((name, goal) for name, goal in goals if not goal.met), goals[0])
         return replace(goal, text="Every goal is met." if goal.met else f"The goal of {name} is not met yet.")
+
+
+def _if_telling(figure: Estimate | None) -> Estimate | None:
+    return figure if figure and figure.high - figure.low <= WIDEST_TELLING else None
 
 
 def status_of(questions: Sequence[Workspace], models: Callable[[], ModelCache]) -> Status:

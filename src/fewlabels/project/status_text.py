@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from fewlabels.project.status import Agreement, Status
 
 ROWS_LISTED, CLASSES_LISTED = 5, 12
+CLASS_HEADER = ("class", "precision", "recall")
 PROMISING_HEADER = ("row", "forecast", "90% interval", "chance to beat the best")
 
 
@@ -73,17 +74,22 @@ def _figures(status: Status) -> Iterator[str]:
             yield "The most promising rows that have no result yet:"
             yield from aligned([PROMISING_HEADER, *promising_rows(best)])
         return
-    if status.goal and status.goal.kind == "find":
-        return  # people read the rows there, and the model's recall would be taken for theirs
-    weakest = sorted(status.per_class, key=lambda each: each.recall.estimate if each.recall else -1)
-    if weakest:
-        rows = [(each.name, ranged(each.precision), ranged(each.recall)) for each in weakest]
+    if lines := class_figures(status):
         yield "The model's estimated precision and recall, the weakest class first:"
-        yield from aligned([("class", "precision", "recall"), *rows[:CLASSES_LISTED]])
+        yield from aligned([CLASS_HEADER, *lines[:CLASSES_LISTED]])
     if figures := list(worded_figures(status)):
         yield from figures
-    elif 0 < status.labelled < status.rows:
+    elif status.judges_model and 0 < status.labelled < status.rows:
         yield "There is no estimate of how good the model is yet."
+
+
+def class_figures(status: Status) -> list[tuple[object, str, str]]:
+    """A line for each class that has a figure, the weakest first."""
+    known = (
+        [each for each in status.per_class if each.precision or each.recall] if status.judges_model else []
+    )
+    known.sort(key=lambda each: each.recall.estimate if each.recall else -1)
+    return [(each.name, _ranged(each.precision), _ranged(each.recall)) for each in known]
 
 
 def promising_rows(best: BestSoFar) -> Iterator[tuple[object, ...]]:
@@ -101,11 +107,16 @@ def worded_figures(status: Status) -> Iterator[str]:
     """How good the model is, with a sentence on where that figure comes from."""
     if not (first := status.accuracy or status.error):
         return
-    level, source = (
-        (95, "This was checked on a random sample, against the model as it was when the check began.")
-        if first.kind == "checked"
-        else (90, "This is estimated by the model itself, and a check on a random sample can test it.")
-    )
+    if first.kind == "checked":
+        level, source = (
+            95,
+            "This was checked on a random sample, against the labels as they were when it began.",
+        )
+    elif status.judges_model:
+        test = "the goal's random rows will" if status.goal else "a check on a random sample can"
+        level, source = 90, f"This is estimated by the model itself, and {test} test it."
+    else:
+        return
     for name, figure, form in (
         ("Accuracy", status.accuracy, percent),
         ("Mean absolute error", status.error, _digits),
@@ -119,7 +130,7 @@ def worded_figures(status: Status) -> Iterator[str]:
         yield f"Always guessing the largest class would score {percent(status.largest_share)}."
 
 
-def ranged(figure: Estimate | None) -> str:
+def _ranged(figure: Estimate | None) -> str:
     if not figure:
         return "too few labels"
     return f"{percent(figure.estimate)} ({percent(figure.low)} to {percent(figure.high)})"
