@@ -22,6 +22,7 @@ from fewlabels.project import goal
 from fewlabels.project.annotators import with_fresh_guesses
 
 if TYPE_CHECKING:
+    from fewlabels.learning.novelty import Novelty
     from fewlabels.project.model_cache import ModelCache, TrainingSet
     from fewlabels.store.ledger import Snapshot
     from fewlabels.store.workspace import Workspace
@@ -49,8 +50,8 @@ class LabelledRows:
     """The order in which the goal wants the rows exported."""
     empty: Bools | None = None
     """Rows that get no label: a file's empty lines, and those to which the question does not apply."""
-    unfamiliar: Bools | None = None
-    """For rows from outside the project, those that are unlike any that the model learnt from."""
+    novelty: Novelty | None = None
+    """For rows from outside the project, how unlike they are to those that the model learnt from."""
     conflicts: Bools | None = None
     """For the project's own rows, those whose answers differ, and on which nobody has ruled."""
 
@@ -137,8 +138,8 @@ class LabelledRows:
         if self.empty is not None and self.empty.any():
             frame = frame.astype({"label": object})
             frame.loc[self.empty[rows]] = None
-        if self.unfamiliar is not None:
-            frame[UNFAMILIAR] = self.unfamiliar[rows]
+        if self.novelty is not None:
+            frame[UNFAMILIAR] = self.novelty.unfamiliar[rows]
         return frame
 
 

@@ -25,7 +25,7 @@ from fewlabels.hints.kinds import Names
 from fewlabels.hints.prior import model_for_new_rows
 from fewlabels.hints.reading import with_hints
 from fewlabels.learning import Model, NumberModel
-from fewlabels.learning.novelty import NoveltyDetector
+from fewlabels.learning.novelty import Novelty, NoveltyDetector
 from fewlabels.pool import Bools, Floats, Pool
 from fewlabels.project import model_format_1
 from fewlabels.project.hints import class_columns
@@ -199,7 +199,7 @@ class TrainedModel:
         if self._featurizer.reads_files:
             pictures = pool.parts["picture"][:] if "picture" in pool.parts else None
             unreadable = self._featurizer.unreadable(dataset.cells, pictures)
-        unfamiliar = self._unfamiliar(pool, ~(dataset.empty_rows | unreadable))
+        novelty = self._judged(pool, ~(dataset.empty_rows | unreadable))
         outcomes: dict[str, LabelledRows] = {}
         for each in self._models:
             task = TASKS[each.task]
@@ -208,15 +208,15 @@ class TrainedModel:
             )
             rows = each.predicted(pool, dataset, self._schema, wanted)
             rows.mark_unreadable(unreadable)
-            if unfamiliar is not None:
-                rows = replace(rows, predictions=rows.predictions.doubted(unfamiliar))
+            if novelty is not None:
+                rows = replace(rows, predictions=rows.predictions.doubted(novelty.unfamiliar))
             ruled_out = (~outcomes[name].naming(classes) for name, classes in each.only_if.items())
             outcomes[each.name] = replace(rows, empty=np.logical_or.reduce([dataset.empty_rows, *ruled_out]))
         last = self.questions[-1]  # one column serves them all
-        outcomes[last] = replace(outcomes[last], unfamiliar=unfamiliar)
+        outcomes[last] = replace(outcomes[last], novelty=novelty)
         return {name: outcomes[name] for name in self.questions}
 
-    def _unfamiliar(self, pool: Pool, considered: Bools) -> Bools | None:
+    def _judged(self, pool: Pool, considered: Bools) -> Novelty | None:
         if self._novelty is None:
             return None
         novelty = self._novelty.judge(pool, considered)
@@ -229,7 +229,7 @@ class TrainedModel:
                 InputWarning,
                 stacklevel=5,
             )
-        return novelty.unfamiliar
+        return novelty
 
 
 def novelty_detector(questions: Sequence[Workspace], models: ModelCache) -> NoveltyDetector:

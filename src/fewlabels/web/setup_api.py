@@ -1,12 +1,13 @@
 """The requests of the owner's Setup screen: colleagues, more rows, columns, questions and an LLM."""
 
+import tempfile
 import threading
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
 from starlette.requests import Request
-from starlette.responses import JSONResponse
+from starlette.responses import FileResponse, JSONResponse
 from starlette.routing import Route
 
 from fewlabels.data.files import AmbiguousInput
@@ -29,6 +30,7 @@ _READING = (
     *("sheet", "header_row", "data_row", "separator", "encoding", "decimal", "date_order", "all_rows"),
     *("label_separator", "label_map", "picture_folder", "features", "again"),
 )
+_ONLY_APPENDING = ("label_map", "again")
 # And those of `Project.set_columns`.
 _COLUMN_CHANGES = ("ignore", "roles", "decimal", "date_order", "picture_folder")
 
@@ -54,18 +56,22 @@ class SetupApi:
         self._network = network
         self._folder = StartFolder(project.path.parent)
         self._team_lock = threading.Lock()
+        self._downloads = tempfile.TemporaryDirectory(prefix="fewlabels-", ignore_cleanup_errors=True)
+        self._predictions: dict[str, Path] = {}
 
     def routes(self) -> list[Route]:
         posts = (
             *(self.invite, self.withdraw, self.share, self.append, self.set_columns, self.add_question),
-            *(self.plan_llm, self.start_llm, self.stop_llm),
+            *(self.predict, self.plan_llm, self.start_llm, self.stop_llm),
         )
         upload = Route("/upload", self.upload, methods=["POST"], max_body_size=MAX_UPLOAD_BYTES)
-        return [upload, *routes_for(reads=(self.setup, self.llm_run), posts=posts, owner_only=True)]
+        reads = (self.setup, self.predictions, self.llm_run)
+        return [upload, *routes_for(reads=reads, posts=posts, owner_only=True)]
 
     def close(self) -> None:
         self._network.close()
         self._folder.discard_unused_uploads()
+        self._downloads.cleanup()
 
     def setup(self, _call: Call) -> dict[str, Any]:
         site = self._network.site
@@ -124,6 +130,24 @@ class SetupApi:
         self._folder.keep(data)
         return {"rows": len(ids), "notes": self._project.notes}
 
+    def predict(self, call: Call) -> dict[str, Any]:
+        """Labels a file's rows without adding them. The result then waits under its `name` in the reply."""
+        data, choices = self._folder.data_file(call.get("file", str)), call.get("choices", dict, {})
+        suffix = ".xlsx" if data.suffix.lower() == ".xlsx" else ".csv"
+        out = Path(self._downloads.name, f"{Path(data.name.removesuffix('.gz')).stem}-labelled{suffix}")
+        reading = {name: choices[name] for name in _READING if name in choices and name not in _ONLY_APPENDING}
+        try:
+            outcome = self._runner.run(_predict, data, out, reading)
+        except AmbiguousInput as question:
+            return asked(question)
+        self._predictions[out.name] = out
+        return outcome | {"name": out.name}
+
+    def predictions(self, call: Call) -> FileResponse:
+        if (path := self._predictions.get(call.get("name", str))) is None:
+            raise InputError("those labels are gone, since the page was restarted: label the file again")
+        return FileResponse(path, filename=path.name)
+
     def set_columns(self, call: Call) -> dict[str, Any]:
         """The notes on the new reading, or the question that must be answered first."""
         choices = call.get("choices", dict)
@@ -153,6 +177,22 @@ class SetupApi:
 
     def _set_people(self, people: list[str]) -> None:
         set_team(self._project, replace(PageSettings.read(self._path), owner=people[0], team=people[1:]))
+
+
+def _predict(project: Project, data: Path, out: Path, reading: dict[str, Any]) -> dict[str, Any]:
+    from fewlabels.project.exchange.exporting import export_new_rows
+
+    model = project.model()
+    dataset = model.read(data, **reading)
+    labelled = model.outcomes(dataset)
+    export_new_rows(None, labelled, dataset, out)
+    novelty = next(each.novelty for each in labelled.values() if each.novelty)
+    return {
+        "rows": len(dataset),
+        "unfamiliar": int(novelty.unfamiliar.sum()),
+        "differs": novelty.differs,
+        "notes": list(dataset.reading_notes),
+    }
 
 
 def _add_question(project: Project, declared: dict[str, Any]) -> None:

@@ -2,6 +2,7 @@
 
 import codecs
 import gzip
+import io
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -74,7 +75,11 @@ def read_as_utf8(path: Path, encoding: str | None) -> bytes:
     if encoding is None:
         raise InputError(f"{path.name} is not text, nor in a format that is read: save it as CSV or xlsx")
     try:
-        return content.decode(encoding).encode().removeprefix(codecs.BOM_UTF8).replace(b"\0", b"")
+        # In pieces, since one emoji would make Python hold the whole text at four bytes a character.
+        text, recoded = io.TextIOWrapper(io.BytesIO(content), encoding, newline=""), io.BytesIO()
+        while piece := text.read(1 << 20):
+            recoded.write(piece.encode())
+        return recoded.getvalue().removeprefix(codecs.BOM_UTF8).replace(b"\0", b"")
     except (UnicodeError, LookupError) as error:
         raise InputError(
             f"{path.name} cannot be read as {encoding} ({error}): name its {option('encoding')}"
