@@ -30,7 +30,7 @@ _READING = (
     *("sheet", "header_row", "data_row", "separator", "encoding", "decimal", "date_order", "all_rows"),
     *("label_separator", "label_map", "picture_folder", "features", "again"),
 )
-_ONLY_APPENDING = ("label_map", "again")
+_ONLY_APPENDING = {"label_map", "again"}
 # And those of `Project.set_columns`.
 _COLUMN_CHANGES = ("ignore", "roles", "decimal", "date_order", "picture_folder")
 
@@ -135,7 +135,7 @@ class SetupApi:
         data, choices = self._folder.data_file(call.get("file", str)), call.get("choices", dict, {})
         suffix = ".xlsx" if data.suffix.lower() == ".xlsx" else ".csv"
         out = Path(self._downloads.name, f"{Path(data.name.removesuffix('.gz')).stem}-labelled{suffix}")
-        reading = {name: choices[name] for name in _READING if name in choices and name not in _ONLY_APPENDING}
+        reading = {name: choices[name] for name in (choices.keys() & _READING) - _ONLY_APPENDING}
         try:
             outcome = self._runner.run(_predict, data, out, reading)
         except AmbiguousInput as question:
