@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
+from scipy.stats import binom
 
 from fewlabels import Project, load_model
 from fewlabels.cli import main
 from fewlabels.errors import InputWarning
-from fewlabels.learning.novelty import NoveltyDetector
+from fewlabels.learning.novelty import NoveltyDetector, _evidence, _neighbours
 from fewlabels.pool import Pool
 
 CENTRES = np.array([[0, 0, 0], [5, 0, 0], [9, 7, 7]])
@@ -98,3 +99,18 @@ def test_sets_like_the_pool_are_seldom_flagged_even_with_ties(draw):
         marked.append(novelty.unfamiliar.mean())
     assert sum(flagged) <= 3
     assert np.mean(marked) < 0.06
+
+
+def test_the_permutation_tests_statistic_equals_a_count_row_by_row():
+    rng = np.random.default_rng(0)
+    nearest, distances = _neighbours(rng.normal(size=(300, 2)), 24)
+    splits = np.column_stack([rng.permutation(300) < 200 for _ in range(3)])
+    for is_new, found in zip(splits.T, _evidence(nearest, distances, splits), strict=True):
+        # The distances to the five nearest old rows. The furthest neighbour stands in for any that lack.
+        rows = zip(nearest, distances, strict=True)
+        gaps = np.array([sum([*far[~is_new[near]], *[far[-1]] * 5][:5]) for near, far in rows])
+        expected = 0
+        for row in np.flatnonzero(is_new):
+            tails = [binom.sf(is_new[nearest[row, :k]].sum() - 1, k, 2 / 3) for k in (3, 6, 12, 24)]
+            expected += np.log(min(tails)) * np.log(np.mean(gaps >= gaps[row]))
+        assert found == pytest.approx(expected, rel=1e-3)

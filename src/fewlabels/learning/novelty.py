@@ -8,9 +8,10 @@ based on nearest neighbors"). Rows of an unseen class lie far from the sample an
 statistic multiplies the two signs.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 
 import numpy as np
 from scipy import sparse
@@ -26,7 +27,8 @@ MARKED_BY_CHANCE = 0.03
 FLAGGED_BY_CHANCE = 0.03
 """The level of the test of a set."""
 
-_PARTS: tuple[Part, ...] = ("vectors", "columns", "embedding", "wording", "picture")
+# Each space is searched apart. A text's two embeddings find a new class sooner side by side than alone.
+_SPACES: tuple[tuple[Part, ...], ...] = (("vectors",), ("columns",), ("embedding", "wording"), ("picture",))
 _MOST_SAMPLED, _FEWEST_SAMPLED, _MOST_SAMPLED_VALUES = 2000, 20, 2_000_000
 _MOST_TESTED = 500
 _PERMUTATIONS = 199
@@ -48,24 +50,36 @@ class Novelty:
 
 @operation("standard scores for distances")
 class Scaling:
-    """Puts dense features on one scale, with far tails pulled in. Sparse rows get unit length."""
+    """Puts features on one scale, with far tails pulled in. Without a `spread`, rows get unit length."""
 
     centre: Floats | None = None
     spread: Floats | None = None
 
+    @classmethod
+    def fit(cls, part: Part, sample: Matrix) -> "Scaling":
+        if sparse.issparse(sample):
+            return cls()
+        centre, spread = sample.mean(axis=0, dtype=np.float64), sample.std(axis=0, dtype=np.float64)
+        if part == "vectors":
+            return cls(centre, np.where(spread > 0, spread, 1))
+        return cls(centre, np.ones_like(spread) if part == "columns" else None)  # those are scaled already
+
     def __call__(self, rows: Matrix) -> Matrix:
-        if self.centre is None or self.spread is None:
+        if self.centre is None:
             return unit_length(sparse.csr_matrix(rows, dtype=np.float32))
         scores = (rows.toarray() if sparse.issparse(rows) else rows) - self.centre
-        bent = 2 * np.arcsinh(scores / self.spread / 2) / np.sqrt(len(self.centre))
-        return bent.astype(np.float16).astype(np.float32)  # as the sample is stored
+        if self.spread is None:
+            points = unit_length(scores)
+        else:
+            points = 2 * np.arcsinh(scores / self.spread / 2) / np.sqrt(len(self.centre))
+        return points.astype(np.float16).astype(np.float32)  # as the sample is stored
 
 
 @operation("sample for novelty")
 class Reference:
-    """A random sample of the pool, and the labelled rows, in one kind of features."""
+    """A random sample of the pool, and the labelled rows, in one space of features."""
 
-    scaling: Scaling
+    scalings: Mapping[Part, Scaling]
     sample: Matrix
     radii: Floats
     """How far each sampled row is from its neighbours. A distance counts for less where rows are sparse."""
@@ -76,25 +90,20 @@ class Reference:
     """The furthest that any labelled row is from its close neighbours among the labelled rows."""
 
     @classmethod
-    def fit(cls, part: Part, sample: Matrix, labelled: Matrix) -> "Reference":
-        scaling = Scaling()
-        if not sparse.issparse(sample):
-            spread = sample.std(axis=0, dtype=np.float64)
-            if part != "vectors":  # our own features have one scale already
-                spread[:] = 1 if part == "columns" else spread.mean()
-            scaling = Scaling(sample.mean(axis=0, dtype=np.float64), np.where(spread > 0, spread, 1))
-        points, known = scaling(sample), scaling(labelled)
+    def fit(cls, parts: Sequence[Part], sample: Rows, labelled: Rows) -> "Reference":
+        scalings = {part: Scaling.fit(part, sample.parts[part]) for part in parts}
+        points, known = _points(scalings, sample), _points(scalings, labelled)
         nearest, distances = _neighbours(points, _CLOSE_NEIGHBOURS)
         radii = _radii(distances)
         scores = np.sort(distances[:, 0] / np.sqrt(radii[nearest[:, 0]]))
         limit = np.inf
         if known.shape[0] >= _FEWEST_SAMPLED:
             limit = float(_neighbours(known, _CLOSE_NEIGHBOURS)[1].max())
-        return cls(scaling, _compact(points), radii, scores, _compact(known), limit)
+        return cls(scalings, _compact(points), radii, scores, _compact(known), limit)
 
-    def p_values(self, features: Matrix) -> Floats:
+    def p_values(self, rows: Rows) -> Floats:
         """The share of the sample that is as isolated as each row. 0 for a row far from all labelled ones."""
-        points, size = self.scaling(features), len(self.sample_scores)
+        points, size = _points(self.scalings, rows), len(self.sample_scores)
         nearest, distances = _nearest(points, self.sample.astype(np.float32))
         shares = 1 - self.sample_scores.searchsorted(distances / np.sqrt(self.radii[nearest])) / size
         return np.where(self.is_far_from_labelled(points), 0, shares)
@@ -107,22 +116,22 @@ class Reference:
 
 @operation("novelty detector")
 class NoveltyDetector:
-    references: Mapping[Part, Reference]
+    references: Sequence[Reference]
 
     @classmethod
     def fit(cls, pool: Pool, labelled: Ints, seed: int) -> "NoveltyDetector":
         """A pool that is too small to show what is usual gives a detector that marks nothing."""
         if len(pool) < _FEWEST_SAMPLED:
-            return cls({})
-        parts = [part for part in _PARTS if part in pool.parts]
-        parts += ["words"] if "words" in pool.parts and "embedding" not in parts else []
+            return cls([])
+        spaces = [[part for part in parts if part in pool.parts] for parts in _SPACES]
+        spaces += [["words"]] if "words" in pool.parts and "embedding" not in pool.parts else []
         first = pool.take([0]).parts
-        width = sum(first[part].shape[1] for part in parts if not sparse.issparse(first[part]))
+        width = sum(first[part].shape[1] for part in chain(*spaces) if not sparse.issparse(first[part]))
         size = int(np.clip(_MOST_SAMPLED_VALUES // max(width, 1), _MOST_TESTED, _MOST_SAMPLED))
         rng = np.random.default_rng([seed, len(pool)])
-        sample = pool.take(np.sort(rng.choice(len(pool), min(size, len(pool)), replace=False))).parts
-        known = pool.take(np.sort(rng.permutation(labelled)[:size])).parts
-        return cls({part: Reference.fit(part, sample[part], known[part]) for part in parts})
+        sample = pool.take(np.sort(rng.choice(len(pool), min(size, len(pool)), replace=False)))
+        known = pool.take(np.sort(rng.permutation(labelled)[:size]))
+        return cls([Reference.fit(parts, sample, known) for parts in spaces if parts])
 
     def judge(self, pool: Pool, considered: Bools | None = None) -> Novelty:
         """Rows outside `considered`, such as a file's empty lines, are never marked and do not count."""
@@ -131,12 +140,12 @@ class NoveltyDetector:
         considered = np.ones(len(pool), bool) if considered is None else considered
         p_values = pool.map_blocks(self._p_values, np.concatenate, threaded=True)
         unfamiliar = considered & (p_values.min(axis=1) < MARKED_BY_CHANCE / len(self.references))
-        rng, size = np.random.default_rng(0), len(next(iter(self.references.values())).radii)
+        rng, size = np.random.default_rng(0), len(self.references[0].radii)
         tested = np.sort(rng.permutation(np.flatnonzero(considered))[: min(_MOST_TESTED, size)])
         if len(tested) < _CLOSE_NEIGHBOURS:
             return Novelty(unfamiliar, False)
-        features = pool.take(tested).parts
-        points = {part: each.scaling(features[part]) for part, each in self.references.items()}
+        rows = pool.take(tested)
+        points = [_points(each.scalings, rows) for each in self.references]
         if not self._differs(points, rng):
             return Novelty(unfamiliar, False)
         # Now that something is known to be new, a row that is less far out counts if those near it are too.
@@ -148,37 +157,42 @@ class NoveltyDetector:
 
     def share_far_from_labels(self) -> float | None:
         """The share of the pool's own rows that are unlike any labelled one. None with too few labels."""
-        if all(np.isinf(each.labelled_limit) for each in self.references.values()):
+        if all(np.isinf(each.labelled_limit) for each in self.references):
             return None
-        far = [each.is_far_from_labelled(each.sample.astype(np.float32)) for each in self.references.values()]
+        far = [each.is_far_from_labelled(each.sample.astype(np.float32)) for each in self.references]
         return float(np.any(far, axis=0).mean())
 
     def _p_values(self, rows: Rows) -> Floats:
-        return np.column_stack([each.p_values(rows.parts[part]) for part, each in self.references.items()])
+        return np.column_stack([each.p_values(rows) for each in self.references])
 
-    def _surprise_around(self, points: Mapping[Part, Matrix], surprise: Floats, rows: Rows) -> Floats:
-        """For each row and kind of features, the mean surprise of the tested rows nearest to it."""
+    def _surprise_around(self, points: Sequence[Matrix], surprise: Floats, rows: Rows) -> Floats:
+        """For each row and space, the mean surprise of the tested rows nearest to it."""
         columns = []
-        for (part, each), values in zip(self.references.items(), surprise.T, strict=True):
-            chunks = _distances(each.scaling(rows.parts[part]), points[part])
+        for each, tested, values in zip(self.references, points, surprise.T, strict=True):
+            chunks = _distances(_points(each.scalings, rows), tested)
             nearest = [chunk.argpartition(_CLOSE_NEIGHBOURS - 1)[:, :_CLOSE_NEIGHBOURS] for chunk in chunks]
             columns.append(values[np.concatenate(nearest)].mean(axis=1))
         return np.column_stack(columns)
 
-    def _differs(self, points: Mapping[Part, Matrix], rng: np.random.Generator) -> bool:
-        n_old, n_new = len(next(iter(self.references.values())).radii), next(iter(points.values())).shape[0]
+    def _differs(self, points: Sequence[Matrix], rng: np.random.Generator) -> bool:
+        n_old, n_new = len(self.references[0].radii), points[0].shape[0]
         order = rng.permutation(n_old + n_new)  # so that ties in distance favour neither side
         is_new = order >= n_old
         splits = np.column_stack([is_new, *(rng.permutation(is_new) for _ in range(_PERMUTATIONS))])
         scores = []
-        for part, each in self.references.items():
-            together = stack([each.sample.astype(np.float32), points[part]])[order]
+        for each, tested in zip(self.references, points, strict=True):
+            together = stack([each.sample.astype(np.float32), tested])[order]
             nearest, distances = _neighbours(together, _NEIGHBOURHOODS[-1])
             relative = distances / np.sqrt(_radii(distances)[nearest])
             evidence = _evidence(nearest, relative, splits)
             scores.append((evidence - evidence.mean()) / (evidence.std() or 1))
         strongest = np.max(scores, axis=0)
         return bool(np.mean(strongest >= strongest[0]) <= FLAGGED_BY_CHANCE)
+
+
+def _points(scalings: Mapping[Part, Scaling], rows: Rows) -> Matrix:
+    first, *others = (scaling(rows.parts[part]) for part, scaling in scalings.items())
+    return np.hstack([first, *others]) if others else first
 
 
 def _evidence(nearest: Ints, distances: Floats, splits: Bools) -> Floats:
