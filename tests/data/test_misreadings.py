@@ -196,8 +196,9 @@ def test_dates_written_as_numbers(spell, features):
     assert roles(pd.DataFrame({"salary": days + 25_569}))["salary"] == "number"
 
 
-def test_recent_serial_days_need_no_name():
-    assert roles(pd.DataFrame({"Eingang": random.integers(45_000, 45_300, ROWS)})) == {"Eingang": "date"}
+def test_numbers_in_the_range_of_serial_days_are_dates_only_under_a_dates_name():
+    values = random.integers(45_000, 45_300, ROWS)
+    assert roles(pd.DataFrame({"Gehalt": values, "Datum": values})) == {"Gehalt": "number", "Datum": "date"}
 
 
 def test_a_log_in_time_order_keeps_its_hours_and_weekdays(features):

@@ -33,7 +33,6 @@ _TEXT_NAMES = {
 _SENTENCE_WORDS = 6
 _FEW_VALUES = 12
 _MANY_VALUES = 100
-_RECENT_SERIAL_DAYS = (40_179, 49_310)  # 2010 to 2034
 
 
 @dataclass(frozen=True)
@@ -150,8 +149,6 @@ def _read_type(profile: Profile) -> Column:
             return Column(name, "left out", _EMPTY if np.isnan(profile.values[0]) else _CONSTANT)
         if counted := profile.counts_time:
             return Column(name, "date", counted)
-        if _holds_recent_days(profile, distinct):
-            return Column(name, "date", "dates, as a spreadsheet's serial days")
         if leakage.is_named_id(profile) and distinct <= min(_MANY_VALUES, len(profile.sample) / 5):
             return Column(name, "category", f"{distinct} codes")
         return Column(name, "number", "numbers")
@@ -164,15 +161,6 @@ def _read_type(profile: Profile) -> Column:
     if is_chat(profile.sample.dropna().iloc[0]):
         return Column(name, "text", "conversations")
     return Column(name, "text", "free text") if _is_free_text(profile) else _category(profile)
-
-
-def _holds_recent_days(profile: Profile, distinct: int) -> bool:
-    """Few measurements keep within so narrow a band, and a serial number would not repeat."""
-    values, (first, last) = profile.values[~np.isnan(profile.values)], _RECENT_SERIAL_DAYS
-    is_named = leakage.is_named_id(profile) or leakage.is_named_measure(profile)
-    if is_named or distinct <= _FEW_VALUES or values.min() < first or values.max() > last:
-        return False
-    return distinct < len(values) or bool((values % 1).any())
 
 
 def _category(profile: Profile) -> Column:
