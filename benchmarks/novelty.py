@@ -1,10 +1,11 @@
 """How often a file with rows of unseen classes is flagged, and how often a file like the pool is.
 
 Each run hides an eighth of a set's classes (at least one), and labels 300 random rows of the others.
-Run as `python -m benchmarks.novelty DATA [--embeddings FOLDER] [--runs 20] [SET ...]`.
+Run as `python -m benchmarks.novelty DATA [--embeddings FOLDER] [--runs 30] [SET ...]`.
 """
 
 import argparse
+import sys
 from contextlib import nullcontext
 from pathlib import Path
 
@@ -56,13 +57,14 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("sets", nargs="*", default=[*CHOSEN_ON, *HELD_OUT])
     parser.add_argument("--embeddings", type=Path, help="a folder in which to keep embeddings")
-    parser.add_argument("--runs", type=int, default=20)
+    parser.add_argument("--runs", type=int, default=30)
     arguments = parser.parse_intermixed_args()
     results = {}
     for name in arguments.sets:
         with cached_in(arguments.embeddings) if arguments.embeddings else nullcontext():
             rows, classes = features_of(arguments.data, name)
         results[name] = pd.DataFrame(run(rows, classes, seed) for seed in range(arguments.runs)).mean()
+        print(name, *results[name].round(3), file=sys.stderr, flush=True)
     print(pd.DataFrame(results).T.round(3).to_string())
 
 

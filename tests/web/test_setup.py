@@ -4,6 +4,7 @@ import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import numpy as np
 import pandas as pd
 import pytest
 from playwright.sync_api import expect
@@ -53,6 +54,7 @@ def test_only_the_owner_may_use_setup(serve, project):
         "share",
         "upload",
         "append",
+        "predict",
         "set_columns",
         "add_question",
         "plan_llm",
@@ -80,6 +82,25 @@ def test_rows_are_appended_and_a_question_is_added(command, make, tickets, visit
     page.button("Add the question").click()
     expect(page.get_by_text("Each row is asked for label, tone")).to_be_visible()
     assert project.question("tone").classes == ["calm", "angry"]
+
+
+@pytest.mark.filterwarnings("ignore:these rows differ")
+def test_new_rows_are_labelled_for_download_and_a_file_that_differs_is_named(serve, make, visit):
+    sizes = np.random.default_rng(0).normal(size=(260, 2))
+    rows = pd.DataFrame(sizes, columns=["x", "y"])
+    project = make(rows[:200].assign(label=np.where(rows.x[:200] > 0, "bug", "billing")))
+    page = visit(serve(project), "#setup")
+    later = pd.concat([rows[200:240], rows[240:] + 9]).to_csv(index=False)
+    page.locator("[type=file]").set_input_files({"name": "may.csv", "mimeType": "", "buffer": later.encode()})
+    page.button("Label them without adding").click()
+    expect(page.get_by_text("These rows differ from those")).to_be_visible()
+    with page.expect_download() as download:
+        page.get_by_text("Download may-labelled.csv").click()
+    labelled = pd.read_csv(download.value.path())
+    expect(page.get_by_text(f"marked {labelled.unfamiliar.sum()} as unfamiliar")).to_be_visible()
+    assert labelled.unfamiliar[40:].all()
+    assert (labelled.label[:40] == np.where(labelled.x[:40] > 0, "bug", "billing")).mean() > 0.9
+    assert len(project) == 200
 
 
 def test_a_columns_reading_is_changed_and_every_answer_stays(serve, make, tickets, visit):

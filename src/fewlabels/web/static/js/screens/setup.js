@@ -6,7 +6,7 @@ import { counted, number } from "../format.js";
 import { toast } from "../frame.js";
 import { change, hasSeveralQuestions, project } from "../project.js";
 import { QuestionFields } from "../question-fields.js";
-import { get, post } from "../server.js";
+import { address, get, post } from "../server.js";
 import { OptionFields, roleTable } from "../start/reading.js";
 
 const FOLLOW_MS = 1000;
@@ -114,8 +114,9 @@ function teamPanel(setup) {
 /**
  * A button that posts `choices` on how to read cells. It comes with the options that few files need, and
  * shows any question that the server asks first. `send` posts them, and `onDone` gets the last reply.
+ * `other` is a second button with the same options, and has its own `words`, `send` and `onDone`.
  */
-function readingForm(words, names, { send, onDone, message }) {
+function readingForm(words, names, { message, other, ...main }) {
   let choices = {};
   const options = new OptionFields({ names }, (name, value) => (choices = { ...choices, [name]: value }));
   const question = h("div", { class: "part question" });
@@ -123,15 +124,18 @@ function readingForm(words, names, { send, onDone, message }) {
     message.fail(reason);
     options.openFor(reason);
   };
-  const attempt = async (settled = {}) => {
+  const attempt = async (action, settled = {}) => {
     choices = { ...choices, ...settled };
-    const reply = await send(choices);
-    if (!reply.question) return onDone(reply);
-    const answers = reply.answers.map(([text, each]) => slowButton(text, () => attempt(each), onFailure));
-    fill(question, h("strong", {}, reply.question), h("p", { class: "buttons" }, answers));
+    const reply = await action.send(choices);
+    if (!reply.question) return action.onDone(reply);
+    const answer = ([text, each]) => slowButton(text, () => attempt(action, each), onFailure);
+    fill(question, h("strong", {}, reply.question), h("p", { class: "buttons" }, reply.answers.map(answer)));
   };
-  const start = slowButton(words, () => attempt(), onFailure, { class: "primary" });
-  return [h("p", { class: "buttons" }, start), question, options.element];
+  const buttons = [
+    slowButton(words, () => attempt(main), onFailure, { class: "primary" }),
+    other && slowButton(other.words, () => attempt(other), onFailure),
+  ];
+  return [h("p", { class: "buttons" }, buttons), question, options.element];
 }
 
 function columnsPanel(setup) {
@@ -182,16 +186,38 @@ function rowsPanel(setup, onRows) {
     message.say(`Added ${counted(rows, "row")}.`);
     onRows();
   };
+  const onLabelled = ({ name, rows, unfamiliar, differs, notes }, form) => {
+    const link = h("a", { href: address("predictions", { name }), download: name }, `Download ${name}`);
+    const advice =
+      "These rows differ from those that the model learnt from. They may hold a class that it has not seen, " +
+      "or a column may have changed. Read some of the marked rows, then add the file and label some.";
+    fill(
+      pending,
+      form,
+      h("p", {}, link),
+      differs && h("p", { class: "message error" }, advice),
+      notes.map((note) => muted(note)),
+    );
+    message.say(`Labelled ${counted(rows, "row")}, and marked ${number(unfamiliar)} as unfamiliar.`);
+  };
   const offer = (file) => {
     const send = (choices) => change("append", { file, choices });
+    const other = {
+      words: "Label them without adding",
+      send: (choices) => post("predict", { file, choices }),
+      onDone: (reply) => onLabelled(reply, form),
+    };
+    const form = readingForm(`Add the rows of ${file}`, setup.options.names, { send, onDone, message, other });
     message.say("");
-    fill(pending, readingForm(`Add the rows of ${file}`, setup.options.names, { send, onDone, message }));
+    fill(pending, form);
   };
   const files = [["", "Or choose from the project's folder…"], ...setup.files.map((name) => [name, name])];
   const onchange = ({ target }) => target.value && offer(target.value);
   return panel(
     "More rows",
-    muted("They need the same columns as the first rows, and are read in the same way."),
+    muted(
+      "Add them to the project, or only let the model label them. They need the same columns as the first rows.",
+    ),
     dropZone(setup, offer, message.fail),
     setup.files.length > 0 && select({ "aria-label": "File to add", onchange }, files),
     pending,
