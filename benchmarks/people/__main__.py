@@ -1,5 +1,6 @@
-"""python -m benchmarks.people DATA RESULTS [teams | together | crowd | numbers | speed | tune] [--seeds N]
+"""python -m benchmarks.people DATA RESULTS PART [--seeds N]
 
+PART is teams, together, crowd, numbers, mending, speed, tune or priors.
 Runs are kept in RESULTS, and resume. `teams`, `together` and `crowd` need cleanlab and crowd-kit.
 """
 
@@ -7,6 +8,7 @@ import argparse
 import json
 import time
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import islice, product
 from pathlib import Path
@@ -17,6 +19,8 @@ import pandas as pd
 
 from benchmarks.people.team import ACCURACIES, NAMES, Team
 from fewlabels import Project
+from fewlabels.answers import reliability
+from fewlabels.project.annotators import with_fresh_guesses
 
 ROUNDS, EACH, MOST_ROWS = 15, 8, 2_000
 # The settings were chosen on the first five tables. The others were picked before any result was seen.
@@ -49,6 +53,9 @@ def run_fewlabels(rows: pd.DataFrame, truth: np.ndarray, team: Team, seed: int) 
     return {
         "wrong": wrong,
         "held": float(np.mean([people.low[name] <= right[name] <= people.high[name] for name in NAMES])),
+        "rate held": float(
+            np.mean([people.low[name] <= team.accuracy[name] <= people.high[name] for name in NAMES])
+        ),
         "again": len(answers) - len(labels),
         "people wrong": int((labels["label"] != truth[labels.index]).sum()),
         "expected wrong": float((1 - labels["confidence"]).sum()),
@@ -127,15 +134,66 @@ def teams(args: argparse.Namespace) -> None:
 
 def tune(args: argparse.Namespace) -> None:
     """The wrong labels under other thresholds, as a geometric mean over the tables and teams."""
-    module = "fewlabels.project.second_opinions"
-    for sure, share in ((0.0, 0.5), (0.65, 0.5), (0.75, 0.5), (0.9, 0.5), (0.75, 0.25), (0.75, 0.75)):
-        with patch(f"{module}.SURE_ENOUGH", sure), patch(f"{module}.LARGEST_SHARE", share):
-            run = partial(kept, args, f"tune-{sure}-{share}", run_fewlabels)
-            wrong = [
-                np.mean([run(table, kind, seed)["wrong"][-1] for seed in range(args.seeds)])
-                for table, kind in product(CHOSEN_ON, ACCURACIES)
-            ]
-        print(f"sure enough {sure}, largest share {share}: {np.exp(np.log(wrong).mean()):.2%}")
+    dealing = "fewlabels.project.second_opinions"
+    for name, values in {
+        "fewlabels.store.ledger.DOUBTED": (0.15, 0.25, 0.4),
+        f"{dealing}.LARGEST_SHARE": (0.25, 0.75),
+        f"{dealing}.UNRELIABLE": (0.0, 0.75),
+    }.items():
+        for value in values:
+            with patch(name, value):
+                run = partial(kept, args, f"tune-{name}-{value}", run_fewlabels)
+                wrong = [
+                    np.mean([run(table, kind, seed)["wrong"][-1] for seed in range(args.seeds)])
+                    for table, kind in product(CHOSEN_ON, ACCURACIES)
+                ]
+            print(f"{name} = {value}: {np.exp(np.log(wrong).mean()):.2%}")
+
+
+def priors(args: argparse.Namespace) -> None:
+    """The log-loss of labels' chances under other priors, with teams and with imported labels."""
+    cases = []
+    for table in CHOSEN_ON:
+        rows, truth = read_table(args.data / "tabular" / f"{table}.csv.gz", 0)
+        classes = np.unique(truth).tolist()
+        projects = [
+            Project.create(rows, classes=classes, labels=dict(enumerate(slipped(truth, share, 0)[:800])))
+            for share in (0, 0.03, 0.12)
+        ]
+        for kind in ACCURACIES:
+            projects.append(Project.create(rows, classes=classes))
+            list(rounds(projects[-1], Team(kind, truth, 0).answer))
+        judged = (with_fresh_guesses(each._models, each._workspace.snapshot()) for each in projects)
+        cases += [(each.consensus, np.searchsorted(classes, truth)) for each in judged]
+    for name in ("TEAM_PRIOR", "PERSON_PRIOR", "CLASS_PRIOR", "CONFUSION_PRIOR", "SPREAD_PRIOR"):
+        for value in getattr(reliability, name) * np.array([1 / 3, 1, 3]):
+            with patch.object(reliability, name, value):
+                fitted = [(replace(consensus), truth) for consensus, truth in cases]
+                loss = sum(
+                    -np.log(chance if each.answers[at].classes == (truth[at],) else 1 - chance)
+                    for each, truth in fitted
+                    for at, chance in each.chances.items()
+                )
+            print(f"{name} = {value:.1f}: {loss:.0f}")
+
+
+def slipped(truth: np.ndarray, share: float, seed: int) -> np.ndarray:
+    rng, (classes, codes) = np.random.default_rng(seed), np.unique(truth, return_inverse=True)
+    shifts = (rng.random(len(truth)) < share) * rng.integers(1, len(classes), len(truth))
+    return classes[(codes + shifts) % len(classes)]
+
+
+def mending(args: argparse.Namespace) -> None:
+    """A tenth of the labels are wrong, and one careful person checks 25 rows at a time."""
+    lines = []
+    for table, seed, way in product(HELD_OUT, range(args.seeds), ("label_column", "hint_column")):
+        rows, truth = read_table(args.data / "tabular" / f"{table}.csv.gz", seed)
+        project = Project.create(rows.assign(label=slipped(truth, 0.1, seed)), seed=seed, **{way: "label"})
+        for checked in range(25, 201, 25):
+            project.tell({row: truth[row] for row in project.ask(25).ids})
+            if checked in (50, 100, 200):
+                lines.append((way, checked, (project.predict()["label"] != truth).sum()))
+    print(pd.DataFrame(lines, columns=["way", "checked", "wrong"]).pivot_table("wrong", "way", "checked"))
 
 
 def crowd(args: argparse.Namespace) -> None:
@@ -210,6 +268,8 @@ if __name__ == "__main__":
         "together": teams,
         "crowd": crowd,
         "numbers": numbers,
+        "mending": mending,
+        "priors": priors,
         "speed": speed,
         "tune": tune,
     }

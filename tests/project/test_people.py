@@ -45,11 +45,20 @@ def test_second_opinions_mend_most_slips_and_go_to_the_reliable(worked, team):
     labels = worked.labels()
     assert (labels != TRUTH[labels.index]).sum() < (first["label"] != TRUTH[first["id"]]).sum() / 2
     assert not answers.duplicated(["id", "by"]).any()
-    assert again["by"].map(team.accuracy).mean() > 0.9
+    mending = again[again["id"].isin(first["id"][first["label"] != TRUTH[first["id"]]])].drop_duplicates("id")
+    assert mending["by"].map(team.accuracy).mean() > 0.9
 
 
-def test_the_learner_leaves_out_labels_that_are_probably_wrong(worked):
-    with worked._models.training_set(worked._workspace.snapshot()) as training_set:
+def test_an_unreliable_person_is_given_rows_that_others_have_answered(worked, team):
+    answers = worked.history()
+    latest = answers.duplicated("id")[answers["by"] == min(team.accuracy, key=team.accuracy.get)].tail(8)
+    assert latest.all()
+
+
+def test_the_learner_leaves_out_labels_that_are_probably_wrong():
+    project = Project.create(ROWS.assign(label=np.where(ROWS.index % 10, TRUTH, np.roll(TRUTH, 1))))
+    project.ask(5)
+    with project._models.training_set(project._workspace.snapshot()) as training_set:
         labels = training_set.labels
     right = np.array(labels.names)[labels.classes] == TRUTH[labels.positions]
     assert right[~labels.trusted].mean() < 0.7 < 0.95 < right[labels.trusted].mean()
@@ -217,3 +226,24 @@ def test_a_fully_labelled_file_is_mended_by_its_doubted_rows_until_status_says_s
         project.tell({at: TRUTH[at] for at in project.ask(15, "ana").ids}, "ana")
     assert (project.labels() != TRUTH).sum() <= 4
     assert project.status().people["ana"] < 2 * n_wrong
+
+
+def test_mending_from_hints_ends_though_a_class_has_only_two_rows():
+    truth = np.where(ROWS.index < 2, "d", TRUTH)
+    rows = ROWS.assign(x=ROWS["x"] + 4 * (CODES == 0) - 20 * (truth == "d"), y=ROWS["y"] + 4 * (CODES == 1))
+    project = Project.create(
+        rows.assign(label=np.where(rows.index % 10 < 9, truth, "a")), hint_column="label"
+    )
+    for _ in range(3):
+        project.tell({at: truth[at] for at in project.ask(50).ids})
+    assert project.status().advice.stop
+    assert (project.predict()["label"] != truth).sum() <= 2
+
+
+def test_init_leads_a_fully_labelled_file_to_both_ways_of_mending(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    ROWS.assign(label=TRUTH).to_csv("rows.csv", index=False)
+    said = CliRunner().invoke(main, ["init", "rows.csv"]).output
+    assert "doubted label yourself: fewlabels next" in said
+    hinted = re.search(r"fewlabels (init .*--hint-column label.*)", said)[1].split()
+    assert "0 labelled" in CliRunner().invoke(main, hinted).output

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fewlabels.answers.reliability import MOST_STEPS, SETTLED, TIE, Annotator, Guesses, Person, Votes
+from fewlabels.answers.reliability import MOST_STEPS, TIE, Annotator, Guesses, Person, Votes
 from fewlabels.answers.task import Answer
 from fewlabels.pool import Floats, Ints
 
@@ -20,8 +20,8 @@ TOLERANCE = 0.5
 """A number counts as right within this distance of the truth."""
 USUAL_NOISE, LEAST_NOISE, USUAL_SLIPS = 0.1, 1e-3, 0.05
 NOISE_PRIOR, SLIP_PRIOR = 2.0, 8.0  # how many answers each prior is worth
-WILDEST = 1e6
-DOMINANT = 0.95
+WILDEST, SETTLED = 1e6, 1e-3
+DOMINANT = 0.99
 """An answer with this share of the weight stands as it was given."""
 
 

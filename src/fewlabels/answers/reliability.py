@@ -26,14 +26,16 @@ USUAL_ACCURACY = 0.9
 # `python -m benchmarks.people tune` compares other values.
 DOUBTED = 0.25
 # How many answers each prior is worth: the usual accuracy for the team, the team's for a person, and so on.
-TEAM_PRIOR, PERSON_PRIOR, CLASS_PRIOR, CONFUSION_PRIOR = 10.0, 8.0, 20.0, 10.0
+# `python -m benchmarks.people priors` compares other values of these and of `SPREAD_PRIOR`.
+TEAM_PRIOR, PERSON_PRIOR, CLASS_PRIOR, CONFUSION_PRIOR = 10.0, 8.0, 60.0, 20.0
+INTERVAL_PRIOR = 4.0  # weaker, so that the interval also holds for someone far worse than the team
 # People's slips flatten the learner's probabilities, so these are raised to a power. A share of each is then
 # spread evenly, for rows that the learner gets wholly wrong. Every pair is weighed by how well it fits.
 CALIBRATIONS = tuple(product((0.6, 1.0, 1.3, 1.7, 2.3, 3.0), (0.003, 0.02, 0.1)))
 # Lone answers cannot tell those rows from people's slips. Slips are the commoner, so a pair is less likely by
 # this power of its share.
-SPREAD_PRIOR = 1.0
-MOST_STEPS, SETTLED = 60, 1e-3
+SPREAD_PRIOR = 2.0
+MOST_STEPS, SETTLED = 60, 1e-2
 # Past this many rows, the people and the calibration are fitted to a sample, and a few steps do the rest.
 MOST_ROWS, FEW_STEPS = 5_000, 3
 TIE = 1e-6
@@ -153,7 +155,7 @@ class ClassReliability:
         """From the likelihood of each accuracy, given all that is known of their rows but their answers."""
         accuracies = np.linspace(0, 1, 401)[1:-1]
         expected = self._expected[self._people[person]]
-        right, wrong = PERSON_PRIOR * expected, PERSON_PRIOR * (1 - expected)
+        right, wrong = INTERVAL_PRIOR * expected, INTERVAL_PRIOR * (1 - expected)
         log_chances = np.atleast_2d((right - 1) * np.log(accuracies) + (wrong - 1) * np.log1p(-accuracies))
         own = np.flatnonzero(self._who == self._people[person])
         if len(own):

@@ -72,14 +72,12 @@ def command(data: Path, path: Path | None, **choices: Any) -> None:
 
 
 def _lead_to_mending(project: Project, data: Path) -> None:
-    click.echo("Every row has a label, so batches will hold the rows whose labels the model doubts.")
-    suggest(project, "status", lead="To see how many those are")
-    suggest(project, "next", lead="To write them to a sheet")
+    click.echo("Every row has a label already, so what is left is to find the wrong ones.")
     for name in [name for name, role, _ in project.columns if role == "label"][:1]:
-        again = command_line(
-            "init", data, "--hint-column", name, "-p", f"{default_path(data).stem}-mended.fewlabels"
-        )
-        click.echo(f"Or, to let the model mend labels that nobody has checked, start from hints: {again}")
+        path = f"{default_path(data).stem}-mended{options.PROJECT_SUFFIX}"
+        hinted = command_line("init", data, "--hint-column", name, "-p", path)
+        click.echo(f"To check a few rows and let the model mend the rest: {hinted}")
+    suggest(project, "next", lead="To check each doubted label yourself")
 
 
 def default_path(data: Path) -> Path:

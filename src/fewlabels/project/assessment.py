@@ -2,23 +2,20 @@
 
 from contextlib import suppress
 from dataclasses import asdict, replace
-from itertools import compress
 from typing import Any
 
-from fewlabels.answers.reliability import DOUBTED
-from fewlabels.evaluation import Advice, Assessment, Doubt, Estimate, assess
+from fewlabels.evaluation import Advice, Assessment, Estimate, assess
 from fewlabels.evaluation.advice import FINISHED
+from fewlabels.project import mending
 from fewlabels.project.annotators import with_fresh_guesses
 from fewlabels.project.goal_checks import CheckResult, latest_check
-from fewlabels.project.model_cache import ModelCache, TrainingSet
+from fewlabels.project.model_cache import ModelCache
 from fewlabels.store import accuracies
 from fewlabels.store.ledger import Snapshot
 from fewlabels.store.workspace import Workspace
 
 # A check measured the model as it was. It stands until other answers have added this share to the labels.
 CHECK_OUTGROWN = 0.2
-FEW_ERRORS = 0.001
-"""Checking doubted labels is worth it while it would mend more than this share of all."""
 
 
 def assess_project(workspace: Workspace, models: ModelCache, snapshot: Snapshot) -> Assessment:
@@ -29,15 +26,24 @@ def assess_project(workspace: Workspace, models: ModelCache, snapshot: Snapshot)
         return Assessment(Advice(False, None, "Nothing is labelled yet."))
     with models.training_set(snapshot) as training_set:
         assessment = assess(training_set.learner, training_set.labels)
+    advice = mending.advise_on_hints(workspace, snapshot, training_set, assessment)
     if snapshot.is_solo:
-        doubted, expected_errors = _own_doubts(workspace, snapshot, training_set, assessment.doubted), 0.0
+        doubted, expected_errors = (
+            mending.own_doubts(workspace, snapshot, training_set, assessment.doubted),
+            0.0,
+        )
     else:
         judged = with_fresh_guesses(models, snapshot)
-        doubted, expected_errors = _doubts(workspace, snapshot, judged), _errors_left_to_find(judged)
-    assessment = replace(assessment, doubted=doubted)
+        doubted, expected_errors = (
+            mending.shared_doubts(workspace, snapshot, judged),
+            mending.errors_left_to_find(judged),
+        )
+    assessment = replace(assessment, advice=advice, doubted=doubted)
     unanswered = len(workspace.contents()) - len(snapshot.answers) - len(snapshot.inapplicable)
     if not unanswered:
-        assessment = Assessment(_advise_on_mending(expected_errors, len(snapshot.answers)), doubted=doubted)
+        assessment = Assessment(
+            mending.advise_on_mending(expected_errors, len(snapshot.answers)), doubted=doubted
+        )
     elif unanswered == len(snapshot.skipped):
         assessment = replace(assessment, advice=Advice(True, 0.0, "Every row is labelled or skipped."))
     elif assessment.advice == FINISHED:
@@ -57,63 +63,6 @@ def assess_project(workspace: Workspace, models: ModelCache, snapshot: Snapshot)
         assessment = _go_on(assessment, f"Finish the check first: {progress}.")
     _remember(workspace, len(snapshot.answers), points)
     return assessment
-
-
-def _own_doubts(
-    workspace: Workspace, snapshot: Snapshot, training_set: TrainingSet, doubts: list[Doubt]
-) -> list[Doubt]:
-    """One person's likely slips, by the project's ids, but for those that are confirmed or ruled on."""
-    positions = training_set.in_project([doubt.id for doubt in doubts])
-    ids = workspace.contents().ids_at(positions).tolist()
-    likely = [
-        replace(doubt, id=id_, label=snapshot.class_list.label(snapshot.answers[at].classes))
-        for doubt, at, id_ in zip(doubts, positions, ids, strict=True)
-        if at not in snapshot.confirmed
-        and not snapshot.answers[at].ruling
-        and (doubt.probability is None or doubt.probability > DOUBTED)
-    ]
-    return sorted(likely, key=lambda doubt: -(doubt.probability or 0))
-
-
-def _doubts(workspace: Workspace, snapshot: Snapshot, judged: Snapshot) -> list[Doubt]:
-    """The rows that would go out for a second opinion. Rows that the model cannot judge yet are left out."""
-    if (guesses := judged.consensus.guesses) is None:
-        return []
-    task, label = workspace.task, snapshot.class_list.label
-    lines = {at: line for line, at in enumerate(guesses.positions.tolist())}
-    positions = [at for at in judged.doubted if at in lines and at not in snapshot.confirmed]
-    table = guesses.table[[lines[at] for at in positions]]
-    if task.has_classes:
-        chosen = task.with_classes("doubts").chosen(table)
-        suggestions = [label(tuple(compress(guesses.classes, mask))) for mask in chosen]
-    else:
-        suggestions = table[:, 0].tolist()
-    doubts = []
-    for at, id_, suggestion in zip(positions, workspace.ids_at(positions), suggestions, strict=True):
-        wrong = 1 - judged.consensus.chance(snapshot.answers[at]) if task.has_classes else None
-        doubts.append(Doubt(id_, label(snapshot.answers[at].classes), suggestion, wrong))
-    return doubts
-
-
-def _errors_left_to_find(judged: Snapshot) -> float:
-    """The expected number of wrong labels among the doubted rows that someone could still be asked."""
-    return sum(
-        1 - chance
-        for at, chance in judged.doubted.items()
-        if not judged.present or not judged.present.issubset(judged.rows[at].verdicts)
-    )
-
-
-def _advise_on_mending(expected_errors: float, n_labels: int) -> Advice:
-    """For a project in which every row has a label."""
-    if expected_errors < max(FEW_ERRORS * n_labels, 2):
-        return FINISHED
-    return Advice(
-        False,
-        None,
-        f"Go on: every row is labelled, but about {expected_errors:,.0f} of the doubted labels are wrong. "
-        "The next batch asks for those rows again.",
-    )
 
 
 def _headline(figures: dict[str, Any]) -> Estimate | None:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
-from fewlabels.answers.reliability import MOST_ROWS, USUAL_ACCURACY, Guesses
+from fewlabels.answers.reliability import DOUBTED, MOST_ROWS, USUAL_ACCURACY, Guesses
 from fewlabels.project.annotators import with_fresh_guesses
 from fewlabels.project.assignments import may_answer_again
 from fewlabels.project.goal_checks import unsettled_rows
@@ -16,6 +16,8 @@ from fewlabels.store.ledger import Snapshot
 
 LARGEST_SHARE = 0.5
 """Of the rows that go out, the most that are asked again because their label is doubted."""
+UNRELIABLE = 0.6
+"""Someone less accurate than this gets rows that others have answered, where a slip spoils no label."""
 NEARLY_AS_GOOD = 0.03
 MOST_CELLS = 400_000
 
@@ -47,6 +49,8 @@ class SecondOpinions:
             models for models, snapshot in self._snapshots.items() if len({*sizes, *snapshot.people}) > 1
         ]
         self._deal_doubts(in_team, math.ceil(LARGEST_SHARE * sum(self.room.values())), best_only=True)
+        for models in self._judged:
+            self._occupy_the_unreliable(models)
 
     def after_new_rows(self, new: Mapping[str, list[int]]) -> None:
         """Fills batches that came short. Here a person alone gets the imported labels that are doubted."""
@@ -110,6 +114,23 @@ class SecondOpinions:
                 least = max(chance, statistics.median(accuracy.values()) - NEARLY_AS_GOOD if best_only else 0)
                 able = [person for person in self.room if accuracy.get(person, 0) > least]
                 self._give(models, at, sorted(able, key=lambda person: -accuracy[person]))
+
+    def _occupy_the_unreliable(self, models: ModelCache) -> None:
+        """Gives them the least sure of the labels that are not waiting for somebody better."""
+        snapshot = self._judged[models]
+        accuracy, chances = snapshot.reliability.accuracy, snapshot.consensus.chances
+        unreliable = [person for person in self.room if accuracy.get(person, USUAL_ACCURACY) < UNRELIABLE]
+        # Where nobody is reliable the question is hard, and all go on as before.
+        if not unreliable or max(accuracy.values()) < 1 - DOUBTED:
+            return
+        for at in sorted(
+            chances.keys() - snapshot.doubted.keys() - snapshot.holders.keys(),
+            key=lambda at: (chances[at], at),
+        ):
+            if not any(self.room[person] for person in unreliable):
+                break
+            if not self._dealt(models, at):
+                self._give(models, at, unreliable)
 
     def _doubts(self, models: ModelCache) -> Iterable[tuple[int, float]]:
         if models not in self._judged:
