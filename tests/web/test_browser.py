@@ -60,7 +60,7 @@ def test_multi_label(serve, make, visit):
 
 def test_classes_are_added_and_renamed_by_keyboard(serve, make, visit):
     project = make(classes=None)
-    page = visit(serve(project))
+    page = visit(serve(project), "#label")
     expect(page.get_by_label("New class", exact=True)).to_be_focused()  # there is nothing else to do yet
     page.keyboard.type("bgu")
     page.keyboard.press("Tab")

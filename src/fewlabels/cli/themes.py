@@ -88,7 +88,8 @@ def command(
 
 def echo_themes(project: Question, themes: list[Theme]) -> None:
     for number, theme in enumerate(themes, 1):
-        click.echo(f"{number}. {shown(theme.name)} ({counted(theme.size, 'row')})")
+        accepted = "" if theme.label is None else f", accepted as {shown(theme.label)}"
+        click.echo(f"{number}. {shown(theme.name)} ({counted(theme.size, 'row')}{accepted})")
         if about := theme.description or ", ".join(theme.words):
             click.echo(f"   {shown(about)}")
         rows = project.rows(theme.examples[:EXAMPLES_SHOWN])

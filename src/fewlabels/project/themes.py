@@ -9,23 +9,25 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
+import pyarrow.compute as pc
 
 from fewlabels.answers.classes import class_name
 from fewlabels.errors import InputError, require_whole_number
+from fewlabels.features.texts import joined
 from fewlabels.features.words import WordEncoder
 from fewlabels.pool import Ints, Pool
 from fewlabels.project.answers import editing_classes
-from fewlabels.project.features import Features
 from fewlabels.project.model_cache import ModelCache
 from fewlabels.project.predictions import LabelledRows
-from fewlabels.store.hints import write_themes
+from fewlabels.store.classes import read_classes
+from fewlabels.store.hints import read_themes, write_themes
 from fewlabels.store.workspace import Workspace
 from fewlabels.themes.clustering import Cluster, Clustering, unlike
 from fewlabels.themes.naming import names_from, telling_words
 
 MOST_THEMES = 500
-CLUSTERINGS_KEPT = 4
-_clusterings: WeakKeyDictionary[Pool, dict[bytes, Clustering]] = WeakKeyDictionary()
+SAMPLES_KEPT = 4
+CHARACTERS_READ = 3_000
 
 
 @dataclass(frozen=True)
@@ -39,10 +41,33 @@ class Theme:
     """The ids of a few rows that are typical, and unlike each other."""
     ids: list[Any] = field(repr=False)
     description: str = ""
+    label: Any = field(default=None, compare=False)
+    """The class that `accept_themes` has given to most of its rows, if any."""
 
     @property
     def size(self) -> int:
         return len(self.ids)
+
+
+class _Sample:
+    """All that does not depend on the number of themes."""
+
+    def __init__(self, workspace: Workspace, pool: Pool, in_project: Ints, positions: Ints | None) -> None:
+        self.clustering = Clustering(pool, workspace.seed, positions)
+        self._terms: list[str] = []
+        if columns := [name for name, role in workspace.roles().items() if role == "text"]:
+            # Not the project's vocabulary, which lacks the words that only appended rows have.
+            table = workspace.contents().table(in_project[self.clustering.sample])
+            texts = pc.utf8_slice_codeunits(joined(table[columns]), 0, CHARACTERS_READ)
+            encoder = WordEncoder.fit(columns, texts)
+            self._texts, self._terms = encoder.tf_idf(texts), encoder.terms
+
+    def words_of(self, cluster: Cluster) -> list[str]:
+        inside = np.isin(self.clustering.sample, cluster.positions)
+        return telling_words(self._texts, self._terms, inside) if self._terms else []
+
+
+_samples: WeakKeyDictionary[Pool, dict[bytes, _Sample]] = WeakKeyDictionary()
 
 
 def find_themes(models: ModelCache, n: int | None, within: Any, new: bool) -> list[Theme]:
@@ -64,17 +89,19 @@ def find_themes(models: ModelCache, n: int | None, within: Any, new: bool) -> li
     in_project = np.arange(len(ready.pool)) if ready.positions is None else ready.positions
     if positions is not None and not len(positions := np.flatnonzero(np.isin(in_project, positions))):
         return []
-    clustering = _clustering(ready.pool, workspace.seed, positions)
-    clusters = clustering.clusters(n)
-    words = _words(features, ready.pool, clustering.sample, clusters)
+    sample = _sample(workspace, ready.pool, in_project, positions)
+    clusters = sample.clustering.clusters(n)
+    words = [sample.words_of(each) for each in clusters]
+    labels = _accepted_classes(workspace, [in_project[each.positions] for each in clusters])
     themes = [
         Theme(
             name,
             own,
             contents.ids_at(in_project[cluster.examples]).tolist(),
             contents.ids_at(in_project[cluster.positions]).tolist(),
+            label=label,
         )
-        for name, own, cluster in zip(names_from(words), words, clusters, strict=True)
+        for name, own, cluster, label in zip(names_from(words), words, clusters, labels, strict=True)
     ]
     if not new:
         return themes
@@ -110,18 +137,25 @@ def _positions(models: ModelCache, within: Any) -> Ints:
     return np.flatnonzero(labels.naming([classes[number].name]))
 
 
-def _clustering(pool: Pool, seed: int, positions: Ints | None) -> Clustering:
+def _sample(workspace: Workspace, pool: Pool, in_project: Ints, positions: Ints | None) -> _Sample:
     """The last few are kept, so that asking for fewer or more themes is quick."""
-    kept = _clusterings.setdefault(pool, {})
+    kept = _samples.setdefault(pool, {})
     key = b"" if positions is None else hashlib.sha256(positions.tobytes()).digest()
-    clustering = kept.pop(key, None) or Clustering(pool, seed, positions)
-    _clusterings[pool] = dict([*kept.items(), (key, clustering)][-CLUSTERINGS_KEPT:])
-    return clustering
+    sample = kept.pop(key, None) or _Sample(workspace, pool, in_project, positions)
+    _samples[pool] = dict([*kept.items(), (key, sample)][-SAMPLES_KEPT:])
+    return sample
 
 
-def _words(features: Features, pool: Pool, sample: Ints, clusters: list[Cluster]) -> list[list[str]]:
-    encoder = next((each for each in features.encoder.encoders if isinstance(each, WordEncoder)), None)
-    if encoder is None:
-        return [[] for _ in clusters]
-    texts = Pool({"words": pool.parts["words"]}, checked=True).take(sample).parts["words"]
-    return [telling_words(texts, encoder.terms, np.isin(sample, each.positions)) for each in clusters]
+def _accepted_classes(workspace: Workspace, groups: list[Ints]) -> list[Any]:
+    all_rows = np.arange(len(workspace.contents()))
+    with workspace.store.reading() as db:
+        numbers, classes = read_themes(db, all_rows), read_classes(db)
+    if numbers is None:
+        return [None] * len(groups)
+    names = []
+    for positions in groups:
+        counts = np.bincount(numbers[positions] + 1)
+        commonest = int(counts.argmax()) - 1
+        number = classes.current(commonest) if commonest >= 0 and counts.max() > len(positions) / 2 else None
+        names.append(None if number is None else classes[number].name)
+    return names

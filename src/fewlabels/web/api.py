@@ -24,6 +24,7 @@ from fewlabels.web.cards import CardMaker
 from fewlabels.web.links import PageSettings, read_links
 from fewlabels.web.owner import OwnerApi
 from fewlabels.web.prefetcher import Prefetcher
+from fewlabels.web.themes_api import ThemesApi
 from fewlabels.web.turns import Turns
 from fewlabels.web.wire import LabelWriter, goal_settings, plain
 from fewlabels.web.worker import Runner, run_on
@@ -70,6 +71,7 @@ class Api:
         return (
             routes_for(reads=reads, posts=(turns.turn, *posts))
             + OwnerApi(self._project, self._runner).routes()
+            + ThemesApi(self._project, self._runner, self._maker).routes()
         )
 
     def state(self, call: Call) -> dict[str, Any]:

@@ -20,7 +20,8 @@ class OwnerApi:
         self._runner = runner
 
     def routes(self) -> list[Route]:
-        posts = (self.add_class, self.edit_class, self.merge_class, self.remove_class, self.set_goal)
+        classes = (self.add_class, self.edit_class, self.merge_class, self.split_class, self.remove_class)
+        posts = (*classes, self.set_goal)
         return routes_for(posts=posts, owner_only=True)
 
     def add_class(self, call: Call) -> None:
@@ -41,6 +42,10 @@ class OwnerApi:
     def merge_class(self, call: Call) -> None:
         question = call.question(self._project)
         question.merge_classes(_class(question, call), into=_class(question, call, "into"))
+
+    def split_class(self, call: Call) -> None:
+        question = call.question(self._project)
+        question.split_class(_class(question, call), [name.strip() for name in call.ids("into")])
 
     def remove_class(self, call: Call) -> None:
         question = call.question(self._project)

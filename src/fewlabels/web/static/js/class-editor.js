@@ -1,4 +1,4 @@
-// The owner's dialog for adding, renaming, describing, merging and removing classes.
+// The owner's dialog for adding, renaming, describing, merging, splitting and removing classes.
 
 import { button, fill, h, muted, openDialog, select } from "./dom.js";
 import { counted } from "./format.js";
@@ -97,13 +97,13 @@ class EditForm extends ClassForm {
 
   /** `addForm` says what became of a class, once its own form is gone. */
   constructor(question, addForm) {
-    const more = button({ class: "quiet" }, "Merge or remove");
+    const more = button({ class: "quiet" }, "Merge, split, remove");
     super(question, h("button", {}, "Save"), more);
     more.addEventListener("click", () =>
       this.#ending.firstChild ? fill(this.#ending) : this.#offerEnding(addForm),
     );
     this.element.addEventListener("input", ({ target }) => {
-      if (target.matches("input")) this.say(this.#edited().length ? "Not saved yet." : "", "muted");
+      if (target.matches("input[name]")) this.say(this.#edited().length ? "Not saved yet." : "", "muted");
     });
     this.element.lastChild.before(this.#ending);
   }
@@ -144,13 +144,24 @@ class EditForm extends ClassForm {
     const onMerge = () => end("merge_class", { into: Number(into.value) }, mergeWords());
     const merge = button({ disabled: true, onclick: onMerge }, "Merge");
     into.addEventListener("change", () => (merge.disabled = !into.value));
+    const parts = h("input", { "aria-label": `Split ${name} into`, placeholder: "Split into: crash, slow" });
+    const onSplit = () => {
+      const into = parts.value.split(",").filter((each) => each.trim());
+      return end("split_class", { into }, `Split ${name}. Its rows are asked again.`);
+    };
+    parts.addEventListener("keydown", (event) => {
+      if (event.key !== "Enter") return;
+      event.preventDefault(); // or it would save the name
+      onSplit();
+    });
     const onRemove = () => end("remove_class", {}, `Removed ${name}.`);
     fill(
       this.#ending,
       muted(
-        `${name} has ${counted(count, "row")}. If you merge it, they get the other class. If you remove it, ` +
-          "they are asked again. Neither can be undone.",
+        `${name} has ${counted(count, "row")}. If you merge it, they get the other class. If you split or ` +
+          "remove it, they are asked again. None of this can be undone.",
       ),
+      h("p", { class: "buttons" }, parts, button({ onclick: onSplit }, "Split")),
       h(
         "p",
         { class: "buttons" },

@@ -18,6 +18,7 @@ import { LabelScreen } from "./screens/label.js";
 import { ProgressScreen } from "./screens/progress.js";
 import { ReviewScreen } from "./screens/review.js";
 import { SetupScreen } from "./screens/setup.js";
+import { ThemesScreen } from "./screens/themes.js";
 
 /**
  * A screen is a class with an `element` and a method `start(until)`, where `until` is aborted when the user
@@ -31,6 +32,7 @@ const SCREENS = {
     Screen: GridScreen,
     isOffered: () => project.questions.some(({ task }) => task !== "number"),
   },
+  themes: { title: "Themes", Screen: ThemesScreen, byQuestion: true, isOffered: () => project.isOwner },
   progress: { title: "Progress", Screen: ProgressScreen, byQuestion: true },
   review: { title: "Review", Screen: ReviewScreen, byQuestion: true },
   setup: { title: "Setup", Screen: SetupScreen, isOffered: () => project.isOwner },
@@ -86,6 +88,12 @@ function questionTabs(current) {
     { class: "question-tabs", role: "tablist", "aria-label": "Questions" },
     project.questions.map(tab),
   );
+}
+
+const classless = project.questions.find(({ task, classes }) => task !== "number" && !classes.length);
+if (classless && project.isOwner && !location.hash) {
+  tabStore.set("question", classless.name);
+  history.replaceState(null, "", "#themes");
 }
 
 ignoreRepeats();
