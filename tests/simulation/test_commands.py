@@ -30,11 +30,17 @@ def fewlabels(line):
     return CliRunner().invoke(main, line.split(), catch_exceptions=False)
 
 
-def test_the_demo_shows_a_saving_and_leaves_no_files(folder):
+def test_the_demo_shows_a_saving_and_a_promise_that_holds_and_leaves_no_files(folder):
     result = fewlabels("demo")
-    assert result.exit_code == 0
-    assert float(re.search(r"^ +100 +([\d.]+)%", result.stdout, re.MULTILINE)[1]) > 90
-    assert float(re.search(r"needs ([\d.]+) times", result.stdout)[1]) > 1.3
+    assert (result.exit_code, result.stderr) == (0, "")
+
+    def figure(pattern):
+        return float(re.search(pattern, result.stdout)[1])
+
+    assert figure(r"needs ([\d.]+) times") > 1.3
+    assert figure(r"cy .* (\d+)%\n") < figure(r"ana .* (\d+)%\n") - 5
+    assert 95 <= figure(r"Goal met: at least ([\d.]+)%") <= figure(r"true labels, ([\d.]+)% are right")
+    assert figure(r"upright .* (\d+)%\n") < 10 < 80 < figure(r"sides .* (\d+)%\n")
     assert "fewlabels init" in result.stdout
     assert not list(folder.iterdir())
 

@@ -1,66 +1,107 @@
-"""`fewlabels demo`."""
+"""`fewlabels demo`: a whole job, with simulated people in place of real ones."""
 
-from typing import Any
+from __future__ import annotations
+
+import warnings
+from typing import TYPE_CHECKING
 
 import click
 
-BATCH_SIZE = 10
-ROUNDS = 10
-REPEATS = 10
-GOAL = "accuracy:at_least=0.95"
+from fewlabels.cli.messages import echo_table
+from fewlabels.errors import InputWarning
+
+if TYPE_CHECKING:
+    from fewlabels.pool import Floats, Ints
+    from fewlabels.project import Project
+
+BATCH_SIZE, ROUNDS, REPEATS = 10, 10, 5
+ACCURACY = 0.95
+SLIP_RATES = {"ana": 0.02, "bo": 0.02, "cy": 0.25}
+HELD_BACK = 200
 
 
 @click.command("demo")
 def command() -> None:
-    """Run the whole loop on scikit-learn's digits. Nothing is downloaded, and no file is written."""
+    """Run a whole job on scikit-learn's digits. Nothing is downloaded, and no file is written."""
     click.echo("Sorting small images of handwritten digits into ten classes, starting with no labels.")
     from sklearn.datasets import load_digits
+    from sklearn.utils import shuffle
 
-    images, truth = load_digits(return_X_y=True)
-    _label(images, truth)
-    _compare(images, truth)
-    _prove(images, truth)
+    images, truth = shuffle(*load_digits(return_X_y=True), random_state=0)
+    _find_themes(images, truth)
+    _compare_with_random_choice(images, truth)
+    project = _label_in_a_team(images[HELD_BACK:], truth[HELD_BACK:])
+    _label_new_images(project, images[:HELD_BACK], truth[:HELD_BACK])
     click.echo("\nNext, on a file of your own:")
-    click.echo("  fewlabels label tickets.csv --classes billing,bug,other   label in the browser")
-    click.echo("  fewlabels init tickets.csv --classes billing,bug,other    or in spreadsheets")
+    click.echo("  fewlabels label                                          label in the browser")
+    click.echo("  fewlabels init tickets.csv --classes billing,bug,other   or in spreadsheets")
 
 
-def _label(images: Any, truth: Any) -> None:
+def _find_themes(images: Floats, truth: Ints) -> None:
+    import numpy as np
+
     from fewlabels.project import Project
 
-    click.echo(
-        f"Each round asks for {BATCH_SIZE} of the {len(truth):,} images, and gets their true labels.\n"
-    )
-    click.echo("  labels   right among the other images")
-    project = Project.create(images)
-    for _ in range(ROUNDS):
-        project.tell({row: truth[row] for row in project.ask(BATCH_SIZE).ids})
-        guesses = project.predict().query("label_source == 'model'")["label"]
-        right = (guesses == truth[guesses.index]).mean()
-        click.echo(f"  {len(truth) - len(guesses):6}   {right:5.1%}  {'#' * round(40 * right)}")
+    click.echo("\n1. Before any label, fewlabels groups similar images into themes.\n")
+    rows = []
+    for theme in Project.create(images).themes(10):
+        counts = np.bincount(truth[theme.ids])
+        rows.append((f"{theme.size:,}", f"{counts.argmax()} ({counts.max() / theme.size:.0%})"))
+    echo_table([("images", "most common digit"), *rows])
 
 
-def _compare(images: Any, truth: Any) -> None:
+def _compare_with_random_choice(images: Floats, truth: Ints) -> None:
     from fewlabels.simulation import simulate
 
     click.echo(
-        f"\nThe same model on held-out images, with {ROUNDS * BATCH_SIZE} labels (mean of {REPEATS} runs):"
+        f"\n2. It chooses the images that teach the model most. With {ROUNDS * BATCH_SIZE} true labels, "
+        f"in {REPEATS} runs:\n"
     )
     summary = simulate(images, truth, "auto", batch_size=BATCH_SIZE, rounds=ROUNDS, repeats=REPEATS).summary()
-    click.echo(f"  images chosen by fewlabels   {summary['final']['auto']:.1%}")
-    click.echo(f"  images chosen at random      {summary['final']['random']:.1%}")
-    click.echo(
-        f"Saving: random choice needs {summary['saving']['auto']:.1f} times the labels for the same accuracy."
+    final, saving = summary["final"], summary["saving"]["auto"]
+    echo_table(
+        [
+            ("images chosen", "right on held-out images"),
+            ("by fewlabels", f"{final['auto']:.1%}"),
+            ("at random", f"{final['random']:.1%}"),
+        ]
     )
+    click.echo(f"\n  Random choice needs {saving:.1f} times the labels for the same accuracy.")
 
 
-def _prove(images: Any, truth: Any) -> None:
+def _label_in_a_team(images: Floats, truth: Ints) -> Project:
+    import numpy as np
+
     from fewlabels.project import Project
 
-    click.echo(f"\nStarting again with the goal {GOAL}, and labelling until it is met:")
-    project = Project.create(images, goal=GOAL)
+    click.echo(f"\n3. Three simulated people, one careless, label to a goal of {ACCURACY:.0%} accuracy.\n")
+    project = Project.create(images, classes=range(10), goal=f"accuracy:at_least={ACCURACY}")
+    rng = np.random.default_rng(0)
     while (goal := project.status().goal) and not goal.met:
-        project.tell({row: truth[row] for row in project.ask(2 * BATCH_SIZE).ids})
+        batches = project.ask_many(dict.fromkeys(SLIP_RATES, BATCH_SIZE))
+        if not any(batches.values()):
+            break
+        for person, batch in batches.items():
+            slips = (rng.random(len(batch)) < SLIP_RATES[person]) * rng.integers(1, 10, len(batch))
+            project.tell(dict(zip(batch.ids, (truth[batch.ids] + slips) % 10, strict=True)), person)
+    rows = [
+        (str(person), f"{each['answers']:,}", f"{1 - SLIP_RATES[str(person)]:.0%}", f"{each['accuracy']:.0%}")
+        for person, each in project.annotators().to_dict("index").items()
+    ]
+    echo_table([("person", "answers", "simulated accuracy", "as fewlabels judges it"), *rows])
     assert goal
-    click.echo(f"  After {project.status().labelled:,} labels. {goal.text}")
-    click.echo(f"  By the true labels, {(project.predict()['label'] == truth).mean():.1%} of them are right.")
+    click.echo(f"\n  {goal.text}")
+    click.echo(f"  By the true labels, {(project.predict()['label'] == truth).mean():.1%} are right.")
+    return project
+
+
+def _label_new_images(project: Project, images: Floats, truth: Ints) -> None:
+    click.echo("\n4. The model labels new images, and marks those that are unlike any that it learnt from.\n")
+    sideways = images.reshape(-1, 8, 8).transpose(0, 2, 1).reshape(images.shape)
+    rows = []
+    for name, new in (("upright", images), ("on their sides", sideways)):
+        with warnings.catch_warnings(action="ignore", category=InputWarning):  # the table says it
+            guesses = project.predict(new)
+        right, marked = (guesses["label"] == truth).mean(), guesses["unfamiliar"].mean()
+        rows.append((name, f"{right:.0%}", f"{marked:.0%}"))
+    echo_table([(f"{len(images)} new images", "right", "marked as unfamiliar"), *rows])
