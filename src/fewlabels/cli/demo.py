@@ -9,6 +9,7 @@ import click
 
 from fewlabels.cli.messages import echo_table
 from fewlabels.errors import InputWarning
+from fewlabels.wording import counted
 
 if TYPE_CHECKING:
     from fewlabels.pool import Floats, Ints
@@ -76,7 +77,7 @@ def _label_in_a_team(images: Floats, truth: Ints) -> Project:
 
     click.echo(f"\n3. Three simulated people, one careless, label to a goal of {ACCURACY:.0%} accuracy.\n")
     project = Project.create(images, classes=range(10), goal=f"accuracy:at_least={ACCURACY}")
-    rng = np.random.default_rng(0)
+    rng, n_rulings = np.random.default_rng(0), 0
     while (goal := project.status().goal) and not goal.met:
         batches = project.ask_many(dict.fromkeys(SLIP_RATES, BATCH_SIZE))
         if not any(batches.values()):
@@ -84,13 +85,17 @@ def _label_in_a_team(images: Floats, truth: Ints) -> Project:
         for person, batch in batches.items():
             slips = (rng.random(len(batch)) < SLIP_RATES[person]) * rng.integers(1, 10, len(batch))
             project.tell(dict(zip(batch.ids, (truth[batch.ids] + slips) % 10, strict=True)), person)
+        disputed = [each.id for each in project.status().conflicts if len(each.answers) == len(SLIP_RATES)]
+        n_rulings += project.settle({id_: truth[id_] for id_ in disputed}, "owner")
     rows = [
         (str(person), f"{each['answers']:,}", f"{1 - SLIP_RATES[str(person)]:.0%}", f"{each['accuracy']:.0%}")
         for person, each in project.annotators().to_dict("index").items()
+        if person in SLIP_RATES
     ]
     echo_table([("person", "answers", "simulated accuracy", "as fewlabels judges it"), *rows])
     assert goal
-    click.echo(f"\n  {goal.text}")
+    click.echo(f"\n  The project's owner ruled on {counted(n_rulings, 'image')} in dispute.")
+    click.echo(f"  {goal.text}")
     click.echo(f"  By the true labels, {(project.predict()['label'] == truth).mean():.1%} are right.")
     return project
 

@@ -50,15 +50,15 @@ def history(question: Question, shown: Collection[str], person: str, wanted: int
     places, more = _next_places(listed["id"], shown)
     entries = [
         {
-            "id": str(entry.id),
-            "label": write(entry.label) if entry.stands else None,
-            "skipped": not entry.stands,
-            "by": entry.by,
-            "time": entry.time.isoformat(),
-            "ruling": bool(entry.ruling),
-            "origin": entry.origin,
+            "id": str(entry["id"]),
+            "label": write(entry["label"]) if entry["stands"] else None,
+            "skipped": not entry["stands"],
+            "by": entry["by"],
+            "time": entry["time"].isoformat(),
+            "ruling": entry["ruling"],
+            "origin": entry["origin"],
         }
-        for entry in listed.iloc[places].itertuples()
+        for entry in listed.iloc[places].to_dict("records")
     ]
     return Page(entries, len(listed), more)
 
@@ -112,7 +112,10 @@ def overruled(project: Project, name: str, shown: Collection[str]) -> Page:
     entries = []
     for id_ in ids[places]:
         own = rows.loc[[id_]].to_dict("records")
-        entry = {"id": str(id_), "hints": [[each["source"], write(each["hint"])] for each in own]}
+        entry: dict[str, Any] = {
+            "id": str(id_),
+            "hints": [[each["source"], write(each["hint"])] for each in own],
+        }
         if own[0]["label_source"] == "model":
             entry |= {"suggestion": write(own[0]["label"]), "confidence": plain(own[0].get("confidence"))}
         else:

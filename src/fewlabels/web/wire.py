@@ -70,8 +70,7 @@ def goal_settings(spec: str | dict[str, Any] | None) -> dict[str, Any] | None:
         return None
     from fewlabels.goals import parse_goal
 
-    goal = parse_goal(spec)
-    assert is_dataclass(goal)
+    goal: Any = parse_goal(spec)  # a dataclass, which the protocol `Goal` does not say
     return {"kind": goal.kind} | {each.name: getattr(goal, each.name) for each in fields(goal) if each.repr}
 
 
