@@ -59,6 +59,7 @@ def test_an_export_has_intervals_and_holds_no_correction(project, tmp_path, suff
         "low",
         "high",
         "correction",
+        "conflict",
         "comment",
         "row_key",
     ]

@@ -80,6 +80,25 @@ def test_a_number_format_that_libreoffice_saves_stores_only_the_correction(tmp_p
         assert project.labels().to_dict() == dict(enumerate(rows[:20, 0])) | {30: 0.25}
 
 
+@pytest.mark.parametrize("goes_out_as", ["batch", "export"])
+def test_a_percentage_is_held_back_only_where_earlier_answers_are_shares(goes_out_as, tmp_path):
+    rows = np.random.default_rng(0).random((60, 2))
+
+    def answered_with_a_percentage(scale):
+        project = Project.create(rows, regression=True, labels=dict(enumerate(scale * rows[:5, 0])))
+        path = tmp_path / f"{scale}.csv"
+        project.ask(3, out=path) if goes_out_as == "batch" else project.export(path)
+        table = pd.read_csv(path, dtype=str)
+        table.loc[2, "label" if goes_out_as == "batch" else "correction"] = "42%"
+        table.to_csv(path, index=False)
+        project.add(path)
+        return project.labels().tolist()
+
+    assert 42 in answered_with_a_percentage(100)
+    with pytest.raises(InputError, match=r"'42%' in row_id \d+ can be read two ways"):
+        answered_with_a_percentage(1)
+
+
 def test_twin_classes_come_back_where_the_file_shows_that_they_stayed_text(make, sheet, tmp_path):
     project = make(classes=["1.1", "1.10"])
     assert project.add(sheet(project, 2).fill(["1.1", "1.10"])).answers == 2

@@ -151,7 +151,7 @@ def _changes(
     left = [each for each in new if not choices.take and each.line.sent is not None]
     lines = [each.line for each in taken]
     if choices.take != "all":
-        doubts.require_numbers_as_typed(question, file, lines, classes)
+        doubts.require_numbers_as_typed(db, question, file, lines, classes)
     parsed = iter(_parse(file, [line for line in lines if not line.outdated], classes, choices))
     answers = [line.outdated or next(parsed) for line in lines]
     if choices.take != "all":

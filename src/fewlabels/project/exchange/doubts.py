@@ -10,6 +10,7 @@ import pandas as pd
 
 from fewlabels.answers import Answer, Task
 from fewlabels.answers.classes import ClassList
+from fewlabels.answers.numbers import cell_value
 from fewlabels.answers.spelling import as_number
 from fewlabels.data.files.tables import has_typed_cells
 from fewlabels.errors import InputError, option
@@ -30,23 +31,22 @@ _TINY = 1e-300
 
 
 def require_numbers_as_typed(
-    question: Workspace, file: ReturnedFile, lines: list[Line], classes: ClassList
+    db: Database, question: Workspace, file: ReturnedFile, lines: list[Line], classes: ClassList
 ) -> None:
     """A spreadsheet saves 0.42 as 42% if the column is formatted so, and the class 1.10 as 1.1."""
     if not lines or file.studio_aliases is not None or has_typed_cells(file.path):
         return
-    columns, remedy = (
-        file.answer_columns[question],
-        f"If every cell is as it was typed, give {option('take')} all",
-    )
+    columns = file.answer_columns[question]
     labels = file.table[columns.label] if columns.label else pd.Series([], dtype=str)
+    # For an export, that option would also store whatever the spreadsheet has made of its labels.
+    is_export = file.keys.in_export.any()
+    remedy = "" if is_export else f". If every cell is as it was typed, give {option('take')} all"
     if not question.task.has_classes:
-        percentages = [line for line in lines if line.export is not None and "%" in line.cell]
-        if percentages and labels.str.contains("%").any():
+        is_formatted = is_export and labels.str.contains("%").any()
+        if line := _doubtful_percentage(db, question, lines, is_formatted):
             raise InputError(
-                f"its labels were formatted as percentages, so {percentages[0].cell!r} in "
-                f"{file.name_of(percentages[0].index)} can be read two ways: "
-                f"format them as plain numbers. {remedy}"
+                f"{line.cell!r} in {file.name_of(line.index)} can be read two ways, since a spreadsheet "
+                f"shows 0.42 as 42% when it is formatted as percentages: write plain numbers{remedy}"
             )
         return
     spellings = _spellings(str(each.name) for each in classes)
@@ -60,9 +60,23 @@ def require_numbers_as_typed(
             raise InputError(
                 f"{line.cell!r} in {file.name_of(line.index)} may have been typed as {others[0]!r}, since a "
                 f"spreadsheet saves that as a number: "
-                f"use a workbook from fewlabels, where answers stay text. {remedy}"
+                f"use a workbook from fewlabels, where answers stay text{remedy}"
             )
         return
+
+
+def _doubtful_percentage(
+    db: Database, question: Workspace, lines: list[Line], is_formatted: bool
+) -> Line | None:
+    """42% is read as 42, which is in doubt if the labels were formatted so, or earlier answers are small."""
+    if not (percentages := [line for line in lines if "%" in line.cell]):
+        return None
+    if is_formatted:
+        return percentages[0]
+    earlier = question.ledger.snapshot(db).answers.values()
+    largest = max((abs(each.classes[0]) for each in earlier), default=0) or np.inf
+    limit = 1 if largest <= 1 else 10 * largest
+    return next((line for line in percentages if abs(cell_value(line.cell, ".", "")) > limit), None)
 
 
 def _spellings(names: Iterable[str]) -> dict[Decimal | str, set[str]]:
@@ -94,7 +108,9 @@ def _has_number_cells(path: Path, column: str | None) -> bool:
     from python_calamine import CalamineWorkbook
 
     with CalamineWorkbook.from_path(path) as book:
-        sheets = [book.get_sheet_by_name(name).to_python() for name in book.sheet_names]
+        sheets = [
+            book.get_sheet_by_name(name, load_merged_cells=False).to_python() for name in book.sheet_names
+        ]
     columns = (cells for rows in sheets for cells in zip(*rows, strict=True) if column in cells)
     return any(isinstance(cell, int | float) for cells in columns for cell in cells)
 
