@@ -76,7 +76,7 @@ def _doubtful_percentage(
     earlier = question.ledger.snapshot(db).answers.values()
     largest = max((abs(each.classes[0]) for each in earlier), default=0) or np.inf
     limit = 1 if largest <= 1 else 10 * largest
-    return next((line for line in percentages if abs(cell_value(line.cell, ".", "")) > limit), None)
+    return next((line for line in percentages if 100 * abs(cell_value(line.cell, ".", "")) > limit), None)
 
 
 def _spellings(names: Iterable[str]) -> dict[Decimal | str, set[str]]:
