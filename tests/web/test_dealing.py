@@ -9,6 +9,7 @@ from fewlabels import Project
 from fewlabels.web import prefetcher
 from fewlabels.web.links import issue_links
 from fewlabels.web.prefetcher import BATCH, FIRST_HAND, LEAST_IN_HAND, MOST_IN_HAND, Pace
+from fewlabels.web.recent import Recent
 
 
 def test_a_team_labels_every_row_once(serve, make, tickets, truth):
@@ -152,3 +153,17 @@ def test_a_hand_is_as_deep_as_its_person_is_fast():
     rested = paced(0.2)
     rested.note_answer(time.time())
     assert rested.reserve(3) == pytest.approx(paced(0.2).reserve(3), abs=1)
+
+
+def test_a_costly_count_serves_several_polls_but_never_a_request_for_a_fresh_one():
+    calls = []
+
+    def count():
+        until = time.thread_time() + 0.1
+        while time.thread_time() < until:
+            pass
+        calls.append(len(calls))
+        return calls[-1]
+
+    recent = Recent(count)
+    assert [recent.get(fresh=fresh) for fresh in (False, False, True, False)] == [0, 0, 1, 1]

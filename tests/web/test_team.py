@@ -134,3 +134,18 @@ def test_classes_are_merged_and_removed(serve, project, visit, truth):
     page.button("Remove other").click()
     expect(page.locator(".option .name")).to_have_text(["billing"])
     assert project.labels().to_dict() == {0: "billing", 1: "billing"}
+
+
+def test_removing_one_of_several_classes_says_what_is_lost_and_asks_those_rows_next(serve, make, visit):
+    project = make(multi_label=True)
+    project.tell({0: ["billing", "bug"], 1: ["bug"], 2: ["other"]}, "ana")
+    page = visit(serve(project))
+    page.button("Edit classes").click()
+    page.button("Merge, split, remove").nth(1).click()
+    expect(page.get_by_text("lose their other classes")).to_be_visible()
+    page.button("Remove bug").click()
+    expect(page.get_by_text("Removed bug")).to_be_visible()
+    page.keyboard.press("Escape")
+    page.wait_for_selector("article:is([data-row='0'], [data-row='1'])")
+    page.pause()
+    assert {page.press("Enter"), page.press("Enter")} == {0, 1}

@@ -61,7 +61,8 @@ def command(
             for name in removed:
                 classes.remove(name)
     if removed or split:
-        click.echo(f"{counted(labelled - len(project.labels()), 'row')} can be asked again.")
+        lost = ", and lose their other classes until then" * project.multi_label
+        click.echo(f"{counted(labelled - len(project.labels()), 'row')} can be asked again{lost}.")
     sizes = project.status().classes
     rows = [(name, f"{sizes[name]:,}", description) for name, description in project.descriptions.items()]
     echo_table([("class", "labelled", "description"), *rows])

@@ -24,6 +24,7 @@ from fewlabels.web.cards import CardMaker
 from fewlabels.web.links import PageSettings, read_links
 from fewlabels.web.owner import OwnerApi
 from fewlabels.web.prefetcher import Prefetcher
+from fewlabels.web.recent import Recent
 from fewlabels.web.themes_api import ThemesApi
 from fewlabels.web.turns import Turns
 from fewlabels.web.wire import LabelWriter, goal_settings, plain
@@ -53,6 +54,7 @@ class Api:
         self._page_id = settings.id
         self._maker = CardMaker(project, Path(settings.images) if settings.images else None)
         self._assessors: dict[str, Assessor] = {}
+        self._counts = Recent(self._count)
         self._name = project.path.stem if project.path else "project"
         self.prefetcher = Prefetcher(project, runner, self._maker, self._keep_up, self._people, idle_seconds)
 
@@ -75,7 +77,16 @@ class Api:
         )
 
     def state(self, call: Call) -> dict[str, Any]:
-        """All that costs no fit."""
+        """All that costs no fit. With `lately`, as in a page's polling, it may be a moment old."""
+        return self._counts.get(fresh="lately" not in call.values) | {
+            # Names a browser's unsent answers, so that they go only to this project, under this name.
+            "seat": _digest(self._page_id, call.person.casefold()),
+            "now": time.time(),
+            "person": call.person,
+            "isOwner": call.link.is_owner,
+        }
+
+    def _count(self) -> dict[str, Any]:
         project = self._project
         questions = self._questions()
         for question in questions:
@@ -85,11 +96,6 @@ class Api:
         status = project.status()
         return {
             "project": self._name,
-            # Names a browser's unsent answers, so that they go only to this project, under this name.
-            "seat": _digest(self._page_id, call.person.casefold()),
-            "now": time.time(),
-            "person": call.person,
-            "isOwner": call.link.is_owner,
             "holders": list(status.pending_by.items()),
             "labelled": status.labelled,
             "check": plain(status.check),

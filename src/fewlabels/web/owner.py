@@ -46,16 +46,22 @@ class OwnerApi:
     def split_class(self, call: Call) -> None:
         question = call.question(self._project)
         question.split_class(_class(question, call), [name.strip() for name in call.ids("into")])
+        self._deal_anew(call)
 
     def remove_class(self, call: Call) -> None:
         question = call.question(self._project)
         question.remove_class(_class(question, call))
+        self._deal_anew(call)
 
     def set_goal(self, call: Call) -> None:
         goal = call.values.get("goal")
         if not isinstance(goal, str | dict | None):
             raise InputError("that is no goal: reload the page")
         run_on(self._runner, call.question(self._project), Question.set_goal, goal)
+
+    def _deal_anew(self, call: Call) -> None:
+        """The rows that lost their class come first in a deal, and should not wait behind those in hand."""
+        self._project.release(call.person, lapsing_only=True)
 
 
 def _class(question: Question, call: Call, field: str = "key") -> Any:

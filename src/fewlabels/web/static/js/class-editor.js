@@ -159,7 +159,9 @@ class EditForm extends ClassForm {
       this.#ending,
       muted(
         `${name} has ${counted(count, "row")}. If you merge it, they get the other class. If you split or ` +
-          "remove it, they are asked again. None of this can be undone.",
+          "remove it, they are asked again",
+        this.question.task === "multi" && ", and lose their other classes until then",
+        ". None of this can be undone.",
       ),
       h("p", { class: "buttons" }, parts, button({ onclick: onSplit }, "Split")),
       h(

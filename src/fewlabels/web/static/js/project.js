@@ -17,9 +17,9 @@ let last = "";
 let isStale = false;
 let wake = () => {};
 
-export async function refreshProject() {
+export async function refreshProject(query) {
   const [mine, sent] = [++asked, Date.now()];
-  const { now, ...state } = await get("state");
+  const { now, ...state } = await get("state", query);
   setClock(now, sent);
   const text = JSON.stringify(state);
   if (mine !== asked || text === last) return;
@@ -46,7 +46,8 @@ export async function followProject() {
   for (;;) {
     if (!isStale) await Promise.race([sleep(POLL_MS), new Promise((resolve) => (wake = resolve))]);
     isStale = false;
-    if (!document.hidden) await refreshProject().catch(() => {}); // the banner shows a lost connection
+    // The banner shows a lost connection.
+    if (!document.hidden) await refreshProject({ lately: 1 }).catch(() => {});
     await sleep(REST_MS);
   }
 }
