@@ -423,3 +423,11 @@ def test_the_model_gets_the_guidelines_that_people_follow(project, server):
     project.set_guidelines("A refund counts as billing.")
     project.ask_llm(server.url, "m", 1)
     assert "A refund counts as billing." in server.requests[0].body["messages"][0]["content"]
+
+
+@pytest.mark.parametrize("content", ['{"relevant": false}', "Relevant: no", '{"label": {"relevant": false}}'])
+def test_a_reply_that_denies_a_class_is_not_stored_as_that_class(tickets, server, content):
+    project = Project.create(tickets, classes=["relevant", "irrelevant"], encoder="words")
+    server.respond = lambda request: reply([{"type": "text", "text": content}])
+    project.ask_llm(server.url, "m", 2)
+    assert project.hints()["m"].dropna().tolist() == ["irrelevant"] * 2

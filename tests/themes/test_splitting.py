@@ -1,4 +1,4 @@
-"""Splitting a class while people label."""
+"""Splitting a class, and other changes to the classes, while people label."""
 
 import numpy as np
 import pandas as pd
@@ -7,6 +7,7 @@ from click.testing import CliRunner
 
 from fewlabels import InputError, Project
 from fewlabels.cli import main
+from tests.hints.test_project import merge, rename, reuse, swap
 from tests.themes.conftest import tickets_of
 
 PARTS = ["crash", "delivery"]
@@ -129,3 +130,15 @@ def test_the_command_splits_a_class(coarse):
     words = ["classes", "--split", "fault=crash, delivery", "-p", str(coarse.project.path)]
     assert f"{len(coarse.former)} rows can be asked again" in CliRunner().invoke(main, words).output
     assert coarse.project.classes == ["billing", *PARTS]
+
+
+@pytest.mark.parametrize("edit", [swap, rename, reuse, merge])
+def test_a_batch_that_is_out_keeps_its_meaning_when_classes_are_edited(tickets, tmp_path, edit):
+    project, path = tickets.project, tmp_path / "batch.csv"
+    labels = pd.Series(tickets.truth).replace({"crash": "bug", "delivery": "other"})
+    project.tell(labels[:9])
+    ids = project.ask(12, out=path).ids
+    expected = labels.replace(edit(project))
+    pd.read_csv(path).assign(label=labels[ids].tolist()).to_csv(path, index=False)
+    assert project.add(path).answers == 12
+    assert project.labels()[ids].tolist() == expected[ids].tolist()
