@@ -8,8 +8,8 @@ a project, and nobody ever rules. A promise is judged against the true classes w
 """
 
 import argparse
-from collections import defaultdict
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +19,7 @@ from benchmarks.goals.sets import read_set
 from benchmarks.people.team import ACCURACIES, NAMES, Team
 from fewlabels import Project
 from fewlabels.answers import SINGLE_LABEL
-from fewlabels.answers.reliability import Guesses, Votes
+from fewlabels.answers.reliability import ClassReliability, Guesses, Votes
 from fewlabels.goals import Goal, Situation, parse_goal, unsettled
 from fewlabels.goals.pursuit import Pursuit
 from fewlabels.goals.settling import BlindAnswers
@@ -30,7 +30,9 @@ GOALS = {
     "find": "find:label=1,recall=0.9",
     "shares": "shares:within=0.04",
 }
-Said = dict[int, dict[str | None, tuple[int]]]
+UNASKED = -1
+BATCH_SHARE = 0.15
+"""Batches of 100 grow to this share of the answers so far."""
 
 
 def cases(kind: str, n: int) -> dict[str, Case]:
@@ -51,64 +53,55 @@ def cases(kind: str, n: int) -> dict[str, Case]:
     }
 
 
-def situation_of(pursuit: Pursuit, case: Case, said: Said) -> Situation:
-    rows, classes = np.array(sorted(said), np.intp), tuple(range(case.probabilities.shape[1]))
+def situation_of(pursuit: Pursuit, case: Case, said: np.ndarray) -> Situation:
+    """`said` is rows × people."""
+    rows, classes = np.flatnonzero((said != UNASKED).any(axis=1)), tuple(range(case.probabilities.shape[1]))
+    one_hot, given = np.eye(len(classes), dtype=bool), said[rows]
+    if not len(rows):
+        return pursuit.situation(Labels(rows, one_hot[rows], SINGLE_LABEL, (), classes))
+    votes = {
+        row: {name: (answer,) for name, answer in zip(NAMES, own, strict=True) if answer != UNASKED}
+        for row, own in zip(rows.tolist(), given.tolist(), strict=True)
+    }
     guesses = Guesses(rows, case.probabilities[rows], classes)
-    reliability = SINGLE_LABEL.reliability(Votes(said, {}, classes), guesses)
-    given = [list(dict.fromkeys(said[row].values())) for row in rows.tolist()]
-    best = [
-        reliability.best(row, own) if own[1:] else own[0]
-        for row, own in zip(rows.tolist(), given, strict=True)
-    ]
-    one_hot = np.eye(len(classes), dtype=bool)
-    situation = pursuit.situation(
-        Labels(rows, one_hot[np.ravel(best).astype(int)], SINGLE_LABEL, (), classes)
-    )
-    if not said:
-        return situation
-    votes = [
-        (i, NAMES.index(by), *answer)
-        for i, row in enumerate(rows.tolist())
-        for by, answer in said[row].items()
-    ]
-    at, who, what = np.transpose(votes)
+    reliability = ClassReliability(Votes(votes, {}, classes), guesses, several=False)
+    # The label that stands is the most probable of the answers.
+    chances = reliability.posterior * (reliability.candidates[:, :, None] == given[:, None]).any(axis=2)
+    best = reliability.candidates[np.arange(len(rows)), chances.argmax(axis=1)]
+    situation = pursuit.situation(Labels(rows, one_hot[best], SINGLE_LABEL, (), classes))
+    at, who = np.nonzero(given != UNASKED)
+    accuracies = np.array([reliability.accuracy[name] for name in NAMES])
     answers = BlindAnswers(
         at,
         who,
-        one_hot[what],
-        np.array([reliability.accuracy[name] for name in NAMES]),
+        one_hot[given[at, who]],
+        accuracies,
         np.zeros(len(rows), bool),
-        confidence=np.array(
-            [reliability.chance(row, label) for row, label in zip(rows.tolist(), best, strict=True)]
-        ),
+        confidence=chances.max(axis=1),
     )
     return replace(situation, people=NAMES, settlement=pursuit.goal.settle(answers, situation))
 
 
-def run(
-    spec: str, case: Case, kind: str, seed: int, together: bool = False, batch_size: int = 100
-) -> tuple[bool, bool, int]:
-    """Whether the goal was met within three answers a row, whether its promise was false, and the answers."""
+def run(spec: str, case: Case, kind: str, seed: int, together: bool = False) -> tuple[bool, bool, int]:
+    """Whether the goal was met, whether its promise was false, and the answers."""
     goal, rng = parse_goal(spec), np.random.default_rng([seed, 7])
     pursuit, doubt = Pursuit(goal, stand_in(case, seed)), 1 - case.probabilities.max(axis=1)
     team, n_answers = Team(kind, case.truth, seed, doubt if together else None), 0
-    said: Said = defaultdict(dict)
-    while n_answers < 3 * len(case.truth):
-        situation = situation_of(pursuit, case, said)
-        if goal.is_met(situation):
-            return True, not _is_true(goal, situation, case), n_answers
-        again = unsettled(goal, situation)[:batch_size]
-        proposal = pursuit.plan(situation, batch_size - len(again))
+    would_say = np.column_stack([team.answers[name] for name in NAMES])
+    said = np.full(would_say.shape, UNASKED)
+    while not goal.is_met(situation := situation_of(pursuit, case, said)):
+        size = max(100, int(BATCH_SHARE * n_answers))
+        again = unsettled(goal, situation)[:size]
+        proposal = pursuit.plan(situation, size - len(again))
         free = np.flatnonzero(~(situation.labelled | situation.mask(proposal.held)))
         doubtful = free[np.argsort(-doubt[free] * rng.random(len(free)))[: proposal.from_strategy]]
-        if not (rows := [*again, *proposal.rows, *doubtful.tolist(), *proposal.again][:batch_size]):
-            break
-        for row in rows:
-            others = [name for name in NAMES if name not in said[row]]
-            name = others[rng.integers(len(others))]
-            said[row][name] = (int(team.answers[name][row]),)
+        rows = list(dict.fromkeys([*again, *proposal.rows, *doubtful.tolist(), *proposal.again]))[:size]
+        if not rows:
+            return False, False, n_answers
+        people = np.argmax((said[rows] == UNASKED) + rng.random((len(rows), len(NAMES))), axis=1)
+        said[rows, people] = would_say[rows, people]
         n_answers += len(rows)
-    return False, False, n_answers
+    return True, not _is_true(goal, situation, case), n_answers
 
 
 def _is_true(goal: Goal, situation: Situation, case: Case) -> bool:
@@ -163,17 +156,15 @@ def main() -> None:
             flush=True,
         )
 
-    for team in ACCURACIES:
-        if arguments.data:
-            rows, truth = (each[:2_000] for each in read_set(arguments.data, arguments.table))
+    if arguments.data:
+        rows, truth = (each[:2_000] for each in read_set(arguments.data, arguments.table))
+        for team in ACCURACIES:
             report(f"{arguments.table}, {team}", [run_project(rows, truth, team, seed) for seed in seeds])
-            continue
-        for kind in arguments.goals:
-            for name, case in cases(kind, arguments.rows).items():
-                report(
-                    f"{kind}, {name}, {team}",
-                    [run(GOALS[kind], case, team, seed, arguments.together) for seed in seeds],
-                )
+        return
+    for kind in arguments.goals:
+        for (name, case), team in product(cases(kind, arguments.rows).items(), ACCURACIES):
+            results = [run(GOALS[kind], case, team, seed, arguments.together) for seed in seeds]
+            report(f"{kind}, {name}, {team}", results)
 
 
 if __name__ == "__main__":

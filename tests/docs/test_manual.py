@@ -111,9 +111,12 @@ def tickets(tmp_path, monkeypatch, minilm):
     rows.to_csv("tickets.csv", index=False)
     rows.assign(category=classes[::2]).to_excel("tickets.xlsx", index=False)
     rows.head(20).to_excel("march.xlsx", index=False)
-    pd.DataFrame({"answer": rows["body"], "gpt": classes.mask(rows.index % 9 == 0, "bug")}).to_csv(
-        "survey.csv", index=False
+    survey = pd.DataFrame({"answer": rows["body"], "gpt": classes.mask(rows.index % 9 == 0, "bug")})
+    survey["region"], survey["weight"] = (
+        np.where(rows.index % 5 < 2, "north", "south"),
+        1 + rows.index % 4 / 4,
     )
+    survey.to_csv("survey.csv", index=False)
     pd.DataFrame(random.normal(size=(200, 2)), columns=["heat", "dose"]).to_csv(
         "experiments.csv", index=False
     )

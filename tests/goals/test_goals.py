@@ -94,6 +94,9 @@ def test_the_projects_own_rows_get_the_tested_labels_from_predict_and_a_saved_mo
     probabilities = model.predict_proba(data)
     assert np.take(model.classes_, probabilities.argmax(axis=1)).tolist() == tested
     assert probabilities.sum(axis=1) == pytest.approx(1, abs=1e-5)
+    exported = project.export(probabilities=True).query("label_source == 'model'")
+    likeliest = exported.filter(like="probability_").idxmax(axis=1)
+    assert likeliest.tolist() == ("probability_" + exported["label"]).tolist()
     if form == "file":
         assert model.predict(pd.read_csv(data)[::-1]).tolist() == tested[::-1]
     project.set_goal(None)
@@ -299,6 +302,7 @@ def test_find_starts_from_hints(labelling, studies):
     options = {"classes": ["include", "exclude"], "encoder": "words", "model": None, "hint_column": "llm"}
     run = labelling("find:label=include", table.assign(llm=truth), truth, **options)
     assert [truth[id_] for id_ in run.step(10) + run.step(10)] == ["include"] * 20
+    assert run.project.status().hints[0].accuracy is None
 
 
 def test_duplicate_references_are_asked_once_and_share_the_answer(labelling, studies, tmp_path):

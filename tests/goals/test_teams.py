@@ -115,6 +115,7 @@ def test_a_teams_check_covers_peoples_labels_and_waits_for_second_answers(labell
             run.answer(project.ask(30, name).ids, name)
     accuracy = project.status().accuracy
     assert accuracy.kind == "checked" and accuracy.low < 1 - 60 / 400 < accuracy.high < 0.95
+    assert "Accuracy of the labels that were not settled" in str(project.status())
 
 
 def test_a_team_waits_for_nobody_who_has_stopped_labelling(labelling, blobs):

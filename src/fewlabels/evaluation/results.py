@@ -53,5 +53,7 @@ class Assessment:
     error: Estimate | None = None
     """For numbers, the mean absolute error."""
     r2: Estimate | None = None
+    by_team: bool = False
+    """Whether a team checked the figures. They then cover every label that it had not settled before."""
     doubted: list[Doubt] = field(default_factory=list)
     """The least likely answer first."""

@@ -354,9 +354,12 @@ def _differs(situation: Situation, guesses: Predictions | None, answers: dict[in
         labels = situation.labels.subset(situation.labels.positions < len(guesses.confidence))
         guessed = _as_mask(labels.class_task, guesses.classes[labels.positions], labels.n_classes)
         differs[labels.positions] = (guessed != labels.targets).any(axis=1)
-        for row, mask in zip(labels.positions.tolist(), labels.targets, strict=True):
-            if row in answers:
-                differs[row] = set(answers[row]) != set(np.flatnonzero(mask).tolist())
+        answered = labels.subset(situation.mask(answers)[labels.positions])
+        # A class that is gone has the column -1, which is a spare one.
+        frozen = np.zeros((len(answered), labels.n_classes + 1), dtype=bool)
+        for line, row in enumerate(answered.positions.tolist()):
+            frozen[line, answers[row]] = True
+        differs[answered.positions] = (frozen[:, :-1] != answered.targets).any(axis=1) | frozen[:, -1]
     return differs & ~situation.mask(situation.inapplicable or ())
 
 

@@ -23,7 +23,7 @@ from fewlabels.goals.rounds import Round
 from fewlabels.goals.situation import SETTLED, Situation
 from fewlabels.pool import Floats, Ints
 
-FEWEST_DRAWS = 10
+FEWEST_DRAWS, MOST_CUTS = 10, 20
 Z_95 = 1.96
 # The variance is reckoned as if this many more surprises had turned up among the rows least often drawn, as
 # in Agresti and Coull's interval. So a class without an error in the sample still gets an interval.
@@ -188,10 +188,12 @@ class Estimator:
             return best._replace(draws=0 if proven[-1] else int(inside.sum()))
         estimates, residuals = self.draw_estimates(rows, used)
         reach = np.minimum(self._reach[used], self.weights[rows].max()) * draws.totals[used]
-        # A run of draws is used up to a gap in the answers. A team's gaps lie near the end.
+        # A run of draws is used up to a gap in the answers. The gaps grow denser towards the end.
         ends = np.flatnonzero(np.diff(answered.astype(int), append=0) < 0) + 1
+        ends = ends[ends >= FEWEST_DRAWS]
+        tried = np.geomspace(1, len(ends), MOST_CUTS // 2).astype(int) if len(ends) else ends
         candidates = []
-        for end in {*ends[:1], *ends[-20:]} - set(range(FEWEST_DRAWS)):
+        for end in {*ends[tried - 1], *ends[-tried]}:
             shares = self._precisions[used[:end]] / self._precisions[used[:end]].sum()
             known, unknown = estimates[:end, :-1], estimates[:end, -1]
             extremes = [known + unknown[:, None] * limit for limit in self._limits]

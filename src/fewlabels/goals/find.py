@@ -49,8 +49,11 @@ FREQUENT = 0.3
 """Above this rate of finds their tail is unknown, and a plan would forecast far too many labels."""
 SOON_FOUND = 0.7
 """The share of the forecast rows that a plan expects to find, since each find lets more be missed."""
-DOUBT_SHARE = 0.1
+SOON_READ = 0.5
+DOUBT_SHARE = 0.2
 """The doubt that a settled label may keep, as a share of the rows that may be missed."""
+DOUBT_OF_A_FIND = 0.05
+"""A false find hides no row. It only swells the count, from which its doubt is taken off."""
 
 METHOD = (
     "The likeliest rows were read first, and then rows were drawn at random with known chances. A betting "
@@ -84,13 +87,16 @@ class Find(Goal):
 
     def settle(self, answers: BlindAnswers, situation: Situation) -> Settlement:
         """Only whether a row is of the class matters. No row waits for a ruling: its doubt counts instead."""
-        most_doubt = min(DOUBT_SHARE * (1 - self.recall), USUAL_DOUBT)
+        most_doubt = min(DOUBT_SHARE * (1 - self.recall), 2 * USUAL_DOUBT)
         if (column := _column(self, situation)) is None:
             return settle(answers, situation.labels.targets, most_doubt)
         sought = situation.labels.targets[:, [column]]
         # Slips on the many other rows could outnumber the true finds, so a find needs more evidence.
-        rarity = max(np.count_nonzero(~sought) / max(np.count_nonzero(sought), 1), 1)
-        found = settle(answers.of_class(column), sought, most_doubt, np.where(sought[:, 0], rarity, 1))
+        # It is judged by the rows that will have been read, or early finds would come back one by one.
+        read = max(len(sought), SOON_READ * situation.n_rows)
+        rarity = max(read / max(np.count_nonzero(sought), 1) - 1, 1)
+        limits, odds = np.where(sought[:, 0], DOUBT_OF_A_FIND, most_doubt), np.where(sought[:, 0], rarity, 1)
+        found = settle(answers.of_class(column), sought, limits, odds)
         return replace(found, settled=found.settled | found.disputed, disputed=np.zeros_like(found.disputed))
 
     def awaited(self, situation: Situation) -> list[int]:
@@ -228,22 +234,28 @@ class _State:
         settled, settlement = situation.settled[labels.positions], situation.settlement
         # A doubtful find is not missed, since it is exported as one. But it does not count as found.
         sure = settled & (settlement.doubt <= DISPUTED) if settlement else settled
-        self.hits = gather(labels.positions[self.sought & sure])
-        self.answered = gather(np.flatnonzero(situation.settled)) | (
+        self.hits, self.finds = (gather(labels.positions[self.sought & each]) for each in (settled, sure))
+        self.is_read = gather(np.flatnonzero(situation.settled)) | (
             self.originals != np.arange(situation.n_rows)
         )
-        self.is_open = ~(self.answered | gather(np.flatnonzero(~situation.is_open)))
+        # Nor is a find that is not settled yet. Only a drawn one must wait, as it may count against the test.
+        is_chosen = gather(labels.positions[self.sought]) & ~gather(situation.draws.positions)
+        self.answered = self.is_read | is_chosen
+        self.is_open = ~(self.is_read | gather(np.flatnonzero(~situation.is_open)))
         self.is_skipped = gather(np.flatnonzero(situation.is_stuck)) & ~self.answered
-        self.n_skipped, self.found = int(self.is_skipped.sum()), int(self.hits.sum())
+        self.n_skipped, self.found = int(self.is_skipped.sum()), int(self.finds.sum())
         self.read_once: list[int] = []
         self.miss_rate = 0.0
         """The chance that people settle a row of the class as something else."""
+        self.precision = 1.0
+        """The share of the finds that are truly of the class."""
         if settlement:
             read = labels.positions[self.sought | (settlement.n_answers > 0)]
             self.read_once = np.flatnonzero(gather(read) & self.is_open).tolist()
             # By symmetry, that is the mean doubt of the rows that they settled as something else.
             rejected = settled & ~self.sought
             self.miss_rate = float(settlement.doubt[rejected].mean()) if rejected.any() else 0.0
+            self.precision -= float(settlement.doubt[self.sought & sure].mean()) if self.found else 0.0
 
     def lost(self, found: float) -> float:
         """The rows of the class that were read and wrongly rejected: the mean, plus a standard deviation."""
@@ -252,11 +264,11 @@ class _State:
 
     def allowed(self, found: float) -> int:
         """How many unread rows may be of the class."""
-        return math.floor(found / self.goal.recall - found - self.lost(found) + 1e-9)
+        return math.floor(found * self.precision * (1 / self.goal.recall - 1) - self.lost(found) + 1e-9)
 
     def recall(self, unread: float) -> float:
-        missed = unread + self.lost(self.found)
-        return self.found / (self.found + missed) if missed else 1.0
+        found, missed = self.found * self.precision, unread + self.lost(self.found)
+        return found / (found + missed) if missed else 1.0
 
     def is_blocked(self, to_come: int) -> bool:
         """Whether reading more rows cannot meet the goal, even if it brings that many finds."""
@@ -294,7 +306,7 @@ class _State:
     def depth(self) -> int:
         """How far down the ranking the reading has come. Random rows do not take it further."""
         drawn = sum(len(each.drawn) for each in self.situation.rounds)
-        return max(int(np.count_nonzero(~self.situation.is_open)) - drawn, 0)
+        return max(int(np.count_nonzero(self.situation.labelled | ~self.situation.is_open)) - drawn, 0)
 
     @cached_property
     def decay(self) -> Decay | None:
@@ -304,8 +316,8 @@ class _State:
         ]
         rows = np.array([position for each in rounds for position in each.chosen + each.drawn], dtype=np.intp)
         depths = np.array([depth for each in rounds for depth in each.risks], dtype=float)
-        read = self.answered[rows]
-        return Decay.fit(depths[read], self.hits[rows[read]]) if read.sum() >= FEWEST_RANKED else None
+        read = self.is_read[rows]
+        return Decay.fit(depths[read], self.finds[rows[read]]) if read.sum() >= FEWEST_RANKED else None
 
     @cached_property
     def risks(self) -> Floats:
@@ -354,7 +366,7 @@ class _State:
         order = self.originals[np.array(self.situation.order(), dtype=np.intp)]
         new = np.zeros(len(order), dtype=bool)
         new[np.unique(order, return_index=True)[1]] = True
-        read = np.flatnonzero(new & self.hits[order]) + 1
+        read = np.flatnonzero(new & self.finds[order]) + 1
         points = [(int(at), found) for found, at in enumerate(read, 1)]
         kept = points[:: 1 + len(points) // CURVE_POINTS]
         return list(dict.fromkeys([(0, 0), *kept, (len(order), len(points))]))

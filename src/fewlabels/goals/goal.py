@@ -222,10 +222,10 @@ def outlook(
 
 def beyond_the_team(situation: Situation, allowed: float) -> str:
     """A warning, if the team's answers leave more than the `allowed` share of rows wrong or disputed."""
-    if not situation.settlement or situation.settlement.least_error <= allowed:
+    if not situation.settlement or (least := situation.settlement.least_error()) <= allowed:
         return ""
     return (
         "This team's answers alone cannot meet it: they disagree so often that, even if everyone answered a "
-        f"row, about {percent(situation.settlement.least_error)} of rows would stay wrong or disputed. Rule "
+        f"row, about {percent(least)} of rows would stay wrong or disputed. Rule "
         "on the conflicts, add a careful colleague, or loosen the goal."
     )

@@ -5,7 +5,9 @@ of its person's odds to the evidence for that label, and a row is asked again un
 small: Wald's sequential test. The model has no say, since its guesses are what is being tested.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -59,7 +61,7 @@ class Settlement:
     n_answers: Ints
     confidence: Floats
     most_doubt: float
-    least_error: float
+    least_error: Callable[[], float]
     """The share of rows that would stay wrong or disputed if everyone answered them, at best."""
 
     @property
@@ -76,7 +78,7 @@ class Settlement:
 
 
 def settle(
-    answers: BlindAnswers, labels: np.ndarray, most_doubt: float, odds_against: Floats | float = 1.0
+    answers: BlindAnswers, labels: np.ndarray, most_doubt: Floats | float, odds_against: Floats | float = 1.0
 ) -> Settlement:
     """A row is settled by a ruling, or by two or more answers that agree and leave at most `most_doubt`.
 
@@ -114,8 +116,8 @@ def settle(
         doubt,
         n_answers,
         1 - doubt if answers.confidence is None else answers.confidence,
-        most_doubt,
-        _least_error(answers, n_answers, n_options),
+        float(np.max(most_doubt, initial=0)),
+        partial(_least_error, answers, n_answers, n_options),
     )
 
 

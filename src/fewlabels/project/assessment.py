@@ -55,7 +55,7 @@ def assess_project(workspace: Workspace, models: ModelCache, snapshot: Snapshot)
     if check and not check.running:
         points.append((check.labelled, checked))
     if check and check.pool == training_set.pool_version and _stands(check, snapshot, checked, estimated):
-        assessment = replace(assessment, **dict[str, Any](check.figures))
+        assessment = replace(assessment, by_team=check.of_settled, **dict[str, Any](check.figures))
         if assessment.advice.stop and estimated and checked and checked.high < estimated.low:
             assessment = _go_on(assessment, "Go on: the check found more mistakes than the model expects.")
     if check and check.running:

@@ -1,7 +1,7 @@
 """How right each source of hints is, and where the labels overrule it."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +10,7 @@ import pandas as pd
 from fewlabels.evaluation import Estimate
 from fewlabels.hints.kinds import kind_of
 from fewlabels.project import hints
+from fewlabels.project.goal import goal_of
 from fewlabels.project.model_cache import ModelCache, TrainingSet
 from fewlabels.project.predictions import LabelledRows
 from fewlabels.store.ledger import Snapshot
@@ -64,9 +65,12 @@ def assess_sources(workspace: Workspace, models: ModelCache, snapshot: Snapshot)
     if not hints.sources(workspace):
         return []
     with models.training_set(snapshot, needs_model=False) as training_set:
-        return [
-            _assess(workspace, snapshot, training_set, source) for source in training_set.learner.pool.hints
-        ]
+        sources = training_set.learner.pool.hints
+        assessed = [_assess(workspace, snapshot, training_set, source) for source in sources]
+    if goal_of(workspace, snapshot).kind != "find":
+        return assessed
+    # People have read the likeliest rows alone, which say little of the hints for the others.
+    return [replace(each, accuracy=None) if each.answered < each.rows else each for each in assessed]
 
 
 def _assess(workspace: Workspace, snapshot: Snapshot, training_set: TrainingSet, source: str) -> HintSource:

@@ -78,6 +78,9 @@ class LabelledRows:
             pool = training_set.learner.pool
             rows = cls.predicted(task, training_set.fit(), pool, list(labels.names), probabilities)
             order = goal.exported(workspace, models, snapshot, training_set, rows.predictions)
+        if rows.probabilities is not None:  # the goal may have frozen an earlier model's labels
+            agreeing = labels.class_task.made_to_agree(rows.probabilities, rows.predictions)
+            rows = replace(rows, probabilities=agreeing)
         rows.mark_unreadable(features.unreadable())
         overwrite(rows.predictions, labels.positions, task.known(labels.targets))
         if task.has_classes:

@@ -97,6 +97,11 @@ class Status:
         return self._figures.assessment.r2
 
     @property
+    def checked_by_team(self) -> bool:
+        """Whether those figures are from a team's check, which covers people's unsettled labels too."""
+        return self._figures.assessment.by_team
+
+    @property
     def largest_share(self) -> float | None:
         """What always guessing the largest class would score."""
         return self._figures.assessment.largest_share

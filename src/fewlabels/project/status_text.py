@@ -107,11 +107,10 @@ def worded_figures(status: Status) -> Iterator[str]:
     """How good the model is, with a sentence on where that figure comes from."""
     if not (first := status.accuracy or status.error):
         return
+    scope = "of the labels that were not settled" if status.checked_by_team else "on the unanswered rows"
     if first.kind == "checked":
-        level, source = (
-            95,
-            "This was checked on a random sample, against the labels as they were when it began.",
-        )
+        truth = "what two or more people settled" if status.checked_by_team else "one person's answer to each"
+        level, source = 95, f"A check drew random rows, and compared their labels of that time with {truth}."
     elif status.judges_model:
         test = "the goal's random rows will" if status.goal else "a check on a random sample can"
         level, source = 90, f"This is estimated by the model itself, and {test} test it."
@@ -124,7 +123,7 @@ def worded_figures(status: Status) -> Iterator[str]:
     ):
         if figure:
             interval = f"{level}% interval: {form(figure.low)} to {form(figure.high)}"
-            yield f"{name} on the unanswered rows: {form(figure.estimate)} ({interval})."
+            yield f"{name} {scope}: {form(figure.estimate)} ({interval})."
     yield source
     if status.accuracy and status.largest_share:
         yield f"Always guessing the largest class would score {percent(status.largest_share)}."

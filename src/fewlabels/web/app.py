@@ -28,6 +28,7 @@ from fewlabels.web.guard import Guard
 from fewlabels.web.links import Link, PageSettings, read_links
 from fewlabels.web.prefetcher import IDLE_SECONDS
 from fewlabels.web.setup_api import SetupApi
+from fewlabels.web.shares_api import SharesApi
 from fewlabels.web.worker import Runner
 
 STATIC = Path(__file__).with_name("static")
@@ -48,7 +49,8 @@ def make_app(
         api.prefetcher.stop()
         setup.close()
 
-    routes, links = api.routes() + setup.routes(), partial(read_links, project.path)
+    routes = api.routes() + setup.routes() + SharesApi(project, runner).routes()
+    links = partial(read_links, project.path)
     network.app = _app("index.html", routes, lambda: network.site, links, lifespan)
     return network.app
 

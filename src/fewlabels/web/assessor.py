@@ -1,11 +1,9 @@
 """Every figure that needs a fit, worked out as labels grow and kept for everyone."""
 
 import threading
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from fewlabels.errors import InputError
 from fewlabels.project import Question, Status
 from fewlabels.web.wire import LabelWriter, plain
 from fewlabels.web.worker import Runner, run_on
@@ -77,6 +75,7 @@ def _assess(question: Question) -> Figures:
     status, write = question.status(), LabelWriter(question)
     progress = {
         "accuracy": status.accuracy,
+        "checkedByTeam": status.checked_by_team,
         "largestShare": status.largest_share,
         "error": status.error,
         "r2": status.r2,
@@ -84,7 +83,7 @@ def _assess(question: Question) -> Figures:
         "advice": status.advice,
         "goal": status.goal,
         "hints": status.hints,
-        "shares": _shares(question),
+        "judgesModel": status.judges_model,
         "doubted": len(status.doubted),
         "curve": question.accuracy_history().to_dict("records"),
     }
@@ -98,13 +97,3 @@ def _assess(question: Question) -> Figures:
         for each in status.doubted
     ]
     return Figures(plain(progress), doubted, status.labelled, revision, _setting(question, status))
-
-
-def _shares(question: Question) -> list[dict[str, Any]]:
-    with suppress(InputError):  # there is no random sample yet
-        rows = question.shares().itertuples()
-        return [
-            {"name": str(name), "estimate": share, "low": low, "high": high}
-            for name, share, low, high in rows
-        ]
-    return []

@@ -1,6 +1,6 @@
 // The fields in which a goal is stated, on the start screen and on the Progress screen.
 
-import { fill, h, muted } from "./dom.js";
+import { fill, h, muted, select } from "./dom.js";
 
 // `scale` turns the goal's parameter into the number that is typed, and `usual` is such a number.
 // A typed number up to `above` is refused: 0.95 is a share that was meant as 95%.
@@ -43,6 +43,7 @@ const NUMBER_GOALS = {
 export class GoalFields {
   #goals;
   #stated;
+  #groups;
   #kind = h("select", { "aria-label": "Goal", onchange: () => this.#show() });
   #target = h("input", {
     type: "number",
@@ -61,9 +62,15 @@ export class GoalFields {
   #details = h("div", { class: "goal-details" });
   element = h("div", { class: "goal-fields" }, this.#kind, this.#details);
 
-  /** `stated` is the goal so far, as `value` gives it. The fields start with it. */
-  constructor(stated) {
+  /**
+   * `stated` is the goal so far, as `value` gives it. The fields start with it.
+   * `groupings` are pairs of a way to group the rows and its words, where those are known.
+   */
+  constructor(stated, groupings = []) {
     this.#stated = stated ?? {};
+    const groups = groupings.map(([by, words]) => [by, `In each group of ${words}`]);
+    const options = [["", "In all rows together"], ...groups];
+    this.#groups = groups.length > 0 && select({ "aria-label": "Groups" }, options, this.#stated.by);
     this.#description.value = this.#stated.description ?? "";
     this.#direction.value = this.#stated.direction ?? "highest";
   }
@@ -77,7 +84,8 @@ export class GoalFields {
     const { parameter, scale } = this.#goals[kind];
     const sought = { label: this.#class.value, description: this.#description.value.trim() || undefined };
     const target = Number((this.#target.valueAsNumber / scale).toPrecision(10));
-    return { ...stated, kind, [parameter]: target, ...(kind === "find" && sought) };
+    const groups = kind === "shares" && this.#groups && { by: this.#groups.value };
+    return { ...stated, kind, [parameter]: target, ...(kind === "find" && sought), ...groups };
   }
 
   /** Whether the fields are filled in correctly. If not, the browser says what is wrong. */
@@ -130,6 +138,7 @@ export class GoalFields {
       this.#details,
       kind === "find" && h("p", { class: "buttons" }, this.#class, this.#description),
       h("p", {}, words[0], " ", this.#target, " ", words[1]),
+      kind === "shares" && this.#groups && h("p", { class: "buttons" }, this.#groups),
       muted("Some of the rows that you get will be random ones, to confirm this with 95% confidence."),
     );
   }

@@ -2,7 +2,7 @@
 
 import { estimateChart, foundChart } from "../chart.js";
 import { h, muted, table } from "../dom.js";
-import { counted, figure, finePercent, number, percent, span } from "../format.js";
+import { counted, figure, number, percent, span } from "../format.js";
 import { labelsLeft } from "../frame.js";
 import { project } from "../project.js";
 
@@ -10,7 +10,7 @@ const MOST_CONFUSIONS = 3;
 
 export const isFinished = ({ labelled, skipped, rows }) => labelled + skipped >= rows;
 
-export function quality(question, { accuracy, error, r2, largestShare, curve }, width) {
+export function quality(question, { accuracy, error, r2, largestShare, curve, checkedByTeam }, width) {
   if (question.labelled === question.rows) {
     return [verdict("Nothing to guess"), muted("Every row has a label already.")];
   }
@@ -18,6 +18,7 @@ export function quality(question, { accuracy, error, r2, largestShare, curve }, 
   const twoPlaces = (value) => value.toFixed(2);
   return [
     accuracy ? headline(accuracy, percent) : headline(error, figure),
+    checkedByTeam && muted("The check also covered people's labels that no second person had settled."),
     r2 &&
       muted(
         `R², the share of the variation that the model explains, is ${twoPlaces(r2.estimate)} (${span(r2, twoPlaces)}).`,
@@ -81,15 +82,6 @@ export function classTable(question, perClass = []) {
       muted(
         "Precision is how often a guess of the class is right. Recall is how many of its rows are found.",
       ),
-  ];
-}
-
-export function shareTable(question, shares) {
-  const format = question.task === "number" ? figure : finePercent;
-  const row = (each) => [each.name, format(each.estimate), span(each, format)];
-  return [
-    table(["", "Estimate", "95% interval"], shares.map(row)),
-    muted("For all rows, estimated from a random sample."),
   ];
 }
 

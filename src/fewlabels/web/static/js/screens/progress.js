@@ -7,6 +7,7 @@ import { GoalFields } from "../goal-fields.js";
 import { change, project, projectChanged } from "../project.js";
 import { download, get } from "../server.js";
 import * as figures from "./figures.js";
+import { SharesPanel } from "./shares.js";
 
 const REST_MS = 5000; // between assessments, which take turns with choosing rows
 
@@ -48,7 +49,7 @@ export class ProgressScreen {
     this.#question = question;
     const isNumber = question.task === "number";
     this.#quality = new Part(`${isNumber ? "Mean absolute error" : "Accuracy"} on the unanswered rows`);
-    this.#shares = new Part(isNumber ? "Mean" : "Shares");
+    this.#shares = new SharesPanel(question);
     this.#labels = new Part(isNumber ? "Answers" : "Classes");
     const parts = [this.#goal, this.#quality, this.#shares, this.#hints, this.#labels];
     const enough = panel("Is it enough?", this.#enough.element, this.#preparation, this.#controls.element);
@@ -88,6 +89,8 @@ export class ProgressScreen {
         embedded < rows && `${number(embedded)} of ${number(rows)} rows are prepared so far.`,
       );
       this.#assessment = await get("assessment", { question: this.#question.name });
+      this.#show();
+      await this.#shares.refresh();
     } catch (error) {
       this.#failure = error.message;
     }
@@ -96,12 +99,10 @@ export class ProgressScreen {
 
   #show() {
     const [question, assessment, { check, holders }] = [this.#question, this.#assessment, project];
-    const { agreement, classes, conflicts, goalSpec, goalSettings, imported, labelled, rows, skipped } =
-      question;
+    const { agreement, classes, conflicts, goalSpec, imported, labelled, rows, skipped } = question;
     const counts = [labelled, rows, skipped];
-    const { goal, hints = [], perClass, shares = [], doubted = 0 } = assessment ?? {};
-    // Under any other goal, the model's accuracy is beside the point, and its recall is not the goal's.
-    const judgesModel = !goalSettings || goalSettings.kind === "accuracy";
+    const { goal, hints = [], perClass, doubted = 0 } = assessment ?? {};
+    const judgesModel = assessment?.judgesModel ?? !goalSpec;
     const width = this.#labels.body.clientWidth;
     const waiting = () =>
       this.#failure ? muted(this.#failure) : [muted("Evaluating the model…"), h("progress")];
@@ -113,7 +114,6 @@ export class ProgressScreen {
       [judgesModel, assessment ?? this.#failure, counts, width],
       () => judgesModel && (assessment ? figures.quality(question, assessment, width) : waiting()),
     );
-    this.#shares.show(shares, () => shares.length > 0 && figures.shareTable(question, shares));
     this.#hints.show(hints, () => hints.length > 0 && figures.hintTable(question, hints));
     this.#labels.show([classes, judgesModel, perClass, counts, doubted], () => [
       muted(
@@ -159,8 +159,8 @@ function goalButton(question) {
   return button({ onclick: () => editGoal(question) }, question.goalSpec ? "Change the goal" : "Set a goal");
 }
 
-function editGoal(question) {
-  const fields = new GoalFields(question.goalSettings);
+async function editGoal(question) {
+  const fields = new GoalFields(question.goalSettings, await get("groupings").catch(() => []));
   fields.setClasses(question.task === "number" ? null : question.classes.map(({ name }) => name));
   const message = h("p", { class: "message error", role: "alert" });
   const save = async () => {

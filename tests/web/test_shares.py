@@ -1,0 +1,42 @@
+"""In Chromium: shares for each group, and the difference between two."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from playwright.sync_api import expect
+
+
+def test_a_goal_by_region_is_set_and_the_regions_and_months_are_compared(serve, make, visit):
+    rng = np.random.default_rng(0)
+    region = rng.choice(["north", "<b>south</b>"], 300)
+    says_yes = rng.random(300) < np.where(region == "north", 0.2, 0.7)
+    created = [f"2024-{month:02}-15" for month in rng.integers(1, 4, 300)]
+    rows = pd.DataFrame({"x": rng.normal(size=300) + 3 * says_yes, "region": region, "created": created})
+    project = make(rows, ["yes", "no"], encoder=None)
+    page = visit(serve(project), "#progress")
+    page.button("Set a goal").click()
+    page.get_by_label("Goal", exact=True).and_(page.locator("select")).select_option("shares")
+    page.get_by_label("Target").fill("10")
+    page.locator("dialog").get_by_label("Groups").select_option("region")
+    page.button("Save").click()
+    expect(page.locator(".goal-text")).to_contain_text("in each group by region")
+    while not project.status().goal.met:
+        project.tell({id_: "yes" if says_yes[id_] else "no" for id_ in project.ask(40, "bo").ids}, "bo")
+
+    def estimate(title, name):
+        table = page.locator(".intervals", has=page.get_by_role("columnheader", name=title, exact=True))
+        cell = table.get_by_role("row", name=name).get_by_role("cell").first
+        return float(cell.inner_text().replace("\N{MINUS SIGN}", "-").rstrip("%")) / 100
+
+    expect(page.locator(".goal-text")).to_contain_text("Goal met")
+    page.get_by_label("First group").select_option("north")
+    page.get_by_label("Second group").select_option("<b>south</b>")
+    difference = project.shares("region", ("north", "<b>south</b>")).loc["yes", "difference"]
+    assert estimate("Difference", "yes") == pytest.approx(difference, abs=0.001)
+    share = project.shares("region").loc[("<b>south</b>", "yes"), "share"]
+    assert estimate("yes", "<b>south</b>") == pytest.approx(share, abs=0.001)
+
+    page.get_by_label("Groups", exact=True).select_option("created:month")
+    share = project.shares("created:month").loc[("2024-03", "no"), "share"]
+    assert estimate("no", "2024-03") == pytest.approx(share, abs=0.001)
+    expect(page.get_by_role("columnheader", name="Difference")).to_have_count(0)
