@@ -18,7 +18,7 @@ from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-from benchmarks.labels.peer_encoders import peer_embeddings
+from benchmarks.labels.peer_encoders import class_embeddings, peer_embeddings
 from benchmarks.labels.sets import kind_of
 from benchmarks.labels.tasks import Task
 from benchmarks.logistic import logistic_regression
@@ -61,6 +61,7 @@ class Peer:
             _columns(task) if embeddings is None else (embeddings[task.pool], embeddings[task.test])
         )
         self._pool_words, self._test_words = _words(task) if model.endswith("-words") else (None, None)
+        self._names = class_embeddings(task, encoder, results) if task.descriptions else self._pool[:0]
 
     def ask(self, n: int) -> np.ndarray:
         seeded = {"random_state": self._random.randint(2**31)}
@@ -98,6 +99,7 @@ class Peer:
     def _fitted(self) -> Callable[[np.ndarray, Any], np.ndarray]:
         known = ~np.isnan(self._y)
         y, n_classes = self._y[known].astype(int), len(self._task.classes)
+        y = np.append(y, np.arange(len(self._names)))  # each class's description counts as an example
         if len(set(y)) < 2:
             shares = np.eye(n_classes)[y[0]] if len(y) else np.full(n_classes, 1 / n_classes)
             return lambda features, words: np.tile(shares, (len(features), 1))
@@ -108,7 +110,10 @@ class Peer:
         def join(features: np.ndarray, words: Any) -> Any:
             return features if words is None else sparse.hstack([features, words[:, used]], format="csr")
 
-        model = make_model(self._model_name, self._task).fit(join(self._pool[known], known_words), y)
+        if known_words is not None:
+            known_words.resize(len(y), known_words.shape[1])
+        examples = join(np.vstack([self._pool[known], self._names]), known_words)
+        model = make_model(self._model_name, self._task).fit(examples, y)
         return lambda features, words: (
             model.predict_proba(join(features, words)) @ np.eye(n_classes)[model.classes_]
         )

@@ -40,7 +40,7 @@ def report(results: Path, plots: Path) -> str:
         "Calibration at the end of the budget": _calibration(standard),
         **{
             VARIANTS[key].title: _comparison(named[key], OURS, [PEER])
-            for key in ("noise", "budget", "flipped")
+            for key in ("noise", "budget", "flipped", "described", "minority")
         },
         VARIANTS["uci"].title: _every_method(named["uci"]),
         VARIANTS["rare"].title: _rare(runs["rare"], best),

@@ -27,7 +27,7 @@ class Product:
         self._classes = np.array(task.classes)
         self._project = Project.create(
             task.take(task.pool),
-            classes=task.classes,
+            classes=task.descriptions or task.classes,
             multi_label=task.multi_label,
             model=None if model in ("default", *ABLATIONS) else peers.make_model(model, task),
             encoder=encoder or None,

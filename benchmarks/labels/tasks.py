@@ -7,6 +7,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from benchmarks.labels.descriptions import DESCRIPTIONS
 from benchmarks.labels.sets import LANGUAGES, MULTI_LABEL, PICTURES, TABLES, TEXT, UCI, read_set
 from fewlabels.answers import task_for
 from fewlabels.evaluation.metrics import default_metric
@@ -30,7 +31,8 @@ class Variant:
     noise_columns: bool = False
     flipped: float = 0.0
     rare_share: float = 0.0
-    names: Literal["numbered", "real", "shuffled"] = "numbered"
+    minority_share: float = 0.0
+    names: Literal["numbered", "real", "described", "shuffled"] = "numbered"
 
 
 VARIANTS = {
@@ -60,6 +62,12 @@ VARIANTS = {
         rare_share=0.005,
     ),
     "names": Variant("Real class names", TEXT, (PRODUCT,), names="real"),
+    "described": Variant("Real class names and descriptions, for the peer too", TEXT, names="described"),
+    "minority": Variant(
+        "One class of 5% against the rest",
+        ("trec6", "sms_spam", "newsgroups4", "tweet_sentiment", "tweet_emotion", "stance"),
+        minority_share=0.05,
+    ),
     "wrong-names": Variant("Misleading class names", TEXT, (PRODUCT,), names="shuffled"),
     "multi-label": Variant("Multi-label", MULTI_LABEL, ("random+default", PRODUCT)),
 }
@@ -83,6 +91,8 @@ class Task:
     batch_size: int
     rounds: int
     rare_class: int | None
+    descriptions: dict[str, str] | None
+    """By class, where every method may learn from what the classes are called."""
 
     @property
     def multi_label(self) -> bool:
@@ -98,6 +108,9 @@ def make_task(data: Path, variant: Variant, name: str, seed: int) -> Task:
     rows, truth, real_names = read_set(data, name)
     rng = np.random.default_rng(seed)
     kept = rng.permutation(len(truth))[:MAX_ROWS]
+    if variant.minority_share:
+        truth, kept = _one_against_the_rest(truth, kept, variant.minority_share, seed)
+        real_names = ["no", "yes"]
     pool, test = np.split(kept, [2 * len(kept) // 3])
 
     batch_size, rounds = (50, 10) if len(real_names) > 20 else (variant.batch_size or 10, 20)
@@ -117,12 +130,26 @@ def make_task(data: Path, variant: Variant, name: str, seed: int) -> Task:
     classes = {
         "numbered": [f"c{number}" for number in range(len(real_names))],
         "real": real_names,
+        "described": real_names,
         "shuffled": np.roll(real_names, rng.integers(1, len(real_names))).tolist(),
     }[variant.names]
-    metric = default_metric(task_for(name in MULTI_LABEL), truth)
+    metric = default_metric(task_for(name in MULTI_LABEL), truth[kept] if variant.minority_share else truth)
+    described = {name: DESCRIPTIONS.get(name, "") for name in classes} if variant.names == "described" else None
     return Task(
-        name, seed, rows, pool, test, answers, truth[test], classes, metric, batch_size, rounds, rare_class
+        *(name, seed, rows, pool, test, answers, truth[test], classes),
+        *(metric, batch_size, rounds, rare_class, described),
     )
+
+
+def _one_against_the_rest(
+    truth: np.ndarray, kept: np.ndarray, share: float, seed: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Of two classes the smaller is kept rare, and of more each in turn."""
+    is_rare = truth[:, truth.sum(axis=0).argmin() if truth.shape[1] == 2 else seed % truth.shape[1]]
+    members = np.flatnonzero(is_rare[kept])
+    allowed = round(share / (1 - share) * (len(kept) - len(members)))
+    kept = np.random.default_rng(seed).permutation(np.delete(kept, members[allowed:]))
+    return np.column_stack([~is_rare, is_rare]), kept
 
 
 def _cut_one_class(

@@ -1,0 +1,25 @@
+"""What a user might write of each class. A model wrote these before any result was seen."""
+
+DESCRIPTIONS = {
+    "ABBR": "a question about an abbreviation, or what letters stand for",
+    "DESC": "a question that asks for a definition, a description or a reason",
+    "ENTY": "a question that asks for a thing, such as an animal, a product, a colour or an event",
+    "HUM": "a question that asks who: a person or a group",
+    "LOC": "a question that asks where: a city, a country or another place",
+    "NUM": "a question that asks for a number, a date, a distance or an amount",
+    "ham": "an ordinary personal message",
+    "spam": "an advertisement, a prize or a scam",
+    "rec.autos": "cars",
+    "rec.motorcycles": "motorcycles",
+    "rec.sport.baseball": "baseball",
+    "rec.sport.hockey": "ice hockey",
+    "negative": "the writer complains, criticises or is unhappy",
+    "neutral": "the writer reports something and takes no side",
+    "positive": "the writer praises something or is pleased",
+    "anger": "the writer is angry, annoyed or offended",
+    "joy": "the writer is happy or amused",
+    "optimism": "the writer is hopeful or encouraging",
+    "sadness": "the writer is sad, depressed or disappointed",
+    "agrees": "global warming is a serious concern",
+    "disagrees": "global warming is not real, or is no serious concern",
+}
