@@ -33,7 +33,7 @@ def class_embeddings(task: Task, encoder: str, results: Path) -> np.ndarray:
     """Each class's name and description, centred on their own mean, since they are worded unlike the rows."""
     path = results / "peer-embeddings" / f"{task.name}-classes-{encoder}.npy"
     if not path.exists():
-        texts = [f"{name}: {text}" if text else name for name, text in (task.descriptions or {}).items()]
+        texts = [f"{name}: {text}" if text else name for name, text in task.descriptions.items()]
         np.save(path, embed_texts([text.replace("_", " ") for text in texts], encoder))
     vectors = _unit(np.load(path))
     return _unit(vectors - vectors.mean(axis=0))

@@ -91,7 +91,7 @@ class Task:
     batch_size: int
     rounds: int
     rare_class: int | None
-    descriptions: dict[str, str] | None
+    descriptions: dict[str, str]
     """By class, where every method may learn from what the classes are called."""
 
     @property
@@ -134,7 +134,7 @@ def make_task(data: Path, variant: Variant, name: str, seed: int) -> Task:
         "shuffled": np.roll(real_names, rng.integers(1, len(real_names))).tolist(),
     }[variant.names]
     metric = default_metric(task_for(name in MULTI_LABEL), truth[kept] if variant.minority_share else truth)
-    described = {name: DESCRIPTIONS.get(name, "") for name in classes} if variant.names == "described" else None
+    described = {each: DESCRIPTIONS.get(each, "") for each in classes if variant.names == "described"}
     return Task(
         *(name, seed, rows, pool, test, answers, truth[test], classes),
         *(metric, batch_size, rounds, rare_class, described),

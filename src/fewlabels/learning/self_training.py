@@ -3,6 +3,8 @@
 The unlabelled rows show each class's shape far better than its few labelled ones can.
 """
 
+from dataclasses import replace
+
 import numpy as np
 from scipy import linalg
 from scipy.special import softmax
@@ -30,6 +32,9 @@ LINEAR_SHRINKAGE, QUADRATIC_SHRINKAGE = 1.0, 0.15
 QUADRATIC_TEMPERATURE = 2.5
 WIDEST_QUADRATIC = 128
 RARE_LIFT, RARE_BELOW = 0.4, 0.4
+# For texts, chosen on the seeds from 100 up of benchmarks/labels.
+MANY_CLASSES, MANY_INVERSE_TEMPERATURE, MANY_VOTE_SHARPNESS, EVENING = 15, 40.0, 0.3, 0.3
+STANDS_OUT, LEAST_SCORE, EXAMPLES_HALFWAY = 1.7, 0.3, 2
 
 
 @operation("self_training")
@@ -47,6 +52,41 @@ class SelfTraining:
 
 
 def self_train(
+    views: Views, sample_scores: Floats, labelled: Rows, targets: Bools, share: float
+) -> SelfTraining:
+    is_text, n_classes = "sentence" in views.sample, targets.shape[1]
+    if is_text and n_classes >= MANY_CLASSES and len(targets) < len(sample_scores):
+        return _for_many_classes(views, sample_scores, labelled, targets, share)
+    trained = _for_few_classes(views, sample_scores, labelled, targets, share)
+    if is_text and n_classes == 2:
+        scores = replace(trained, lift=np.zeros(2, np.float32), share=1.0)(sample_scores, views.sample)
+        trained = replace(trained, lift=np.maximum(trained.lift, _lift_to_stand_out(scores, targets)))
+    return trained
+
+
+def _for_many_classes(
+    views: Views, sample_scores: Floats, labelled: Rows, targets: Bools, share: float
+) -> SelfTraining:
+    """With few examples each, some classes swallow their neighbours, so their shares are made more even."""
+    logits, rows = MANY_INVERSE_TEMPERATURE * sample_scores, views.sample["embedding"]
+    in_sample, index = views.find(labelled)
+
+    def soft_labels(offsets: Floats | float) -> Floats:
+        chances = softmax(logits + offsets, axis=1)
+        chances[index] = targets[in_sample]
+        return chances
+
+    shares, is_found = soft_labels(0.0).mean(axis=0), targets.any(axis=0)
+    evened = (shares[is_found] + 1e-6) ** (1 - EVENING)
+    shares[is_found] = evened * shares[is_found].sum() / evened.sum()
+    labels = soft_labels(offsets := _offsets_for_shares(logits, shares))
+    steps = *linear_discriminant(rows, views.embedding_moments, labels), Rescale(scale=MANY_VOTE_SHARPNESS)
+    weight = WEIGHT / (1 + len(targets) / len(rows))
+    lift = (1 - weight) * (offsets - offsets.mean()) / MANY_INVERSE_TEMPERATURE
+    return SelfTraining(_votes(views, "embedding", steps, labels), weight, lift, share)
+
+
+def _for_few_classes(
     views: Views, sample_scores: Floats, labelled: Rows, targets: Bools, share: float
 ) -> SelfTraining:
     sample, n_labels = views.sample, len(targets)
@@ -68,8 +108,12 @@ def self_train(
         narrow_table = "ranks" in sample and sample["ranks"].shape[1] <= WIDEST_QUADRATIC
         view = "embedding_lsa" if "embedding_lsa" in sample else "ranks" if narrow_table else "values"
         logits = quadratic_discriminant(sample[view], soft_labels)
-    offsets = _offsets_for_shares(apply(logits, sample[view]), soft_labels.mean(axis=0))
-    return SelfTraining(Pipeline([view], (*logits, Rescale(-offsets), Softmax())), weight, lift, share)
+    return SelfTraining(_votes(views, view, logits, soft_labels), weight, lift, share)
+
+
+def _votes(views: Views, view: str, logits: tuple[Step, ...], soft_labels: Floats) -> Formula:
+    offsets = _offsets_for_shares(apply(logits, views.sample[view]), soft_labels.mean(axis=0))
+    return Pipeline([view], (*logits, Rescale(-offsets), Softmax()))
 
 
 def linear_discriminant(rows: Floats, moments: Floats, soft_labels: Floats) -> tuple[Step, ...]:
@@ -116,3 +160,15 @@ def _lift_for_rare_classes(shares: Floats, targets: Bools) -> Floats:
     """Squared error neglects small classes, so one with well under an even share wins close calls."""
     shortfall = np.maximum(1 - shares * len(shares) / RARE_BELOW, 0)
     return (RARE_LIFT / len(shares) * shortfall * targets.any(axis=0)).astype(np.float32)
+
+
+def _lift_to_stand_out(scores: Floats, targets: Bools) -> Floats:
+    """Of two classes, one wins where its score is `STANDS_OUT` standard deviations above its mean.
+
+    The scores of a rare class seldom reach a half, so it would hardly ever be given. Where the class is very
+    rare that deviation is mere noise, so the score that it needs rises with its examples to `LEAST_SCORE`.
+    """
+    chances, counts = (1 + scores - scores[:, ::-1]) / 2, targets.sum(axis=0)
+    least = LEAST_SCORE * counts / (counts + EXAMPLES_HALFWAY)
+    needed = np.maximum(chances.mean(axis=0) + STANDS_OUT * chances.std(axis=0), least)
+    return (np.maximum(1 - 2 * needed, 0) * counts.all()).astype(np.float32)
