@@ -12,6 +12,7 @@ import click
 import numpy as np
 import pandas as pd
 
+from benchmarks.goals import least
 from benchmarks.goals.sets import AT_LEAST, RECALL, SETS, WITHIN, cached, first_pair, read_set, rows_to_recall
 from benchmarks.labels.embeddings import cached_in
 from fewlabels import Project
@@ -45,11 +46,12 @@ def run(kind: str, rows: pd.DataFrame, truth: np.ndarray, seed: int) -> dict:
         firsts = originals(project._workspace)
         found = np.bincount(firsts, truth == "include", len(truth))[firsts[order]]
         figures = {"to_recall": rows_to_recall(found, total), "truth": found.sum() / total}
-        return result | figures | {"left held": np.mean(held)}
+        fewest = least.for_find(found, total, len(np.unique(firsts)))
+        return result | figures | {"left held": np.mean(held), "least": fewest}
     guesses = project.predict()
     right = guesses["label"].to_numpy() == truth
     if kind == "accuracy":
-        return result | {"truth": right.mean()}
+        return result | {"truth": right.mean()} | least.for_accuracy(rows, truth, seed)
     errors = project.shares()["share"] - pd.Series(truth).value_counts(normalize=True)
     return result | {"truth": errors.abs().max(), "model": right[guesses["label_source"] == "model"].mean()}
 
@@ -85,6 +87,10 @@ def main(
             )
         frame = pd.DataFrame(table).T
         click.echo(f"\n{SPECS[kind]}\n{frame.round(3).to_string()}")
+        if "least" in frame:
+            click.echo(
+                f"our labels / the least: {np.exp(np.log(frame['labels'] / frame['least']).mean()):.2f}"
+            )
         for ours, theirs in (("labels", "labels"), ("labels", "plain"), ("to_recall", "to_recall")):
             if (peer := f"peer's {theirs}") in frame:
                 ratio = np.exp(np.log(frame[peer] / frame[ours]).mean())

@@ -124,7 +124,7 @@ export class ProgressScreen {
       figures.doubtedLink(doubted),
     ]);
     this.#enough.show([assessment, check, counts], () => assessment && figures.enough(question, assessment));
-    this.#controls.show([check, goalSpec, figures.isFinished(question)], () => [
+    this.#controls.show([check, goalSpec, judgesModel, figures.isFinished(question)], () => [
       !figures.isFinished(question) && (judgesModel || check) && checkControls(this.#hand, question),
       project.isOwner && h("p", { class: "buttons" }, goalButton(question)),
     ]);

@@ -14,7 +14,7 @@ export class SharesPanel {
   #goalBy = "";
   #menu = h("p", { class: "buttons" });
   #figures = h("div", { class: "part" });
-  #pair = h("p", { class: "buttons" });
+  #pair = h("p", { class: "buttons pair" });
   #difference = h("div", { class: "part" });
 
   constructor(question) {
