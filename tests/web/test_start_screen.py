@@ -37,10 +37,16 @@ def test_a_dropped_file_becomes_a_project_with_the_roles_chosen(start, visit, ti
     (tmp_path / "März.csv").write_text("another file\nof the same name\n", encoding="utf-8")
     running = start("--by", "ana")
     page = visit(running.people[0])
-    dropped = page.evaluate_handle(DROP, ["März.csv", rows.to_csv(sep=";", index=False)])
+    dropped = page.evaluate_handle(DROP, ["März.csv", rows.assign(w=1.5).to_csv(sep=";", index=False)])
     page.dispatch_event(".drop-zone", "drop", {"dataTransfer": dropped})
     expect(page.locator("td").first).to_have_text(tickets.text[0])
-    for column, role in {"key": "id", "old": "label", "gpt": "hint", "p": "confidence"}.items():
+    for column, role in {
+        "key": "id",
+        "old": "label",
+        "gpt": "hint",
+        "p": "confidence",
+        "w": "weight",
+    }.items():
         set_role(page, column, role)
     expect(page.get_by_text("240 rows, 9 labelled already")).to_be_visible()
     page.get_by_label("Role of gpt").select_option("id")  # its values repeat
@@ -57,6 +63,7 @@ def test_a_dropped_file_becomes_a_project_with_the_roles_chosen(start, visit, ti
     assert project.descriptions == {"billing": "invoices: all of them", "bug": "", "other": ""}
     assert (len(project.labels()), project.labels()[row], project.status().people) == (10, "bug", {"ana": 1})
     assert project.hint_sources == ["gpt"]
+    assert project.columns[-1][:2] == ("w", "weight")
     assert project.goal.startswith("find:label=bug")
     assert (tmp_path / "März.csv").read_text(encoding="utf-8").startswith("another file")
     assert running.people[0].get("start").status_code == 403

@@ -37,6 +37,7 @@ CONTROLS = {
     "multi_label": "Several classes, or none",
     "regression": "A number",
     "id_column": "Row id",
+    "weight_column": "Survey weights",
     "label_column": "Labels so far",
     "person_column": "Who answered this line",
     "hint_column": "Hints",

@@ -30,6 +30,7 @@ MOST_CLASSES = 200  # offered for the goal of finding one
 # The arguments of `Project.create` that the form may set, by their type in a request.
 _FORM: dict[str, Any] = {
     **dict.fromkeys(("id_column", "person_column", "features", "encoder", "picture_folder"), str),
+    "weight_column": str,
     **dict.fromkeys(("separator", "label_separator", "encoding", "decimal", "date_order"), str),
     **dict.fromkeys(("questions", "classes", "use", "ignore", "hint_column", "hint_confidence"), list),
     **dict.fromkeys(("roles", "label_map"), dict),

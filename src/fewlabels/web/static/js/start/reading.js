@@ -9,6 +9,7 @@ const ROLES = {
   date: "Date",
   picture: "Picture",
   id: "Row id",
+  weight: "Survey weights",
   label: "Labels so far",
   answers: "One person's answers",
   person: "Who answered this line",
@@ -19,7 +20,7 @@ const ROLES = {
 // With several questions, each has its own menus for these.
 const OF_A_QUESTION = ["label", "answers", "hint", "confidence"];
 // The arguments of Project.create that name one column.
-const ONE = { id: "id_column", label: "label_column", person: "person_column" };
+const ONE = { id: "id_column", label: "label_column", person: "person_column", weight: "weight_column" };
 
 /** `choices` are arguments of Project.create. `onChoices` gets them again with a role changed. */
 export function columnTable(columns, choices, onChoices, hasSeveralQuestions) {
