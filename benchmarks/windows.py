@@ -152,7 +152,7 @@ def page():
             while not (queue := call(link, "turn", actions=[], active=True)["queue"]):
                 assert time.monotonic() < deadline, "the page gave no row"
                 time.sleep(0.5)
-            skip = {"action": "skip", "ids": [str(queue[0]["id"])], "at": time.time()}
+            skip = {"action": "skip", "ids": queue[:1], "at": time.time()}
             assert call(link, "turn", actions=[skip], active=True)["refusals"] == [None]
         finally:
             server.kill()
