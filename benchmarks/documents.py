@@ -4,7 +4,8 @@ python -m benchmarks.documents DATA RESULTS labels
 python -m benchmarks.documents DATA RESULTS speed
 
 Each kind of clause is a yes-or-no task. A third of the contracts is never asked, and is scored by macro-F1
-after each of ten rounds of 10. The peers embed every passage once, which takes about five minutes.
+after each of ten rounds of 10. The peers embed every passage once, which takes about five minutes. Runs are
+kept in RESULTS, and resume.
 """
 
 import json
@@ -12,17 +13,21 @@ import resource
 import tempfile
 import time
 from collections.abc import Iterator
+from functools import cache, cached_property
+from itertools import product
 from pathlib import Path
 
 import click
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score
 from sklearn.preprocessing import normalize, scale
 
 from benchmarks.labels.embeddings import cached_in
+from benchmarks.labels.results import load, path_of, save
 from fewlabels import Project
 from fewlabels.answers import task_for
 from fewlabels.data import load_dataset
@@ -54,6 +59,7 @@ ROUNDS, BATCH, SHOWN = 10, 10, 3
 OURS = "fewlabels"
 VARIANTS = {OURS: (True, False), "no description": (False, False), "with marks": (True, True)}
 """Whether there is a description, and whether the simulated person marks what the lawyers marked."""
+PEERS = ["TF-IDF", "mean embedding", "best passage"]
 
 
 class Product:
@@ -114,19 +120,30 @@ class Peers:
 
     def __init__(self, contracts: pd.DataFrame) -> None:
         self.contracts = contracts
-        by_row = [passages(text.strip(), 500) for text in contracts["text"]]
-        self.starts = np.cumsum([0, *map(len, by_row[:-1])])
-        self.vectors = normalize(embedding.embed([each for row in by_row for each in row], "minilm-int8"))
+
+    @cached_property
+    def _words(self) -> sparse.csr_matrix:
         words = TfidfVectorizer(ngram_range=(1, 2), min_df=2, sublinear_tf=True)
-        self.fixed = {
-            "TF-IDF": words.fit_transform(contracts["text"]),
-            "mean embedding": scale(normalize(np.add.reduceat(self.vectors, self.starts)).astype(float))
-            / 384**0.5,
-        }
+        return words.fit_transform(self.contracts["text"])
+
+    @cached_property
+    def _passages(self) -> tuple[np.ndarray, np.ndarray]:
+        """Every passage's embedding, and where each contract's start."""
+        by_row = [passages(text.strip(), 500) for text in self.contracts["text"]]
+        vectors = np.vstack([embedding.embed(row, "minilm-int8") for row in by_row])
+        return normalize(vectors), np.cumsum([0, *map(len, by_row[:-1])])
+
+    def _features(self, clause: str, variant: str) -> np.ndarray | sparse.csr_matrix:
+        if variant == "TF-IDF":
+            return self._words
+        vectors, starts = self._passages
+        if variant == "mean embedding":
+            return scale(normalize(np.add.reduceat(vectors, starts)).astype(float)) / 384**0.5
+        likeness = vectors @ normalize(embedding.embed([DESCRIPTIONS[clause]], "minilm-int8")).T
+        return scale(np.maximum.reduceat(likeness, starts).astype(float))
 
     def run(self, clause: str, seed: int, variant: str) -> Iterator[dict]:
-        likeness = self.vectors @ normalize(embedding.embed([DESCRIPTIONS[clause]], "minilm-int8")).T
-        features = self.fixed.get(variant, scale(np.maximum.reduceat(likeness, self.starts).astype(float)))
+        features = self._features(clause, variant)
         asked, tested = _split(len(self.contracts), seed)
         truth, known, model = (self.contracts[clause] == "yes").to_numpy(), asked[:0], None
         for _ in range(ROUNDS):
@@ -156,32 +173,25 @@ def main(context: click.Context, data: Path, results: Path) -> None:
 
 @main.command()
 @click.option("--seeds", default=10)
-@click.option("--variant", "variants", multiple=True, default=list(VARIANTS), type=click.Choice(VARIANTS))
+@click.option("--method", "methods", multiple=True, type=click.Choice([*VARIANTS, *PEERS]))
 @click.pass_obj
-def labels(given: tuple[pd.DataFrame, Path], seeds: int, variants: tuple[str, ...]) -> None:
+def labels(given: tuple[pd.DataFrame, Path], seeds: int, methods: tuple[str, ...]) -> None:
+    """Runs the methods, by default all, and prints every result that RESULTS holds."""
     contracts, results = given
-    with cached_in(results):
-        peers = Peers(contracts)
-        peer_names = [*peers.fixed, "best passage"]
-        players = dict.fromkeys(variants, Product(contracts)) | dict.fromkeys(peer_names, peers)
-        curves = pd.DataFrame(
-            {"strategy": name, "clause": clause, "repeat": seed, **point}
-            for name, player in players.items()
-            for clause in DESCRIPTIONS
-            for seed in range(seeds)
-            for point in player.run(clause, seed, name)
-        )
-    curves.to_csv(results / "contracts.csv", index=False)
+    player = cache(lambda kind: kind(contracts))
+    with cached_in(results / "embeddings"):
+        for name, seed, clause in product(methods or [*VARIANTS, *PEERS], range(seeds), DESCRIPTIONS):
+            if not (path := path_of(results, "contracts", clause, name, seed)).exists():
+                save(pd.DataFrame(player(Peers if name in PEERS else Product).run(clause, seed, name)), path)
+    curves = load(results, "contracts").rename(columns={"dataset": "clause"}).query("repeat < @seeds")
     for title, some in {
         "All clauses": curves,
         "Not tuned on": curves[~curves["clause"].isin(TUNED_ON)],
     }.items():
         means = some.groupby(["strategy", "repeat", "labels"], as_index=False)["score"].mean()
-        best_peer = means.groupby("strategy")["score"].mean()[peer_names].idxmax()
         click.echo(f"\n{title}\n{means.pivot_table('score', 'strategy', 'labels').round(3).to_string()}")
-        click.echo(
-            f"Labels saved over {best_peer}:\n{labels_saved(means, best_peer).loc[list(variants)].round(2)}"
-        )
+        for peer in means.groupby("strategy")["score"].mean().filter(PEERS).nlargest(len(PEERS)).index:
+            click.echo(f"Labels saved over {peer}:\n{labels_saved(means, peer).round(2)}")
     for title, measure in {"Mean over the rounds": "score", "The clause is shown": "shown"}.items():
         table = curves.pivot_table(measure, "clause", "strategy", margins=True)
         click.echo(f"\n{title}\n{table.round(3).to_string()}")

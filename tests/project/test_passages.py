@@ -15,6 +15,7 @@ from fewlabels.cli import main
 from fewlabels.learning.passages import minimize_columns
 from fewlabels.pool.passages import Passages, pack
 from fewlabels.project import passages
+from fewlabels.web.cards import CardMaker
 
 CLAUSE = "The buyer may inspect and audit the books of the seller."
 DESCRIBED = {"yes": "a right to audit the books", "no": ""}
@@ -241,3 +242,19 @@ def test_a_description_alone_gives_no_confident_label(folder):
     with pytest.warns(UserWarning, match="nobody has checked"):
         predicted = Project.create(folder, classes=DESCRIBED, encoder="words").predict()
     assert predicted["confidence"].max() < 0.75
+
+
+def test_a_batch_and_the_page_say_that_a_document_could_not_be_read(tmp_path):
+    (folder := tmp_path / "letters").mkdir()
+    (folder / "a.txt").write_text(CLAUSE, "utf-8")
+    (folder / "b.doc").write_bytes(b"old")
+    project = Project.create(folder, tmp_path / "p", DESCRIBED, encoder="words")
+    assert CardMaker(project, None).cards(["b.doc"])[0].texts == [("document_text", passages.NO_TEXT)]
+    CliRunner().invoke(main, ["next", "--out", str(tmp_path / "b.csv"), "--project", str(tmp_path / "p")])
+    batch = pd.read_csv(tmp_path / "b.csv", index_col="document")
+    assert batch["document_text"].to_dict() == {"a.txt": CLAUSE, "b.doc": passages.NO_TEXT}
+    batch.assign(label=["yes" if name == "a.txt" else "no" for name in batch.index]).to_csv(
+        tmp_path / "b.csv"
+    )
+    CliRunner().invoke(main, ["add", str(tmp_path / "b.csv"), "--project", str(tmp_path / "p")])
+    assert project.labels().to_dict() == {"a.txt": "yes", "b.doc": "no"}

@@ -26,6 +26,7 @@ LONG_TEXT = 3_000
 """From this many characters, a person is shown a text's best passages first."""
 LONGEST_MARK = 5_000
 GAP = "\n[…]\n"
+NO_TEXT = "[No text could be read. Open the document, if there is one, or skip this row.]"
 LIKELY_PASSAGES = "likely_passages"
 _ROWS_AT_ONCE = 200
 _OPENING, _MOST_SENT = 600, 40
@@ -106,9 +107,9 @@ def for_batch(models: ModelCache, positions: Sequence[int], rows: pd.DataFrame) 
 
     roles = models.workspace.roles()
     texts = {name: as_text(rows[name]).to_pylist() for name in rows.columns if roles.get(name) == "text"}
-    if not any(len(cell) > LONG_TEXT for cells in texts.values() for cell in cells):
-        return rows
-    rows, found, extracted = rows.copy(), to_read(models, positions), document_columns(roles).values()
+    is_long = any(len(cell) > LONG_TEXT for cells in texts.values() for cell in cells)
+    found = to_read(models, positions) if is_long else [[] for _ in positions]
+    rows, extracted = rows.copy(), document_columns(roles).values()
     for name in texts.keys() & extracted:
         own = ([each for each in passages if each.column == name] for passages in found)
         rows[name] = list(map(_shortened, texts[name], own))
@@ -157,7 +158,7 @@ def for_prompt(
 
 def _shortened(text: str, passages: Sequence[Passage]) -> str:
     if len(text) <= LONG_TEXT:
-        return text
+        return text or NO_TEXT
     if passages:
         return (
             f"{_excerpt(passages)}\n[These are the likeliest passages. If none decides, open the document.]"

@@ -12,7 +12,9 @@ from starlette.responses import FileResponse, Response
 from fewlabels.data.files.cells import as_text, chat_turns
 from fewlabels.data.files.own_columns import columns_to_show
 from fewlabels.data.files.pictures import thumbnail
+from fewlabels.data.media import document_columns
 from fewlabels.project import Project
+from fewlabels.project.passages import NO_TEXT
 
 # No SVG, which can hold a script.
 IMAGE_TYPES = {
@@ -25,7 +27,7 @@ IMAGE_TYPES = {
     ".webp": "image/webp",
 }
 PICTURE_PIXELS, SMALL_PICTURE_PIXELS = 1400, 360
-LONGEST_CELL = 300_000
+LONGEST_CELL = 2_000_000  # about 700 pages
 LONGEST_PREVIEW = 300
 PREVIEW_FIELDS = 8
 LONGEST_FIELD = 200  # a longer cell is set as text, whatever the model makes of its column
@@ -53,6 +55,7 @@ class CardMaker:
         rows, roles = self._project.rows(ids), self._roles()
         pictures = {name for name, role in roles.items() if role == "picture"} | self._unused_pictures.keys()
         cards = [Card(str(id_), f"Row {id_}") for id_ in rows.index]
+        extracted = document_columns(roles).values()
         for name in columns_to_show(rows.columns, roles):
             for card, cell in zip(cards, _cells(rows[name]), strict=True):
                 if name in pictures and cell.strip():
@@ -69,6 +72,8 @@ class CardMaker:
                     card.chats[name] = turns
                 elif cell.strip():
                     card.texts.append((name, _cut(cell, LONGEST_PREVIEW if preview else LONGEST_CELL)))
+                elif name in extracted:
+                    card.texts.append((name, NO_TEXT))
         return cards
 
     def image(self, id_: str, column: str, *, small: bool) -> Response | None:
