@@ -165,7 +165,14 @@ def priors(args: argparse.Namespace) -> None:
             list(rounds(projects[-1], Team(kind, truth, 0).answer))
         judged = (with_fresh_guesses(each._models, each._workspace.snapshot()) for each in projects)
         cases += [(each.consensus, np.searchsorted(classes, truth)) for each in judged]
-    for name in ("TEAM_PRIOR", "PERSON_PRIOR", "CLASS_PRIOR", "CONFUSION_PRIOR", "SPREAD_PRIOR"):
+    for name in (
+        "TEAM_PRIOR",
+        "PERSON_PRIOR",
+        "CLASS_PRIOR",
+        "BIAS_PRIOR",
+        "CONFUSION_PRIOR",
+        "SPREAD_PRIOR",
+    ):
         for value in getattr(reliability, name) * np.array([1 / 3, 1, 3]):
             with patch.object(reliability, name, value):
                 fitted = [(replace(consensus), truth) for consensus, truth in cases]

@@ -27,8 +27,7 @@ USUAL_ACCURACY = 0.9
 DOUBTED = 0.25
 # How many answers each prior is worth: the usual accuracy for the team, the team's for a person, and so on.
 # `python -m benchmarks.people priors` compares other values of these and of `SPREAD_PRIOR`.
-TEAM_PRIOR, PERSON_PRIOR, CLASS_PRIOR, CONFUSION_PRIOR = 10.0, 8.0, 60.0, 20.0
-INTERVAL_PRIOR = 4.0  # weaker, so that the interval also holds for someone far worse than the team
+TEAM_PRIOR, PERSON_PRIOR, CLASS_PRIOR, BIAS_PRIOR, CONFUSION_PRIOR = 10.0, 4.0, 60.0, 4.0, 20.0
 # People's slips flatten the learner's probabilities, so these are raised to a power. A share of each is then
 # spread evenly, for rows that the learner gets wholly wrong. Every pair is weighed by how well it fits.
 CALIBRATIONS = tuple(product((0.6, 1.0, 1.3, 1.7, 2.3, 3.0), (0.003, 0.02, 0.1)))
@@ -155,7 +154,7 @@ class ClassReliability:
         """From the likelihood of each accuracy, given all that is known of their rows but their answers."""
         accuracies = np.linspace(0, 1, 401)[1:-1]
         expected = self._expected[self._people[person]]
-        right, wrong = INTERVAL_PRIOR * expected, INTERVAL_PRIOR * (1 - expected)
+        right, wrong = PERSON_PRIOR * expected, PERSON_PRIOR * (1 - expected)
         log_chances = np.atleast_2d((right - 1) * np.log(accuracies) + (wrong - 1) * np.log1p(-accuracies))
         own = np.flatnonzero(self._who == self._people[person])
         if len(own):
@@ -216,6 +215,7 @@ class ClassReliability:
         )
         groups = _Groups(who, truths, said, len(self._kinds) + 1)
         starts = np.flatnonzero(np.diff(self._rows, prepend=-1))
+        self._overlap = max((np.bincount(self._rows) > 1)[self._rows].mean(), 0.01)
         self._slips = np.full(truths.shape, 1 / max(len(self._kinds) - 1, 1))
         right = np.array(list(self.accuracy.values()))[self._who, None]
         self.posterior = np.zeros(self.candidates.shape)
@@ -267,8 +267,10 @@ class ClassReliability:
             + (unplaced.sum() - unplaced)[self._who, None]
         )
         odds = _odds(overall)[self._who, None] * _odds(on_class) / _odds(team)
-        usual, own_unplaced = odds / (1 + odds), unplaced[self._who, None]
-        own = _shrunk(hits, groups.own_truth, mass, groups.own_truth, usual, CLASS_PRIOR, own_unplaced)
+        usual = odds / (1 + odds)
+        # Lone answers say little of a person's bias, so the prior counts for more where they are many.
+        worth, own_unplaced = BIAS_PRIOR / self._overlap**2, unplaced[self._who, None]
+        own = _shrunk(hits, groups.own_truth, mass, groups.own_truth, usual, worth, own_unplaced)
         own[:, -1] = overall[self._who]
         return own
 

@@ -25,8 +25,9 @@ from fewlabels.web.links import PageSettings, read_links
 from fewlabels.web.owner import OwnerApi
 from fewlabels.web.prefetcher import Prefetcher
 from fewlabels.web.recent import Recent
+from fewlabels.web.team import TeamApi
 from fewlabels.web.themes_api import ThemesApi
-from fewlabels.web.turns import Turns
+from fewlabels.web.turns import Turns, correction_effect
 from fewlabels.web.wire import LabelWriter, goal_settings, plain
 from fewlabels.web.worker import Runner, run_on
 
@@ -73,12 +74,16 @@ class Api:
         return (
             routes_for(reads=reads, posts=(turns.turn, *posts))
             + OwnerApi(self._project, self._runner).routes()
+            + TeamApi(self._project, self._runner).routes()
             + ThemesApi(self._project, self._runner, self._maker).routes()
         )
 
     def state(self, call: Call) -> dict[str, Any]:
         """All that costs no fit. With `lately`, as in a page's polling, it may be a moment old."""
-        return self._counts.get(fresh="lately" not in call.values) | {
+        counts = self._counts.get(fresh="lately" not in call.values)
+        return counts | {
+            "isSetAside": call.person.casefold() in map(str.casefold, counts["setAside"]),
+            "setAside": counts["setAside"] if call.link.is_owner else [],
             # Names a browser's unsent answers, so that they go only to this project, under this name.
             "seat": _digest(self._page_id, call.person.casefold()),
             "now": time.time(),
@@ -96,6 +101,8 @@ class Api:
         status = project.status()
         return {
             "project": self._name,
+            "setAside": status.set_aside,
+            "guidelines": project.guidelines,
             "holders": list(status.pending_by.items()),
             "labelled": status.labelled,
             "check": plain(status.check),
@@ -144,17 +151,24 @@ class Api:
     def card(self, call: Call) -> dict[str, Any]:
         """With its comments, and by question the label that stands now, which a list may no longer show."""
         ids = [call.get("id", str)]
+        if ids[0] in self._to_answer_blind(call):
+            raise InputError("this row waits for your second opinion, so answer it under Label first")
         standing = {
             question.name: plain(each | {"label": LabelWriter(question)(each["label"])})
             for question in self._questions()
             for each in question.standing(ids).to_dict("records")
         }
         card = self._maker.cards(ids)[0]
-        return {"card": vars(card), "standing": standing, "comments": self._comments(ids).get(card.id, [])}
+        return {
+            "card": vars(card),
+            "standing": standing,
+            "answers": {each.name: _answers_to(each, card.id, call) for each in self._questions()},
+            "comments": self._comments(ids).get(card.id, []),
+        }
 
     def guesses(self, call: Call) -> dict[str, Any]:
-        """By id. The rows of a random sample get none, so that nothing sways their answers."""
-        question, ids = call.question(self._project), self._unmeasured(call.ids())
+        """By id. A random sample and second opinions get none, so that nothing sways their answers."""
+        question, ids = call.question(self._project), self._assisted(call, call.ids())
         guesses = run_on(self._runner, question, Question.guess, ids).to_dict("records") if ids else []
         write = LabelWriter(question)
         return {id_: plain(it | {"label": write(it["label"])}) for id_, it in zip(ids, guesses, strict=True)}
@@ -168,7 +182,7 @@ class Api:
     def hints(self, call: Call) -> list[tuple[str, Any]]:
         """Each source that has a hint for the row, with that hint."""
         question = call.question(self._project)
-        hints, write = question.hints(self._unmeasured([call.get("id", str)])), LabelWriter(question)
+        hints, write = question.hints(self._assisted(call, [call.get("id", str)])), LabelWriter(question)
         return [(str(source), write(hint)) for source in hints for hint in hints[source].dropna().tolist()]
 
     def image(self, call: Call) -> Response:
@@ -179,7 +193,7 @@ class Api:
         return reply
 
     def review(self, call: Call) -> dict[str, Any]:
-        page = self._page(call, set(call.ids("shown")))
+        page = self._page(call, {*call.ids("shown"), *self._to_answer_blind(call)})
         ids = [entry["id"] for entry in page.entries]
         cards, comments = self._maker.cards(ids, preview=True), self._comments(ids)
         entries = [
@@ -238,9 +252,13 @@ class Api:
         assert self._project.path
         return [link.person for link in read_links(self._project.path)]
 
-    def _unmeasured(self, ids: list[str]) -> list[str]:
-        measuring = set(map(str, self._project.measuring(ids)))
-        return [id_ for id_ in ids if id_ not in measuring]
+    def _assisted(self, call: Call, ids: list[str]) -> list[str]:
+        blind = set(map(str, [*self._project.measuring(ids), *self._project.second_opinions(call.person)]))
+        return [id_ for id_ in ids if id_ not in blind]
+
+    def _to_answer_blind(self, call: Call) -> set[str]:
+        """Review hides these rows from a colleague. The owner sees everything."""
+        return set() if call.link.is_owner else set(map(str, self._project.second_opinions(call.person)))
 
     def _page(self, call: Call, shown: set[str]) -> listings.Page:
         question, runner = call.question(self._project), self._runner
@@ -260,6 +278,19 @@ class Api:
                 return runner.run(listings.overruled, question.name, shown)
             case other:
                 raise InputError(f"there is no list {other[:40]!r}: reload the page")
+
+
+def _answers_to(question: Question, id_: str, call: Call) -> dict[str, Any]:
+    """Everyone's answers to a row, and what a correction by this person would be."""
+    told, write = question.answers_to(id_), LabelWriter(question)
+    answers = told[~told["ruling"]]
+    return {
+        "told": [
+            [by or "(imported)", write(label)]
+            for by, label in zip(answers["by"], answers["label"], strict=True)
+        ],
+        "effect": correction_effect(told, call.link),
+    }
 
 
 def _digest(*parts: object) -> str:

@@ -1,15 +1,18 @@
 """The page's one frequent request: store a person's actions, and reply with the rows that they hold."""
 
 import time
-from typing import Any
+from typing import Any, Literal
+
+import pandas as pd
 
 from fewlabels.answers.spelling import SKIP
 from fewlabels.errors import InputError
 from fewlabels.project import Project
+from fewlabels.store.log import REVIEW_ORIGIN
 from fewlabels.web.calls import Call
 from fewlabels.web.cards import CardMaker
 from fewlabels.web.group_commit import GroupCommit
-from fewlabels.web.links import read_links
+from fewlabels.web.links import Link
 from fewlabels.web.prefetcher import Prefetcher
 from fewlabels.web.wire import read_label
 
@@ -44,6 +47,7 @@ class Turns:
             "refusals": refusals,
             "queue": ids,
             "measuring": list(map(str, self._project.measuring([*ids, *undone]))),
+            "secondOpinions": list(map(str, self._project.second_opinions(call.person))),
             "settled": queue.settled,
             "cards": [vars(card) for card in cards],
             "exhausted": queue.exhausted,
@@ -74,8 +78,7 @@ class Turns:
                     raise InputError("rows of a random sample are answered one by one: leave the grid")
                 self._tell(call, "grid")
             case "settle":
-                self._require_unsettled(call)
-                project.settle(self._answers(call), person, origin="page", given_at=_time(call))
+                self._correct(call)
             case "undo":
                 for id_ in ids:
                     project.undo(
@@ -121,16 +124,26 @@ class Turns:
             answer = {question.name: read_label(question, call.values.get("label"))}
         return dict.fromkeys(call.ids(), answer)
 
-    def _require_unsettled(self, call: Call) -> None:
-        """The owner has the last word: a colleague's correction does not replace the owner's."""
-        if call.link.is_owner:
-            return
-        assert self._project.path
-        owners = {link.person.casefold() for link in read_links(self._project.path) if link.is_owner}
-        standing = call.question(self._project).standing(call.ids())
-        for by in standing["by"][standing["ruling"]]:
-            if by.casefold() in owners:
-                raise InputError(f"{by} has settled this row: ask them to change it")
+    def _correct(self, call: Call) -> None:
+        """A label that was chosen in Review, with the row's answers in view."""
+        question, at = call.question(self._project), _time(call)
+        for id_, answer in self._answers(call).items():
+            told = question.answers_to(id_)
+            if (effect := correction_effect(told, call.link)) == "refused":
+                raise InputError(f"{told['by'].iloc[-1]} has settled this row: ask them to change it")
+            store = question.settle if effect == "ruling" else question.tell
+            origin = REVIEW_ORIGIN if effect == "objection" else "page"
+            store({id_: answer}, call.person, origin=origin, new_classes=False, given_at=at)
+
+
+def correction_effect(told: pd.DataFrame, link: Link) -> Literal["answer", "objection", "ruling", "refused"]:
+    """What becomes of this person's correction of a row that has these answers. Only the owner overrules."""
+    others = [by is None or by.casefold() != link.person.casefold() for by in told["by"]]
+    if told["ruling"].any():
+        return "ruling" if link.is_owner or not others[-1] else "refused"
+    if not any(others):
+        return "answer"
+    return "ruling" if link.is_owner else "objection"
 
 
 def _time(call: Call) -> float:

@@ -19,6 +19,8 @@ export class Hand {
   filling = true;
   /** The ids of the rows that belong to a random sample. */
   measuring = new Set();
+  /** The ids of those rows and of second opinions. They show no guess, hint or highlight. */
+  blind = new Set();
   /** Why the server cannot choose rows, if so. */
   problem = null;
   /** The error of the last request, if it failed. */
@@ -178,12 +180,13 @@ export class Hand {
   }
 
   /** Rows keep their places, so that the one on the screen never changes under a finger. */
-  #take({ queue, cards, settled, measuring, exhausted, filling, problem }) {
+  #take({ queue, cards, settled, measuring, secondOpinions, exhausted, filling, problem }) {
     const kept = new Set([...queue, ...this.#undone]);
     for (const id of this.#cards.keys()) if (!kept.has(id)) this.#cards.delete(id);
     for (const card of cards) if (kept.has(card.id)) this.#cards.set(card.id, card);
     for (const [id, names] of Object.entries(settled)) this.#settled.set(id, names);
     Object.assign(this, { exhausted, filling, problem, measuring: new Set(measuring) });
+    this.blind = new Set([...measuring, ...secondOpinions]);
   }
 }
 

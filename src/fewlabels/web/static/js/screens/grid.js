@@ -76,14 +76,14 @@ export class GridScreen {
     return this.#guesses.get(this.#questionOf(card))?.get(card.id);
   }
 
-  /** A random sample's rows never join a page, where a guess would sway their answers. */
+  /** A random sample's rows and second opinions never join a page, where a guess would sway their answers. */
   #fitsAPage(card) {
-    const { measuring, undone } = this.#hand;
+    const { blind, undone } = this.#hand;
     const wasUndoneAlone = undone.length === 1 && undone[0] === card.id;
     return (
       isReady(this.#questionOf(card)) &&
       !this.#wrong.has(card.id) &&
-      !measuring.has(card.id) &&
+      !blind.has(card.id) &&
       !wasUndoneAlone
     );
   }
@@ -108,7 +108,7 @@ export class GridScreen {
     if (classes !== this.#classes) [this.#classes, this.#guesses, this.#page] = [classes, new Map(), null];
     const held = new Set(hand.cards.map(({ id }) => id));
     const hasLeft = (card) =>
-      !held.has(card.id) || hand.measuring.has(card.id) || this.#questionOf(card) !== this.#page.question;
+      !held.has(card.id) || hand.blind.has(card.id) || this.#questionOf(card) !== this.#page.question;
     if (this.#page?.cards.some(hasLeft)) this.#page = null;
     if (!this.#page && !this.#singleRows().length) this.#openPage();
     const [unguessed] = this.#unguessed();

@@ -12,6 +12,7 @@ import { guessWords, project, projectChanged, questionNamed, wordsOf } from "../
 import { ignoreEcho } from "../repeats.js";
 import { RowForm } from "../row-form.js";
 import { get, post } from "../server.js";
+import { guidelinesElement } from "../team.js";
 
 // A row stays until its answer is on disk, unless that takes longer than this. Then the header says so.
 const LONGEST_HOLD_MS = { chosen: 150, typed: 3000 }; // the server may refuse what was typed
@@ -77,6 +78,7 @@ export class LabelScreen {
 
   start(until) {
     this.#row.prepend(noticeElement(until));
+    this.#row.append(guidelinesElement(until));
     this.#hand.changed.listen(() => this.showRow({ byItself: true }), until);
     projectChanged.listen(() => this.#showProject(), until);
     this.#form.element.addEventListener("question", () => this.#showCommands());
@@ -110,7 +112,7 @@ export class LabelScreen {
       this.#card = card ?? null;
       fill(this.#stage, card ? cardElement(card) : waitingElement(showing, this.#hand));
       this.#assistance.reset(card);
-      this.#highlights.reset(this.#card, isMeasuring);
+      this.#highlights.reset(this.#card, this.#hand.blind.has(card?.id));
       this.#comment.reset(this.#hand, card);
       this.#form.element.classList.toggle("idle", !card);
       this.#form.reset(given);
@@ -191,12 +193,12 @@ export class LabelScreen {
 
   #showProject() {
     this.#form.update();
-    this.#showCommands();
+    this.showRow({ byItself: true });
   }
 
   #showCommands() {
     const [card, { field, isBegun }] = [this.#card, this.#form];
-    const canAssist = card && !this.#hand.measuring.has(card.id);
+    const canAssist = card && !this.#hand.blind.has(card.id);
     const usable = {
       Undo: (isBegun || canUndo()) && !this.#hand.isLockedOut,
       Guess: canAssist,
@@ -238,7 +240,7 @@ class Assistance {
     this.#guess.textContent = "Asking the model…";
     this.#show(this.#guess, post("guesses", { question: question.name, ids: [this.#card.id] }), (guesses) => {
       const [guess] = Object.values(guesses);
-      if (!guess) return "Guesses are hidden for the rows of a random sample.";
+      if (!guess) return "Guesses are hidden for a random sample or a second opinion.";
       field.showGuess(guess.label);
       const certainty = "low" in guess ? span(guess, figure) : percent(guess.confidence);
       return ["The model guesses ", h("strong", {}, guessWords(question, guess.label)), ` (${certainty})`];
@@ -272,6 +274,7 @@ class Assistance {
 function reasonFor(hand) {
   if (hand.isLockedOut) return "locked out";
   if (hand.trouble) return "offline";
+  if (project.isSetAside) return "set aside";
   if (hand.problem) return "problem";
   if (hand.exhausted) return "exhausted";
   return hand.active ? "choosing" : "paused";
@@ -285,6 +288,8 @@ function waitingElement(reason, hand) {
       return message("This link no longer works", muted("Ask the project's owner for a new one."));
     case "offline":
       return message("Waiting for fewlabels", muted("More rows will come when it is back. Nothing is lost."));
+    case "set aside":
+      return message("No rows for now", muted("The project's owner has set your answers aside."));
     case "problem":
       return message("No rows could be chosen", muted(hand.problem));
     case "exhausted":

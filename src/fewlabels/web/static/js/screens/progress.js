@@ -6,6 +6,7 @@ import { checkWords, toast } from "../frame.js";
 import { GoalFields } from "../goal-fields.js";
 import { change, project, projectChanged } from "../project.js";
 import { download, get } from "../server.js";
+import { annotatorTable } from "../team.js";
 import * as figures from "./figures.js";
 import { SharesPanel } from "./shares.js";
 
@@ -43,6 +44,8 @@ export class ProgressScreen {
   #enough = new Part();
   #controls = new Part();
   #people = new Part("People");
+  #annotators = new Part("How often each person is right");
+  #judged; // the counts of answers that this table is for
 
   constructor({ hand, question }) {
     this.#hand = hand;
@@ -51,7 +54,7 @@ export class ProgressScreen {
     this.#quality = new Part(`${isNumber ? "Mean absolute error" : "Accuracy"} on the unanswered rows`);
     this.#shares = new SharesPanel(question);
     this.#labels = new Part(isNumber ? "Answers" : "Classes");
-    const parts = [this.#goal, this.#quality, this.#shares, this.#hints, this.#labels];
+    const parts = [this.#goal, this.#quality, this.#shares, this.#hints, this.#labels, this.#annotators];
     const enough = panel("Is it enough?", this.#enough.element, this.#preparation, this.#controls.element);
     this.element = h(
       "div",
@@ -91,10 +94,20 @@ export class ProgressScreen {
       this.#assessment = await get("assessment", { question: this.#question.name });
       this.#show();
       await this.#shares.refresh();
+      await this.#judgePeople();
     } catch (error) {
       this.#failure = error.message;
     }
     this.#show();
+  }
+
+  async #judgePeople() {
+    const { name, people, conflicts } = this.#question;
+    const counts = JSON.stringify([people, conflicts, project.setAside]);
+    if (!project.isOwner || people.length + project.setAside.length < 2 || counts === this.#judged) return;
+    const judged = await get("annotators", { question: name });
+    this.#judged = counts;
+    this.#annotators.show(judged, () => annotatorTable(judged, () => this.#assess()));
   }
 
   #show() {
@@ -198,7 +211,7 @@ function people(question) {
     rows.length ? table(["", "Answered", "Assigned"], rows) : muted("No answers yet."),
     agreement &&
       muted(
-        `They agree on ${percent(agreement.share)} of the ${counted(agreement.rows, "row")} that two people answered.`,
+        `They agree on ${percent(agreement.share)} of the ${counted(agreement.rows, "row")} that several people answered.`,
       ),
     conflicts > 0 &&
       h("p", {}, h("a", { href: "#review/conflicts" }, `Settle ${counted(conflicts, "conflict")}`)),

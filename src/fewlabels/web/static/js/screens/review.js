@@ -23,7 +23,7 @@ const LISTS = {
   conflicts: {
     title: "Conflicts",
     empty: "There is no open conflict.",
-    about: "People disagree on these. Until you settle one, the majority stands, or else the latest answer.",
+    about: "People disagree on these. The most probable answer stands until the owner settles it. The least sure come first.",
   },
   overruled: {
     title: "Overruled",
@@ -151,10 +151,14 @@ function entryElement(question, entry, hand, canConfirm) {
     }
     refreshSoon();
   };
-  const edit = (action) => {
+  const edit = async (action, effect) => {
     const { label = null } = action;
     forgetAnswers(id);
-    change(action, { label, by: label ? project.person : undefined, ruling: action.action === "settle" });
+    await change(action, { label, by: label ? project.person : undefined, ruling: effect === "ruling" });
+    if (effect !== "objection") return;
+    // Another label than this one may stand.
+    const { standing, answers } = await get("card", { id });
+    show({ id, card, ...standing[question.name], by: undefined, answers: answers[question.name].told });
   };
   const onclick = () =>
     editAnswer(question, entry, hand, comments, edit).then(
@@ -210,20 +214,19 @@ function certainty({ probability, confidence }) {
 }
 
 /**
- * The dialog for giving or changing one answer. `send` gets the action, if one is chosen. A correction of
- * the label or skip that stands is a ruling. It keeps `comments` up to date, and resolves when it closes.
+ * The dialog for giving or changing one answer. `send` gets the action, if one is chosen, and what the
+ * server will make of it. It keeps `comments` up to date, and resolves when it closes.
  */
 async function editAnswer(question, { id, skipped }, hand, comments, send) {
   const reply = await get("card", { id });
   const [card, standing] = [reply.card, reply.standing[question.name]];
+  const { told, effect } = reply.answers[question.name];
   if (isDialogOpen()) return;
   const finish = (action) => {
     dialog.close();
-    send(action);
+    send(action, effect).catch((error) => toast(error.message));
   };
-  const field = answerField(question, (label) =>
-    finish({ action: standing || skipped ? "settle" : "answer", label }),
-  );
+  const field = answerField(question, (label) => finish({ action: "settle", label }));
   const onkeydown = (event) => {
     const isPlain = !event.ctrlKey && !event.metaKey && !event.altKey && !event.isComposing;
     if (isPlain && ((!field.isTyping && comment.handleKey(event, field)) || field.handleKey(event)))
@@ -238,7 +241,7 @@ async function editAnswer(question, { id, skipped }, hand, comments, send) {
     "div",
     { class: "editing", tabindex: -1 },
     h("section", {}, cardElement(card), comment.element),
-    h("div", {}, field.element, standing && muted(standingWords(question, standing)), unskip),
+    h("div", {}, field.element, standing && standingElements(question, standing, told, effect), unskip),
   );
   const dialog = openDialog(card.title, { class: "answer-editor", onkeydown }, body);
   const open = new AbortController();
@@ -255,7 +258,19 @@ async function editAnswer(question, { id, skipped }, hand, comments, send) {
   comment.reset();
 }
 
-function standingWords(question, { label, by, ruling }) {
+const EFFECTS = {
+  answer: "What you choose here replaces your answer.",
+  objection: "What you choose here is your own answer. If it differs from the others, the owner sees a conflict.",
+  ruling: "What you choose here settles it.",
+  refused: "Only they or the owner can change it.",
+};
+
+function standingElements(question, { label, by, ruling }, told, effect) {
   const source = by === null ? "It was imported as" : `${by} ${ruling ? "settled it as" : "answered"}`;
-  return `${source} ${wordsOf(question, label)}. What you choose here settles it.`;
+  const isShared = told.length + Number(ruling) > 1;
+  const line = ([person, answer]) => h("li", { dir: "auto" }, `${person}: ${wordsOf(question, answer)}`);
+  return [
+    isShared && h("ul", { class: "muted", "aria-label": "Answers" }, told.map(line)),
+    muted(`${isShared && !ruling ? "The label is" : source} ${wordsOf(question, label)}. ${EFFECTS[effect]}`),
+  ];
 }

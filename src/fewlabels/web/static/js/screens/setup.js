@@ -8,6 +8,7 @@ import { change, hasSeveralQuestions, project } from "../project.js";
 import { QuestionFields } from "../question-fields.js";
 import { address, get, post } from "../server.js";
 import { OptionFields, roleTable } from "../start/reading.js";
+import { guidelinesPanel } from "../team.js";
 
 const FOLLOW_MS = 1000;
 // A column of ids, labels, hints or documents keeps its role for good.
@@ -27,7 +28,7 @@ export class SetupScreen {
       const onRows = () => this.#hand.refresh();
       const left = [teamPanel(setup), rowsPanel(setup, onRows), questionsPanel(setup, onRows)];
       const columns = setup.columns.some(({ cells }) => cells.length) && columnsPanel(setup);
-      fill(this.element, h("div", {}, left), h("div", {}, llmPanel(until)), columns);
+      fill(this.element, h("div", {}, left), h("div", {}, guidelinesPanel(), llmPanel(until)), columns);
     } catch (error) {
       fill(this.element, muted(error.message));
     }
