@@ -1,9 +1,11 @@
 """Promises where several people label, and err."""
 
 from itertools import product
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from sklearn.linear_model import LinearRegression
 
 from benchmarks.goals import teams
 from benchmarks.goals.promises import honest, with_pocket
@@ -148,3 +150,27 @@ def test_agreeing_with_an_answer_that_is_in_view_settles_nothing(labelling):
 def test_a_promise_that_takes_imported_labels_on_trust_says_so(labelling, blobs):
     run = labelling(ACCURACY, *blobs(), labels=dict(enumerate(blobs()[1][:100])))
     assert "agree with the answers of ana and the labels that came with the data" in run.finish().text
+
+
+def test_a_teams_slips_in_numbers_do_not_move_the_promised_mean(labelling, blobs):
+    points, rng = blobs(600)[0], np.random.default_rng(1)
+    truth = 100 + 10 * points[:, 0] + rng.normal(size=600) * 3
+    project = labelling("shares:within=1.5", points, truth, regression=True, model=LinearRegression()).project
+    said = {
+        name: truth + rng.normal(size=600) + 40 * (rng.random(600) < 0.08) * rng.random(600) for name in NAMES
+    }
+    team = SimpleNamespace(answer=lambda name, rows: {at: said[name][at] for at in rows})
+    work(project, team, lambda: project.status().goal.met)
+    assert project.shares().loc["mean", "share"] == pytest.approx(truth.mean(), abs=1.5)
+    assert project.status().labelled < 450
+
+
+def test_a_team_that_slips_meets_an_accuracy_goal_with_several_classes_to_a_row(labelling, blobs):
+    points, rng = blobs(600, gap=6)[0], np.random.default_rng(1)
+    masks, names = points[:, :2] > 3, np.array(["x", "y"])
+    truth = [names[mask].tolist() for mask in masks]
+    run = labelling("accuracy:at_least=0.9", points, truth, multi_label=True, classes=["x", "y"])
+    said = {name: masks ^ (rng.random(masks.shape) < 0.06) for name in NAMES}
+    team = SimpleNamespace(answer=lambda name, rows: {at: names[said[name][at]].tolist() for at in rows})
+    work(run.project, team, lambda: run.project.status().goal.met)
+    assert run.accuracy() >= 0.9 and run.project.status().labelled < 450

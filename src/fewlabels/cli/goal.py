@@ -28,6 +28,9 @@ def goal(spec: str | None, question: str | None, path: Path | None) -> None:
       best                            find the row with the highest number
       best:direction=lowest           or with the lowest
       learn                           no goal
+
+    If you label alone, "right" means that a label agrees with your answers. In a team, it means that it
+    agrees with what two or more people settle independently.
     """
     project = options.open_question(path, question)
     if spec is not None:

@@ -51,6 +51,8 @@ class Means:
     """The answered random rows among these rows."""
     unknown: float
     """The share of the rows that no sample covers."""
+    doubt: float = 0.0
+    """How far a team's mistakes in settled labels may have moved any of the means."""
 
     @property
     def margins(self) -> Floats:
@@ -123,7 +125,8 @@ class Estimator:
         self._read: dict[int, Floats] = {}
         self._limits = (0.0, 1.0)
         if len(labels) and not labels.task.has_classes:
-            self._limits = float(labels.targets.min()), float(labels.targets.max())
+            sure = settled.targets if len(settled) else labels.targets  # a slip may be ten times too large
+            self._limits = float(sure.min()), float(sure.max())
         self.adds_up = (
             labels.task.has_classes and not labels.task.multi_label and situation.inapplicable is None
         )
@@ -158,6 +161,7 @@ class Estimator:
             np.minimum(ceiling + above, 1) if situation.labels.task.has_classes else ceiling + above,
             sum(part.draws for part in parts),
             unknown,
+            float(np.maximum(below, above).max()),
         )
 
     def draw_estimates(self, rows: Ints, used: Ints) -> tuple[Floats, Floats]:
@@ -249,9 +253,8 @@ class Estimator:
         doubts[situation.labels.positions] = settlement.doubt * settlement.settled
         shares = self.weights[rows] / self.weights[rows].sum()
         chance = Z_95 * np.sqrt(shares**2 @ doubts[rows]) * (highest - lowest)
-        return settlement.mean_doubt * (values - lowest) + chance, settlement.mean_doubt * (
-            highest - values
-        ) + chance
+        below, above = settlement.mean_doubt * np.array([values - lowest, highest - values]) + chance
+        return below, above
 
     def _reaches(self, each: Round, row: int) -> bool:
         if row >= each.n_rows or not each.group:

@@ -21,6 +21,7 @@ from fewlabels.errors import InputError
 from fewlabels.goals.betting import ALPHA, HitTest
 from fewlabels.goals.decay import Decay
 from fewlabels.goals.goal import (
+    REMEDIES,
     STARTS_AGAIN,
     USUAL_DOUBT,
     Goal,
@@ -280,7 +281,7 @@ class _State:
             return ""
         return (
             f"People's answers leave too much doubt: they may have rejected {percent(self.miss_rate)} of the "
-            "class's rows by mistake. Rule on the conflicts, add a careful colleague, or loosen the goal."
+            f"class's rows by mistake. {REMEDIES}"
         )
 
     def labels_left(self, left: tuple[int, int, int] | None) -> tuple[int | None, float]:

@@ -17,6 +17,7 @@ from fewlabels.wording import counted, percent, shown
 NEARLY_ALL = 0.8
 USUAL_DOUBT = 0.01
 """The most doubt that a settled label may keep, unless the goal needs less."""
+REMEDIES = "Rule on the conflicts, add a careful colleague, or loosen the goal."
 STARTS_AGAIN = "The answers show more {} than the test allowed, so a new test starts."
 
 
@@ -226,6 +227,5 @@ def beyond_the_team(situation: Situation, allowed: float) -> str:
         return ""
     return (
         "This team's answers alone cannot meet it: they disagree so often that, even if everyone answered a "
-        f"row, about {percent(least)} of rows would stay wrong or disputed. Rule "
-        "on the conflicts, add a careful colleague, or loosen the goal."
+        f"row, about {percent(least)} of rows would stay wrong or disputed. {REMEDIES}"
     )

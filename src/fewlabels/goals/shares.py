@@ -22,6 +22,7 @@ from fewlabels.errors import InputError
 from fewlabels.goals.betting import ALPHA
 from fewlabels.goals.estimation import SURPRISES, Z_95, Estimator, Means, joint_margins, measures
 from fewlabels.goals.goal import (
+    REMEDIES,
     USUAL_DOUBT,
     Goal,
     Progress,
@@ -180,6 +181,8 @@ class Shares(Goal):
         labels_left: int | None = 0
         if state.unmet:
             warning = beyond_the_team(situation, self.within) if has_classes else ""
+            if any(each.means.doubt > self.within for each in measured.values()):
+                warning = warning or f"People's answers leave more doubt than the goal allows. {REMEDIES}"
             labels_left, blocked = (None, False) if warning else state.labels_left()
             parts = [f"Goal: know {what} {within}{judge}.", warning]
             if self.by:

@@ -149,7 +149,7 @@ def known_situation(workspace: Workspace, snapshot: Snapshot, goal: Goal) -> Sit
         ids=workspace.ids_at,
         people=snapshot.people,
         has_imported=any(entry.person is None for entry in snapshot.consensus.labelled.values()),
-        groups=partial(goal_rows.groups, workspace),
+        groups=cache(partial(goal_rows.groups, workspace)),
         survey_weights=goal_rows.survey_weights(workspace),
         inapplicable=snapshot.inapplicable if workspace.only_if else None,
     )

@@ -140,6 +140,7 @@ export class GoalFields {
       h("p", {}, words[0], " ", this.#target, " ", words[1]),
       kind === "shares" && this.#groups && h("p", { class: "buttons" }, this.#groups),
       muted("Some of the rows that you get will be random ones, to confirm this with 95% confidence."),
+      muted("If you label alone, your answers count as right. In a team, two people must agree on them."),
     );
   }
 }
