@@ -273,3 +273,15 @@ def test_pictures_inside_parquet_become_files(tmp_path, wrap):
         (tmp_path / "rows-pictures" / name).read_bytes() for name in dataset.table["image"][1:]
     ] == contents
     assert "rows-pictures" in dataset.notes[0]
+
+
+def test_a_sheet_that_starts_below_and_beside_a1_is_read_in_chunks(tmp_path, monkeypatch):
+    monkeypatch.setattr("fewlabels.data.files.workbook._CHUNK_ROWS", 2)
+    book = openpyxl.Workbook()
+    for row, cells in {3: ["id", "share"], 4: [1, 0.5], 8: [2, 0.25], 9: [3, None]}.items():
+        book.active.cell(row, 3, cells[0])
+        book.active.cell(row, 4, cells[1]).number_format = "0%"
+    book.save(path := tmp_path / "a.xlsx")
+    table = read_table(path)
+    assert table.to_dict("list") == {"id": ["1", "2", "3"], "share": ["50%", "25%", ""]}
+    assert table.attrs["notes"][0].startswith("3 empty rows are skipped")

@@ -2,14 +2,18 @@
 
 import re
 import zipfile
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import datetime
 from decimal import Decimal
+from functools import partial
+from itertools import chain, islice, repeat
 from pathlib import Path, PurePosixPath
 from typing import TypeAlias
 from xml.etree import ElementTree
 
 import pandas as pd
+import pyarrow as pa
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from fewlabels.data.files import limits
@@ -33,6 +37,7 @@ _PADDING_FORMAT = re.compile(r"""(?=.*0.*0)(?:0|\\.|"[^"0]*"|[- ])+""")
 _PERCENT_FORMAT = re.compile(r"[#0,.]+(?:\\? )?%")
 _BUILT_IN_FORMATS: dict[str | None, str] = {"9": "0%", "10": "0.00%"}
 _PIECE_BYTES = 1 << 22
+_CHUNK_ROWS = 5000
 
 Place: TypeAlias = tuple[int, int]
 """A cell's row and column, from 0."""
@@ -45,24 +50,21 @@ def read_workbook(path: Path, options: ReadOptions) -> pd.DataFrame:
             sheet, unread = _find_sheet(book, path)
         else:
             sheet, unread = _named_sheet(book, options.sheet), []
-        cells = sheet.to_python(skip_empty_area=False)
     with reading(path, ElementTree.ParseError, ValueError):
         formatted, uncalculated = _special_cells(path, sheet.name)
     # Numbers that the sheet holds as numbers are written with a point here. Only text can read both ways.
-    in_doubt = any(isinstance(cell, str) and _GROUPED.match(cell) for row in cells for cell in row)
-    rows = [list(map(_one_way if in_doubt else _as_typed, row)) for row in cells]
-    for (row, column), code in formatted.items():
-        if row < len(rows) and column < len(rows[row]) and type(cells[row][column]) in (int, float):
-            rows[row][column] = _as_shown(rows[row][column], code)
-    for row, column in uncalculated:
-        rows += [[] for _ in range(row + 1 - len(rows))]
-        rows[row] += [""] * (column + 1 - len(rows[row]))
-        rows[row][column] = UNCALCULATED
-    header = find_header(rows, options)
-    body = rows[header.start :]
-    filled = [row for row in body if "".join(row).strip()]
-    grid = grid_of(body if options.all_rows else filled, path.name)
-    table = to_table(grid, header, options, path.name, len(body) - len(filled))
+    cells = chain.from_iterable(sheet.iter_rows())
+    in_doubt = any(isinstance(cell, str) and _GROUPED.match(cell) for cell in cells)
+    rows = partial(_text_rows, sheet, _one_way if in_doubt else _as_typed, formatted, uncalculated, path.name)
+    header = find_header(rows(), options)
+    body, grids, blank_lines = islice(rows(), header.start, None), [], 0
+    while chunk := list(islice(body, _CHUNK_ROWS)):  # as Python's objects, cells take five times the room
+        filled = [row for row in chunk if "".join(row).strip()]
+        blank_lines += len(chunk) - len(filled)
+        if kept := chunk if options.all_rows else filled:
+            grids.append(grid_of(kept, path.name))
+    grid = pa.concat_tables(grids) if grids else grid_of([], path.name)
+    table = to_table(grid, header, options, path.name, blank_lines)
     if uncalculated and (names := [name for name, column in table.items() if (column == UNCALCULATED).any()]):
         raise InputError(
             f"{path.name} has formulas that were never calculated, in {listed(names)}: "
@@ -76,6 +78,30 @@ def read_workbook(path: Path, options: ReadOptions) -> pd.DataFrame:
     if not in_doubt:
         table.attrs["decimal"] = "."
     return table
+
+
+def _text_rows(
+    sheet: CalamineSheet,
+    as_text: Callable[[object], str],
+    formatted: Mapping[Place, str],
+    uncalculated: list[Place],
+    source: str,
+) -> Iterator[list[str]]:
+    """From A1 on, in rows of one length. A formula with no value may lie outside the filled cells."""
+    height, width = (1 + max(ends) for ends in zip(sheet.end or (-1, -1), *uncalculated, strict=True))
+    limits.PADDED_CELLS.check(height * width, source)
+    margin, special = [""] * (sheet.start or (0, 0))[1], defaultdict(list)
+    for (row, column), code in [*formatted.items(), *zip(uncalculated, repeat(UNCALCULATED))]:
+        special[row].append((column, code))
+    for number, own in zip(range(height), chain(sheet.iter_rows(), repeat([])), strict=False):
+        cells = [*margin, *own, *[""] * (width - len(margin) - len(own))]
+        texts = list(map(as_text, cells))
+        for column, code in special.get(number, ()):
+            if code == UNCALCULATED:
+                texts[column] = code
+            elif column < width and type(cells[column]) in (int, float):
+                texts[column] = _as_shown(texts[column], code)
+        yield texts
 
 
 def _as_shown(digits: str, code: str) -> str:
