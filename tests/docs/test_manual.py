@@ -110,6 +110,11 @@ def tickets(tmp_path, monkeypatch, minilm):
     classes = rows["body"].map(class_of)
     rows.to_csv("tickets.csv", index=False)
     rows.assign(category=classes[::2]).to_excel("tickets.xlsx", index=False)
+    slipped = classes.mask(rows.index % 9 == 0, "bug")
+    rows.assign(label=slipped).to_csv("training.csv", index=False)
+    (coded := rows.assign(ana=classes, bo=slipped)[:100]).to_csv("coded.csv", index=False)
+    lines = coded.reset_index(names="item").melt(["item", "body"], var_name="worker", value_name="answer")
+    lines.to_csv("crowd.csv", index=False)
     rows.head(20).to_excel("march.xlsx", index=False)
     survey = pd.DataFrame({"answer": rows["body"], "gpt": classes.mask(rows.index % 9 == 0, "bug")})
     survey["region"], survey["weight"] = (

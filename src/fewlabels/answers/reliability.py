@@ -148,7 +148,8 @@ class ClassReliability:
             return float(label == self._votes.rulings[position])
         if (row := self._index.get(position)) is None:
             return self.accuracy[next(iter(self._votes.answers[position]))]
-        return float(self.posterior[row, self.candidates[row] == self._codes.get(label)].sum())
+        candidates, code = self.candidates[row].tolist(), self._codes.get(label)
+        return self.posterior.item(row, candidates.index(code)) if code in candidates else 0.0
 
     def annotator(self, person: Person) -> Annotator:
         """From the likelihood of each accuracy, given all that is known of their rows but their answers."""

@@ -63,6 +63,7 @@ def add(
 def settle(rulings: tuple[str, ...], by: str | None, question: str | None, path: Path | None) -> None:
     """Give rows a final label, which overrides all other answers. With no rows, list the open conflicts."""
     from fewlabels.project.answers import COMMAND_ORIGIN
+    from fewlabels.project.status_text import worded_answers
 
     project = options.open_question(path, question)
     _ = project.name  # with several questions, this asks for one
@@ -72,12 +73,9 @@ def settle(rulings: tuple[str, ...], by: str | None, question: str | None, path:
     conflicts = project.status().conflicts
     click.echo(f"{counted(len(conflicts), 'conflict')} left.")
     if conflicts and not rulings:
-        said = [
-            "; ".join(f"{name}: {shown(label)}" for name, label in each.answers.items()) for each in conflicts
-        ]
         rows = [
-            (each.id, each.label, percent(each.confidence), text)
-            for each, text in zip(conflicts, said, strict=True)
+            (each.id, each.label, percent(each.confidence), worded_answers(each.answers))
+            for each in conflicts
         ]
         echo_table([("row_id", "current label", "confidence", "answers"), *rows])
         suggest(project, "settle", "ROW_ID=LABEL")

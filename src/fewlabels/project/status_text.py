@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Mapping
 from textwrap import indent
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from fewlabels.wording import aligned, counted, largest_and_smallest, percent, shown
 
@@ -13,7 +14,7 @@ if TYPE_CHECKING:
     from fewlabels.goals.goal import BestSoFar
     from fewlabels.project.status import Agreement, Status
 
-ROWS_LISTED, CLASSES_LISTED = 5, 12
+ROWS_LISTED, CLASSES_LISTED, PEOPLE_LISTED = 5, 12, 5
 CLASS_HEADER = ("class", "precision", "recall")
 PROMISING_HEADER = ("row", "forecast", "90% interval", "chance to beat the best")
 
@@ -50,7 +51,7 @@ def _second_looks(status: Status) -> Iterator[str]:
         conflicts = counted(len(status.conflicts), "conflict")
         yield f"{conflicts} open. The most probable answer stands in each. The least sure first:"
         yield from aligned(
-            (f"row {each.id}", ", ".join(f"{by}: {shown(label)}" for by, label in each.answers.items()))
+            (f"row {each.id}", each.label, worded_answers(each.answers))
             for each in status.conflicts[:ROWS_LISTED]
         )
     if doubted := status.doubted:
@@ -58,6 +59,14 @@ def _second_looks(status: Status) -> Iterator[str]:
         yield from aligned(
             (f"row {each.id}", each.label, _suggestion(each)) for each in doubted[:ROWS_LISTED]
         )
+
+
+def worded_answers(answers: Mapping[str, Any]) -> str:
+    """Who said what or, for a crowd, how many said it."""
+    if len(answers) <= PEOPLE_LISTED:
+        return "; ".join(f"{shown(by)}: {shown(label)}" for by, label in answers.items())
+    counts = Counter(map(shown, answers.values()))
+    return "; ".join(f"{label} ({count:,})" for label, count in counts.most_common())
 
 
 def _suggestion(doubt: Doubt) -> str:

@@ -64,7 +64,7 @@ class RowState:
 
     @property
     def agreed(self) -> bool:
-        return len({entry.classes for entry in self.opinions.values()}) < 2
+        return len(self.verdicts) < 2 or len({entry.classes for entry in self.opinions.values()}) < 2
 
     @property
     def disputed(self) -> bool:
@@ -212,7 +212,9 @@ class Consensus:
             row = self.rows[at]
             if said := _independent(row.verdicts):
                 answers[at] = said
-            if label.ruling or (row.agreed and self.confirmers(label) - {label.person}):
+            if label.ruling or (
+                len(row.entries) > 1 and row.agreed and self.confirmers(label) - {label.person}
+            ):
                 rulings[at] = label.classes or ()
         return Votes(answers, rulings, [each.number for each in self.class_list])
 
@@ -325,7 +327,7 @@ class Snapshot:
     @cached_property
     def distrusted(self) -> set[int]:
         """Rows whose label is more likely wrong than right. The learner leaves them out."""
-        if self.consensus.guesses is None and len({each.person for each in self.answers.values()}) < 2:
+        if self.consensus.guesses is None and len(self.people) < 2:
             return set()
         return {at for at, chance in self.consensus.chances.items() if chance < 0.5}
 
