@@ -27,6 +27,7 @@ SETS = (
 ROWS, BATCHES, BATCH_SIZE, SLIP_RATE = 1500, 5, 50, 0.1
 CHANGES = {
     "honest": lambda cells: cells,
+    "honest, last left blank": lambda cells: [*cells[:-1], ""],
     "5th cell deleted": lambda cells: [*cells[:4], *cells[5:], ""],
     "26th cell deleted": lambda cells: [*cells[:25], *cells[26:], ""],
     "column sorted alone": sorted,

@@ -170,6 +170,17 @@ def test_honest_batches_of_people_who_err_are_hardly_ever_held_back(n_classes, c
     assert held <= 5
 
 
+def test_a_deleted_cell_is_mostly_found_even_by_a_weak_model():
+    rng, held = np.random.default_rng(0), {"deleted": 0, "honest": 0}
+    for _ in range(200):
+        guesses = rng.dirichlet([3, 3], 50)
+        answers = np.vstack([rng.multinomial(1, guesses), [np.nan] * 2])
+        held["deleted"] += misplaced(SINGLE_LABEL, np.delete(answers, 4, axis=0), guesses)
+        held["honest"] += misplaced(SINGLE_LABEL, np.delete(answers, 49, axis=0), guesses)
+    assert held["deleted"] > 170
+    assert held["honest"] < 30
+
+
 def swap(project):
     for old, new in [("bug", "swapping"), ("other", "bug"), ("swapping", "other")]:
         project.rename_class(old, new)

@@ -26,7 +26,7 @@ FEWEST_CHECKED, FEWEST_LABELS = 10, 6
 SHIFTS = (1, -1, 2, -2)
 SLIP_RATE = 0.1
 """The share of answers that may have nothing to do with their rows."""
-ODDS = 100
+ODDS, ODDS_WITH_LAST_BLANK = 100, 2
 _TINY = 1e-300
 
 
@@ -155,6 +155,8 @@ def misplaced(task: Task, targets: np.ndarray, guesses: np.ndarray) -> bool:
     Each rival says that from some line down, the answers follow the guesses of a nearby line, or of none.
     The mean of their likelihood ratios has expectation 1 for honest answers and a calibrated model, so by
     Markov's inequality it reaches `ODDS` in at most one such batch in `ODDS`.
+
+    A deleted cell leaves just the last line blank, which people seldom do. Then lower odds are enough.
     """
     variance = np.nanmean((targets - guesses) ** 2) + _TINY
 
@@ -171,4 +173,13 @@ def misplaced(task: Task, targets: np.ndarray, guesses: np.ndarray) -> bool:
         for shift in (0, *SHIFTS)
     )
     from_the_end = np.nancumsum(np.log(np.array([*shifted, by_chance]) / own)[:, ::-1], axis=1)
-    return bool(np.logaddexp.reduce(from_the_end, axis=None) > np.log(ODDS * from_the_end.size))
+    is_blank = np.isnan(targets[:, 0])
+    ends_early, moved_up = is_blank[-1] and is_blank.sum() == 1, from_the_end[SHIFTS.index(-1)]
+    if ends_early and _exceeds(moved_up, ODDS_WITH_LAST_BLANK):
+        return True
+    return _exceeds(from_the_end, ODDS)
+
+
+def _exceeds(log_ratios: np.ndarray, odds: float) -> bool:
+    """Whether the mean of the ratios does."""
+    return bool(np.logaddexp.reduce(log_ratios, axis=None) > np.log(odds * log_ratios.size))
