@@ -108,6 +108,9 @@ def test_sets_of_classes_and_numbers_get_second_opinions(kind):
     slips = [at for at in answers["id"][answers["by"] == "ed"] if truth[at] != truth[at - 1]]
     assert sum(labels[at] == truth[at] for at in slips) > len(slips) / 3
     assert project.annotators()["accuracy"].idxmin() == "ed"
+    disputed = project.export().query("conflict")
+    is_unsure = disputed["low"] < disputed["high"] if kind == "regression" else disputed["confidence"] < 1
+    assert set(is_unsure) == {True}
 
 
 def test_one_person_alone_is_never_asked_twice(team):

@@ -83,7 +83,7 @@ class NumberReliability:
         guessed = (
             dict(zip(guesses.positions.tolist(), guesses.table.tolist(), strict=True)) if guesses else {}
         )
-        by_size = defaultdict(list)
+        by_size: dict[int, list[list[tuple[float, int, float]]]] = defaultdict(list)
         self._places: dict[int, tuple[int, int]] = {}
         for at, said in votes.answers.items():
             cast = [(self._scaled(answer[0]), self._people[person], 1.0) for person, answer in said.items()]

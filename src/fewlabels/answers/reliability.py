@@ -338,7 +338,7 @@ def _shrunk(
 
 def _sums(values: Floats, cells: Ints) -> Floats:
     """For each value, the total of its cell."""
-    return np.bincount(cells.ravel(), values.ravel())[cells]
+    return np.bincount(cells.ravel(), values.ravel()).astype(float, copy=False)[cells]
 
 
 def _odds(chances: Floats | float) -> Floats:

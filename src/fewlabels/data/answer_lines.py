@@ -34,7 +34,7 @@ def gathered(dataset: Dataset, answer_columns: Sequence[Any], like: Schema | Non
         for name in (options.label_column or "label", *answer_columns, *earlier)
     )
     own = [options.person_column, *filter(None, named)]
-    keys = [options.id_column] if options.id_column else [name for name in lines if name not in own]
+    keys = [options.id_column] if options.id_column else [name for name in lines.columns if name not in own]
     if not own[1:] and like is None:
         raise InputError(
             f"{option('person_column')} needs the answers too: name their {option('label_column')}"
@@ -49,8 +49,8 @@ def gathered(dataset: Dataset, answer_columns: Sequence[Any], like: Schema | Non
     table, defaults = lines.iloc[firsts].reset_index(drop=True), dict(dataset.defaults)
     notes = [f"The {len(lines):,} lines are answers to {counted(len(firsts), 'row')}."]
     n_shared = np.count_nonzero(np.bincount(positions) > 1)
-    for name in lines:
-        differing = np.count_nonzero(texts[name].groupby(positions).nunique() > 1)
+    for name in lines.columns:
+        differing = int((texts[name].groupby(positions).nunique() > 1).sum())
         if name in own or differing > n_shared / 2:
             table[name] = texts[name].groupby(positions).agg("; ".join).to_numpy()
             reason = "who answered" if name == options.person_column else "differs from answer to answer"

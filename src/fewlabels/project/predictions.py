@@ -78,13 +78,15 @@ class LabelledRows:
             pool = training_set.learner.pool
             rows = cls.predicted(task, training_set.fit(), pool, list(labels.names), probabilities)
             order = goal.exported(workspace, models, snapshot, training_set, rows.predictions)
-        if rows.probabilities is not None:  # the goal may have frozen an earlier model's labels
-            agreeing = labels.class_task.made_to_agree(rows.probabilities, rows.predictions)
-            rows = replace(rows, probabilities=agreeing)
         rows.mark_unreadable(features.unreadable())
         overwrite(rows.predictions, labels.positions, task.known(labels.targets))
         if task.has_classes:
-            rows.set_confidence(labels, _chances(models, snapshot, labels.positions))
+            rows._set_confidence(labels, _chances(models, snapshot, labels.positions))
+        else:
+            rows._span_answers(snapshot)
+        if rows.probabilities is not None:  # with people's labels, and any that the goal has frozen
+            agreeing = labels.class_task.made_to_agree(rows.probabilities, rows.predictions)
+            rows = replace(rows, probabilities=agreeing)
         imported = [snapshot.answers[at].person is None for at in labels.positions.tolist()]
         rows.sources[labels.positions] = np.where(
             imported, SOURCES.index("imported"), SOURCES.index("person")
@@ -99,19 +101,19 @@ class LabelledRows:
             rows, classes=snapshot.class_list, revision=snapshot.revision, order=order, conflicts=conflicts
         )
 
-    def set_confidence(self, labels: Labels, chances: Floats) -> None:
-        """Gives people's labels their chances of being right, and the other classes the rest."""
+    def _set_confidence(self, labels: Labels, chances: Floats) -> None:
+        """With several classes to a row, the doubt is shared evenly among them."""
         self.predictions.confidence[labels.positions] = chances
-        if self.probabilities is None or not len(labels):
-            return
-        if self.task.multi_label:
+        if self.probabilities is not None and self.task.multi_label:
             each = chances[:, None] ** (1 / max(labels.n_classes, 1))
-            own, others = each, 1 - each
-        else:
-            shares = np.where(labels.targets, 0, self.probabilities[labels.positions] + 1e-9)
-            own = chances[:, None]
-            others = (1 - own) * shares / np.maximum(shares.sum(axis=1, keepdims=True), 1e-30)
-        self.probabilities[labels.positions] = np.where(labels.targets, own, others)
+            self.probabilities[labels.positions] = np.where(labels.targets, each, 1 - each)
+
+    def _span_answers(self, snapshot: Snapshot) -> None:
+        """A number in conflict lies between the lowest answer and the highest."""
+        for at in snapshot.labelled:
+            if (row := snapshot.rows[at]).disputed:
+                numbers = [number for entry in row.opinions.values() for number in entry.classes or ()]
+                self.predictions.low[at], self.predictions.high[at] = min(numbers), max(numbers)
 
     def mark_unreadable(self, unreadable: Bools) -> None:
         """The model has not seen these rows' pictures or documents, so `frame` gives them no label."""

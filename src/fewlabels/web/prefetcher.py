@@ -245,6 +245,8 @@ def _deal_rows(project: Project, wanted: dict[str, int], idle_seconds: float) ->
     """How many rows each person got. Nobody takes much of what is left, or a latecomer would get none."""
     status = project.status()
     most = max(LEAST_DEAL, (status.rows - status.labelled - status.skipped - status.pending) // 10)
+    if status.labelled == status.rows:  # only second opinions are left, and a fit on every label is slow
+        most = FIRST_HAND
     wanted = {person: min(n, most) for person, n in wanted.items()}
     return {
         person: len(batch) for person, batch in project.ask_many(wanted, idle_seconds=idle_seconds).items()

@@ -43,6 +43,10 @@ _FORM: dict[str, Any] = {
 _DATA_OPTIONS = {each.name for each in fields(DataOptions)}
 # The library's own notes on these name the options of a command.
 _OFFER = "In its menu, choose “Labels so far” if they are right, or “Hints” if some may be wrong."
+_ALL_LABELLED = (
+    "Every row has a label, so you will be asked about those that the model doubts. To check fewer rows and "
+    "let the model mend the rest, choose “Hints” in the menu of the labels' column."
+)
 _NOTES = {
     OLD_ANSWERS: "{} looks like earlier answers. " + _OFFER,
     FOLDER_NAMES: "{} holds the subfolders, which may be classes. " + _OFFER,
@@ -163,12 +167,13 @@ def _preview(dataset: Dataset, answered: list[Dataset]) -> dict[str, Any]:
     reworded = {
         it.note: _NOTES[it.reason].format(f"“{it.name}”") for it in dataset.columns if it.reason in _NOTES
     }
+    is_all_labelled = len(dataset.labels) == len(dataset) and not dataset.labels_by
     return {
         "rows": len(dataset),
         "labelled": len({position for own in answered for position in own.labels}),
         "classes": [sorted(set(map(str, own.labels.values())))[:MOST_CLASSES] for own in answered],
         **column_preview([(each.name, each.role, each.reason) for each in dataset.columns], dataset.table),
-        "notes": [reworded.get(note, note) for note in dataset.notes],
+        "notes": [reworded.get(note, note) for note in dataset.notes] + [_ALL_LABELLED] * is_all_labelled,
     }
 
 

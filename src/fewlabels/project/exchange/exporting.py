@@ -97,7 +97,7 @@ def _write_batch(
     rows = workspace.contents().table(positions)
     rows = rows.drop(columns=columns_to_withhold(roles := workspace.roles()), errors="ignore")
     # A second opinion is blind, so the labels that came with the data are not shown.
-    rows = rows.assign(**{name: "" for name in rows if roles.get(name) == "label"})
+    rows = rows.assign(**{name: "" for name in rows.columns if roles.get(name) == "label"})
     forms = _forms(questions)
     if label_studio_tasks.is_for_tasks(path):
         label_studio_tasks.write(workspace, path, batch.ids, row_keys, rows, forms, pictures)
