@@ -38,6 +38,7 @@ def test_a_project_with_no_classes_opens_on_themes_and_gets_its_classes_there(se
     page.button("Make one class of 2 themes").click()
     make_class(page, "fault")
     assert project.labels().to_dict() == {row: "money"}
+    assert project.predict()["label"].tolist() == np.where(TRUTH == "billing", "money", "fault").tolist()
 
     page.reload()
     expect(card_of(page, project, "crash").locator(".chip")).to_have_text("fault")

@@ -14,7 +14,7 @@ from fewlabels.learning.views import ViewedPool
 from fewlabels.pool import Bools, Floats, Ints, Rows
 
 RIDGE = 1e-3
-EXAMPLES_PER_THEME = 4.0
+EXAMPLES_PER_THEME = 0.5
 MOST_SPLIT_ROWS = 1_000
 VIEWS = ("smoothed_lsa", "smoothed_pca", "diffused values")
 
@@ -34,18 +34,24 @@ class ThemePrior:
     ) -> FirstGuess:
         if not (view := next((name for name in VIEWS if name in seen), None)):
             return guess
-        sample, n_classes = viewed.views.sample[view], targets.shape[1]
-        members = self.columns[viewed.views.positions, None] == np.arange(n_classes)
-        centred = sample - (mean := sample.mean(axis=0))
-        moments = centred.T @ centred + RIDGE * len(sample) * np.eye(sample.shape[1])
-        weights = np.linalg.solve(moments, centred.T @ members)
-        scores = (seen[view] - mean) @ weights
-        # The slope of the answers on the scores, pulled towards 1.
-        agreement = np.vdot(scores, targets - targets.sum(axis=0) / max(len(targets), 1))
-        slope = np.clip((agreement + 1) / (np.vdot(scores, scores) + 1), 0, 1)
-        trust = slope * EXAMPLES_PER_THEME / (EXAMPLES_PER_THEME + len(targets) / n_classes)
-        formula = Pipeline([view], [Rescale(mean), Projection((trust * weights).astype(np.float32))])
-        return replace(guess, held_out=guess.held_out + formula(seen), formulas=(*guess.formulas, formula))
+        sample, n_classes = viewed.views.sample, targets.shape[1]
+        columns = self.columns[viewed.views.positions, None]
+        so_far = sum((formula(sample) for formula in guess.formulas), guess.level)
+        # A theme gives way to the answers on its own rows. A row in no accepted theme keeps its guess.
+        answers = np.bincount(self.columns[rows.positions] + 1, minlength=n_classes + 1)[columns + 1]
+        worth = (columns >= 0) * EXAMPLES_PER_THEME / (EXAMPLES_PER_THEME + answers)
+        shifts = worth * ((columns == np.arange(n_classes)) - so_far)
+        centred = sample[view] - (mean := sample[view].mean(axis=0))
+        moments = centred.T @ centred + RIDGE * len(centred) * np.eye(centred.shape[1])
+        weights = np.linalg.solve(moments, centred.T @ shifts).astype(np.float32)
+        steps = Rescale(mean), Projection(weights)
+        offsets = -shifts.mean(axis=0, dtype=np.float32)
+        moves = Pipeline([view], [*steps, Rescale(offsets)])(seen)
+        # The slope of the answers on those moves, pulled towards 1.
+        agreement = np.vdot(moves, targets - guess.held_out)
+        trust = float(np.clip((agreement + 1) / (np.vdot(moves, moves) + 1), 0, 1))
+        formula = Pipeline([view], [*steps, Rescale(offsets, trust)])
+        return replace(guess, held_out=guess.held_out + trust * moves, formulas=(*guess.formulas, formula))
 
 
 @dataclass(frozen=True)
