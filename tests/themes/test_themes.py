@@ -168,3 +168,26 @@ def test_append_points_to_new_themes_only_where_there_are_some(tmp_path):
     assert "--new" not in run("append", tmp_path / "same.csv")
     assert "60 appended rows may need a new class" in run("append", tmp_path / "other.csv")
     assert "1. theme 1 (" in run("themes", "--new")
+
+
+def test_one_answer_does_not_pull_other_themes_into_its_class(tickets):
+    accept_all(tickets, misname={"delivery": "crash"})
+    tickets.project.tell({int(np.argmax(tickets.truth == "billing")): "billing"})
+    expected = pd.Series(tickets.truth).replace("delivery", "crash")
+    assert tickets.project.predict()["label"].tolist() == expected.tolist()
+    assert sorted(each.label for each in tickets.project.themes(3)) == ["billing", "crash", "crash"]
+
+
+def test_words_that_only_appended_rows_have_can_name_their_theme(tickets):
+    ids = tickets.project.append(tickets_of(["garden"], seed=1)[0])
+    assert set(tickets.project.themes(1, within=ids)[0].words[:3]) & set(WORDS["garden"].split())
+
+
+def test_with_many_classes_the_first_batches_find_an_example_of_each():
+    rng = np.random.default_rng(0)
+    truth = rng.permutation(np.repeat(np.arange(30), rng.integers(12, 60, 30)))
+    rows = rng.normal(size=(30, 300))[truth] + rng.normal(size=(len(truth), 300))
+    project = Project.create(rows, classes=range(30))
+    first = project.ask(25).ids
+    project.tell({row: int(truth[row]) for row in first})
+    assert len({*truth[first], *truth[project.ask(10).ids]}) == 30

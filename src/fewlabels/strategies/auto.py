@@ -1,15 +1,22 @@
 """The default: DED's criterion, on what the rows asked so far leave unknown."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from fewlabels.learning.gaussian_process import Covariance
 from fewlabels.learning.kernels import nearest
+from fewlabels.learning.views import ViewedPool
 from fewlabels.pool import Floats, Ints
 from fewlabels.pool.ranking import fingerprints
 from fewlabels.strategies.context import ROWS_PER_PICK, Context, Picks, in_chunks
 from fewlabels.strategies.greedy import greedy_design_dense
 from fewlabels.strategies.weighting import RANDOM_ROWS, Design, weighting_for
 
+if TYPE_CHECKING:
+    from fewlabels.themes.clustering import Clustering
+
+MANY_CLASSES, THEMED_PER_CLASS, MOST_THEMED, THEMES_PER_ROW = 20, 2, 400, 1.4
 SHORTLIST, LONG_SHORTLIST = 600, 1_500
 CHUNK = 250
 RANDOM_SHARE, RANDOM_FROM = 0.1, 100  # of a batch, from that many labels on
@@ -19,6 +26,11 @@ LONGEST_RUN, UNLIKELY_RUN = 20, 0.2
 
 def auto(context: Context, n: int) -> Picks:
     """The rows whose answers would most lower a Gaussian process's weighted variance, and a few at random."""
+    themed = _theme_examples(context, n)
+    if len(themed):
+        # Nothing rates these against each other, or against the rest.
+        rest = [] if len(themed) == n else _designed(context.with_pending(themed), n - len(themed)).positions
+        return Picks(np.array([*themed, *rest]), np.arange(n, 0, -1.0))
     random_rows = _random_rows(context, n)
     if len(random_rows) == n:
         return Picks(random_rows, np.zeros(n))
@@ -29,6 +41,24 @@ def auto(context: Context, n: int) -> Picks:
 def cold_start(context: Context, n: int) -> Picks:
     """A spread-out batch, for any strategy that cannot work until two answers differ."""
     return _designed(context, n)
+
+
+def _theme_examples(context: Context, n: int) -> Ints:
+    """With many classes the first job is a typical row of each, so ask one from each theme that has none."""
+    labels, asked = context.labels, np.concatenate([context.labelled, context.pending])
+    room = min(n, min(THEMED_PER_CLASS * labels.n_classes, MOST_THEMED) - len(asked))
+    if labels.n_classes < MANY_CLASSES or room <= 0 or labels.multi_label or context.learner.hinted:
+        return np.empty(0, np.intp)
+    if context.has_users_model or "embedding" not in context.learner.views.sample:
+        return np.empty(0, np.intp)
+    n_themes = int(THEMES_PER_ROW * (len(asked) + room))
+    return context.learner.kept(_clustering).representatives(n_themes, asked, context.is_open)[:room]
+
+
+def _clustering(viewed: ViewedPool) -> "Clustering":
+    from fewlabels.themes.clustering import Clustering  # scikit-learn is slow to import
+
+    return Clustering(viewed.pool, viewed.seed)
 
 
 def _random_rows(context: Context, n: int) -> Ints:

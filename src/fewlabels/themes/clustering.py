@@ -18,7 +18,7 @@ from sklearn.neighbors import NearestNeighbors
 from sklearn.utils.extmath import randomized_svd
 
 from fewlabels.learning.kernels import unit_length
-from fewlabels.pool import Floats, Ints, Matrix, Part, Pool, Rows
+from fewlabels.pool import Bools, Floats, Ints, Matrix, Part, Pool, Rows
 
 SAMPLE_SIZE = 4_000
 WIDTH = 128
@@ -72,22 +72,42 @@ class Clustering:
     def clusters(self, n: int | None = None, examples: int = 5) -> list[Cluster]:
         """At most `n`, the largest first. By default as many as hold together well."""
         labels = self._labels(min(n or self._natural_count(), len(self._points)), tries=4)
-        members = _one_hot(labels)
-        centres = members.T @ self._places / members.sum(axis=0)[:, None]
-        nearest = partial(_nearest_centre, self._projection, centres)
-        if len(self._positions) > len(self._pool) / 4:
-            assigned = self._pool.map_blocks(nearest, np.concatenate, threaded=True)[self._positions]
-        else:
-            blocks = np.array_split(self._positions, 1 + len(self._positions) // SAMPLE_SIZE)
-            assigned = np.concatenate([nearest(self._pool.take(block)) for block in blocks])
-        # The sample's rows were placed with their neighbours' help, which is better.
-        assigned[self._positions.searchsorted(self.sample)] = labels[self._copy_of]
+        assigned = self._assigned(labels, self._positions)
         clusters = []
         for label in np.argsort(-np.bincount(assigned), kind="stable"):
             rows = assigned == label
             typical = self._examples(np.flatnonzero(labels == label), examples)
             clusters.append(Cluster(self._positions[rows], self.sample[self._firsts[typical]]))
         return clusters
+
+    def representatives(self, n: int, known: Ints, is_open: Bools) -> Ints:
+        """Of n clusters, the most typical open row of each that holds no `known` row, the largest first."""
+        labels = self._labels(min(n, len(self._points)), tries=1)
+        positions, points = self.sample[self._firsts], self._points + self._smooth
+        sizes = np.bincount(labels[self._copy_of])
+        sizes[self._assigned(labels, known)] = 0
+        chosen = []
+        for label in np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]:
+            if len(members := np.flatnonzero((labels == label) & is_open[positions])):
+                offsets = points[members] - points[members].mean(axis=0)
+                chosen.append(members[np.square(offsets).sum(axis=1).argmin()])
+        return positions[chosen]
+
+    def _assigned(self, labels: Ints, positions: Ints) -> Ints:
+        """The cluster of each of these rows of the pool."""
+        members = _one_hot(labels)
+        centres = members.T @ self._places / members.sum(axis=0)[:, None]
+        nearest = partial(_nearest_centre, self._projection, centres)
+        # The sample's rows were placed with their neighbours' help, which is better.
+        index = np.minimum(self.sample.searchsorted(positions), len(self.sample) - 1)
+        assigned, is_other = labels[self._copy_of[index]], self.sample[index] != positions
+        others = positions[is_other]
+        if len(others) > len(self._pool) / 4:
+            assigned[is_other] = self._pool.map_blocks(nearest, np.concatenate, threaded=True)[others]
+        elif len(others):
+            blocks = np.array_split(others, 1 + len(others) // SAMPLE_SIZE)
+            assigned[is_other] = np.concatenate([nearest(self._pool.take(block)) for block in blocks])
+        return assigned
 
     def _labels(self, n: int, tries: int) -> Ints:
         with warnings.catch_warnings(
