@@ -52,7 +52,9 @@ def test_new_rows_take_the_same_path_as_the_pools(project, tickets, truth):
 
 def test_peoples_answers_win_even_when_wrong(project, truth):
     project.tell(dict(enumerate(truth[:30])) | {30: "other"})
-    assert project.predict().loc[30].tolist() == ["other", 1.0, "person"]
+    label, confidence, source = project.predict().loc[30]
+    assert (label, source) == ("other", "person")
+    assert confidence < 0.5
 
 
 @pytest.mark.parametrize("answers", [{}, {0: "other"}])
@@ -183,7 +185,16 @@ def test_appended_rows_are_numbered_onward_and_old_answers_keep_their_rows(proje
     assert project.labels().to_dict() == dict(enumerate(truth[:12])) | {91: "other"}
     assert project.pending("ana") == held
     export = project.export()
-    assert export.columns.tolist() == ["text", "ticket", "row_id", "label", "label_source", "confidence"]
+    assert list(export) == [
+        "text",
+        "ticket",
+        "row_id",
+        "label",
+        "label_source",
+        "confidence",
+        "conflict",
+        "comment",
+    ]
     assert export.ticket[91] == 10**18 + 1
     assert export.text[[90, 95]].tolist() == [tickets.text[0], "invoice refund charged"]
     assert export.label[95] == "billing"
