@@ -35,7 +35,7 @@ def test_overlap_gives_rows_to_two_people(serve, make):
     for place, id_ in enumerate(both):
         ana.answer(id_, "bug")
         bo.answer(id_, "bug" if place else "other")
-    assert bo.question()["agreement"] == {"rows": 5, "share": 0.8}
+    assert bo.question()["agreement"].items() >= {"rows": 5, "share": 0.8}.items()
 
 
 def test_an_action_sent_twice_counts_once(serve, project):

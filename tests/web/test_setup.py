@@ -7,6 +7,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 from playwright.sync_api import expect
 
 from fewlabels.web.links import PageSettings
@@ -121,6 +122,22 @@ def test_a_columns_reading_is_changed_and_every_answer_stays(serve, make, ticket
     row = page.press("2")
     page.saved()
     assert project.labels().to_dict() == {0: "billing", row: "bug"}
+
+
+def test_pictures_that_moved_are_found_again(serve, make, visit, tmp_path, dinov2):
+    (tmp_path / "before").mkdir()
+    for number in range(4):
+        Image.new("L", (30, 20), 60 * number).save(tmp_path / "before" / f"{number}.png")
+    project = make(tmp_path / "before", encoder=None)
+    moved = (tmp_path / "before").rename(tmp_path / "after")
+    page = visit(serve(project), "#setup")
+    page.get_by_text("More options").click()
+    page.get_by_label("Folder of the pictures").fill(str(moved))
+    page.keyboard.press("Tab")
+    page.button("Save the columns").click()
+    expect(page.get_by_text("The model now reads")).to_be_visible()
+    page.go("Label")
+    page.wait_for_selector("img[data-state=shown]")
 
 
 def test_an_llm_is_asked_only_after_the_plan_is_shown_and_its_key_is_not_stored(serve, project, visit, llm):

@@ -162,7 +162,7 @@ def test_a_goal_is_set_followed_and_reported(serve, project, visit, truth, ticke
         expect(page.locator("dialog input:invalid")).to_be_focused()
         page.pause()
     page.get_by_label("Target").fill("80")
-    page.button("Save").click()
+    page.keyboard.press("Enter")
     expect(page.get_by_text("The goal is not met yet")).to_be_visible()
     while not (goal := project.status().goal).met:
         project.tell({id_: truth(id_) for id_ in project.ask(30, "bo").ids}, "bo")

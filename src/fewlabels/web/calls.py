@@ -47,6 +47,9 @@ CONTROLS = {
     "url": "Address",
     "key": "Key",
     "instructions": "Instructions",
+    "proxy": "Proxy",
+    "timeout": "Seconds to wait for a reply",
+    "project.set_picture_folder(FOLDER)": "Setup > Columns > More options",
     **dict.fromkeys(("use", "roles"), "Role"),
 }
 

@@ -74,6 +74,8 @@ class SetupApi:
         self._downloads.cleanup()
 
     def setup(self, _call: Call) -> dict[str, Any]:
+        from fewlabels.features import NAMES  # only now, since it takes a while to load
+
         site = self._network.site
         return {
             "team": [
@@ -86,7 +88,8 @@ class SetupApi:
             "folder": str(self._folder.path),
             "files": [path.name for path in self._folder.data_files()],
             "uploadLimit": MAX_UPLOAD_BYTES,
-            "options": {"names": {name: CONTROLS[name] for name in _READING}},
+            "names": {name: CONTROLS[name] for name in (*_READING, "encoder")},
+            "encoders": [pair for pair in NAMES.items() if pair[0] != "auto"],
         }
 
     def invite(self, call: Call) -> None:
@@ -150,11 +153,8 @@ class SetupApi:
 
     def set_columns(self, call: Call) -> dict[str, Any]:
         """The notes on the new reading, or the question that must be answered first."""
-        choices = call.get("choices", dict)
         try:
-            self._runner.run(
-                Project.set_columns, **{name: choices[name] for name in _COLUMN_CHANGES if name in choices}
-            )
+            self._runner.run(_change_reading, call.get("choices", dict))
         except AmbiguousInput as question:
             return asked(question)
         return {"notes": self._project.notes}
@@ -195,14 +195,29 @@ def _predict(project: Project, data: Path, out: Path, reading: dict[str, Any]) -
     }
 
 
+def _change_reading(project: Project, choices: dict[str, Any]) -> None:
+    changes = {name: choices[name] for name in _COLUMN_CHANGES if choices.get(name)}
+    # Unless a column starts to hold pictures, a folder says where the project's own have moved to.
+    if "picture_folder" in changes and "picture" not in changes.get("roles", {}).values():
+        project.set_picture_folder(changes.pop("picture_folder"))
+    if "encoder" in choices:
+        project.set_encoder(choices["encoder"])
+    if changes:
+        project.set_columns(**changes)
+
+
 def _add_question(project: Project, declared: dict[str, Any]) -> None:
     project.add_question(**declared)  # the `Question` that it returns cannot leave the model's process
 
 
 def _llm_arguments(call: Call) -> dict[str, Any]:
     """The key is only ever held in memory, for the length of one run."""
-    texts = {name: call.get(name, str, "").strip() for name in ("url", "model", "instructions", "key")}
-    return texts | {"key": texts["key"] or None, "n": call.get("n", int, 0) or None}
+    texts = {name: call.get(name, str, "").strip() for name in ("url", "model", "instructions")}
+    optional = {
+        **{name: call.get(name, str, "").strip() for name in ("key", "proxy")},
+        **{name: call.get(name, int, 0) for name in ("n", "timeout")},
+    }
+    return texts | {name: value for name, value in optional.items() if value}
 
 
 @dataclass

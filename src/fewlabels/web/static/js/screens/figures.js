@@ -53,7 +53,7 @@ export function goalProgress(question, goal, width) {
   return [
     h("p", { class: met ? "goal-text done" : "goal-text" }, goal.text),
     !met && left !== null && h("progress", { max: total, value: question.labelled, "aria-label": "Labels" }),
-    goal.curve?.length > 0 && foundChart(goal.curve, width),
+    goal.curve?.at(-1)?.[1] > 0 && foundChart(goal.curve, width),
     goal.best?.promising.length > 0 && promisingTable(goal.best.promising),
     goal.method && h("details", {}, h("summary", {}, "How this is worked out"), muted(goal.method)),
   ];

@@ -182,12 +182,14 @@ async function editGoal(question) {
     dialog.close();
   };
   const onFailure = (reason) => (message.textContent = reason);
+  const saveButton = slowButton("Save", save, onFailure, { class: "primary" });
+  const onkeydown = ({ key, target }) => key === "Enter" && target.matches("input") && saveButton.click();
   const dialog = openDialog(
     "Goal",
-    { class: "goal-editor" },
+    { class: "goal-editor", onkeydown },
     fields.element,
     message,
-    h("p", { class: "buttons" }, slowButton("Save", save, onFailure, { class: "primary" })),
+    h("p", { class: "buttons" }, saveButton),
   );
 }
 

@@ -117,9 +117,9 @@ function teamPanel(setup) {
  * shows any question that the server asks first. `send` posts them, and `onDone` gets the last reply.
  * `other` is a second button with the same options, and has its own `words`, `send` and `onDone`.
  */
-function readingForm(words, names, { message, other, ...main }) {
+function readingForm(words, fields, { message, other, ...main }) {
   let choices = {};
-  const options = new OptionFields({ names }, (name, value) => (choices = { ...choices, [name]: value }));
+  const options = new OptionFields(fields, (name, value) => (choices = { ...choices, [name]: value }));
   const question = h("div", { class: "part question" });
   const onFailure = (reason) => {
     message.fail(reason);
@@ -141,7 +141,8 @@ function readingForm(words, names, { message, other, ...main }) {
 
 function columnsPanel(setup) {
   const [body, message] = [h("div", { class: "part" }), messageLine()];
-  const { decimal, date_order, picture_folder } = setup.options.names;
+  const { decimal, date_order, picture_folder, encoder } = setup.names;
+  const fields = { names: { decimal, date_order, picture_folder, encoder }, encoders: setup.encoders };
   const show = ({ columns, moreColumns }, notes = []) => {
     const changed = new Map(); // roles, by column
     const send = (choices) => {
@@ -165,7 +166,7 @@ function columnsPanel(setup) {
       }),
       moreColumns > 0 && muted(`Not shown: ${counted(moreColumns, "more column")}.`),
       notes.map((note) => muted(note)),
-      readingForm("Save the columns", { decimal, date_order, picture_folder }, { send, onDone, message }),
+      readingForm("Save the columns", fields, { send, onDone, message }),
     );
   };
   show(setup);
@@ -178,6 +179,7 @@ function columnsPanel(setup) {
 }
 
 function rowsPanel(setup, onRows) {
+  const { encoder, ...names } = setup.names;
   const [pending, message] = [h("div", { class: "part" }), messageLine()];
   const onDone = ({ notes, rows }) => {
     fill(
@@ -208,7 +210,7 @@ function rowsPanel(setup, onRows) {
       send: (choices) => post("predict", { file, choices }),
       onDone: (reply) => onLabelled(reply, form),
     };
-    const form = readingForm(`Add the rows of ${file}`, setup.options.names, { send, onDone, message, other });
+    const form = readingForm(`Add the rows of ${file}`, { names }, { send, onDone, message, other });
     message.say("");
     fill(pending, form);
   };
@@ -287,7 +289,7 @@ function llmPanel(until) {
   const onsubmit = async (event) => {
     event.preventDefault();
     const values = Object.fromEntries(new FormData(form));
-    const request = { ...values, n: Number(values.n) };
+    const request = { ...values, n: Number(values.n), timeout: Number(values.timeout) };
     const send = async () => {
       await post("start_llm", request);
       await follow();
@@ -318,6 +320,8 @@ function llmPanel(until) {
       field("Model", input("model", { required: true })),
       field("Key", input("key", { type: "password", placeholder: "If the server needs one" })),
       field("Rows", input("n", { type: "number", min: 1, placeholder: "All" })),
+      field("Seconds to wait for a reply", input("timeout", { type: "number", min: 1, placeholder: "60" })),
+      field("Proxy", input("proxy", { type: "url", placeholder: "If your network needs one" })),
       field(
         "Instructions",
         h("textarea", { name: "instructions", rows: 2, placeholder: "What the task is (optional)" }),
