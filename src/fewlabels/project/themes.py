@@ -62,9 +62,9 @@ class _Sample:
             encoder = WordEncoder.fit(columns, texts)
             self._texts, self._terms = encoder.tf_idf(texts), encoder.terms
 
-    def words_of(self, cluster: Cluster) -> list[str]:
-        inside = np.isin(self.clustering.sample, cluster.positions)
-        return telling_words(self._texts, self._terms, inside) if self._terms else []
+    def words_of(self, clusters: list[Cluster]) -> list[list[str]]:
+        groups = [np.isin(self.clustering.sample, each.positions) for each in clusters]
+        return telling_words(self._texts, self._terms, groups) if self._terms else [[] for _ in groups]
 
 
 _samples: WeakKeyDictionary[Pool, dict[bytes, _Sample]] = WeakKeyDictionary()
@@ -91,7 +91,7 @@ def find_themes(models: ModelCache, n: int | None, within: Any, new: bool) -> li
         return []
     sample = _sample(workspace, ready.pool, in_project, positions)
     clusters = sample.clustering.clusters(n)
-    words = [sample.words_of(each) for each in clusters]
+    words = sample.words_of(clusters)
     labels = _accepted_classes(workspace, [in_project[each.positions] for each in clusters])
     themes = [
         Theme(
