@@ -24,7 +24,7 @@ SAMPLE_SIZE = 4_000
 WIDTH = 128
 NARROW = 32
 """With fewer columns, rows are compared by distance. With more, by direction."""
-NEIGHBOURS, FIRST_STEPS, STEPS = 15, 3, 10
+NEIGHBOURS, FIRST_STEPS, STEPS = 15, 3, 4
 RIDGE, REFINEMENTS = 0.003, 3
 MAIN_PARTS: tuple[Part, ...] = ("embedding", "picture", "vectors")
 SIDE_WEIGHTS: dict[Part, float] = {"tone": 0.7, "words": 0.6}

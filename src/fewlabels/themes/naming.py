@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from os.path import commonprefix
 
 import numpy as np
 from scipy import sparse
@@ -34,9 +33,8 @@ def telling_words(texts: sparse.csr_matrix, terms: Sequence[str], groups: Sequen
         marks = texts[:, frequent].sign().toarray()
         shares = [marks[inside].mean(axis=0) for inside in groups]
         usual[frequent] = np.quantile(shares, 0.5, axis=0, method="lower")
-    return [
-        _distinct(_telling_terms(texts[inside], terms, totals, texts.shape[0], usual)) for inside in groups
-    ]
+    n_texts = texts.shape[0]
+    return [_distinct(_telling_terms(texts[inside], terms, totals, n_texts, usual)) for inside in groups]
 
 
 def _telling_terms(
@@ -90,7 +88,7 @@ def _has_meaning(term: str, fillers: set[str]) -> bool:
 def _overlap(first: str, second: str) -> bool:
     """Whether they share a word, or two forms of one such as "card" and "cards"."""
     return any(
-        a in (b, b + "s") or b == a + "s" or len(commonprefix([a, b])) >= max(min(len(a), len(b)) - 1, 4)
+        a in (b, b + "s") or b == a + "s" or a[: (stem := max(min(len(a), len(b)) - 1, 4))] == b[:stem]
         for a in first.split()
         for b in second.split()
     )
