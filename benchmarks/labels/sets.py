@@ -12,10 +12,18 @@ from sklearn.datasets import load_svmlight_file
 from sklearn.preprocessing import MultiLabelBinarizer
 
 TEXT = ("trec6", "sms_spam", "banking77", "newsgroups4", "tweet_sentiment", "tweet_emotion", "stance")
-TABLES = (
-    *("adult", "mammography", "pendigits", "phoneme", "satimage", "segment", "spambase"),
-    *("car", "coil2000", "connect_4", "krkopt", "led24", "shuttle", "wine_quality_red"),
+# Every other name in alphabetical order. Defaults are chosen on the first half, and checked on the second.
+TUNING_TABLES = (
+    *("adult", "ann_thyroid", "banana", "car", "coil2000", "diabetes", "hill_valley_with_noise", "krkopt"),
+    *("mammography", "mfeat_morphological", "pendigits", "satimage", "shuttle", "spambase", "titanic"),
+    *("vowel", "xd6"),
 )
+HELD_OUT_TABLES = (
+    *("analcatdata_authorship", "balance_scale", "breast_w", "clean2", "connect_4", "fars", "kddcup"),
+    *("led24", "mfeat_fourier", "mofn_3_7_10", "phoneme", "segment", "soybean", "tic_tac_toe", "twonorm"),
+    *("wine_quality_red", "yeast"),
+)
+TABLES = TUNING_TABLES + HELD_OUT_TABLES
 LANGUAGES = ("sib_eng", "sib_deu", "sib_zho", "sib_arb")
 PICTURES = ("cifar10", "signs")
 UCI = ("australian", "cleve", "corral", "crx", "flare", "glass2", "heart", "hepatitis", "vote")
