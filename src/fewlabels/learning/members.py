@@ -10,11 +10,21 @@ from scipy.special import boxcox1p, log_ndtr
 
 from fewlabels.learning.gaussian_process import FOR_NUMBERS, fit_kernel, gaussian_process
 from fewlabels.learning.kernels import Kernel
-from fewlabels.learning.operations import Clip, Interpolation, Pipeline, Ramps, ViewMatrices, WeightedSum
+from fewlabels.learning.naive_bayes import naive_bayes
+from fewlabels.learning.operations import (
+    Clip,
+    Interpolation,
+    Pipeline,
+    Ramps,
+    Rescale,
+    ViewMatrices,
+    WeightedSum,
+)
 from fewlabels.learning.ridge import (
     INTERCEPT_VARIANCE,
     MOST_EXACT,
     Fitted,
+    basis_size,
     inverse_and_log_determinant,
     kernel_ridge,
 )
@@ -24,7 +34,9 @@ from fewlabels.pool import Floats, Matrix
 from fewlabels.pool.threads import one_blas_thread
 
 PULL_TO_SHARES = 5.0
+MOST_TABLE_TARGETS = 20_000
 STEP_GAMMA, STEP_RIDGE = 0.7, 0.02
+ADDITIVE_RIDGE = 0.15
 MOST_STEPS, MOST_RAMPS = 4, 512
 FEWEST_AT_BOUND, SHARE_AT_BOUND = 3, 0.04
 IMPUTATIONS = 10
@@ -39,6 +51,10 @@ class Member:
     fit: Callable[[Matrix, Floats], Fitted]
     share: float = 1.0
     """Its weight in the stack, relative to the others', before the answers say more."""
+    pull: float = PULL_TO_SHARES
+    """How firmly the weights are held to the shares. The stack takes the largest of its members' pulls."""
+    most_targets: float = np.inf
+    """With more labels × classes than this, it adds too little to be worth its time and memory."""
 
 
 Members: TypeAlias = Callable[[Collection[str]], list[Member]]
@@ -59,12 +75,14 @@ class Stack:
         The pull suits one-hot targets. The errors of numbers vary too widely for that, so `pull_in_rows`
         sets it to that many times the best member's mean squared error.
         """
+        members = [member for member in members if targets.size <= member.most_targets]
         fitted = [member.fit(seen[member.view], targets) for member in members]
         held_out = np.stack([each.held_out for each in fitted])
         targets = targets[: held_out.shape[1]]
         pull = pull_in_rows and pull_in_rows * np.square(held_out - targets).mean(axis=(1, 2)).min()
         shares = np.array([member.share for member in members])
-        weights = _weights(held_out, targets, shares / shares.sum(), pull or PULL_TO_SHARES)
+        pull = pull or max(member.pull for member in members)
+        weights = _weights(held_out, targets, shares / shares.sum(), pull)
         self._kept = [each for each in zip(weights.tolist(), members, fitted, strict=True) if each[0] > 0]
         self.predict = WeightedSum(
             [(weight, Pipeline([member.view], each.steps)) for weight, member, each in self._kept]
@@ -119,6 +137,19 @@ def fit_ramps(rows: Floats) -> Ramps:
     low, high = edges[step, columns], edges[step + 1, columns]
     ramps = Ramps(columns, low, high, 1 / np.sqrt(high - low))
     return replace(ramps, scales=ramps.scales / (np.sqrt(ramps(rows).var(axis=0).sum()) or 1))
+
+
+def additive_ridge(rows: Floats, targets: Floats) -> Fitted:
+    """Ridge regression on the ramps: a curve for each column, and no interactions."""
+    ramps = fit_ramps(rows)
+    centre = Rescale(ramps(rows).mean(axis=0))
+    ridge = kernel_ridge(Kernel("linear"), ADDITIVE_RIDGE, centre(ramps(rows)), targets)
+    return replace(ridge, steps=(ramps, centre, *ridge.steps))
+
+
+def binned_naive_bayes(rows: Floats, targets: Floats) -> Fitted:
+    fitted = naive_bayes(fit_ramps(rows), rows, targets)
+    return replace(fitted, held_out=fitted.held_out[: basis_size(len(rows))])
 
 
 def censored_process(rows: Floats, targets: Floats) -> Fitted:
@@ -187,6 +218,17 @@ TABLE_MEMBERS = [
     Member("steps", "columns", step_ridge),
     kernel_member("diffused values", Kernel("rbf", 0.5), ridge=0.1),
 ]
+PLAIN_TABLE_MEMBERS = [
+    replace(member, pull=2 * PULL_TO_SHARES, most_targets=MOST_TABLE_TARGETS)
+    for member in (
+        Member("class trees", "columns", extra_trees),
+        Member("naive bayes", "columns", binned_naive_bayes),
+        Member("additive", "columns", additive_ridge),
+        kernel_member("whitened", Kernel("rbf", 0.3), ridge=0.03),
+        kernel_member("clusters", Kernel("rbf", 0.3), ridge=0.1),
+    )
+]
+"""These join the others for a table with no text or embedding beside it."""
 PROCESS_VIEW = "standard scores"
 NUMBER_MEMBERS = [
     Member("process", PROCESS_VIEW, censored_process),
@@ -206,12 +248,12 @@ def default_members(views: Collection[str]) -> list[Member]:
     # Several embeddings get a member each: together they only do as well as their average.
     joint = "embedding" if any(view in views for view in PART_VIEWS.values()) else None
     vectors = [member for member in VECTOR_MEMBERS if member.view in views and member.view != joint]
-    return _beside(vectors, TABLE_MEMBERS, views)
+    return _beside(vectors, TABLE_MEMBERS + ([] if vectors else PLAIN_TABLE_MEMBERS), views)
 
 
 def for_numbers(members: list[Member], views: Collection[str]) -> list[Member]:
     """The same members, but with a table's replaced by those that suit a number."""
-    names = {member.name for member in TABLE_MEMBERS}
+    names = {member.name for member in TABLE_MEMBERS + PLAIN_TABLE_MEMBERS}
     return _beside([member for member in members if member.name not in names], NUMBER_MEMBERS, views)
 
 

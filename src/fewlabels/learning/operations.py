@@ -11,7 +11,7 @@ from scipy import sparse
 from scipy.special import softmax
 
 from fewlabels.archive import operation
-from fewlabels.learning.kernels import Kernel, nearest, squared_norms, unit_length
+from fewlabels.learning.kernels import Kernel, nearest, unit_length
 from fewlabels.pool import Floats, Ints, Matrix, Rows, dense, is_sparse
 
 ViewMatrices: TypeAlias = dict[str, Matrix]
@@ -85,7 +85,9 @@ class Softmax:
     inverse_temperature: float = 1.0
 
     def __call__(self, rows: Floats) -> Floats:
-        return softmax(self.inverse_temperature * rows, axis=1)
+        logits = self.inverse_temperature * rows
+        # The floor keeps the results and their squares from being subnormal numbers, which are very slow.
+        return softmax(np.maximum(logits - logits.max(axis=1, keepdims=True), -30), axis=1)
 
 
 @operation("clip")
@@ -183,6 +185,8 @@ class KernelExpansion:
     intercepts: Floats
 
     def __call__(self, rows: Matrix) -> Floats:
+        if self.kernel.shape == "linear" and rows.shape[0] > FEW_ROWS:
+            return rows @ (self.basis.T @ self.weights) + self.intercepts
         step = max(_ENTRIES_AT_ONCE // len(self.weights), 512)
         starts = range(0, max(rows.shape[0], 1), step)
         blocks = [self.kernel(rows[start : start + step], self.basis) @ self.weights for start in starts]
@@ -191,16 +195,20 @@ class KernelExpansion:
 
 @operation("gaussians")
 class Gaussians:
-    """For each class, a row's log density under a normal distribution, plus an offset."""
+    """For each class or cluster, a row's log density under a normal distribution, plus an offset."""
 
     means: Floats
     whiteners: Floats
     offsets: Floats
 
     def __call__(self, rows: Floats) -> Floats:
-        pairs = zip(self.means, self.whiteners, strict=True)
-        distances = np.column_stack([squared_norms((rows - mean) @ whitener) for mean, whitener in pairs])
-        return self.offsets - distances / 2
+        centres = self.means[:, None] @ self.whiteners
+        distances = []
+        for block in np.array_split(rows, len(rows) // max(_ENTRIES_AT_ONCE // self.means.size, 64) + 1):
+            whitened = block @ self.whiteners
+            whitened -= centres
+            distances.append(np.einsum("cri,cri->rc", whitened, whitened))
+        return self.offsets - np.concatenate(distances) / 2
 
 
 @operation("trees")

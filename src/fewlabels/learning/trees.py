@@ -13,18 +13,18 @@ from fewlabels.pool import Floats, Ints
 
 FOLDS, REPEATS = 5, 8
 MOST_ROWS = 5_000  # that one tree learns from
-MOST_COLUMNS = 64  # that one level tries
+MOST_COLUMNS = 64  # that one node tries
 
 
 def extra_trees(rows: Floats, targets: Floats) -> Fitted:
-    """Each tree leaves one fold out, to give left-out predictions. The targets are one column."""
+    """Each tree leaves one fold out, to give left-out predictions."""
     rng, n_rows = np.random.default_rng(len(rows)), len(rows)
     folds = np.concatenate(
         [rng.permutation(n_rows) % FOLDS == np.arange(FOLDS)[:, None] for _ in range(REPEATS)]
     )
     samples = [rng.permutation(np.flatnonzero(~fold | (n_rows == 1)))[:MOST_ROWS] for fold in folds]
-    columns, thresholds, children, means = _grow(rows.astype(np.float32), targets[:, 0], samples, rng)
-    trees, size = Trees(len(samples), columns, thresholds, children, means[:, None]), basis_size(n_rows)
+    columns, thresholds, children, means = _grow(rows.astype(np.float32), targets, samples, rng)
+    trees, size = Trees(len(samples), columns, thresholds, children, means), basis_size(n_rows)
     each_tree = trees.values[trees.leaves(rows[:size])]
     return Fitted((trees,), (each_tree * folds[:, :size, None]).sum(axis=0) / REPEATS)
 
@@ -37,10 +37,9 @@ def _grow(
     levels, n_nodes = [], 0
     while len(sizes):
         starts, owners = sizes.cumsum() - sizes, np.repeat(np.arange(len(sizes)), sizes)
-        means = np.add.reduceat(values[members], starts) / sizes
-        errors = (values[members] - means[owners]).astype(np.float32)
-        tried = rng.permutation(rows.shape[1])[:MOST_COLUMNS]
-        cells = rows[:, tried].T.take(members, axis=1)
+        means = np.add.reduceat(values[members], starts) / sizes[:, None]
+        errors = _along_one_direction(values[members] - means[owners], starts, owners)
+        tried, cells = _tried_columns(rows, members, owners, rng)
         low, high = (extreme.reduceat(cells, starts, axis=1) for extreme in (np.minimum, np.maximum))
         cuts = low + (high - low) * rng.random(low.shape, np.float32)
         right = cells > np.repeat(cuts, sizes, axis=1)
@@ -53,10 +52,28 @@ def _grow(
         splits = gains[best, nodes] > 1e-12
         lefts = 2 * splits.cumsum() - 2
         children = n_nodes + np.where(splits, len(sizes) + lefts, nodes)
-        levels.append((tried[best], np.where(splits, cuts[best, nodes], np.inf), children, means))
+        levels.append((tried[best, nodes], np.where(splits, cuts[best, nodes], np.inf), children, means))
         n_nodes += len(sizes)
         kept = np.flatnonzero(splits[owners])
         below = lefts[owners[kept]] + right[best[owners[kept]], kept]
         members, sizes = members[kept[np.argsort(below, kind="stable")]], np.bincount(below)
     columns, thresholds, children, means = map(np.concatenate, zip(*levels, strict=True))
     return columns, thresholds, children, means
+
+
+def _along_one_direction(errors: Floats, starts: Ints, owners: Ints) -> Floats:
+    """Several outputs are split along the error of the node's first row: its class against the others."""
+    if errors.shape[1] == 1:
+        return errors[:, 0].astype(np.float32)
+    return np.einsum("ij,ij->i", errors, errors[starts[owners]]).astype(np.float32)
+
+
+def _tried_columns(
+    rows: Floats, members: Ints, owners: Ints, rng: np.random.Generator
+) -> tuple[Ints, Floats]:
+    """The columns that each node tries, and its rows' cells in them. Both have a row for each try."""
+    width, n_nodes = rows.shape[1], owners[-1] + 1
+    if width <= MOST_COLUMNS:
+        return np.broadcast_to(np.arange(width)[:, None], (width, n_nodes)), rows.T.take(members, axis=1)
+    tried = rng.integers(width, size=(MOST_COLUMNS, n_nodes))
+    return tried, rows.take(members * width + tried.take(owners, axis=1))

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from fewlabels.learning.kernels import squared_norms, unit_length
+from fewlabels.learning.mixtures import fit_mixture
 from fewlabels.learning.operations import (
     Formula,
     Interpolation,
@@ -16,6 +17,7 @@ from fewlabels.learning.operations import (
     Projection,
     Ranks,
     Rescale,
+    Softmax,
     StandardScores,
     Step,
     UnitLength,
@@ -46,6 +48,9 @@ FULLY_RELATED = 0.2  # the correlation beyond chance that earns a column its who
 SOFTENING = 0.7  # a power of the weights, for the members that learn which columns matter
 NARROWEST_EMBEDDING = 120
 _KNOTS = 256
+WHITENING_FLOOR = 0.003  # as a share of the mean variance
+MIXTURE_SIZES, MIXTURE_WIDTH = (4, 12, 36), 20
+ROWS_PER_CLUSTER, MOST_CLUSTERED = 40, 2_000
 
 # Embeddings and sparse counts.
 WIDEST, WIDEST_JOINT = 1024, 384
@@ -231,6 +236,13 @@ class _Fitter:
         related = ~is_flag & (relatedness > 0.3)
         return bool(related.sum() >= max(0.9 * len(related), NARROWEST_EMBEDDING))
 
+    def whitened(self, name: str, source: str) -> None:
+        """Every direction at about one spread, so that a small difference between related columns shows."""
+        rows = self.seen[source].astype(np.float64)
+        variances, directions = np.linalg.eigh(rows.T @ rows / len(rows))
+        scales = (variances.clip(0) + WHITENING_FLOOR * (variances.mean() or 1)) ** -0.5
+        self.add_scaled(name, [source], Projection((directions * scales).astype(np.float32)))
+
     def smoothed(self, name: str, source: str) -> None:
         """Each row averaged with its surroundings in the graph."""
         sample = smooth = self.seen[source]
@@ -258,6 +270,19 @@ class _Fitter:
         average = NeighbourAverage(landmarks, places, _n_neighbours(landmarks, NEAREST_LANDMARKS))
         self.add(name, [source], average, UnitLength())
 
+    def clusters(self, name: str, source: str) -> None:
+        """The square roots of each row's memberships in Gaussian mixtures of several sizes."""
+        some = self._rng.permutation(len(self.seen[source]))[:MOST_CLUSTERED]
+        rows = self.seen[source][some]
+        directions = np.linalg.svd(rows.T @ rows, hermitian=True)[0][:, :MIXTURE_WIDTH]
+        points = self.add(f"{name}/points", [source], Projection(directions))[some]
+        for size in MIXTURE_SIZES:
+            mixture = fit_mixture(
+                self._rng.permutation(points), min(size, len(some) // ROWS_PER_CLUSTER or 1)
+            )
+            self.add(f"{name}/{size}", [f"{name}/points"], mixture, Softmax(0.5), UnitLength())
+        self.add(name, [f"{name}/{size}" for size in MIXTURE_SIZES], UnitLength())
+
 
 def _fit_views(pool: Pool, rng: np.random.Generator) -> FittedViews:
     size = min(len(pool), SAMPLE_SIZE if len(pool) <= LARGE_POOL else LARGE_POOL_SAMPLE_SIZE)
@@ -281,6 +306,9 @@ def _fit_views(pool: Pool, rng: np.random.Generator) -> FittedViews:
             fitter.embedding(inputs)
     if "sparse" in kinds:
         fitter.topics_beside_embedding()
+    is_plain_table = list(kinds) == ["table"] and "embedding" not in fitter.seen
+    if is_plain_table and fitter.seen["standard scores"].shape[1] <= GRAPH_WIDTH:
+        fitter.whitened("whitened", "standard scores")
 
     plain, fitter.formulas, fitter.seen = fitter.formulas, {}, without_intermediates(fitter.seen)
     for name, source in SMOOTHED_VIEWS.items():
@@ -288,7 +316,9 @@ def _fit_views(pool: Pool, rng: np.random.Generator) -> FittedViews:
             fitter.smoothed(name, source)
     if "values" in plain:
         fitter.diffused("diffused values", "values")
-    return FittedViews(sample.positions, fitter.seen, plain, fitter.formulas)
+    if is_plain_table:
+        fitter.clusters("clusters", "values")
+    return FittedViews(sample.positions, without_intermediates(fitter.seen), plain, fitter.formulas)
 
 
 def _parts_by_kind(sample: Rows) -> dict[str, list[Part]]:
