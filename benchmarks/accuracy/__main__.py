@@ -9,7 +9,7 @@ from benchmarks.accuracy import report
 from benchmarks.accuracy.runs import CASES, recorded
 
 REPORTS = {
-    "auto": (report.estimates, report.confidences, report.checks, report.stops),
+    "auto": (report.estimates, report.estimates_by_size, report.confidences, report.checks, report.stops),
     "random": (report.estimates, report.confidences),
     "noisy": (report.estimates, report.confidences),
     "logistic": (report.estimates,),

@@ -3,6 +3,8 @@
 The sets in `sets.HELD_OUT` are not used. Run it again whenever the learner or `auto` changes.
 """
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -11,7 +13,7 @@ from unittest.mock import patch
 import click
 import numpy as np
 import pandas as pd
-from scipy.optimize import least_squares, nnls
+from scipy.optimize import least_squares, minimize, nnls
 from scipy.special import expit, logit
 
 from benchmarks.accuracy import report
@@ -20,9 +22,10 @@ from benchmarks.accuracy.sets import HELD_OUT
 from fewlabels.evaluation import advice, estimate
 from fewlabels.evaluation.estimate import ClassCounts
 from fewlabels.learning import calibration
-from fewlabels.learning.calibration import HeldOutScores, SoftmaxCalibrator
+from fewlabels.learning.calibration import Correction, HeldOutScores
 
 FACTORS = np.array([0.5, 1, 1.5])
+HOLDS = 0.92  # a little over 90%, since other data sets will fit less well
 
 
 @click.command()
@@ -36,34 +39,57 @@ def main(data: Path, results: Path, seeds: int) -> None:
         runs = pd.concat([recorded(data, results, case, seeds) for case in cases], ignore_index=True)
         return runs[~runs["set"].isin(HELD_OUT)]
 
-    click.echo(f"Weights of DEFAULT_CORRECTION: {corrections(fitted('auto', 'random')).round(2).tolist()}")
-    click.echo(
-        f"Weights of OTHER_CORRECTION: {corrections(fitted('logistic', 'multi-label')).round(2).tolist()}"
-    )
+    click.echo(f"DEFAULT_CORRECTION = {correction(fitted('auto', 'random'))}")
+    click.echo(f"OTHER_CORRECTION = {correction(fitted('logistic', 'multi-label'))}")
     runs = fitted("auto")
     click.echo(f"GAIN_WEIGHTS = {gain_weights(runs).round(3).tolist()}")
     _vary(calibration, "SURPRISE", _sure_rows, runs)
     _vary(calibration, "MOST_SEEN", _sure_rows, fitted("noisy"))
-    for error in SoftmaxCalibrator.correction.error * FACTORS:
-        with patch.object(
-            SoftmaxCalibrator, "correction", SoftmaxCalibrator.correction._replace(error=error)
-        ):
-            click.echo(f"Error of DEFAULT_CORRECTION = {error:.3g}: {_intervals(runs)}")
+    _vary(estimate, "MIDDLE_POWER", _intervals, runs)
+    _vary(estimate, "UNSEEN_ERRORS", _intervals, runs)
     _vary(estimate, "EXAMPLE_ERROR", lambda runs: _intervals(runs, "recall"), runs)
     _vary(estimate, "CLASS_ERROR", lambda runs: _intervals(runs, "precision"), runs)
     for name in ("SMALL_GAIN", "MOST_MISSED"):
         _vary(advice, name, lambda runs: report.stops(runs).splitlines()[0], runs)
 
 
-def corrections(runs: pd.DataFrame) -> np.ndarray:
-    """The weights with about the least absolute error of the estimate."""
+def correction(runs: pd.DataFrame) -> Correction:
     evidence = [HeldOutScores(*each) for each in runs["evidence"]]
+    right = np.array([(each.answers == each.truth).all(axis=1).mean() for each in runs.itertuples()])
+    weights = _weights(evidence, right)
+    with patch.object(HeldOutScores, "correction", Correction(weights, (0, 0, 0))):
+        said = np.array([estimate.accuracy_if_familiar(each) for each in evidence])
+    sizes = np.array([(len(each.held_out), each.selection_bias) for each in evidence]).T
+    unanswered = (runs["rows"] - runs["labels"]).to_numpy()
+    return Correction(weights, _errors(partial(estimate.accuracy_interval, said, *sizes, unanswered), right))
+
+
+def _weights(evidence: list[HeldOutScores], right: np.ndarray) -> tuple[float, ...]:
+    """Those with about the least absolute error of the estimate."""
     start = logit([each.mean_confidence for each in evidence])
-    signs = np.array([each.biases for each in evidence])
-    right = [(each.answers == each.truth).all(axis=1).mean() for each in runs.itertuples()]
-    return least_squares(
-        lambda x: expit(start + signs @ x) - right, [0, 0, 0], loss="soft_l1", f_scale=0.015
-    ).x
+    terms = np.array([each.bias_terms for each in evidence])
+    best = least_squares(
+        lambda x: expit(start + terms @ x) - right, 0 * terms[0], loss="soft_l1", f_scale=0.015
+    )
+    return tuple(best.x.round(2).tolist())
+
+
+def _errors(interval: Callable, right: np.ndarray) -> tuple[float, ...]:
+    """Those with the best interval score (Gneiting and Raftery 2007), scaled to hold as often as `HOLDS`."""
+
+    def score(errors: np.ndarray) -> float:
+        low, high = interval(errors)
+        misses = np.maximum(low - right, 0) + np.maximum(right - high, 0)
+        return np.mean(high - low + 2 / (1 - HOLDS) * misses)
+
+    def holds(errors: np.ndarray) -> float:
+        low, high = interval(errors)
+        return np.mean((low <= right) & (right <= high))
+
+    # No estimate is surer than a count of as many random rows.
+    shape = minimize(score, [0.6, 0.6, 0.03], method="Powell", bounds=[(0.5, 3), (0, 3), (0.01, 0.3)]).x
+    scale = next(scale for scale in np.arange(1, 3, 0.01) if holds(scale * shape) >= HOLDS)
+    return tuple((scale * shape).round(3).tolist())
 
 
 def gain_weights(runs: pd.DataFrame) -> np.ndarray:

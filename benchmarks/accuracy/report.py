@@ -10,7 +10,7 @@ from fewlabels.evaluation import Assessment, Estimate
 from fewlabels.evaluation.assessment import summarise
 from fewlabels.learning.calibration import HeldOutScores
 
-SIZES = (200, 600, 1500)
+SIZES = (200, 400, 800)
 SURE = 0.98
 MOST_GIVEN_UP = 0.02
 
@@ -18,6 +18,13 @@ MOST_GIVEN_UP = 0.02
 def estimates(runs: pd.DataFrame) -> pd.DataFrame:
     runs = runs[runs["labels"].isin(SIZES)]
     return _by_set(pd.DataFrame(map(_estimate, runs.itertuples()), index=runs.index), runs)
+
+
+def estimates_by_size(runs: pd.DataFrame) -> pd.DataFrame:
+    """The accuracy's estimate at each number of labels, on the fitted sets and on the held-out ones."""
+    table = pd.DataFrame(map(_estimate, runs.itertuples()), index=runs.index)
+    table = table.filter(regex="^estimate|^leave").astype(float)
+    return 100 * table.groupby([runs["set"].isin(HELD_OUT).rename("held out"), runs["labels"]]).mean()
 
 
 def _estimate(record: Any) -> dict[str, float]:

@@ -27,8 +27,8 @@ from fewlabels.pool import Pool
 from fewlabels.strategies import choose
 
 MOST_ROWS, MOST_TEST_ROWS, MOST_LABELLED = 6000, 1500, 0.6
-SIZES = (20, 40, 60, 80, 100, 125, 150, 175, 200, 250, 300, 400, 500, 600, 750, 1000, 1200, 1500)
-RECORDED = (100, 150, 200, 300, 400, 600, 750, 1200, 1500)
+SIZES = (20, 40, 60, 80, 100, 125, 150, 175, 200, 250, 300, 400, 500, 600, 800)
+RECORDED = (60, 100, 150, 200, 300, 400, 600, 800)
 CHECK_SIZE, CHECK_DRAWS = 100, 200
 FIRST_DOUBTS = 40
 
@@ -128,7 +128,7 @@ class Case:
 
 _OF_NUMBERS = {"names": tuple(sets.NUMBERS), "task": REGRESSION, "read": sets.read_numbers}
 CASES = {
-    "auto": Case(most_labels=1500),
+    "auto": Case(most_labels=800),
     "random": Case(strategy="random"),
     "logistic": Case(estimator=LogisticRegression(max_iter=1000)),
     "noisy": Case(sets.EASY, most_labels=600, read=_read_noisy),

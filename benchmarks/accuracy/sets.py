@@ -7,16 +7,16 @@ import numpy as np
 import pandas as pd
 from sklearn.datasets import load_digits
 
-from benchmarks.labels.sets import read_set
+from benchmarks.labels.sets import HELD_OUT_TABLES, TUNING_TABLES, read_set
 
 FITTED = (
-    *("satimage", "adult", "pendigits", "spambase", "car", "mammography", "led24", "connect_4", "krkopt"),
-    *("shuttle", "abalone", "kin8nm", "pol", "australian", "flare", "bannach_brown"),
+    *TUNING_TABLES,
+    *("abalone", "kin8nm", "pol", "australian", "flare", "bannach_brown"),
     *("trec6", "banking77", "sms_spam", "tweet_sentiment"),
 )
 HELD_OUT = (
-    *("phoneme", "segment", "coil2000", "wine_quality_red", "cal_housing", "cpu_act", "digits"),
-    *("kitchenham", "newsgroups4", "tweet_emotion", "stance"),
+    *HELD_OUT_TABLES,
+    *("cal_housing", "cpu_act", "digits", "kitchenham", "newsgroups4", "tweet_emotion", "stance"),
 )
 EASY = ("pendigits", "shuttle", "pol", "car", "mammography", "sms_spam", "segment", "digits")
 MULTI_LABEL = ("rcv1_4", "reuters21578")

@@ -127,7 +127,7 @@ def test_a_class_with_few_examples_gets_a_wide_interval_and_with_one_gets_none()
     rows = rng.normal(size=(1200, 3)) + 7 * np.eye(3)[classes]
     positions = np.concatenate([np.flatnonzero(classes == c)[:n] for c, n in enumerate([100, 3, 1])])
     many, few, one = assess(Learner(Pool({"vectors": rows})), labelled(np.sort(positions), classes)).per_class
-    assert few.recall.high - few.recall.low > 2 * (many.recall.high - many.recall.low)
+    assert few.recall.estimate - few.recall.low > 2 * (many.recall.estimate - many.recall.low)
     assert (one.precision, one.recall) == (None, None)
 
 

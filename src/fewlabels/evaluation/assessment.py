@@ -51,7 +51,7 @@ def summarise(
     counts = ClassCounts.of(evidence, examples, n_rows - n_labels)
     return Assessment(
         advise(counts, names, evidence.unfamiliar, n_labels, n_rows - n_labels),
-        estimate_accuracy(evidence),
+        estimate_accuracy(evidence, n_rows - n_labels),
         evidence.calibrator.largest_share(evidence.probabilities),
         estimate_classes(counts, names, evidence.unfamiliar),
     )

@@ -12,9 +12,10 @@ from fewlabels.learning.calibration import HeldOutScores
 from fewlabels.pool import Floats, Ints
 
 Z_90 = 1.645
-LEAST_VARIANCE = 0.04
-# A kind of mistake that n labels have not met may still be this many rows in n (the rule of three).
-UNMET = 3
+# Estimates near a half are less sure than sampling alone explains. It is a power of 4p(1 − p).
+MIDDLE_POWER = 0.15
+# A kind of mistake that n labels have not met may still be this many rows in n.
+UNSEEN_ERRORS = 0.5
 
 # A row is a close call for a class whose score is within this of changing the answer.
 CLOSE_CALL = 0.25
@@ -24,17 +25,38 @@ PRIOR_ROWS = 5
 EXAMPLE_ERROR, CLASS_ERROR = 1.5, 0.5
 
 
-def estimate_accuracy(evidence: HeldOutScores) -> Estimate:
+def estimate_accuracy(evidence: HeldOutScores, n_unanswered: int) -> Estimate:
     estimate = float(evidence.task.decide(evidence.probabilities).confidence.mean())
+    low, high = accuracy_interval(
+        accuracy_if_familiar(evidence),
+        len(evidence.held_out),
+        evidence.selection_bias,
+        n_unanswered,
+        evidence.correction.errors,
+    )
     # Unfamiliar rows may be as right as the others, or all wrong.
-    familiar = float(evidence.task.decide(evidence.calibrated(evidence.unanswered)).confidence.mean())
-    rows = 1 / (1 / evidence.weights.sum() + 1 / len(evidence.unanswered))
-    sampling_error = (rows * max(familiar * (1 - familiar), LEAST_VARIANCE)) ** -0.5
-    low, high = around(familiar, float(np.hypot(sampling_error, evidence.correction.error)))
-    slack = UNMET / len(evidence.held_out)
-    # The upper end does without the ceiling, and allows for a rare class whose rows were nearly all found.
-    low, high = low * (1 - evidence.unfamiliar) - slack, high + evidence.surprise + 2 * slack
-    return Estimate(estimate, float(np.clip(low, 0, estimate)), min(high, 1.0))
+    return Estimate(estimate, float(np.clip(low * (1 - evidence.unfamiliar), 0, estimate)), float(high))
+
+
+def accuracy_if_familiar(evidence: HeldOutScores) -> float:
+    """The estimate, had the labels spoken for every unanswered row."""
+    return float(evidence.task.decide(evidence.calibrated(evidence.unanswered)).confidence.mean())
+
+
+def accuracy_interval(
+    accuracy: float, n_labels: int, selection_bias: float, n_unanswered: int, errors: Sequence[float]
+) -> tuple[float, float]:
+    """A 90% interval that is even on the arcsine scale, where a share's sampling error has one size.
+
+    On that scale, n random rows give a standard deviation of 0.5 / √n. `errors` holds what takes the place of
+    that 0.5, what selection bias adds to it, and the error that more labels do not average out.
+    """
+    of_labels = np.hypot((errors[0] + errors[1] * selection_bias) / n_labels**0.5, errors[2])
+    of_labels *= (4 * accuracy * (1 - accuracy)) ** MIDDLE_POWER
+    reach = Z_90 * np.hypot(of_labels, 0.5 / n_unanswered**0.5)
+    angle = np.arcsin(accuracy**0.5)
+    low, high = (np.sin(np.clip(each, 0, np.pi / 2)) ** 2 for each in (angle - reach, angle + reach))
+    return low - UNSEEN_ERRORS / n_labels, high
 
 
 def around(share: float, deviation: float) -> tuple[float, float]:

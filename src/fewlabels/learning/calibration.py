@@ -43,15 +43,17 @@ NEWTON_STEPS = 12
 
 
 class Correction(NamedTuple):
+    """How the mean confidence has differed from the true accuracy on other data sets."""
+
     weights: tuple[float, ...]
-    """What each of `HeldOutScores.biases` adds to the log-odds of the mean confidence."""
-    error: float
-    """The standard deviation of the error that remains there, however many labels there are."""
+    """What each of `HeldOutScores.bias_terms` adds to the log-odds of the mean confidence."""
+    errors: tuple[float, float, float]
+    """The parts of the error that remains: see `estimate.accuracy_interval`."""
 
 
-# For the default model of one class, and for all others. See `python -m benchmarks.accuracy.fit`.
-DEFAULT_CORRECTION = Correction((0.53, -0.26, -0.07), 0.25)
-OTHER_CORRECTION = Correction((0.13, -0.21, 0.82), 0.35)
+# For the default model of one class, and for all others. `python -m benchmarks.accuracy.fit` gives them.
+DEFAULT_CORRECTION = Correction((0.42, -0.32, -0.15, 0.12), (0.6, 0.6, 0.03))
+OTHER_CORRECTION = Correction((0.13, -0.21, 0.82, 0.0), (1.0, 1.0, 0.08))
 
 
 @dataclass(frozen=True, eq=False)
@@ -263,7 +265,7 @@ class HeldOutScores:
         """As it holds on the unanswered rows."""
         if not len(self.held_out):
             return self.calibrator
-        correction = self.biases @ self.correction.weights
+        correction = self.bias_terms @ self.correction.weights
         error = float(expit(-logit(self.mean_confidence) - correction))
         # The surprises are a part of that error, but never explain it all away.
         return self.calibrator.matched(self.unanswered, 1 - max(error - self.surprise, error / 2))
@@ -312,17 +314,21 @@ class HeldOutScores:
         """The rare easy labels stand for many unanswered rows. The sum is the effective sample size."""
         return self.ranks * self.ranks.sum() / (self.ranks @ self.ranks)
 
+    @property
+    def selection_bias(self) -> float:
+        """0 for labels drawn at random, and 1 if all are harder than every unanswered row."""
+        return max(1 - 2 * float(self.ranks.mean()), 0)
+
     @cached_property
-    def biases(self) -> Floats:
-        """Three signs that the mean confidence is off."""
+    def bias_terms(self) -> Floats:
+        """Four signs that the mean confidence is off, on which its correction is a regression."""
         # How much more often the weighted held-out rows are right than the calibrator says, in log-odds.
         counts = np.array([self.right, self.calibrator.confidence(self.held_out)]) @ self.weights
         right, expected = logit((counts + 2 * self.mean_confidence) / (self.weights.sum() + 2))
         # With few labels, the model is tuned on the rows that also test it.
-        fewness = min(10 / len(self.held_out) ** 0.5, 2)
-        # Leaving out a row that was chosen for being hard costs more than leaving out any row.
-        selection = max(1 - 2 * self.ranks.mean(), 0)
-        return np.array([right - expected, fewness, selection])
+        overfitting = min(10 / len(self.held_out) ** 0.5, 2)
+        # The calibrator's prior and the noise in held-out scores both draw the confidence towards the middle.
+        return np.array([right - expected, overfitting, self.selection_bias, logit(self.mean_confidence)])
 
 
 def unanswered_rows(sample: Ints, labelled: Ints, seed: int) -> Ints:

@@ -202,10 +202,10 @@ class Gaussians:
     offsets: Floats
 
     def __call__(self, rows: Floats) -> Floats:
-        centres = self.means[:, None] @ self.whiteners
-        distances = []
+        whiteners = np.ascontiguousarray(self.whiteners)  # as a file holds them, so that both round alike
+        centres, distances = self.means[:, None] @ whiteners, []
         for block in np.array_split(rows, len(rows) // max(_ENTRIES_AT_ONCE // self.means.size, 64) + 1):
-            whitened = block @ self.whiteners
+            whitened = block @ whiteners
             whitened -= centres
             distances.append(np.einsum("cri,cri->rc", whitened, whitened))
         return self.offsets - np.concatenate(distances) / 2

@@ -274,7 +274,7 @@ class _Fitter:
         """The square roots of each row's memberships in Gaussian mixtures of several sizes."""
         some = self._rng.permutation(len(self.seen[source]))[:MOST_CLUSTERED]
         rows = self.seen[source][some]
-        directions = np.linalg.svd(rows.T @ rows, hermitian=True)[0][:, :MIXTURE_WIDTH]
+        directions = np.linalg.svd(rows.T @ rows, hermitian=True)[0][:, :MIXTURE_WIDTH].copy()
         points = self.add(f"{name}/points", [source], Projection(directions))[some]
         for size in MIXTURE_SIZES:
             mixture = fit_mixture(

@@ -18,7 +18,7 @@ from fewlabels.hints.hint_model import HintModel
 from fewlabels.hints.prior import HintGuess
 from fewlabels.learning import Model, NumberModel
 from fewlabels.learning import operations as ops
-from fewlabels.learning.calibration import HeldOutScores
+from fewlabels.learning.calibration import Correction, HeldOutScores
 from fewlabels.learning.coverage import Coverage
 from fewlabels.learning.ensemble import ClassPredictor, ClassScores
 from fewlabels.learning.kernels import Kernel
@@ -38,6 +38,13 @@ from fewlabels.learning.user_model import ClassShares
 
 Old: TypeAlias = SimpleNamespace
 """A stored object: its class's name as `kind`, and its attributes without their leading underscores."""
+
+
+class _OldEvidence(HeldOutScores):
+    @property
+    def correction(self) -> Correction:
+        weights = (0.13, -0.21, 0.82, 0.0) if self.task.multi_label else (0.53, -0.26, -0.07, 0.0)
+        return super().correction._replace(weights=weights)
 
 
 def convert(path: Path, header: dict[str, Any]) -> tuple[dict[str, Any], list[Model | NumberModel]]:
@@ -106,7 +113,7 @@ def _model(old: Old, task: str) -> Model | NumberModel:
         near.view, near.labelled, near.reach, near.points if near.n_covered else None, near.n_covered
     )
     # That release calibrated on first use, so the file may hold only what calibration starts from.
-    evidence = HeldOutScores(
+    evidence = _OldEvidence(
         seen.held_out, seen.targets, seen.unanswered, TASKS[task].with_classes("a classifier")
     )
     unchecked = 0.25 * max(1 - len(old.hints.held_out) / 20, 0) if hints else 0
