@@ -8,7 +8,7 @@ from unittest.mock import patch
 import numpy as np
 
 from fewlabels.learning import Learner, ridge, self_training, views
-from fewlabels.learning.members import TABLE_MEMBERS, VECTOR_MEMBERS, default_members
+from fewlabels.learning.members import PLAIN_TABLE_MEMBERS, TABLE_MEMBERS, VECTOR_MEMBERS, default_members
 from fewlabels.project import model_cache
 from fewlabels.strategies import auto
 
@@ -24,7 +24,7 @@ def _without_member(name: str) -> AbstractContextManager:
 ABLATIONS: dict[str, Callable[[], AbstractContextManager]] = {
     **{
         f"no-{member.name.replace(' ', '-')}": partial(_without_member, member.name)
-        for member in (*TABLE_MEMBERS, *VECTOR_MEMBERS)
+        for member in (*TABLE_MEMBERS, *PLAIN_TABLE_MEMBERS, *VECTOR_MEMBERS)
     },
     "no-relatedness": partial(patch.object, views, "_relatedness", lambda _, is_flag: np.ones(len(is_flag))),
     "no-rare-lift": partial(patch.object, self_training, "RARE_LIFT", 0),
