@@ -496,7 +496,7 @@ class Question:
         Args:
             n: How many themes, at most. By default, as many as the rows suggest.
             within: Group only these rows: those of a class, by answer or by guess; of a theme; or some ids.
-            new: Give only the themes of appended rows that are unlike all earlier and answered rows.
+            new: Group only those rows of the last `append` that are unlike all earlier rows.
         """
         from fewlabels.project.themes import find_themes
 
