@@ -49,6 +49,15 @@ def test_several_header_rows_give_names_and_no_respondents(saved, header, title,
     assert "What is wrong?" in table.columns[2]
 
 
+def test_group_names_above_repeated_column_names_are_part_of_the_header(saved):
+    lines = [",before,,after,", "id,dose,heat,dose,heat", *(f"p{at},{at},2,3,{at}" for at in range(9))]
+    table = read_table(saved("\n".join(lines)))
+    assert (len(table), list(table)[1:]) == (
+        9,
+        ["before: dose", "before: heat", "after: dose", "after: heat"],
+    )
+
+
 def test_a_question_is_named_by_its_code(saved):
     first = load_dataset(saved(SURVEYS["import ids"] + answers(25)), roles={"Q1": "category"})
     assert (first.columns[1].name, first.columns[1].role) == ("Q1: How old are you?", "category")

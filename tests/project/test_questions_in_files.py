@@ -173,3 +173,16 @@ def test_a_chat_is_written_out_for_people_to_read(make, sheet, tmp_path):
     (tmp_path / "chats.jsonl").write_text("\n".join(map(json.dumps, chats)), "utf-8")
     (text,) = sheet(make(tmp_path / "chats.jsonl"), 1).rows.messages
     assert "is about this" in text and "{" not in text
+
+
+def test_settle_export_and_report_take_one_question(several, tmp_path):
+    def run(*words):
+        result = CliRunner().invoke(main, [*map(str, words), "-q", "urgency", "-p", str(several.path)])
+        assert result.exit_code == 0, result.output
+
+    run("settle", "20=7")
+    run("export", "-o", tmp_path / "out.csv")
+    run("report", "-o", tmp_path / "report.html")
+    table = files.read_table(tmp_path / "out.csv")
+    assert (float(table.urgency[20]), table.urgency_source[20], "topic" in table) == (7, "person", False)
+    assert "billing" not in (tmp_path / "report.html").read_text("utf-8")

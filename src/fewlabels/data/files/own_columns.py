@@ -140,7 +140,8 @@ def remove_guard(table: pd.DataFrame) -> pd.DataFrame:
 
 def columns_to_withhold(roles: Mapping[str, str]) -> list[str]:
     """Hints, their confidence and files' folders would sway an answer. A raw reference only repeats it."""
-    unused = {RIS_RECORD, *(["folder"] if {"picture", "document"} & set(roles.values()) else [])}
+    has_files = {"picture", "document"} & {*roles, *roles.values()}  # by name too, as they may be left out
+    unused = {RIS_RECORD, *(["folder"] if has_files else [])}
     unused.update(name for name in roles if _CONFIDENCE_WORDS.intersection(words_of(name)[1:][-1:]))
     return [name for name, role in roles.items() if role == "hint" or (role == "left out" and name in unused)]
 
