@@ -46,7 +46,7 @@ def run(kind: str, rows: pd.DataFrame, truth: np.ndarray, seed: int) -> dict:
         firsts = originals(project._workspace)
         found = np.bincount(firsts, truth == "include", len(truth))[firsts[order]]
         figures = {"to_recall": rows_to_recall(found, total), "truth": found.sum() / total}
-        fewest = least.for_find(found, total, len(np.unique(firsts)))
+        fewest = least.for_find(rows_to_recall(found, total), total, len(np.unique(firsts)))
         return result | figures | {"left held": np.mean(held), "least": fewest}
     guesses = project.predict()
     right = guesses["label"].to_numpy() == truth

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from sklearn.isotonic import IsotonicRegression
 
-from benchmarks.goals.sets import AT_LEAST, RECALL, rows_to_recall
+from benchmarks.goals.sets import AT_LEAST, RECALL
 from fewlabels import Project
 from fewlabels.goals.betting import ALPHA
 from fewlabels.goals.planning import Risks, plan
@@ -36,10 +36,7 @@ def for_accuracy(rows: pd.DataFrame, truth: np.ndarray, seed: int) -> dict:
     return {"least": min(costs.values()), "least, of which learning": min(costs, key=costs.__getitem__)}
 
 
-def for_find(found: np.ndarray, total: int, n_rows: int) -> float:
-    """`found` counts the finds of each row in the ranking's order. Some are read, and the rest sampled."""
-    depths = np.arange(rows_to_recall(found, total), len(found) + 1)
-    so_far = np.cumsum(found)[depths - 1]
-    # Sampling may turn up the finds that are left, so the test is given those for nothing.
-    hidden = math.floor(total / RECALL + 1e-9) + 1 - so_far
-    return float(np.min(depths + (n_rows - depths) * (1 - ALPHA ** (1 / hidden)), initial=n_rows))
+def for_find(to_recall: int, total: int, n_rows: int) -> float:
+    """The ranked rows up to the recall, and the share of the others that would meet a hidden one."""
+    hidden = math.floor(total / RECALL + 1e-9) + 1 - total
+    return to_recall + (n_rows - to_recall) * (1 - ALPHA ** (1 / hidden))
