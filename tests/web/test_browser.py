@@ -95,6 +95,7 @@ def test_a_picture_at_phone_width(serve, make, visit, tmp_path):
     page = visit(serve(project, images=tmp_path), viewport={"width": 340, "height": 640}, has_touch=True)
     expect(page.locator("article img")).to_have_js_property("naturalWidth", 1200)
     expect(page.get_by_role("button", name="other")).to_be_in_viewport()
+    expect(page.button("Skip")).to_be_in_viewport(ratio=1)
     picture, answers = (page.locator(part).bounding_box() for part in ("article img", ".answering"))
     assert picture["y"] + picture["height"] <= answers["y"]
     heights = page.locator(".option .name").evaluate_all("all => all.map(it => it.offsetHeight)")
