@@ -1,6 +1,6 @@
-"""python -m benchmarks.themes quality|labels|speed|names DATA EMBEDDINGS
+"""python -m benchmarks.themes quality|labels|new|speed|names DATA EMBEDDINGS
 
-Compares themes with k-means and BERTopic, so all but `labels` need `pip install bertopic`.
+Compares themes with k-means and BERTopic, so all but `labels` and `new` need `pip install bertopic`.
 The peers get the same sentence embeddings as the product.
 """
 
@@ -29,11 +29,12 @@ from fewlabels.simulation import labels_saved
 TUNED = ("sib_eng", "sib_deu", "trec6", "banking77")
 HELD_OUT = ("newsgroups4", "airline", "sib_zho", "sib_arb")
 BUDGET, BATCH, MOST_THEMES_READ, EXAMPLES_READ = 200, 20, 20, 3
+APPENDED, NEW_ROWS = 160, 40
 LARGE_ROWS = (10_000, 1_000_000)
 
 
 @click.command()
-@click.argument("part", type=click.Choice(["quality", "labels", "speed", "names"]))
+@click.argument("part", type=click.Choice(["quality", "labels", "new", "speed", "names"]))
 @click.argument("data", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.argument("embeddings", type=click.Path(file_okay=False, path_type=Path))
 @click.option("-d", "--set", "sets", multiple=True, default=TUNED + HELD_OUT)
@@ -49,6 +50,9 @@ def main(part: str, data: Path, embeddings: Path, sets: tuple[str, ...], seeds: 
             click.echo(pd.concat([table, table.mean().to_frame("mean").T]).round(1).to_string())
         elif part == "labels":
             _report_labels(pd.DataFrame([point for run in runs for point in _curves(*run)]))
+        elif part == "new":
+            table = pd.DataFrame([_new_class(*run) for run in runs]).groupby("set", sort=False).mean()
+            click.echo(pd.concat([table, table.mean().to_frame("mean").T]).round(2).to_string())
         elif part == "speed":
             _speed(data)
         else:
@@ -144,6 +148,25 @@ def _report_labels(curves: pd.DataFrame) -> None:
     click.echo(pd.concat([table, table.mean().to_frame("mean").T]).round(1).to_string())
     for name, some in (*curves.groupby("dataset", sort=False), ("all", curves)):
         click.echo(f"{name}: saving {labels_saved(some, 'no themes').loc['themes'].round(2).tolist()}")
+
+
+def _new_class(name: str, rows: pd.DataFrame, truth: np.ndarray, seed: int) -> dict[str, Any]:
+    """One class is missing from the first rows. Like rows are appended, and then more with that class."""
+    rng = np.random.default_rng(seed)
+    held_out = rng.choice(sorted(each for each, size in Counter(truth).items() if size >= NEW_ROWS))
+    like, later, first = np.split(
+        rng.permutation(np.flatnonzero(truth != held_out)), [APPENDED, 2 * APPENDED]
+    )
+    project = Project.create(rows.iloc[first].reset_index(drop=True), seed=seed)
+    project.append(rows.iloc[like].reset_index(drop=True))
+    false_alarm = bool(project.themes(new=True))
+    novel = rng.permutation(np.flatnonzero(truth == held_out))[:NEW_ROWS]
+    ids = project.append(rows.iloc[[*later, *novel]].reset_index(drop=True))
+    offered = [id_ for theme in project.themes(new=True) for id_ in theme.ids]
+    right = np.isin(offered, ids[APPENDED:])
+    precision = right.mean() if offered else np.nan
+    found = {"offered": bool(offered), "recall": right.sum() / NEW_ROWS, "precision": precision}
+    return {"set": name, "false alarm": false_alarm, **found}
 
 
 def _speed(data: Path) -> None:

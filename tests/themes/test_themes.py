@@ -183,11 +183,14 @@ def test_words_that_only_appended_rows_have_can_name_their_theme(tickets):
     assert set(tickets.project.themes(1, within=ids)[0].words[:3]) & set(WORDS["garden"].split())
 
 
-def test_with_many_classes_the_first_batches_find_an_example_of_each():
+@pytest.mark.parametrize("sample_size", [600, 4_000])
+def test_with_many_classes_each_first_row_is_the_most_typical_of_its_theme(monkeypatch, sample_size):
+    monkeypatch.setattr("fewlabels.themes.clustering.SAMPLE_SIZE", sample_size)
     rng = np.random.default_rng(0)
-    truth = rng.permutation(np.repeat(np.arange(30), rng.integers(12, 60, 30)))
-    rows = rng.normal(size=(30, 300))[truth] + rng.normal(size=(len(truth), 300))
+    truth, spreads = np.arange(900) % 30, rng.uniform(0.3, 1.5, (900, 1))
+    rows = rng.normal(size=(30, 300))[truth] + spreads * rng.normal(size=(900, 300))
     project = Project.create(rows, classes=range(30))
-    first = project.ask(25).ids
-    project.tell({row: int(truth[row]) for row in first})
-    assert len({*truth[first], *truth[project.ask(10).ids]}) == 30
+    project.tell({row: row for row in range(10)})
+    asked = project.ask(15).ids
+    assert len(set(truth[asked]) - set(range(10))) >= 13
+    assert np.median(spreads[asked]) < 0.45

@@ -23,9 +23,7 @@ EXAMPLES_SHOWN, LONGEST_EXAMPLE = 3, 100
 @click.command("themes")
 @click.option("-n", type=click.IntRange(1), help="How many themes. By default, as many as the rows suggest.")
 @click.option("--within", metavar="CLASS", help="Group only the rows of this class.")
-@click.option(
-    "--new", is_flag=True, help="Show only themes of appended rows that are unlike the earlier ones."
-)
+@click.option("--new", is_flag=True, help="Group only the last appended rows that are unlike all before.")
 @click.option(
     "--accept",
     "accepted",

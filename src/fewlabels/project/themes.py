@@ -22,10 +22,11 @@ from fewlabels.project.predictions import LabelledRows
 from fewlabels.store.classes import read_classes
 from fewlabels.store.hints import read_themes, write_themes
 from fewlabels.store.workspace import Workspace
-from fewlabels.themes.clustering import Cluster, Clustering, unlike
+from fewlabels.themes.clustering import Cluster, Clustering, unlike_earlier
 from fewlabels.themes.naming import names_from, telling_words
 
 MOST_THEMES = 500
+SMALLEST_NEW_THEME, LARGEST_UNDIVIDED, ANSWERS_TO_BE_KNOWN = 5, 60, 3
 SAMPLES_KEPT = 4
 CHARACTERS_READ = 3_000
 
@@ -79,9 +80,8 @@ def find_themes(models: ModelCache, n: int | None, within: Any, new: bool) -> li
     contents = workspace.contents()
     positions = None if within is None else _positions(models, within)
     if new:
-        appended = np.arange(contents.starts[1], len(contents))
-        positions = appended if positions is None else np.intersect1d(positions, appended)
-        positions = np.setdiff1d(positions, list(workspace.snapshot().answers))
+        unlike = _unlike_earlier(models)
+        positions = unlike if positions is None else np.intersect1d(positions, unlike)
     if positions is not None and not len(positions):
         return []
     # While the page is still embedding, the themes are those of the random rows that are ready.
@@ -90,7 +90,8 @@ def find_themes(models: ModelCache, n: int | None, within: Any, new: bool) -> li
     if positions is not None and not len(positions := np.flatnonzero(np.isin(in_project, positions))):
         return []
     sample = _sample(workspace, ready.pool, in_project, positions)
-    clusters = sample.clustering.clusters(n)
+    is_handful = new and len(sample.clustering.sample) <= LARGEST_UNDIVIDED
+    clusters = sample.clustering.clusters(n or (1 if is_handful else None))
     words = sample.words_of(clusters)
     labels = _accepted_classes(workspace, [in_project[each.positions] for each in clusters])
     themes = [
@@ -105,9 +106,13 @@ def find_themes(models: ModelCache, n: int | None, within: Any, new: bool) -> li
     ]
     if not new:
         return themes
-    known = (in_project < contents.starts[1]) | np.isin(in_project, list(workspace.snapshot().answers))
-    is_new = unlike(ready.pool, clusters, np.flatnonzero(known), workspace.seed)
-    return [theme for theme, keep in zip(themes, is_new, strict=True) if keep]
+    answered = list(workspace.snapshot().answers)
+    return [
+        theme
+        for theme, cluster in zip(themes, clusters, strict=True)
+        if theme.size >= SMALLEST_NEW_THEME
+        and np.isin(in_project[cluster.positions], answered).sum() < ANSWERS_TO_BE_KNOWN
+    ]
 
 
 def accept_themes(workspace: Workspace, themes: Sequence[Theme], name: Any, description: str | None) -> None:
@@ -135,6 +140,12 @@ def _positions(models: ModelCache, within: Any) -> Ints:
     (number,) = classes.answer([within], as_text=isinstance(within, str), accept_new=False)
     labels = LabelledRows.of_project(workspace, models, quiet=True)
     return np.flatnonzero(labels.naming([classes[number].name]))
+
+
+def _unlike_earlier(models: ModelCache) -> Ints:
+    contents = models.workspace.contents()
+    first_new = len(contents) - contents.parts[-1].rows
+    return unlike_earlier(models.features().whole().pool, first_new, models.workspace.seed)
 
 
 def _sample(workspace: Workspace, pool: Pool, in_project: Ints, positions: Ints | None) -> _Sample:

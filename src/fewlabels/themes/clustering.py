@@ -6,7 +6,7 @@ The constants were chosen on the sets that `benchmarks.themes` marks as tuned.
 from __future__ import annotations
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 
@@ -34,7 +34,9 @@ MOST_ROWS_WITH_WORDS = 100_000
 COUNTS = (2, 3, 4, 5, 6, 8, 10, 12, 16, 24, 36, 54, 80)
 COHESION_KEPT = 0.95
 MOST_CANDIDATES = 300
-FAR_QUANTILE = 0.9
+PERMUTATIONS, FALSE_ALARMS = 100, 0.03
+CORE_SHARE = 0.5
+"""At the heart of a new theme, at least this share of the neighbours are new rows."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,6 +94,21 @@ class Clustering:
                 offsets = points[members] - points[members].mean(axis=0)
                 chosen.append(members[np.square(offsets).sum(axis=1).argmin()])
         return positions[chosen]
+
+    def apart(self, group: Ints) -> Ints:
+        """Those of these rows whose neighbours are in the group too, more than any row's are by chance."""
+        has_others = np.bincount(self._copy_of, ~np.isin(self.sample, group)) > 0
+        rng = np.random.default_rng(self._seed)
+        marks = np.column_stack([~has_others, *(rng.permutation(~has_others) for _ in range(PERMUTATIONS))])
+        shares = self._walk @ (self._walk @ marks.astype(np.float32))
+        by_chance = np.quantile(shares[:, 1:].max(axis=0), 1 - FALSE_ALARMS)
+        if shares[:, 0].max() <= max(by_chance, CORE_SHARE):
+            return group[:0]
+        is_apart = shares[:, 0] > (max(by_chance, CORE_SHARE) + marks.mean()) / 2
+        # Rows outside the sample go with the nearest of many small clusters.
+        small = self._labels(min(COUNTS[-1], len(self._points)), tries=1)
+        kinds, labels = np.unique(2 * small + is_apart, return_inverse=True)
+        return group[kinds[self._assigned(labels, group)] % 2 == 1]
 
     def _assigned(self, labels: Ints, positions: Ints) -> Ints:
         """The cluster of each of these rows of the pool."""
@@ -168,22 +185,15 @@ class Clustering:
         return unit_length(points) if self._is_wide else points
 
 
-def unlike(pool: Pool, clusters: Sequence[Cluster], known: Ints, seed: int) -> list[bool]:
-    """Whether most of each cluster's rows lie further from the `known` rows than nearly all of those do."""
+def unlike_earlier(pool: Pool, first_new: int, seed: int) -> Ints:
+    """The positions from `first_new` on whose rows crowd together where there are hardly any earlier ones."""
     rng = np.random.default_rng([seed, 10])
-    groups = [
-        rng.permutation(known)[:SAMPLE_SIZE],
-        *(rng.permutation(each.positions)[:MOST_CANDIDATES] for each in clusters),
-    ]
-    main = _parts_of(pool)[0]
-    known_rows, *others = (Pool({main: pool.parts[main]}).take(each).parts[main] for each in groups)
-    if len(groups[0]) < 2:
-        return [True] * len(clusters)
-    index = NearestNeighbors(n_neighbors=1, algorithm="brute").fit(known_rows)
-    apart = index.kneighbors()[0]
-    # Copies say nothing of how far apart different rows lie.
-    far = np.quantile(apart[apart > 1e-3] if (apart > 1e-3).any() else 1e-3, FAR_QUANTILE)
-    return [bool(np.median(index.kneighbors(rows)[0]) > far) for rows in others]
+    earlier = rng.choice(first_new, min(first_new, SAMPLE_SIZE * 2 // 3), replace=False)
+    later = np.arange(first_new, len(pool))
+    if not len(earlier) or not len(later):
+        return later[:0]
+    some = rng.choice(later, min(len(later), 1 + len(earlier) // 2), replace=False)
+    return Clustering(pool, seed, np.sort(np.concatenate([earlier, some]))).apart(later)
 
 
 class _Projection:
