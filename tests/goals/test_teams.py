@@ -174,3 +174,13 @@ def test_a_team_that_slips_meets_an_accuracy_goal_with_several_classes_to_a_row(
     team = SimpleNamespace(answer=lambda name, rows: {at: names[said[name][at]].tolist() for at in rows})
     work(run.project, team, lambda: run.project.status().goal.met)
     assert run.accuracy() >= 0.9 and run.project.status().labelled < 450
+
+
+def test_shares_from_one_persons_check_stay_when_a_colleague_joins_and_say_what_they_rest_on(labelling):
+    run = labelling(None)
+    run.step(40)
+    run.answer(run.project.check(100, "ana").ids)
+    alone = run.project.shares()
+    run.answer(run.project.labels().index[:1], "bo")
+    assert run.project.shares().equals(alone)
+    assert "single answers" in run.project.shares().attrs["note"] and not alone.attrs["note"]

@@ -66,6 +66,8 @@ def shares(
     """
     project = options.open_question(path, question)
     table = project.shares(by, difference)
+    if note := table.attrs["note"]:
+        click.echo(note, err=True)
     if as_json:
         # The column that makes the groups may itself be named `share` or `label`.
         table = table.rename_axis(["group", "label"][-table.index.nlevels :]).reset_index()

@@ -97,6 +97,7 @@ class Accuracy(Goal):
         assert situation.learner
         guesses = predict(situation.model, situation.learner.pool, state.task) if freezes else None
         if guesses is None:
+            assert state.frozen is not None
             risks = situation.scan(partial(_risks_of, state.task, state.frozen))
         else:
             risks = 1 - guesses.confidence

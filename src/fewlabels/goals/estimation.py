@@ -179,7 +179,9 @@ class Estimator:
         return outside + frames + residuals * scales[:, None], residuals[:, :-1]
 
     def _sum(self, rows: Ints) -> Floats:
-        return np.bincount(self._index[rows], self.weights[rows], len(self._table)) @ self._table
+        return self._table.T @ np.bincount(self._index[rows], self.weights[rows], len(self._table)).astype(
+            float
+        )
 
     def _stratum(self, rows: Ints) -> _Totals:
         situation, draws, proven = self.situation, self.situation.draws, self._sum(rows)
@@ -285,10 +287,11 @@ class Estimator:
         """For each draw, the number of rows in the part of the pool to which it was confined."""
         sizes = []
         for each in self.situation.draws.rounds:
-            members = (
-                self.situation.grouped(each.group[0]).members.get(each.group[1], []) if each.group else None
-            )
-            sizes.append(each.n_rows if members is None else np.searchsorted(members, each.n_rows))
+            if each.group:
+                members = self.situation.grouped(each.group[0]).members.get(each.group[1], np.empty(0))
+                sizes.append(int(np.searchsorted(members, each.n_rows)))
+            else:
+                sizes.append(each.n_rows)
         return self.situation.draws.of_rounds(sizes)
 
     @cached_property

@@ -95,7 +95,7 @@ class Find(Goal):
         # Slips on the many other rows could outnumber the true finds, so a find needs more evidence.
         # It is judged by the rows that will have been read, or early finds would come back one by one.
         read = max(len(sought), SOON_READ * situation.n_rows)
-        rarity = max(read / max(np.count_nonzero(sought), 1) - 1, 1)
+        rarity = max(read / max(int(sought.sum()), 1) - 1, 1)
         limits, odds = np.where(sought[:, 0], DOUBT_OF_A_FIND, most_doubt), np.where(sought[:, 0], rarity, 1)
         found = settle(answers.of_class(column), sought, limits, odds)
         return replace(found, settled=found.settled | found.disputed, disputed=np.zeros_like(found.disputed))

@@ -10,12 +10,13 @@ wherever there are hints.
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import cast
 from weakref import WeakKeyDictionary
 
 import numpy as np
 from scipy import linalg, sparse
 
-from fewlabels.learning import Labels, Learner
+from fewlabels.learning import Labels, Learner, Model
 from fewlabels.learning.kernels import inner_products, squared_norms
 from fewlabels.learning.passages import passage_model
 from fewlabels.pool import Bools, Floats, Ints, Matrix, Part, Rows
@@ -64,7 +65,7 @@ def likelihoods(
     is_text, can_learn = "words" in sample.parts, bool(is_found.any()) and labels.informative
     scorers: list[Callable[[Rows], Floats]] = []
     if hinted.any() or (can_learn and not (is_text and learner.estimator is None)):
-        scorers.append(lambda rows: learner.fit(labels).scores(rows)[:, column])
+        scorers.append(lambda rows: cast(Model, learner.fit(labels)).scores(rows)[:, column])
     if is_text and has_examples and not (can_learn and learner.estimator is not None):
         scorers.append(partial(_by_kernels, learner, known, description, signs, sample))
 

@@ -149,10 +149,10 @@ def _keys(table: pd.DataFrame, roles: dict[str, str]) -> pd.DataFrame:
             text = pc.replace_substring_regex(text, pattern, spelling)
         return (pc.utf8_lower(text) if are_references else text).to_pandas()
 
-    texts = {name: plain(table[name]) for name in table if roles.get(name) == "text"}
+    texts = {name: plain(table[name]) for name in table.columns if roles.get(name) == "text"}
     others = [
         as_text(table[name]).to_pandas()
-        for name in table
+        for name in table.columns
         if roles.get(name) in FEATURE_ROLES and name not in texts
     ]
     has_text = pd.concat(texts, axis=1).ne("").any(axis=1)
@@ -175,7 +175,7 @@ def _groups(workspace: Workspace, grouping: Grouping) -> Groups:
                 f"{grouping.column!r} holds no dates: group by it as it is, with no :{grouping.period}"
             )
         codes, days = pd.factorize(pd.to_datetime(seconds, unit="s").floor("D"), use_na_sentinel=False)
-        cells = pd.Series(days.strftime(PERIODS[grouping.period])[codes])
+        cells = pd.Series(pd.DatetimeIndex(days).strftime(PERIODS[grouping.period])[codes])
     texts = pc.utf8_trim_whitespace(as_text(cells)).to_pandas().replace("", BLANK)
     firsts = texts.drop_duplicates()
     if len(firsts) > MOST_GROUPS:

@@ -126,7 +126,7 @@ def _shares(models: ModelCache, by: str | None) -> Iterator[Html]:
     yield tag(
         "p",
         f"{what} follows, with a 95% interval.{weighted} The intervals cover the labelling of these rows, "
-        "and not how the rows were sampled.",
+        "and not how the rows were sampled. " + overall.attrs["note"],
     )
     yield _intervals(overall, has_classes)
     if not (by := by or goal_grouping(workspace)):
@@ -161,7 +161,7 @@ def _intervals(shares: pd.DataFrame, has_classes: bool) -> Html:
             f"{amount(low, has_classes)} to {amount(high, has_classes)}" if high - low < np.inf else "unknown"
         )
         lines.append((*names, amount(value, has_classes), ends, interval_bar(value, low, high, scale)))
-    return table(("", *shares.index.names[1:], "estimate", "95% interval", ""), lines)
+    return table(("", *map(str, shares.index.names[1:]), "estimate", "95% interval", ""), lines)
 
 
 def _delivered(models: ModelCache, status: Status) -> Iterator[Html]:

@@ -1,14 +1,16 @@
 """A question's shares as a table: of all rows, of each group, or the difference between two groups."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
 from fewlabels.data.files.names import listed
 from fewlabels.errors import InputError
-from fewlabels.goals import Learn, Shares, parse_goal
-from fewlabels.goals.estimation import Estimator
+from fewlabels.goals import Goal, Learn, Shares, Situation, parse_goal
+from fewlabels.goals.estimation import Estimator, measures
+from fewlabels.goals.goal import reference
 from fewlabels.goals.shares import Interval
 from fewlabels.goals.situation import Groups
 from fewlabels.project.goal import goal_of, require_a_mean, situation_of
@@ -22,7 +24,10 @@ from fewlabels.wording import shown
 def share_table(
     workspace: Workspace, models: ModelCache, by: str | None = None, difference: Sequence[Any] | None = None
 ) -> pd.DataFrame:
-    """`share`, `low` and `high` for each group and class. Numbers have one class, named `mean`."""
+    """`share`, `low` and `high` for each group and class. Numbers have one class, named `mean`.
+
+    `attrs["note"]` says if a team's figures rest on single answers.
+    """
     require_a_mean(workspace)
     if difference is not None and by is None:
         raise InputError("a difference is between two groups: say by which column the rows are grouped")
@@ -30,6 +35,21 @@ def share_table(
     snapshot = workspace.snapshot()
     goal = goal_of(workspace, snapshot)
     situation = situation_of(workspace, models, snapshot, goal if isinstance(goal, Shares) else Learn())
+    is_unchecked = bool(situation.settlement) and not isinstance(goal, Shares) and _drawn_alone(situation)
+    if is_unchecked:
+        situation = replace(situation, settlement=None)
+    table = _table(situation, goal, by, difference)
+    table.attrs["note"] = f"These figures go by {reference(situation)}." if is_unchecked else ""
+    return table
+
+
+def _drawn_alone(situation: Situation) -> bool:
+    """Whether every random row was drawn before there was a team, so that nobody is asked to settle them."""
+    drawn = [each for each in situation.rounds if each.expected]
+    return bool(drawn) and not any(measures(situation, each) for each in drawn)
+
+
+def _table(situation: Situation, goal: Goal, by: str, difference: Sequence[Any] | None) -> pd.DataFrame:
     estimator, names = Estimator(situation), situation.labels.names or ["mean"]
     if (overall := estimator.means()) is None or (overall.unknown and not overall.draws):
         raise InputError(

@@ -49,7 +49,8 @@ def _shares(question: Question, by: str, pair: list[str]) -> dict[str, Any] | No
     except InputError:
         return None
     difference = _lines(question.shares(by, pair)) if by and all(pair) and pair[0] != pair[1] else []
-    return {"lines": _lines(question.shares(by) if by else table), "difference": difference}
+    lines = _lines(question.shares(by) if by else table)
+    return {"lines": lines, "difference": difference, "note": table.attrs["note"]}
 
 
 def _lines(table: pd.DataFrame) -> list[dict[str, Any]]:

@@ -59,7 +59,7 @@ export class SharesPanel {
     fill(this.#menu, select({ "aria-label": "Groups", onchange }, options, this.#choice.by));
   }
 
-  #show({ lines, difference }) {
+  #show({ lines, difference, note }) {
     const isNumber = this.#question.task === "number";
     const signed = (share) => (share < 0 ? `−${finePercent(-share)}` : finePercent(share));
     const format = isNumber ? figure : signed;
@@ -77,6 +77,7 @@ export class SharesPanel {
       ),
       lines.length > MOST_LINES && muted("There are more groups than fit here. Choose fewer, larger ones."),
       muted("These are estimated from a random sample. The intervals cover the labelling of these rows only."),
+      note ? muted(note) : null,
     );
     this.#showPair([...new Set(lines.map((line) => line.group))].filter((group) => group !== undefined));
     fill(
