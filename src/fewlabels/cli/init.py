@@ -97,7 +97,8 @@ def make_project(
     """Takes the values of `project_options`, and says what it read. The features are not yet computed."""
     from fewlabels.project import Project
 
-    described, asked = described_classes(classes, classes_file), questions and read_questions(questions)
+    described = described_classes(classes, classes_file)
+    asked = read_questions(questions) if questions else None
     project = Project.create(data, path, described, questions=asked, prepare=False, **choices)
     status = project.status()
     found = f", {counted(len(status.classes), 'class')}" if status.classes else ""

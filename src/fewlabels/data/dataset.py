@@ -49,7 +49,7 @@ class Schema:
 
     @classmethod
     def from_plain(cls, plain: Mapping[str, Any]) -> "Schema":
-        columns = [
+        columns: list[dict[str, Any]] = [
             {key: value for key, value in column.items() if key != "is_adaptive"}  # which 0.2.0 stored
             | {"summary": column["summary"] and Summary(**column["summary"])}
             for column in plain["columns"]

@@ -1,7 +1,7 @@
 """Row ids: integers or strings, each naming one row."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -61,5 +61,5 @@ def positions_of(ids: pd.Index, wanted: Iterable[Any]) -> NDArray[np.intp]:
         if other not in ids:
             shown = wanted[at].item() if isinstance(wanted[at], np.generic) else wanted[at]
             raise InputError(f"no row has the id {shown!r}: ids here look like {ids[:3].tolist()}")
-        positions[at] = ids.get_loc(other)
+        positions[at] = cast(int, ids.get_loc(other))  # ids are unique
     return positions

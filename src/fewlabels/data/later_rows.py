@@ -88,10 +88,10 @@ def _named_like(dataset: Dataset, first: Schema) -> Dataset:
 def _with_objects_whole(table: pd.DataFrame, needed: list[str]) -> pd.DataFrame:
     """A few rows do not show that an object's keys differ by row, so they have given a column for each."""
     for name in needed:
-        if name not in table and (keys := [each for each in table if each.startswith(f"{name}.")]):
+        if name not in table and (keys := [each for each in table.columns if each.startswith(f"{name}.")]):
             rows = table[keys].rename(columns={key: key[len(name) + 1 :] for key in keys}).to_dict("records")
             objects = [{key: cell for key, cell in row.items() if pd.isna(cell) is not True} for row in rows]
-            table = table.drop(columns=keys).assign(**{name: objects})
+            table = table.drop(columns=keys).assign(**{name: pd.Series(objects, table.index)})
     return table
 
 
@@ -110,7 +110,7 @@ def _documents(schema: Schema) -> dict[str, str]:
 def inherited(dataset: Dataset, first: Schema) -> Dataset:
     """With the first rows' id, label and hint columns, where these rows have them and no others are named."""
     old, new = first.options, dataset.options
-    names = [] if dataset.table is None else dataset.table.columns
+    names = [] if dataset.table is None else list(dataset.table.columns)
     kept: dict[str, Any] = {
         key: getattr(old, key)
         for key in ("id_column", "person_column")

@@ -188,7 +188,7 @@ def _with_ids(dataset: Dataset) -> Dataset:
         return replace(dataset, ids=ids, default_ids=False).settle(Column(name, "id", "the rows' ids"))
     if dataset.index is None or dataset.index.equals(dataset.ids):
         return dataset
-    saved = [name for name in dataset.index.names if dataset.path and name in dataset.cells]
+    saved = [str(name) for name in dataset.index.names if dataset.path and name in dataset.cells]
     dataset = replace(dataset, ids=make_ids(dataset.index, "the index"), default_ids=False)
     return dataset.settle(*(Column(name, "id", "the saved table's index") for name in saved))
 
@@ -217,7 +217,7 @@ def _with_labels(dataset: Dataset, like: Schema | None = None) -> Dataset:
     if (verdicts := _verdicts(table)) is not None and verdicts.name != name:
         refused = cells.index[verdicts[cells.index].isin(_REFUSALS)]
         cells = cells.drop(refused)
-        dataset = dataset.settle(Column(verdicts.name, "left out", "whether each label was accepted"))
+        dataset = dataset.settle(Column(str(verdicts.name), "left out", "whether each label was accepted"))
         if len(refused):
             note = (
                 f"{len(refused):,} labels are left out, because they were rejected or ignored. To learn "

@@ -144,7 +144,7 @@ def _from_path(path: Path, options: DataOptions) -> Dataset:
         original=None,
         numbers_as_text=not has_typed_cells(path),
         reading_notes=notes,
-        defaults=_reference_columns(table.columns),
+        defaults=_reference_columns(list(table.columns)),
         decimal=decimal,
     )
 
@@ -226,7 +226,7 @@ def _with_features(dataset: Dataset, options: DataOptions) -> Dataset:
     if dataset.vectors_column is not None:
         return dataset
     if table is not None:
-        names = [name for name, column in table.items() if holds_embeddings(column)]
+        names = [name for name in table.columns if holds_embeddings(table[name])]
         if (name := _embedding_column(names, options)) is not None:
             vectors = as_vectors(table[name].tolist())
             return replace(dataset, table=table.drop(columns=name), vectors=vectors, vectors_column=name)
@@ -250,4 +250,4 @@ def _with_features(dataset: Dataset, options: DataOptions) -> Dataset:
 def _without_keys(table: pd.DataFrame) -> pd.DataFrame:
     """A table of features, less its labels and the nameless row numbers that pandas writes before it."""
     has_index = "column_1" in table and "column_2" not in table and table.shape[1] > 1
-    return table.drop(columns=[name for name in table if is_own(name) or (has_index and name == "column_1")])
+    return table.drop(columns=[*filter(is_own, table.columns), *(["column_1"] if has_index else [])])

@@ -19,7 +19,7 @@ from scipy.special import bdtrc
 
 from fewlabels.archive import operation
 from fewlabels.learning.kernels import squared_distances, unit_length
-from fewlabels.pool import Bools, Floats, Ints, Matrix, Part, Pool, Rows
+from fewlabels.pool import Bools, Floats, Ints, Matrix, Part, Pool, Rows, dense
 from fewlabels.pool.sources import stack
 
 MARKED_BY_CHANCE = 0.03
@@ -67,7 +67,7 @@ class Scaling:
     def __call__(self, rows: Matrix) -> Matrix:
         if self.centre is None:
             return unit_length(sparse.csr_matrix(rows, dtype=np.float32))
-        scores = (rows.toarray() if sparse.issparse(rows) else rows) - self.centre
+        scores = dense(rows) - self.centre
         if self.spread is None:
             points = unit_length(scores)
         else:

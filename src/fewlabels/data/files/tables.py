@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
@@ -84,7 +85,7 @@ def _read_statistics(path: Path) -> pd.DataFrame:
     """A file of Stata, SPSS or SAS, with the labels of its values in place of their codes."""
     import pyreadstat
 
-    readers = {".dta": pyreadstat.read_dta, ".sas7bdat": pyreadstat.read_sas7bdat}
+    readers: dict[str, Any] = {".dta": pyreadstat.read_dta, ".sas7bdat": pyreadstat.read_sas7bdat}
     with reading(path, pyreadstat.ReadstatError, pyreadstat.PyreadstatError), path.open("rb") as file:
         table, about = readers.get(suffix_of(path), pyreadstat.read_sav)(file)
     for name, labels in about.variable_value_labels.items():

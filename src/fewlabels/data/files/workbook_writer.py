@@ -117,11 +117,13 @@ def _require_room(chunk: pd.DataFrame, n_rows: int, may_cut: bool) -> None:
 def _lay_out(book: Workbook, sheet: Worksheet, head: pd.DataFrame, layout: Layout) -> None:
     plain = {"text_wrap": layout.is_batch, "valign": "top"}
     text = plain | {"num_format": "@"}
-    styles = dict.fromkeys(layout.labels, text) | dict.fromkeys([*layout.forms, layout.comment], _TO_FILL_IN)
-    styles |= dict.fromkeys(layout.pictures, plain | {"text_wrap": False}) | {"row_key": _GREY}
+    styles: dict[str | None, Any] = dict.fromkeys(layout.labels, text)
+    styles |= dict.fromkeys(layout.forms, _TO_FILL_IN)
+    styles |= {layout.comment: _TO_FILL_IN, "row_key": _GREY}
+    styles |= dict.fromkeys(layout.pictures, plain | {"text_wrap": False})
     header = book.add_format({"bold": True, "bottom": 1, "bg_color": "#E8EBF0"})
-    for place, (name, column) in enumerate(head.items()):
-        samples = [f"{name}  ", *column.head(200).tolist()]  # the spaces leave room for the filter's button
+    for place, name in enumerate(head.columns):
+        samples = [f"{name}  ", *head[name].head(200)]  # the spaces leave room for the filter's button
         if form := layout.forms.get(name):
             samples += ["a few words", *(choice for choice, _ in form.choices or ())]
         elif name == layout.comment:

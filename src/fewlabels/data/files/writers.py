@@ -69,7 +69,7 @@ def plain_cell(cell: Any) -> Any:
 
 def _without_lists(chunk: pd.DataFrame, layout: Layout) -> pd.DataFrame:
     """For a format whose cells hold no lists: several classes are joined, and a chat is written out."""
-    texts = {}
+    texts: dict[Any, Any] = {}
     for name, cells in chunk.items():
         if cells.dtype == object and len(filled := cells.dropna()):
             if name in layout.labels and isinstance(filled.iloc[0], list):

@@ -295,7 +295,7 @@ def _changed_labels(
 def _new_comments(db: Database, file: ReturnedFile) -> list[tuple[int, str]]:
     """By line. An export's cell went out with the row's comments, so only its other lines of text are new."""
     indices = np.flatnonzero(file.filled(file.comment_column))
-    stored = defaultdict(set)
+    stored = defaultdict[int, set[str]](set)
     for comment in comments.read_comments(db, file.positions[indices].tolist()):
         stored[comment.position].update(map(spaced, comment.text.splitlines()))
     new = []

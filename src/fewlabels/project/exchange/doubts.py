@@ -42,7 +42,7 @@ def require_numbers_as_typed(
     is_export = file.keys.in_export.any()
     remedy = "" if is_export else f". If every cell is as it was typed, give {option('take')} all"
     if not question.task.has_classes:
-        is_formatted = is_export and labels.str.contains("%").any()
+        is_formatted = bool(is_export and labels.str.contains("%").any())
         if line := _doubtful_percentage(db, question, lines, is_formatted):
             raise InputError(
                 f"{line.cell!r} in {file.name_of(line.index)} can be read two ways, since a spreadsheet "
@@ -74,14 +74,14 @@ def _doubtful_percentage(
     if is_formatted:
         return percentages[0]
     earlier = question.ledger.snapshot(db).answers.values()
-    largest = max((abs(each.classes[0]) for each in earlier), default=0) or np.inf
+    largest = max((abs(each.classes[0]) for each in earlier if each.classes), default=0) or np.inf
     limit = 1 if largest <= 1 else 10 * largest
     return next((line for line in percentages if 100 * abs(cell_value(line.cell, ".", "")) > limit), None)
 
 
 def _spellings(names: Iterable[str]) -> dict[Decimal | str, set[str]]:
     """The names that are numbers, by their value."""
-    spellings = defaultdict(set)
+    spellings = defaultdict[Decimal | str, set[str]](set)
     for name in names:
         if isinstance(value := as_number(name), Decimal):
             spellings[value].add(name.strip().replace(",", "."))

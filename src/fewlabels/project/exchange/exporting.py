@@ -201,7 +201,8 @@ def export_project(
                 ours["row_key"] = list(map(key, positions.tolist(), zip(*codes, strict=True)))
             own = contents.table(positions)
             own = own.drop(columns=list(documents.values())) if encoder.has_long_documents else own
-            own = own.drop(columns=[name for name in ours if roles.get(name) == "hint" and name in own])
+            hinted = [name for name in ours.columns if roles.get(name) == "hint"]
+            own = own.drop(columns=hinted, errors="ignore")
             yield _side_by_side(own, ours, path, [each.name for each in everyone] if everyone[1:] else [])
 
     forms = list(_forms(everyone).values())

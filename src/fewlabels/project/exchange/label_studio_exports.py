@@ -69,8 +69,8 @@ def as_batch(
 
 def _has_control(table: pd.DataFrame, name: str) -> bool:
     if "annotations" not in table:
-        return any(column == name or column.startswith(f"{name}.") for column in table)
-    return table["annotations"].map(repr).str.contains(f"'from_name': {name!r}", regex=False).any()
+        return any(column == name or column.startswith(f"{name}.") for column in table.columns)
+    return any(f"'from_name': {name!r}" in repr(each) for each in table["annotations"])
 
 
 def _annotations(
@@ -108,11 +108,11 @@ def _people(db: Database, annotations: pd.DataFrame) -> tuple[pd.Series, dict[st
     """
     aliases = ALIASES.get(db)
     handles: dict[tuple[str, ...], list[str]] = {}
-    for each in annotations[["names", "number", "row_key"]].itertuples():
-        if each.names:
-            own = handles.setdefault(each.names, list(each.names))
-            if each.number is not None and not is_blank(each.row_key):
-                own.append(f"{each.row_key}#{each.number}")
+    for names, number, key in annotations[["names", "number", "row_key"]].to_numpy():
+        if names:
+            own = handles.setdefault(names, list(names))
+            if number is not None and not is_blank(key):
+                own.append(f"{key}#{number}")
     people: dict[tuple[str, ...], str] = {}
     for names, own in handles.items():
         known = [aliases[handle] for handle in own if handle in aliases]
@@ -176,9 +176,7 @@ def _flat(
     """A line for each annotation, or one with no annotator for a task with none. It has no ground truths."""
     ours = [name for name in (control, f"{control}.{_field(form)}") if name in table]
     task_fields = {"row_id", "row_key", "agreement", "history", TEXT, PICTURE, *RESERVED, *own_columns}
-    others = [
-        name for name in table if name.removesuffix("_original") not in task_fields and name not in ours
-    ]
+    others = [name for name in table.columns.drop(ours) if name.removesuffix("_original") not in task_fields]
     for line in table.to_dict("records"):
         names = _names(line["annotator"])
         if alone and names and not ours:
@@ -229,5 +227,5 @@ def _text(cell: Any) -> str | None:
     return None if is_blank(cell) else str(cell).removesuffix(".0")
 
 
-def _time(annotation: Mapping[str, Any]) -> Any:
+def _time(annotation: Mapping[Any, Any]) -> Any:
     return annotation.get("updated_at") or annotation.get("created_at")

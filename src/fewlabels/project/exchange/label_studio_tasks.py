@@ -129,7 +129,7 @@ def _exact(id_: Any) -> Any:
     return str(id_) if isinstance(id_, int) and abs(id_) >= LARGEST_EXACT_NUMBER else id_
 
 
-def _text(row: Mapping[str, str], roles: Mapping[str, str]) -> str:
+def _text(row: Mapping[Any, str], roles: Mapping[str, str]) -> str:
     texts = [cell for name, cell in row.items() if roles.get(name) == "text"]
     fields = [f"{name}: {cell}" for name, cell in row.items() if roles.get(name) != "text"]
     return "\n\n".join(filter(None, [*texts, "\n".join(fields)]))
@@ -138,5 +138,5 @@ def _text(row: Mapping[str, str], roles: Mapping[str, str]) -> str:
 def _holds_tasks(path: Path) -> bool:
     with suppress(InputError):
         names = files.read_table(path).columns
-        return "data.row_key" in names and names.str.startswith("data.").all()
+        return "data.row_key" in names and all(name.startswith("data.") for name in names)
     return False
