@@ -12,12 +12,11 @@ from functools import partial
 
 import numpy as np
 from scipy import sparse
-from sklearn.cluster import KMeans
+from sklearn.cluster import KMeans, kmeans_plusplus
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.neighbors import NearestNeighbors
 from sklearn.utils.extmath import randomized_svd
 
-from fewlabels.learning.kernels import unit_length
+from fewlabels.learning.kernels import nearest, unit_length
 from fewlabels.pool import Bools, Floats, Ints, Matrix, Part, Pool, Rows
 
 SAMPLE_SIZE = 4_000
@@ -84,7 +83,7 @@ class Clustering:
 
     def representatives(self, n: int, known: Ints, is_open: Bools) -> Ints:
         """Of n clusters, the most typical open row of each that holds no `known` row, the largest first."""
-        labels = self._labels(min(n, len(self._points)), tries=1)
+        labels = self._labels(min(n, len(self._points)))
         positions, points = self.sample[self._firsts], self._points + self._smooth
         sizes = np.bincount(labels[self._copy_of])
         sizes[self._assigned(labels, known)] = 0
@@ -106,7 +105,7 @@ class Clustering:
             return group[:0]
         is_apart = shares[:, 0] > (max(by_chance, CORE_SHARE) + marks.mean()) / 2
         # Rows outside the sample go with the nearest of many small clusters.
-        small = self._labels(min(COUNTS[-1], len(self._points)), tries=1)
+        small = self._labels(min(COUNTS[-1], len(self._points)))
         kinds, labels = np.unique(2 * small + is_apart, return_inverse=True)
         return group[kinds[self._assigned(labels, group)] % 2 == 1]
 
@@ -114,23 +113,23 @@ class Clustering:
         """The cluster of each of these rows of the pool."""
         members = _one_hot(labels)
         centres = members.T @ self._places / members.sum(axis=0)[:, None]
-        nearest = partial(_nearest_centre, self._projection, centres)
+        centre_of = partial(_nearest_centre, self._projection, centres)
         # The sample's rows were placed with their neighbours' help, which is better.
         index = np.minimum(self.sample.searchsorted(positions), len(self.sample) - 1)
         assigned, is_other = labels[self._copy_of[index]], self.sample[index] != positions
         others = positions[is_other]
         if len(others) > len(self._pool) / 4:
-            assigned[is_other] = self._pool.map_blocks(nearest, np.concatenate, threaded=True)[others]
+            assigned[is_other] = self._pool.map_blocks(centre_of, np.concatenate, threaded=True)[others]
         elif len(others):
             blocks = np.array_split(others, 1 + len(others) // SAMPLE_SIZE)
-            assigned[is_other] = np.concatenate([nearest(self._pool.take(block)) for block in blocks])
+            assigned[is_other] = np.concatenate([centre_of(self._pool.take(block)) for block in blocks])
         return assigned
 
-    def _labels(self, n: int, tries: int) -> Ints:
-        with warnings.catch_warnings(
-            action="ignore", category=ConvergenceWarning
-        ):  # of too few distinct rows
-            labels = KMeans(n, n_init=tries, random_state=self._seed).fit_predict(self._smooth)
+    def _labels(self, n: int, tries: int = 1, starts: Floats | None = None) -> Ints:
+        init = "k-means++" if starts is None else starts
+        k_means = KMeans(n, init=init, n_init=tries, random_state=self._seed)
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # of too few points
+            labels = k_means.fit_predict(self._smooth)
         for _ in range(REFINEMENTS if self._is_wide and len(self._points) > 2 * WIDTH else 0):
             labels = self._refined(labels)
         return np.unique(labels, return_inverse=True)[1]
@@ -149,7 +148,9 @@ class Clustering:
         counts = [
             n for n in COUNTS if n <= max(1.5 * np.sqrt(len(self._points)), 2) and n <= len(self._points)
         ]
-        cohesion = np.array([self._cohesion(self._labels(n, tries=1)) for n in counts])
+        # Seeding takes longest, and the first n seeds of a larger number serve for n.
+        starts, _ = kmeans_plusplus(self._smooth, max(counts, default=1), random_state=self._seed)
+        cohesion = np.array([self._cohesion(self._labels(n, starts=starts[:n])) for n in counts])
         return max(
             (n for n, each in zip(counts, cohesion, strict=True) if each >= COHESION_KEPT * cohesion.max()),
             default=1,
@@ -253,9 +254,7 @@ def _links(points: Floats, most: int) -> sparse.csr_matrix:
     size = min(most, len(points) // 10)
     if not size:
         return sparse.identity(len(points), np.float32, "csr")
-    found = (
-        NearestNeighbors(n_neighbors=size, algorithm="brute").fit(points).kneighbors(return_distance=False)
-    )
+    found = nearest(points, points, size + 1)[:, 1:]  # the nearest is the row itself
     weights = np.tile(1 / np.sqrt(1 + np.arange(size, dtype=np.float32)), len(points))
     return sparse.csr_matrix((weights, found.ravel(), np.arange(0, found.size + 1, size)), (len(points),) * 2)
 
