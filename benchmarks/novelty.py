@@ -21,7 +21,7 @@ from fewlabels.pool import Pool
 
 # The method was chosen on the first group.
 CHOSEN_ON = ("banking77", "trec6", "sib_eng", "satimage", "pendigits", "segment")
-HELD_OUT = ("newsgroups4", "sib_deu", "tweet_emotion", "krkopt", "shuttle", "led24")
+HELD_OUT = ("newsgroups4", "sib_deu", "tweet_emotion", "cifar10", "krkopt", "shuttle", "led24")
 LABELS = 300
 
 
