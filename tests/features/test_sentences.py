@@ -11,6 +11,7 @@ from fewlabels.data import load_dataset
 from fewlabels.features import Featurizer, embedding
 from fewlabels.features.texts import ending, opening, passages
 from fewlabels.pool.rows import SENTENCE_PARTS
+from fewlabels.store import format_1
 
 FILLER = "The meeting was moved to another room on the second floor, and nobody had been told. " * 20
 
@@ -136,7 +137,7 @@ def test_an_encoder_of_format_1_still_gets_whole_texts_with_no_prefix(seen):
         "embedding_width": 384,
         "vectors_width": 0,
     }
-    encoder = Featurizer.from_json(json.dumps(stored))
+    encoder = Featurizer.from_json(json.dumps(format_1._encoder(stored, pd.DataFrame())))
     parts = encoder.transform(pd.DataFrame({"text": [FILLER], "plan": ["paid"]}))
     assert seen == [FILLER.strip()]
     assert list(parts) == ["columns", "embedding", "words"]
