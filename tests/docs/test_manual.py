@@ -7,6 +7,7 @@ import signal
 import socket
 import subprocess
 import sys
+from itertools import takewhile
 from pathlib import Path
 
 import httpx
@@ -171,7 +172,7 @@ def test_command_examples_run(page, tickets, request):
         if words[0] == "label":
             label(words)
             continue
-        for path in words[1:] if words[0] == "add" else ():
+        for path in takewhile(lambda word: word[0] != "-", words[1:]) if words[0] == "add" else ():
             (annotate if path.endswith(".json") else answer)(path)
         run(*words)
 

@@ -1,7 +1,6 @@
 """Any sequence of calls leaves a project as a plain model of it predicts."""
 
 import tempfile
-from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -51,12 +50,18 @@ def opinions_of(words):
     return [pair for i, pair in enumerate(plain) if pair[0] not in dict(plain[i + 1 :]) and pair[1] != SKIP]
 
 
-def label_of(words):
+def possible_labels(words):
+    """Which of several answers stands depends on how reliable their people seem."""
     if ruled := ruling_of(words)[1]:
-        return None if ruled == SKIP else ruled
-    labels = [label for _, label in opinions_of(words)]
-    votes = Counter(labels)
-    return next((label for label in reversed(labels) if votes[label] == max(votes.values())), None)
+        return {ruled} - {SKIP}
+    return {label for _, label in opinions_of(words)}
+
+
+@pytest.fixture(autouse=True)
+def no_second_opinions(monkeypatch):
+    """Who gets one depends on that too. test_people.py covers them."""
+    monkeypatch.setattr("fewlabels.store.ledger.DOUBTED", 1)
+    monkeypatch.setattr("fewlabels.project.second_opinions.UNRELIABLE", 0)
 
 
 @dataclass
@@ -121,7 +126,7 @@ class Loop(RuleBasedStateMachine):
         table = table.assign(label=rows.map(file.cells)).drop(columns=list(dropped), errors="ignore")
         table.sample(frac=1, random_state=seed).to_csv(file.path, index=False)
 
-        _, said = replay(self.calls)
+        labels = self.project.labels()
         adds = [call for call in self.calls if any(call is own for own in file.adds)]
         added = {row: word[0] for _, _, words in adds for row, word in words.items()}
         news = {
@@ -129,7 +134,7 @@ class Loop(RuleBasedStateMachine):
             for row, cell in file.cells.items()
             if cell != (file.sent | added)[row]
         }
-        if any(cell != label_of(said.get(row, [])) and cell != SKIP for row, (cell, _) in news.items()):
+        if any(cell != labels.get(row) and cell != SKIP for row, (cell, _) in news.items()):
             with pytest.raises(InputError, match="not yet added"):
                 self.project.export(file.path, overwrite=True)
         by = file.person if file.is_export else None
@@ -186,10 +191,12 @@ class Loop(RuleBasedStateMachine):
     @invariant()
     def agrees(self):
         holder, said = replay(self.calls)
-        labels = {row: label for row, words in said.items() if (label := label_of(words))}
+        labels = {row: possible for row, words in said.items() if (possible := possible_labels(words))}
         spoken_of = {row for row, words in said.items() if words}
         status = self.project.status()
-        assert self.project.labels().to_dict() == labels
+        standing = self.project.labels().to_dict()
+        assert standing.keys() == labels.keys()
+        assert all(label in labels[row] for row, label in standing.items())
         assert (status.rows, status.labelled) == (self.n_rows, len(labels))
         assert (status.pending, status.skipped) == (
             len(holder.keys() - spoken_of),

@@ -5,15 +5,20 @@ slip, which says nothing of the row. The learner's held-out guess counts as one 
 an answer is a slip but never moves a label. All this is fitted by expectation maximisation.
 """
 
+from __future__ import annotations
+
 import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from fewlabels.answers.reliability import MOST_STEPS, TIE, Annotator, Guesses, Person, Votes
 from fewlabels.answers.task import Answer
-from fewlabels.pool import Floats, Ints
+
+if TYPE_CHECKING:  # the pool loads SciPy, for which storing an answer must not wait
+    from fewlabels.pool import Floats, Ints
 
 # All sizes are in units of the answers' spread.
 TOLERANCE = 0.5

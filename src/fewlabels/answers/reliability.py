@@ -6,17 +6,21 @@ The matrices are shrunk towards the team's, since few people answer enough rows 
 learner has a held-out guess for a row, that is the row's prior, so that a lone answer can be judged too.
 """
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import product
-from typing import Protocol, TypeAlias
+from typing import TYPE_CHECKING, Protocol, TypeAlias
 
 import numpy as np
 
 from fewlabels.answers.task import Answer
-from fewlabels.pool import Floats, Ints
+
+if TYPE_CHECKING:  # the pool loads SciPy, for which storing an answer must not wait
+    from fewlabels.pool import Floats, Ints
 
 Person: TypeAlias = str | None
 """None stands for whoever made the labels that came with the data."""
@@ -247,7 +251,7 @@ class ClassReliability:
             "gr,grc->rc", weights[:, None] / self._totals, self._priors
         )
 
-    def _accuracies(self, mass: Floats, groups: "_Groups") -> Floats:
+    def _accuracies(self, mass: Floats, groups: _Groups) -> Floats:
         """Each voter's chance to be right, if the truth is that candidate."""
         hits, n_people = mass * self._matches, len(self._people)
         right, answered = (
@@ -275,7 +279,7 @@ class ClassReliability:
         own[:, -1] = overall[self._who]
         return own
 
-    def _slip_chances(self, mass: Floats, groups: "_Groups") -> Floats:
+    def _slip_chances(self, mass: Floats, groups: _Groups) -> Floats:
         """The chance that a wrong answer is the one given: by the person's habits and the team's mix-ups."""
         misses, n_kinds = mass * ~self._matches, len(self._kinds)
         own = misses.sum(axis=1)
