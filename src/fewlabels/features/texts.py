@@ -20,7 +20,7 @@ _BREAKS = (
 )
 # A file's lines end anywhere, so there a sentence ends only with its mark, or with its paragraph.
 _PROSE_END = r"[.!?]\s|\n\s*\n|\f|。|！|？|।"
-PROSE_BREAKS = (re.compile(_PROSE_END.encode()), *_BREAKS)
+PROSE_BREAKS = (re.compile(rb"\n\s*\n"), re.compile(_PROSE_END.encode()), *_BREAKS)
 # Not after an initial or a title, as in "U.S. troops" or "Dr. Lee". A closing quotation mark may follow.
 _WHOLE_SENTENCE_END = re.compile(
     r"""(?:(?<!\b[A-Z])(?<!\b[A-Z][a-z])(?<!\.[a-z])\.|[!?])["'”’»)]*\s|\n\s*\n|\f|。|！|？|।"""
