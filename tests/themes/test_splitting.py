@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from click.testing import CliRunner
 
-from fewlabels import InputError, Project
+from fewlabels import InputError, Project, load_model
 from fewlabels.cli import main
 from tests.hints.test_project import merge, rename, reuse, swap
 from tests.themes.conftest import tickets_of
@@ -142,3 +142,25 @@ def test_a_batch_that_is_out_keeps_its_meaning_when_classes_are_edited(tickets, 
     pd.read_csv(path).assign(label=labels[ids].tolist()).to_csv(path, index=False)
     assert project.add(path).answers == 12
     assert project.labels()[ids].tolist() == expected[ids].tolist()
+
+
+def test_a_question_that_was_asked_for_the_old_class_is_asked_for_its_parts(coarse):
+    project, row = coarse.project, coarse.former[0]
+    project.add_question("urgent", classes=["yes", "no"], only_if={"label": "fault"})
+    project.tell({row: {"urgent": "yes"}})
+    project.question("label").split_class("fault", into=PARTS)
+    assert project.question("urgent").only_if == {"label": PARTS}
+    project.tell({row: {"label": "crash"}})
+    assert project.question("urgent").labels().to_dict() == {row: "yes"}
+
+
+@pytest.mark.parametrize("kind", ["text", "table"])
+def test_a_model_that_is_saved_after_a_split_still_knows_the_old_class_s_rows(coarse, tmp_path, kind):
+    shifts = 5.0 * pd.get_dummies(coarse.truth)
+    rows = coarse.table if kind == "text" else shifts + np.random.default_rng(0).normal(size=(120, 3))
+    project = Project.create(rows, encoder="words", labels=pd.Series(coarse.labels[:60]))
+    project.split_class("fault", into=PARTS)
+    project.tell({int(np.argmax(coarse.truth == name)): name for name in PARTS})
+    project.model().save(tmp_path / "model")
+    guesses = load_model(tmp_path / "model").predict(rows[60:])
+    assert (np.isin(guesses, PARTS) == (coarse.labels[60:] == "fault")).mean() > 0.95

@@ -194,3 +194,17 @@ def test_with_many_classes_each_first_row_is_the_most_typical_of_its_theme(monke
     asked = project.ask(15).ids
     assert len(set(truth[asked]) - set(range(10))) >= 13
     assert np.median(spreads[asked]) < 0.45
+
+
+@pytest.mark.parametrize(("first", "later"), [(1, 1), (1, 50), (50, 1), (3, 3)])
+def test_a_handful_of_appended_or_earlier_rows_makes_no_new_theme(first, later):
+    rng = np.random.default_rng(0)
+    project = Project.create(rng.normal(size=(first, 3)))
+    project.append(rng.normal(size=(later, 3)))
+    assert project.themes(new=True) == []
+
+
+def test_a_table_with_categories_and_blanks_has_themes():
+    table = pd.DataFrame({"kind": ["a", "b"] * 30, "size": [1.0, 50.0, 2.0, 51.0, None, 52.0] * 10})
+    themes = Project.create(table, regression=True).themes(2)
+    assert sorted(each.ids for each in themes) == [list(range(0, 60, 2)), list(range(1, 60, 2))]

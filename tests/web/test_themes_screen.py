@@ -103,3 +103,11 @@ def test_only_the_owner_gets_themes_and_a_lost_theme_is_refused(serve, make):
     assert colleague.post("themes").status_code == 403
     assert "reload" in owner.post("accept_themes", themes=["lost"], name="a").text
     assert owner.question()["classes"] == []
+
+
+def test_added_rows_that_are_unlike_the_others_are_shown_as_a_theme(serve, make, visit):
+    rng = np.random.default_rng(0)
+    project = make(pd.DataFrame(rng.normal(size=(90, 2)), columns=["a", "b"]))
+    project.append(pd.DataFrame(rng.normal(size=(30, 2)) + 9, columns=["a", "b"]))
+    page = visit(serve(project), "#themes/new")
+    expect(page.locator(".theme header > span")).to_have_text(["30 rows · 100%"])

@@ -450,5 +450,4 @@ class Ledger:
 
 
 def _condition(earlier: Snapshot, numbers: Sequence[int]) -> Condition:
-    today = (earlier.class_list.current(number) for number in numbers)
-    return Condition(earlier, frozenset(number for number in today if number is not None))
+    return Condition(earlier, frozenset().union(*map(earlier.class_list.successors, numbers)))

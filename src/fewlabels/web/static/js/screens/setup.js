@@ -185,6 +185,7 @@ function rowsPanel(setup, onRows) {
     fill(
       pending,
       notes.map((note) => muted(note)),
+      h("a", { href: "#themes/new" }, "Look for new themes in them"),
     );
     message.say(`Added ${counted(rows, "row")}.`);
     onRows();

@@ -13,6 +13,8 @@ const WORDS_SHOWN = 6;
 export class ThemesScreen {
   #question;
   #until;
+  /** "all", "new" or a class's key. */
+  #scope;
   #asked = 0;
   /** The whole, and then each theme that was opened. A level has a `title`, a `scope`, and its `themes`. */
   #levels = [];
@@ -31,8 +33,9 @@ export class ThemesScreen {
   #cards = h("ul", { class: "theme-cards" });
   #footer = h("div", { class: "theme-footer" });
 
-  constructor({ question }) {
+  constructor({ question, detail }) {
     this.#question = question;
+    this.#scope = detail === "new" ? detail : "all";
     const step = (words, by) => {
       const onclick = () => {
         const now = Number(this.#count.value) || 1;
@@ -67,7 +70,7 @@ export class ThemesScreen {
     this.#until = until;
     projectChanged.listen(() => this.#showClasses(), until);
     this.#showClasses();
-    this.#chooseScope("all");
+    this.#chooseScope(this.#scope);
   }
 
   get #level() {
@@ -79,6 +82,7 @@ export class ThemesScreen {
   }
 
   #chooseScope(value) {
+    this.#scope = value;
     const scope = { all: {}, new: { new: true } }[value] ?? { class: Number(value) };
     this.#levels = [{ title: "Top", scope, themes: [] }];
     this.#ticked.clear();
@@ -179,15 +183,14 @@ export class ThemesScreen {
   }
 
   #showClasses() {
-    const chosen = this.#scopes.firstChild?.value ?? "all";
     const classes = this.#question.classes.map(({ key, name }) => [String(key), `Rows of the class ${name}`]);
     const scopes = [["all", "All rows"], ["new", "Added rows that are unlike the others"], ...classes];
     // Made anew only when it changes, or an open list would close whenever a colleague answers.
     if (JSON.stringify(scopes) === this.#scopes.dataset.shown) return;
     this.#scopes.dataset.shown = JSON.stringify(scopes);
     const onchange = ({ target }) => this.#chooseScope(target.value);
-    fill(this.#scopes, select({ "aria-label": "Rows to group", onchange }, scopes, chosen));
-    if (this.#scopes.firstChild.value !== chosen) this.#chooseScope("all");
+    fill(this.#scopes, select({ "aria-label": "Rows to group", onchange }, scopes, this.#scope));
+    if (this.#scopes.firstChild.value !== this.#scope) this.#chooseScope("all");
     this.#showFooter();
   }
 
