@@ -25,7 +25,8 @@ from fewlabels.learning import calibration
 from fewlabels.learning.calibration import Correction, HeldOutScores
 
 FACTORS = np.array([0.5, 1, 1.5])
-HOLDS = 0.92  # a little over 90%, since other data sets will fit less well
+LEVEL = 0.9
+OTHER_LEVEL = 0.99  # one model here stands for any that a user may bring, so its interval needs room to spare
 
 
 @click.command()
@@ -39,8 +40,8 @@ def main(data: Path, results: Path, seeds: int) -> None:
         runs = pd.concat([recorded(data, results, case, seeds) for case in cases], ignore_index=True)
         return runs[~runs["set"].isin(HELD_OUT)]
 
-    click.echo(f"DEFAULT_CORRECTION = {correction(fitted('auto', 'random'))}")
-    click.echo(f"OTHER_CORRECTION = {correction(fitted('logistic', 'multi-label'))}")
+    click.echo(f"DEFAULT_CORRECTION = {correction(fitted('auto', 'random'), LEVEL)}")
+    click.echo(f"OTHER_CORRECTION = {correction(fitted('logistic', 'multi-label'), OTHER_LEVEL)}")
     runs = fitted("auto")
     click.echo(f"GAIN_WEIGHTS = {gain_weights(runs).round(3).tolist()}")
     _vary(calibration, "SURPRISE", _sure_rows, runs)
@@ -53,15 +54,16 @@ def main(data: Path, results: Path, seeds: int) -> None:
         _vary(advice, name, lambda runs: report.stops(runs).splitlines()[0], runs)
 
 
-def correction(runs: pd.DataFrame) -> Correction:
+def correction(runs: pd.DataFrame, level: float) -> Correction:
     evidence = [HeldOutScores(*each) for each in runs["evidence"]]
     right = np.array([(each.answers == each.truth).all(axis=1).mean() for each in runs.itertuples()])
     weights = _weights(evidence, right)
     with patch.object(HeldOutScores, "correction", Correction(weights, (0, 0, 0))):
-        said = np.array([estimate.accuracy_if_familiar(each) for each in evidence])
+        said = np.array([estimate.likely_accuracies(each) for each in evidence]).T
     sizes = np.array([(len(each.held_out), each.selection_bias) for each in evidence]).T
     unanswered = (runs["rows"] - runs["labels"]).to_numpy()
-    return Correction(weights, _errors(partial(estimate.accuracy_interval, said, *sizes, unanswered), right))
+    interval = partial(estimate.accuracy_interval, said, *sizes, unanswered)
+    return Correction(weights, _errors(interval, right, level))
 
 
 def _weights(evidence: list[HeldOutScores], right: np.ndarray) -> tuple[float, ...]:
@@ -74,21 +76,20 @@ def _weights(evidence: list[HeldOutScores], right: np.ndarray) -> tuple[float, .
     return tuple(best.x.round(2).tolist())
 
 
-def _errors(interval: Callable, right: np.ndarray) -> tuple[float, ...]:
-    """Those with the best interval score (Gneiting and Raftery 2007), scaled to hold as often as `HOLDS`."""
+def _errors(interval: Callable, right: np.ndarray, level: float) -> tuple[float, ...]:
+    """Those with the best interval score (Gneiting and Raftery 2007), scaled to hold as often as `level`."""
 
     def score(errors: np.ndarray) -> float:
         low, high = interval(errors)
         misses = np.maximum(low - right, 0) + np.maximum(right - high, 0)
-        return np.mean(high - low + 2 / (1 - HOLDS) * misses)
+        return np.mean(high - low + 2 / (1 - LEVEL) * misses)
 
     def holds(errors: np.ndarray) -> float:
         low, high = interval(errors)
         return np.mean((low <= right) & (right <= high))
 
-    # No estimate is surer than a count of as many random rows.
-    shape = minimize(score, [0.6, 0.6, 0.03], method="Powell", bounds=[(0.5, 3), (0, 3), (0.01, 0.3)]).x
-    scale = next(scale for scale in np.arange(1, 3, 0.01) if holds(scale * shape) >= HOLDS)
+    shape = minimize(score, [0.6, 0.6, 0.03], method="Powell", bounds=[(0.5, 3), (0, 3), (0.02, 0.3)]).x
+    scale = next(scale for scale in np.arange(0.5, 5, 0.01) if holds(scale * shape) >= level)
     return tuple((scale * shape).round(3).tolist())
 
 

@@ -27,35 +27,31 @@ EXAMPLE_ERROR, CLASS_ERROR = 1.5, 0.5
 
 def estimate_accuracy(evidence: HeldOutScores, n_unanswered: int) -> Estimate:
     estimate = float(evidence.task.decide(evidence.probabilities).confidence.mean())
-    low, high = accuracy_interval(
-        accuracy_if_familiar(evidence),
-        len(evidence.held_out),
-        evidence.selection_bias,
-        n_unanswered,
-        evidence.correction.errors,
-    )
+    sizes = len(evidence.held_out), evidence.selection_bias, n_unanswered
+    low, high = accuracy_interval(likely_accuracies(evidence), *sizes, evidence.correction.errors)
     # Unfamiliar rows may be as right as the others, or all wrong.
     return Estimate(estimate, float(np.clip(low * (1 - evidence.unfamiliar), 0, estimate)), float(high))
 
 
-def accuracy_if_familiar(evidence: HeldOutScores) -> float:
-    """The estimate, had the labels spoken for every unanswered row."""
-    return float(evidence.task.decide(evidence.calibrated(evidence.unanswered)).confidence.mean())
+def likely_accuracies(evidence: HeldOutScores) -> Floats:
+    """Two estimates, the lower first: with the cautious cap on each row's confidence, and without it."""
+    capped = evidence.task.decide(evidence.calibrated(evidence.unanswered)).confidence.mean()
+    return np.sort([capped, evidence.corrected_confidence])
 
 
 def accuracy_interval(
-    accuracy: float, n_labels: int, selection_bias: float, n_unanswered: int, errors: Sequence[float]
+    accuracies: Floats, n_labels: int, selection_bias: float, n_unanswered: int, errors: Sequence[float]
 ) -> tuple[float, float]:
-    """A 90% interval that is even on the arcsine scale, where a share's sampling error has one size.
+    """A 90% interval that reaches below the first of two estimates, and above the second.
 
-    On that scale, n random rows give a standard deviation of 0.5 / √n. `errors` holds what takes the place of
-    that 0.5, what selection bias adds to it, and the error that more labels do not average out.
+    On the arcsine scale, n random rows give any share a standard deviation of 0.5 / √n. `errors` holds what
+    takes the place of that 0.5, what selection bias adds to it, and what more labels do not average out.
     """
     of_labels = np.hypot((errors[0] + errors[1] * selection_bias) / n_labels**0.5, errors[2])
-    of_labels *= (4 * accuracy * (1 - accuracy)) ** MIDDLE_POWER
-    reach = Z_90 * np.hypot(of_labels, 0.5 / n_unanswered**0.5)
-    angle = np.arcsin(accuracy**0.5)
-    low, high = (np.sin(np.clip(each, 0, np.pi / 2)) ** 2 for each in (angle - reach, angle + reach))
+    of_labels = of_labels * (4 * accuracies * (1 - accuracies)) ** MIDDLE_POWER
+    below, above = Z_90 * np.hypot(of_labels, 0.5 / n_unanswered**0.5)
+    lower, upper = np.arcsin(accuracies**0.5)
+    low, high = np.sin(np.clip([lower - below, upper + above], 0, np.pi / 2)) ** 2
     return low - UNSEEN_ERRORS / n_labels, high
 
 

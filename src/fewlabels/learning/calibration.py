@@ -52,8 +52,8 @@ class Correction(NamedTuple):
 
 
 # For the default model of one class, and for all others. `python -m benchmarks.accuracy.fit` gives them.
-DEFAULT_CORRECTION = Correction((0.42, -0.32, -0.15, 0.12), (0.6, 0.6, 0.03))
-OTHER_CORRECTION = Correction((0.13, -0.21, 0.82, 0.0), (1.0, 1.0, 0.08))
+DEFAULT_CORRECTION = Correction((0.69, -0.21, 0.0), (0.515, 0.803, 0.028))
+OTHER_CORRECTION = Correction((0.19, -0.07, 0.43), (0.84, 0.477, 0.033))
 
 
 @dataclass(frozen=True, eq=False)
@@ -265,8 +265,7 @@ class HeldOutScores:
         """As it holds on the unanswered rows."""
         if not len(self.held_out):
             return self.calibrator
-        correction = self.bias_terms @ self.correction.weights
-        error = float(expit(-logit(self.mean_confidence) - correction))
+        error = 1 - self.corrected_confidence
         # The surprises are a part of that error, but never explain it all away.
         return self.calibrator.matched(self.unanswered, 1 - max(error - self.surprise, error / 2))
 
@@ -297,6 +296,10 @@ class HeldOutScores:
         return float(np.clip(self.calibrator.confidence(self.unanswered).mean(), 0.001, 0.999))
 
     @property
+    def corrected_confidence(self) -> float:
+        return float(expit(logit(self.mean_confidence) + self.bias_terms @ self.correction.weights))
+
+    @property
     def unfamiliar(self) -> float:
         """The share of the unanswered rows that the labels do not speak for."""
         return unfamiliar_share(self.support)
@@ -321,14 +324,13 @@ class HeldOutScores:
 
     @cached_property
     def bias_terms(self) -> Floats:
-        """Four signs that the mean confidence is off, on which its correction is a regression."""
+        """Three signs that the mean confidence is off, on which its correction is a regression."""
         # How much more often the weighted held-out rows are right than the calibrator says, in log-odds.
         counts = np.array([self.right, self.calibrator.confidence(self.held_out)]) @ self.weights
         right, expected = logit((counts + 2 * self.mean_confidence) / (self.weights.sum() + 2))
         # With few labels, the model is tuned on the rows that also test it.
         overfitting = min(10 / len(self.held_out) ** 0.5, 2)
-        # The calibrator's prior and the noise in held-out scores both draw the confidence towards the middle.
-        return np.array([right - expected, overfitting, self.selection_bias, logit(self.mean_confidence)])
+        return np.array([right - expected, overfitting, self.selection_bias])
 
 
 def unanswered_rows(sample: Ints, labelled: Ints, seed: int) -> Ints:

@@ -43,7 +43,7 @@ Old: TypeAlias = SimpleNamespace
 class _OldEvidence(HeldOutScores):
     @property
     def correction(self) -> Correction:
-        weights = (0.13, -0.21, 0.82, 0.0) if self.task.multi_label else (0.53, -0.26, -0.07, 0.0)
+        weights = (0.13, -0.21, 0.82) if self.task.multi_label else (0.53, -0.26, -0.07)
         return super().correction._replace(weights=weights)
 
 
