@@ -80,7 +80,8 @@ export function classTable(question, perClass = []) {
     table(heads, sorted.map(row)),
     measured.size > 0 &&
       muted(
-        "Precision is how often a guess of the class is right. Recall is how many of its rows are found.",
+        "Precision is how often a guess of the class is right. Recall is how many of its rows are found. ",
+        "A dash means that there are too few labels to tell.",
       ),
   ];
 }
