@@ -43,9 +43,8 @@ def read_hint_file(
     # A column called id is the rows' ids only if it is not just one of their cells.
     ids = _column(table, id_column, ["row_id", *own_ids, *({"id"} - {name.casefold() for name in roles})])
     confidence = _column(table, hint_confidence, ["hint_confidence", "confidence"])
-    new = [
-        name for name in table if name not in (ids, confidence, *roles) and not is_own(name, table.columns)
-    ]
+    names = table.columns
+    new = [name for name in names if name not in (ids, confidence, *roles) and not is_own(name, names)]
     # The project's data, an export and a batch have a `label` of their own, and the hints are what was added.
     label_is_old = match_name("label", list(roles)) or "label_source" in table or "row_key" in table
     usual = new[: len(new) == 1] if label_is_old and new else ["label", *new[: len(new) == 1]]

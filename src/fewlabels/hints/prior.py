@@ -101,7 +101,7 @@ class HintGuess:
             ]
         )
 
-    def combined(self, guesses: list[Floats], rows: Rows) -> Floats:
+    def combined(self, guesses: Sequence[Floats], rows: Rows) -> Floats:
         if len(guesses) == 1 or self.log_weights is None:
             return guesses[0]
         return _average(np.array(guesses), self.presence(rows), self.log_weights)

@@ -28,9 +28,9 @@ def auto(context: Context, n: int) -> Picks:
     """The rows whose answers would most lower a Gaussian process's weighted variance, and a few at random."""
     themed = _theme_examples(context, n)
     if len(themed):
-        # Nothing rates these against each other, or against the rest.
-        rest = [] if len(themed) == n else _designed(context.with_pending(themed), n - len(themed)).positions
-        return Picks(np.array([*themed, *rest]), np.arange(n, 0, -1.0))
+        if left := n - len(themed):
+            themed = np.concatenate([themed, _designed(context.with_pending(themed), left).positions])
+        return Picks(themed, np.arange(n, 0, -1.0))  # the criterion does not rate the themes' rows
     random_rows = _random_rows(context, n)
     if len(random_rows) == n:
         return Picks(random_rows, np.zeros(n))
