@@ -180,7 +180,8 @@ def test_one_answer_does_not_pull_other_themes_into_its_class(tickets):
 
 def test_words_that_only_appended_rows_have_can_name_their_theme(tickets):
     ids = tickets.project.append(tickets_of(["garden"], seed=1)[0])
-    assert set(tickets.project.themes(1, within=ids)[0].words[:3]) & set(WORDS["garden"].split())
+    (theme,) = tickets.project.themes(1, within=ids)
+    assert set(theme.name.replace(",", "").split()) <= set(WORDS["garden"].split())
 
 
 @pytest.mark.parametrize("sample_size", [600, 4_000])

@@ -28,7 +28,7 @@ from fewlabels.themes.naming import names_from, telling_words
 MOST_THEMES = 500
 SMALLEST_NEW_THEME, LARGEST_UNDIVIDED, ANSWERS_TO_BE_KNOWN = 5, 60, 3
 SAMPLES_KEPT = 4
-CHARACTERS_READ = 3_000
+CHARACTERS_READ, BACKGROUND_ROWS = 3_000, 500
 
 
 @dataclass(frozen=True)
@@ -58,14 +58,23 @@ class _Sample:
         self._terms: list[str] = []
         if columns := [name for name, role in workspace.roles().items() if role == "text"]:
             # Not the project's vocabulary, which lacks the words that only appended rows have.
-            table = workspace.contents().table(in_project[self.clustering.sample])
+            some = np.random.default_rng(workspace.seed).integers(len(pool), size=BACKGROUND_ROWS)
+            others = some[:0] if positions is None else np.setdiff1d(some, positions)
+            table = workspace.contents().table(in_project[np.concatenate([self.clustering.sample, others])])
             texts = pc.utf8_slice_codeunits(joined(table[columns]), 0, CHARACTERS_READ)
             encoder = WordEncoder.fit(columns, texts)
             self._texts, self._terms = encoder.tf_idf(texts), encoder.terms
 
     def words_of(self, clusters: list[Cluster]) -> list[list[str]]:
-        groups = [np.isin(self.clustering.sample, each.positions) for each in clusters]
-        return telling_words(self._texts, self._terms, groups) if self._terms else [[] for _ in groups]
+        if not self._terms:
+            return [[] for _ in clusters]
+        sample = self.clustering.sample
+        if len(clusters) > 1:
+            groups = [np.isin(sample, each.positions) for each in clusters]
+            return telling_words(self._texts[: len(sample)], self._terms, groups)
+        # A lone theme is told from the rest of the project.
+        inside = np.arange(self._texts.shape[0]) < len(sample)
+        return telling_words(self._texts, self._terms, [inside] if inside.all() else [inside, ~inside])[:1]
 
 
 _samples: WeakKeyDictionary[Pool, dict[bytes, _Sample]] = WeakKeyDictionary()

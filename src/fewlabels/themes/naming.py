@@ -47,7 +47,7 @@ def _telling_terms(
     # A term's part in the divergence of this group from the rest. One text less is counted, against flukes.
     shares = (here[present] - (size > 1)) / size
     scores = shares**0.85 * np.log(lifts) / (1 + np.square(usual[present] / EVERYWHERE))
-    plain = present[lifts < PHRASE_LIFT]
+    plain = present[(lifts < PHRASE_LIFT) | (size == n_texts)]
     fillers = {terms[at] for at in plain if terms[at] in _STOP_WORDS or usual[at] > EVERYWHERE}
     best = np.argsort(-scores, kind="stable")[: min(CANDIDATES, np.count_nonzero(scores > 0))]
     return {terms[at]: here[at] for at in present[best] if _has_meaning(terms[at], fillers)}
