@@ -13,6 +13,7 @@ REPORTS = {
     "random": (report.estimates, report.confidences),
     "noisy": (report.estimates, report.confidences),
     "logistic": (report.estimates,),
+    "tree": (report.estimates,),
     "multi-label": (report.estimates, report.confidences),
     "flipped": (report.doubts,),
     "numbers": (report.numbers, lambda runs: report.stops(runs, "test_r2")),

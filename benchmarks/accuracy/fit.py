@@ -26,7 +26,7 @@ from fewlabels.learning.calibration import Correction, HeldOutScores
 
 FACTORS = np.array([0.5, 1, 1.5])
 LEVEL = 0.9
-OTHER_LEVEL = 0.99  # one model here stands for any that a user may bring, so its interval needs room to spare
+OTHER_LEVEL = 0.99  # two models stand for any that a user may bring, so the interval needs room to spare
 
 
 @click.command()
@@ -41,7 +41,7 @@ def main(data: Path, results: Path, seeds: int) -> None:
         return runs[~runs["set"].isin(HELD_OUT)]
 
     click.echo(f"DEFAULT_CORRECTION = {correction(fitted('auto', 'random'), LEVEL)}")
-    click.echo(f"OTHER_CORRECTION = {correction(fitted('logistic', 'multi-label'), OTHER_LEVEL)}")
+    click.echo(f"OTHER_CORRECTION = {correction(fitted('logistic', 'tree', 'multi-label'), OTHER_LEVEL)}")
     runs = fitted("auto")
     click.echo(f"GAIN_WEIGHTS = {gain_weights(runs).round(3).tolist()}")
     _vary(calibration, "SURPRISE", _sure_rows, runs)

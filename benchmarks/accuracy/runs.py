@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import r2_score
+from sklearn.tree import DecisionTreeClassifier
 
 from benchmarks.accuracy import sets
 from benchmarks.labels.embeddings import cached_in
@@ -131,6 +132,7 @@ CASES = {
     "auto": Case(most_labels=800),
     "random": Case(strategy="random"),
     "logistic": Case(estimator=LogisticRegression(max_iter=1000)),
+    "tree": Case(estimator=DecisionTreeClassifier(random_state=0)),
     "noisy": Case(sets.EASY, most_labels=600, read=_read_noisy),
     "multi-label": Case(sets.MULTI_LABEL, most_labels=600, task=MULTI_LABEL),
     "flipped": Case(record=_doubts, answer=_flipped),

@@ -17,7 +17,7 @@ NEXT_LABELS = 100
 FADING = 0.7
 
 # `python -m benchmarks.accuracy.fit` gives these: what each of `signs_of_gain` adds to a class's F1.
-GAIN_WEIGHTS = (0.09, 0.22)
+GAIN_WEIGHTS = (0.12, 0.14)
 # Well under the two points that stopping may cost, since the true gain scatters around the forecast.
 SMALL_GAIN = 0.005
 SMALL_GAIN_OF_ONE_CLASS = 0.02

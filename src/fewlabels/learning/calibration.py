@@ -53,7 +53,7 @@ class Correction(NamedTuple):
 
 # For the default model of one class, and for all others. `python -m benchmarks.accuracy.fit` gives them.
 DEFAULT_CORRECTION = Correction((0.69, -0.21, 0.0), (0.515, 0.803, 0.028))
-OTHER_CORRECTION = Correction((0.19, -0.07, 0.43), (0.84, 0.477, 0.033))
+OTHER_CORRECTION = Correction((0.29, 0.05, 0.22), (1.032, 0.0, 0.077))
 
 
 @dataclass(frozen=True, eq=False)

@@ -34,7 +34,7 @@ from fewlabels.pool import Floats, Matrix
 from fewlabels.pool.threads import one_blas_thread
 
 PULL_TO_SHARES = 5.0
-MOST_TABLE_TARGETS = 20_000
+MOST_TABLE_TARGETS, MOST_WIDE_TARGETS = 20_000, 200_000
 STEP_GAMMA, STEP_RIDGE = 0.7, 0.02
 ADDITIVE_RIDGE = 0.15
 MOST_STEPS, MOST_RAMPS = 4, 512
@@ -128,6 +128,7 @@ def fit_ramps(rows: Floats) -> Ramps:
     A column of a few codes gets a ramp between each two, so that its middle values can have their own effect.
     """
     n_steps = int(np.clip(MOST_RAMPS // rows.shape[1], 1, MOST_STEPS))
+    rows = rows[:MOST_EXACT]  # they come shuffled, and more would hardly move a quantile
     ordered = np.sort(rows, axis=0)
     ranks = np.cumsum(np.diff(ordered, axis=0, prepend=ordered[:1]) > 0, axis=0)
     quantiles = np.linspace(0, len(rows) - 1, n_steps + 1).round().astype(int)
@@ -248,7 +249,11 @@ def default_members(views: Collection[str]) -> list[Member]:
     # Several embeddings get a member each: together they only do as well as their average.
     joint = "embedding" if any(view in views for view in PART_VIEWS.values()) else None
     vectors = [member for member in VECTOR_MEMBERS if member.view in views and member.view != joint]
-    return _beside(vectors, TABLE_MEMBERS + ([] if vectors else PLAIN_TABLE_MEMBERS), views)
+    table = TABLE_MEMBERS if vectors else TABLE_MEMBERS + PLAIN_TABLE_MEMBERS
+    if "values" not in views:
+        # The columns are then an embedding's own, of which a few are unlikely to tell many classes apart.
+        table = [replace(member, most_targets=MOST_WIDE_TARGETS) for member in table]
+    return _beside(vectors, table, views)
 
 
 def for_numbers(members: list[Member], views: Collection[str]) -> list[Member]:

@@ -13,9 +13,11 @@ import pyarrow as pa
 from fewlabels.data.files.writers import plain_cell
 
 if TYPE_CHECKING:
+    from pyarrow.parquet import ParquetFile
+
     from fewlabels.pool import Ints
 
-GROUP_ROWS = 8192
+GROUP_ROWS, COLUMNS_AT_ONCE = 8192, 256
 JSON_COLUMNS = b"fewlabels.json_columns"
 # In groups this small, dictionaries and statistics double the time and save no room.
 _LAYOUT = {
@@ -48,15 +50,29 @@ def read_rows(path: Path, positions: Ints) -> pd.DataFrame:
         pieces = [file.schema_arrow.empty_table()]
         order = np.argsort(rank, kind="stable")
         for group, members in zip(needed, np.split(order, np.cumsum(np.bincount(rank))[:-1]), strict=False):
-            piece = file.read_row_group(int(group), use_threads=False)
-            whole = np.array_equal(within[members], np.arange(len(piece)))
-            pieces.append(piece if whole else piece.take(within[members]))
+            pieces.append(_rows_of_group(file, int(group), within[members]))
     frame = pa.concat_tables(pieces).to_pandas(use_threads=False, integer_object_nulls=True)
     for name in mixed:
         frame[name] = pd.Series([json.loads(cell) for cell in frame[name]], dtype=object)
     if (np.diff(order) < 0).any():
         frame = frame.take(np.argsort(order)).reset_index(drop=True)
     return frame
+
+
+def _rows_of_group(file: ParquetFile, group: int, rows: Ints) -> pa.Table:
+    """A wide group is read a few columns at a time, so that a few rows never cost the whole of it."""
+    schema, whole = (
+        file.schema_arrow,
+        np.array_equal(rows, np.arange(file.metadata.row_group(group).num_rows)),
+    )
+    if whole or len(schema) <= COLUMNS_AT_ONCE:
+        piece = file.read_row_group(group, use_threads=False)
+        return piece if whole else piece.take(rows)
+    columns = []
+    for start in range(0, len(schema), COLUMNS_AT_ONCE):
+        names = schema.names[start : start + COLUMNS_AT_ONCE]
+        columns += file.read_row_group(group, names, use_threads=False).select(names).take(rows).columns
+    return pa.Table.from_arrays(columns, schema=schema)
 
 
 def fits_arrow(column: pd.Series) -> bool:
