@@ -33,7 +33,7 @@ export function guidelinesPanel() {
   };
   return panel(
     "Guidelines",
-    muted("Say how to label. This shows beside every row and in batch workbooks, and goes into an LLM's prompt."),
+    muted("Say how to label. This shows with every row, in batch workbooks and in an LLM's prompt."),
     text,
     h("p", { class: "buttons" }, slowButton("Save the guidelines", save, toast)),
   );
@@ -47,8 +47,8 @@ export function annotatorTable(people, onChange) {
       toast(`The answers of ${person} ${isAside ? "count again" : "no longer count. They are kept"}.`);
       await onChange();
     };
-    const [words, label] = isAside ? ["Count again", `Count ${person} again`] : ["Set aside", `Set ${person} aside`];
-    return slowButton(words, work, toast, { class: "link", "aria-label": label });
+    const label = isAside ? `Count ${person} again` : `Set ${person} aside`;
+    return slowButton(isAside ? "Count again" : "Set aside", work, toast, { class: "link", "aria-label": label });
   };
   const row = (each) => [
     each.set_aside ? `${each.person} (set aside)` : each.person,
@@ -57,8 +57,9 @@ export function annotatorTable(people, onChange) {
     each.confusions.slice(0, CONFUSIONS_SHOWN).join("; "),
     toggle(each),
   ];
+  const heads = ["", "Answers", "Right", "Usual confusions", ""];
   return [
-    table(["", "Answers", "Right", "Usual confusions", ""], people.map(row)),
+    h("div", { class: "annotators" }, table(heads, people.map(row))),
     muted("These are estimates, with 90% intervals. Only you can see them."),
   ];
 }
