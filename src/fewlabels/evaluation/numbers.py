@@ -30,7 +30,7 @@ from fewlabels.pool import Floats
 # The standard deviation, in the error's logarithm, of what more labels do not average out.
 SELECTION_ERROR = 0.15
 # Limits on the two corrections for that choice of rows, since a few odd answers can sway either.
-LEAST_EASE, STEEPEST = 0.3, 1.5
+LEAST_ERROR_RATIO, STEEPEST_SLOPE = 0.3, 1.5
 # The chances, before a look at the other answers, of a slipped decimal point and of any other blunder.
 SLIP_CHANCE, BLUNDER_CHANCE = 0.01, 0.002
 SLIPS = np.array([0.001, 0.01, 0.1, 10, 100, 1000])
@@ -38,7 +38,7 @@ DEGREES_OF_FREEDOM = 4
 LEAST_DOUBT = 0.1
 MOST_REFITS, MOST_SUSPECT = 3, 0.2
 # Doubted answers with this share of all the answers' variation make every figure meaningless.
-WILD_SHARE = 0.5
+OUTLIER_SHARE = 0.5
 
 
 def assess_numbers(learner: Learner, labels: Labels) -> Assessment:
@@ -57,15 +57,15 @@ def assess_numbers(learner: Learner, labels: Labels) -> Assessment:
     # The rows that were asked are harder than the rest, by about as much as their intervals are wider.
     widths = unanswered.high - unanswered.low
     asked = model.held_out_widths if isinstance(model, RegressionEnsemble) else widths
-    ease, squared_ease = (
-        max(float(np.mean(widths**p) / np.mean(asked**p)), LEAST_EASE**p) if asked.any() else 1.0
+    error_ratio, squared_ratio = (
+        max(float(np.mean(widths**p) / np.mean(asked**p)), LEAST_ERROR_RATIO**p) if asked.any() else 1.0
         for p in (1, 2)
     )
-    variance = _variance_of_pool(values, held_out, unanswered.values, squared_ease)
-    r2 = _r2(squared_ease * (values - held_out) ** 2 / variance)
-    gains = squared_ease * last_gains / variance
+    variance = _variance_of_pool(values, held_out, unanswered.values, squared_ratio)
+    r2 = _r2(squared_ratio * (values - held_out) ** 2 / variance)
+    gains = squared_ratio * last_gains / variance
     advice = advise_on_numbers(gains, r2.estimate, len(learner.pool) - len(labels))
-    if sum((doubt.label - doubt.suggestion) ** 2 for doubt in doubted) > WILD_SHARE * values.var() * len(
+    if sum((doubt.label - doubt.suggestion) ** 2 for doubt in doubted) > OUTLIER_SHARE * values.var() * len(
         values
     ):
         advice = Advice(
@@ -73,7 +73,7 @@ def assess_numbers(learner: Learner, labels: Labels) -> Assessment:
         )
     return Assessment(
         advice,
-        error=_mean_error(ease * np.abs(values - held_out), SELECTION_ERROR),
+        error=_mean_error(error_ratio * np.abs(values - held_out), SELECTION_ERROR),
         r2=r2,
         doubted=doubted,
     )
@@ -94,13 +94,13 @@ def _mean_error(errors: Floats, selection_error: float) -> Estimate:
     return Estimate(mean, mean / factor, mean * factor)
 
 
-def _variance_of_pool(values: Floats, held_out: Floats, unanswered: Floats, ease: float) -> float:
+def _variance_of_pool(values: Floats, held_out: Floats, unanswered: Floats, error_ratio: float) -> float:
     """The labelled rows vary more than the pool does, so only their line from guess to answer is used."""
     if len(unanswered) < FEWEST_LABELS:
         return float(values.var())
     guesses, answers = held_out - held_out.mean(), values - values.mean()
-    slope = np.clip(guesses @ answers / (guesses @ guesses or 1), 0, STEEPEST)
-    return float(slope**2 * unanswered.var() + ease * (answers - slope * guesses).var()) or float(
+    slope = np.clip(guesses @ answers / (guesses @ guesses or 1), 0, STEEPEST_SLOPE)
+    return float(slope**2 * unanswered.var() + error_ratio * (answers - slope * guesses).var()) or float(
         values.var()
     )
 
@@ -117,7 +117,7 @@ def _gains_of_last_doubling(learner: Learner, labels: Labels, held_out: Floats) 
 def _find_doubts(learner: Learner, labels: Labels, held_out: Floats) -> list[Doubt]:
     values, guesses = labels.targets[:, 0], held_out.copy()
     odds, suspect = _odds_of_error(values, guesses), np.zeros(len(labels), dtype=bool)
-    # One wild answer spoils the guesses for the others, so all are judged again without the suspects.
+    # One outlier spoils the guesses for the others, so all are judged again without the suspects.
     for _ in range(MOST_REFITS):
         before, suspect = suspect, odds > max(LEAST_DOUBT, float(np.quantile(odds, 1 - MOST_SUSPECT)))
         if np.array_equal(before, suspect) or not suspect.any():

@@ -230,8 +230,8 @@ class _State:
         low = max(1 - (most + self.doubt) / n_rows, 0)
         if not self.test.unanswered or not self.can_plan:
             return None if self.test.unanswered else low, low, 1.0
-        risks, margin = self.risks(self.frozen, 1), self.situation.model.surprise
-        # The estimate keeps the margin until there are enough draws to have shown the surprises.
+        risks, margin = self.risks(self.frozen, 1), self.situation.model.error_floor
+        # The estimate keeps the margin until there are enough draws to have shown such errors.
         unseen = risks.sizes.sum() * margin / (1 + margin * self.test.draws)
         wrong = float(risks.hits + unseen + self.n_stuck / 2) / n_rows
         high = (
@@ -253,12 +253,12 @@ class _State:
         return Risks.of(self.corrected(self.likeliest(risks, rows), prior_scale)[wanted[rows]], n_open)
 
     def likeliest(self, risks: Floats, rows: Ints) -> Floats:
-        """Without the model's margin for surprises, which alone can exceed the errors allowed.
+        """Without the model's error floor, which alone can exceed the errors allowed.
 
         A labelled row has the risk of its own label instead.
         """
         situation = self.situation
-        risks = risks - np.minimum(situation.model.surprise * (1 - risks), risks)
+        risks = risks - np.minimum(situation.model.error_floor * (1 - risks), risks)
         risks = np.where(situation.applies[rows], risks, risks * PRIOR_APPLIES)
         if situation.settlement:
             confidence = np.zeros(situation.n_rows)

@@ -26,18 +26,18 @@ PRIOR_SHAPE = 4.0
 MULTI_LABEL_INVERSE_TEMPERATURE = 8.0
 MULTI_LABEL_PRECISION = (1.0, 0.05)
 THRESHOLD_RANGE = (0.3, 0.6)
-# Hedged probabilities keep this much of their lean, so that the answer stays the same.
+# Hedged probabilities keep this share of their distance from even chances, so the answer stays the same.
 LEAST_KEPT = 0.05
 # The default learner's scores lie about this far from their row's mean.
-USUAL_SPREAD = 0.55
+DEFAULT_SCORE_SPREAD = 0.55
 
 SAMPLE_SIZE = 2_000
 
-# The chance that even the surest guess is wrong, as a share of the held-out error.
-SURPRISE = 0.07
+# The error floor is the chance that even the surest guess is wrong. It is this share of the held-out error.
+FLOOR_SHARE = 0.07
 # It is also at least the error of the held-out rows that look sure, where a labeller's slips show. Since
 # those rows were asked for being odd, they overstate it, and count only up to a limit.
-LOOKS_SURE, PRIOR_ROWS, MOST_SEEN = 0.95, 10, 0.025
+HIGH_CONFIDENCE, PRIOR_ROWS, MOST_OBSERVED_FLOOR = 0.95, 10, 0.025
 
 NEWTON_STEPS = 12
 
@@ -121,13 +121,13 @@ class SoftmaxCalibrator(Calibrator):
     def fit(cls, held_out: Floats, targets: Bools) -> Self:
         rows = comparable(targets)
         held_out, targets = held_out[rows], targets[rows]
-        usual = 3 + 2.4 * np.log(max(targets.shape[1] / 2, 1))
+        prior_mode = 3 + 2.4 * np.log(max(targets.shape[1] / 2, 1))
         capped = _capped(held_out)
         own = capped[targets].sum()
 
         def slope_of_loss(inverse_temperature: float) -> float:
             expected = (cls(inverse_temperature)(held_out) * capped).sum()
-            gamma_prior = PRIOR_SHAPE * (1 / usual - 1 / inverse_temperature)
+            gamma_prior = PRIOR_SHAPE * (1 / prior_mode - 1 / inverse_temperature)
             return float(expected - own) + gamma_prior
 
         return cls(_root(slope_of_loss))
@@ -137,7 +137,7 @@ class SoftmaxCalibrator(Calibrator):
         # A timid model's probabilities are nearly even, however often it is right.
         width = held_out.shape[1]
         spread = max(float(np.sqrt(held_out.var(axis=1).mean() * width)), 1e-6)
-        return 1 / width + max(USUAL_SPREAD / spread, 1) * (probabilities - 1 / width)
+        return 1 / width + max(DEFAULT_SCORE_SPREAD / spread, 1) * (probabilities - 1 / width)
 
     def __call__(self, scores: Floats) -> Floats:
         return softmax(self.inverse_temperature * _capped(scores), axis=1)
@@ -247,7 +247,7 @@ class HeldOutScores:
 
     def calibrated(self, scores: Floats, support: Floats | float = 1.0) -> Floats:
         """The probabilities of unanswered or new rows."""
-        ceiling = support * (1 - self.surprise)
+        ceiling = support * (1 - self.error_floor)
         return self.pool_calibrator.below(ceiling, scores)
 
     @cached_property
@@ -266,8 +266,8 @@ class HeldOutScores:
         if not len(self.held_out):
             return self.calibrator
         error = 1 - self.corrected_confidence
-        # The surprises are a part of that error, but never explain it all away.
-        return self.calibrator.matched(self.unanswered, 1 - max(error - self.surprise, error / 2))
+        # The error floor is a part of that error, but never explains it all away.
+        return self.calibrator.matched(self.unanswered, 1 - max(error - self.error_floor, error / 2))
 
     @property
     def correction(self) -> Correction:
@@ -278,17 +278,17 @@ class HeldOutScores:
         return (self.calibrator.answers(self.held_out) == self.targets).all(axis=1)
 
     @cached_property
-    def surprise(self) -> float:
+    def error_floor(self) -> float:
         """Few labels test the surest rows, so these are not taken to be safer than the noise allows."""
-        surprise = SURPRISE * (int(np.count_nonzero(~self.right)) + 2) / (len(self.right) + 4)
-        sure = self.calibrator.confidence(self.held_out) >= LOOKS_SURE
+        floor = FLOOR_SHARE * (int(np.count_nonzero(~self.right)) + 2) / (len(self.right) + 4)
+        sure = self.calibrator.confidence(self.held_out) >= HIGH_CONFIDENCE
         seen = np.count_nonzero(sure & ~self.right) / (np.count_nonzero(sure) + PRIOR_ROWS)
-        surprise = max(surprise, min(float(seen), MOST_SEEN))
+        floor = max(floor, min(float(seen), MOST_OBSERVED_FLOOR))
         if len(self.targets) and (self.targets == self.targets[0]).all():
             # Answers that are all the same test nothing, and a model that repeats them is only guessing.
             repeats = (self.calibrator.answers(self.unanswered) == self.targets[0]).all(axis=1)
-            return max(surprise, float(repeats.mean()) / 2)
-        return surprise
+            return max(floor, float(repeats.mean()) / 2)
+        return floor
 
     @cached_property
     def mean_confidence(self) -> float:

@@ -1,4 +1,4 @@
-"""Which rows the labels speak for. Held-out scores say nothing of rows unlike every labelled one."""
+"""Which rows the labelled ones cover. Held-out scores say nothing of rows unlike every labelled one."""
 
 from dataclasses import replace
 
@@ -13,7 +13,7 @@ from fewlabels.pool import Floats, Ints
 VIEWS = ("embedding_lsa", "embedding_pca", "values")
 MOST_POINTS = 1_000
 # To be far, a row must pass this quantile of the distances to a label, and the pool's own spread of 1.
-USUAL_QUANTILE, LEAST_REACH = 0.99, 1.0
+DISTANCE_QUANTILE, LEAST_REACH = 0.99, 1.0
 # A stretch of the file counts as unlabelled if evenly spread labels would have put this many there.
 MISSING_LABELS = 10
 NEIGHBOURS = 20
@@ -67,7 +67,7 @@ def fit_coverage(views: Views, seen: ViewMatrices, positions: Ints) -> Coverage:
     # The second nearest label, since a labelled row's nearest is itself.
     distances = np.partition(squared_distances(kept, labelled), 1, axis=1)[:, 1]
     by_distance = Coverage(
-        view, labelled, max(float(np.sqrt(np.quantile(distances, USUAL_QUANTILE))), LEAST_REACH)
+        view, labelled, max(float(np.sqrt(np.quantile(distances, DISTANCE_QUANTILE))), LEAST_REACH)
     )
     # Never denser than the covered rows, or the end of a file sorted by class would look new.
     others = _thinned(outside, min(len(outside) * len(kept) // len(covered), len(kept)))

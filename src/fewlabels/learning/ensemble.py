@@ -134,13 +134,13 @@ class Ensemble(Model):
         )
 
     @property
-    def surprise(self) -> float:
-        return self.evidence.surprise
+    def error_floor(self) -> float:
+        return self.evidence.error_floor
 
     @cached_property
     def predictor(self) -> ClassPredictor:
         """Choosing a batch needs only scores, so calibration waits until this is asked for."""
-        ceiling = (1 - self.surprise) * self._first.ceiling
+        ceiling = (1 - self.error_floor) * self._first.ceiling
         views = self._views.formulas(structure=self._uses_structure)
         return ClassPredictor(views, self._scorer, self._coverage, self.evidence.pool_calibrator, ceiling)
 

@@ -27,7 +27,7 @@ class Model(Protocol):
     """Whether a linear pass should choose which rows of a large pool it scores."""
 
     @property
-    def surprise(self) -> float:
+    def error_floor(self) -> float:
         """The chance of a mistake that its confidence allows for in even the surest row, out of caution."""
         return 0.0
 

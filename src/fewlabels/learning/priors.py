@@ -106,7 +106,7 @@ class Prior(Protocol):
     def improve(
         self, guess: FirstGuess, viewed: ViewedPool, rows: Rows, seen: ViewMatrices, targets: np.ndarray
     ) -> FirstGuess:
-        """The guess with this prior's say, trusted as far as the answered rows bear it out."""
+        """The guess with this prior added, trusted as far as the answered rows bear it out."""
 
 
 def first_guess(
@@ -150,15 +150,15 @@ def _name_guess(embeddings: Floats, sample: ViewMatrices, labelled: ViewMatrices
     names = embeddings.astype(np.float32).T
     view = "embedding smoothed" if "embedding smoothed" in sample else "smoothed_pca"
     nearness, smoothed = sample["sentence"] @ names, sample[view]
-    usual = nearness.mean(axis=0)  # some names lie near every text, and only nearness beyond that counts
+    baseline = nearness.mean(axis=0)  # some names lie near every text, and only nearness beyond that counts
     moments = smoothed.T @ smoothed + 1e-4 * len(smoothed) * np.eye(smoothed.shape[1], dtype=np.float32)
-    own = Pipeline(["sentence"], [Projection(names), Rescale(usual)])
-    around = Pipeline([view], [Projection(np.linalg.solve(moments, smoothed.T @ (nearness - usual)))])
+    own = Pipeline(["sentence"], [Projection(names), Rescale(baseline)])
+    around = Pipeline([view], [Projection(np.linalg.solve(moments, smoothed.T @ (nearness - baseline)))])
     guess = WeightedSum([(OWN_SHARE, own), (1 - OWN_SHARE, around)], [Softmax(INVERSE_TEMPERATURE)])
     shares = guess(sample).mean(axis=0)
     # A name is worth a few examples, so it gives way as they come.
-    worth = EXAMPLES_PER_NAME / (EXAMPLES_PER_NAME + len(targets) / len(embeddings))
-    trust = worth * _trust(guess(labelled), shares, targets)
+    weight = EXAMPLES_PER_NAME / (EXAMPLES_PER_NAME + len(targets) / len(embeddings))
+    trust = weight * _trust(guess(labelled), shares, targets)
     return replace(guess, steps=[*guess.steps, Rescale(shares, trust)])
 
 

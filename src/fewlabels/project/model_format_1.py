@@ -118,7 +118,7 @@ def _model(old: Old, task: str) -> Model | NumberModel:
     )
     unchecked = 0.25 * max(1 - len(old.hints.held_out) / 20, 0) if hints else 0
     return ClassPredictor(
-        views, scorer, coverage, evidence.pool_calibrator, (1 - evidence.surprise) * (1 - unchecked)
+        views, scorer, coverage, evidence.pool_calibrator, (1 - evidence.error_floor) * (1 - unchecked)
     )
 
 
