@@ -1,4 +1,4 @@
-"""The fewest labels that any valid test could need with our model, if it knew all the answers in advance.
+"""An estimate of the fewest labels that a valid test needs with our model, if it knew the answers.
 
 A valid test must almost never pass where just enough hits hide among the rows that look safest. So it must
 read enough of those rows to have met one, however few hits there really are.
