@@ -225,6 +225,7 @@ def crowd(args: argparse.Namespace) -> None:
         scores.append(
             {name: 100 * (each[items.index] == items["label"]).mean() for name, each in labels.items()}
         )
+        scores[-1]["fewlabels' mean confidence"] = 100 * project.predict()["confidence"].mean()
     print(pd.DataFrame(scores).agg(["mean", "sem"]).round(2).T)
 
 
