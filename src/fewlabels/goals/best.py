@@ -64,7 +64,7 @@ class Best(Goal):
             met=met,
             text=_text(title, best, met, len(situation.labels)),
             labels_left=None,
-            estimate=best and best.result,
+            estimate=best.result if best else None,
             low=None,
             high=None,
             draws=0,
@@ -119,7 +119,7 @@ class _Search:
 
     def shortlist(self, wanted: Bools, size: int) -> Ints:
         """The wanted rows in the seed's order or, of very many, those that a quick look finds best."""
-        scores = np.zeros(len(wanted))
+        scores: Floats = np.zeros(len(wanted))
         if wanted.sum() > size and (surrogate := self.surrogate):
             space = self._space
             scores = self._learner.pool.map_blocks(
@@ -136,7 +136,7 @@ class _Search:
         points, running = self.points(rows), self.points(np.flatnonzero(untried & self.situation.is_out))
         # Where experiments fail, no result ever lowers the expected improvement. So such rows come last.
         works = self.chance_to_work(points)
-        weights = np.where(works >= min(LIKELY_TO_WORK, np.median(works)), works, works * LAST_RESORT)
+        weights = np.where(works >= min(LIKELY_TO_WORK, float(np.median(works))), works, works * LAST_RESORT)
         return rows[self.surrogate.batch(points, running, min(n, len(rows)), weights)]
 
     def best_so_far(self) -> BestSoFar:

@@ -38,8 +38,8 @@ class Space:
         sample = viewed.pool.take(np.sort(rng.permutation(len(viewed.pool))[:SAMPLE_SIZE]))
         self._settings = [
             name
-            for name in ("columns", "vectors")
-            if name in sample.parts and sample.parts[name].shape[1] <= WIDEST_TABLE
+            for name, part in sample.parts.items()
+            if name in ("columns", "vectors") and part.shape[1] <= WIDEST_TABLE
         ]
         self._layout = viewed.views.layout if len(self._settings) < len(sample.parts) else None
         if self._layout:
@@ -159,7 +159,7 @@ class Surrogate:
             Process(Hyperparameters.from_scores(scores, length), points[many], self._values[many])
             for scores in chain[BURN_IN::THINNING]
         ]
-        self._good = np.quantile(self._values, GOOD_QUANTILE)
+        self._good = float(np.quantile(self._values, GOOD_QUANTILE))
 
     def posteriors(self, candidates: Floats, n: int = N_SAMPLES) -> list[Posterior]:
         return [Posterior(each, candidates) for each in self.processes[:: N_SAMPLES // n]]

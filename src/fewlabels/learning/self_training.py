@@ -80,7 +80,8 @@ def _for_many_classes(
     evened = (shares[is_found] + 1e-6) ** (1 - EVENING)
     shares[is_found] = evened * shares[is_found].sum() / evened.sum()
     labels = soft_labels(offsets := _offsets_for_shares(logits, shares))
-    steps = *linear_discriminant(rows, views.embedding_moments, labels), Rescale(scale=MANY_VOTE_SHARPNESS)
+    steps = linear_discriminant(rows, views.embedding_moments, labels)
+    steps += (Rescale(scale=MANY_VOTE_SHARPNESS),)
     weight = WEIGHT / (1 + len(targets) / len(rows))
     lift = (1 - weight) * (offsets - offsets.mean()) / MANY_INVERSE_TEMPERATURE
     return SelfTraining(_votes(views, "embedding", steps, labels), weight, lift, share)

@@ -198,7 +198,7 @@ def checked_evidence(
                 f"evidence is for, as in {{{id_!r}: {{{answered[0]!r}: …}}}}"
             )
         for name, words in (said if isinstance(said, Mapping) else dict.fromkeys(answered, said)).items():
-            question = question_named(questions, name)
+            question = question_named(questions, str(name))
             if is_blank(answer) or question not in [question_named(questions, each) for each in answered]:
                 raise InputError(f"nothing was stored: row {id_!r} has evidence but no answer: give both")
             if not isinstance(words, str) or len(words) > LONGEST_MARK:

@@ -39,10 +39,10 @@ def write_part(blobs: BlobStore, number: int, ids: pd.Index, table: pd.DataFrame
     counted = isinstance(ids, pd.RangeIndex) and ids.step == 1
     if not counted:
         blobs.put_table(f"rows/{number}-ids", pd.DataFrame({"id": ids}))
-    has_table = table is not None and len(table.columns) > 0
-    if has_table:
+    has_table, first_row = False, None
+    if table is not None and len(table.columns):
         blobs.put_table(f"rows/{number}", table)
-    first_row = None if table is None or not has_table else int(row_hashes(table[:1], GLANCED_COLUMNS)[0])
+        has_table, first_row = True, int(row_hashes(table[:1], GLANCED_COLUMNS)[0])
     first_id = int(ids[0]) if counted else None
     return asdict(Segment(len(ids), first_id, has_table, _layout(ids, table), first_row))
 

@@ -32,7 +32,7 @@ def write_table(frame: pd.DataFrame, path: Path) -> None:
     """A column of mixed types, which Parquet cannot hold, is written as JSON."""
     import pyarrow.parquet as pq
 
-    mixed = [name for name, column in frame.items() if not fits_arrow(column)]
+    mixed = [str(name) for name, column in frame.items() if not fits_arrow(column)]
     as_json = {str(name): [json.dumps(cell, default=plain_cell) for cell in frame[name]] for name in mixed}
     table = pa.Table.from_pandas(frame.assign(**as_json), preserve_index=False)
     note = {JSON_COLUMNS: json.dumps(mixed)}
