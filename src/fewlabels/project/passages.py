@@ -191,14 +191,14 @@ def checked_evidence(
         positions, _texts(questions[0], positions), given.items(), strict=True
     ):
         answer = by_position.get(position)
-        answered = list(answer) if isinstance(answer, Mapping) else [questions[0].name]
+        answered = list(map(str, answer)) if isinstance(answer, Mapping) else [questions[0].name]
         if not isinstance(said, Mapping) and len(answered) > 1:
             raise InputError(
                 f"nothing was stored: row {id_!r} answers several questions, so name the one that the "
                 f"evidence is for, as in {{{id_!r}: {{{answered[0]!r}: …}}}}"
             )
         for name, words in (said if isinstance(said, Mapping) else dict.fromkeys(answered, said)).items():
-            question = question_named(questions, str(name))
+            question = question_named(questions, name)
             if is_blank(answer) or question not in [question_named(questions, each) for each in answered]:
                 raise InputError(f"nothing was stored: row {id_!r} has evidence but no answer: give both")
             if not isinstance(words, str) or len(words) > LONGEST_MARK:
