@@ -306,8 +306,19 @@ def test_the_models_guesses_in_an_export_are_never_taken_as_labels(project, make
     assert again.labels().to_dict() == {0: "bug", 1: "billing"}
     assert [name for name, role, _ in again.columns if role in ("text", "number", "category")] == ["text"]
     assert (project.add(tmp_path / "out.csv").guesses, len(project.history())) == (88, 2)
-    project.append(tmp_path / "out.csv")
+    project.append(tmp_path / "out.csv", again=True)
     assert project.labels().to_dict() == {0: "bug", 1: "billing", 90: "bug", 91: "billing"}
+
+
+@pytest.mark.parametrize("name", ["batch.xlsx", "export.csv"])
+def test_a_projects_own_batch_or_export_is_not_appended_as_new_rows(project, make, tmp_path, name):
+    project.tell({0: "bug", 1: "billing"})
+    project.ask(4, out=tmp_path / "batch.xlsx")
+    project.export(tmp_path / "export.csv")
+    with pytest.raises(InputError, match="own batches or exports"):
+        project.append(tmp_path / name)
+    assert len(project) == 90
+    assert make().append(tmp_path / name)
 
 
 def test_too_many_classes_are_refused(make):

@@ -22,6 +22,7 @@ from fewlabels.data.options import FEATURE_ROLES
 from fewlabels.data.vectors import as_vectors
 from fewlabels.errors import InputError, option, require_whole_number
 from fewlabels.features import Featurizer
+from fewlabels.project.exchange.keys import count_own_rows
 from fewlabels.project.goal import checked_spec
 from fewlabels.project.model_cache import ENCODER_VERSION, ModelCache
 from fewlabels.project.question_specs import QuestionSpec, appended_answers, declare, import_answers
@@ -187,6 +188,8 @@ def append(workspace: Workspace, models: ModelCache, intake: Intake, again: bool
     with workspace.blobs.lock("rows"):
         contents = workspace.contents()
         encoder = models.features().encoder
+        if not again:
+            _require_no_returned_file(workspace, dataset)
         dataset = _encodable(dataset, encoder)
         ids = _new_ids(contents, dataset)
         if not again:
@@ -294,6 +297,15 @@ def _store_encoder(db: Database, featurizer: Featurizer) -> None:
 
 def _encodable(dataset: Dataset, encoder: Featurizer) -> Dataset:
     return replace(dataset, table=encoder.table_of(dataset)) if encoder.parts else dataset
+
+
+def _require_no_returned_file(workspace: Workspace, dataset: Dataset) -> None:
+    """A batch or an export has the project's columns, so it would pass for new rows."""
+    if own := count_own_rows(dataset.table, workspace.id):
+        raise InputError(
+            f"nothing was added: this is one of the project's own batches or exports, so {own:,} of its rows "
+            f"would be there twice. To store its answers, use {option('add', '`fewlabels add`')}"
+        )
 
 
 def _require_unseen(workspace: Workspace, dataset: Dataset, source: Any) -> None:

@@ -21,6 +21,7 @@ from fewlabels.answers import Answer
 from fewlabels.answers.classes import ClassList
 from fewlabels.answers.form import as_cell
 from fewlabels.data.files.cells import as_text
+from fewlabels.data.files.names import match_name
 from fewlabels.errors import InputError, option
 
 NEW_ROW = "new-"
@@ -112,6 +113,14 @@ def read_keys(column: pd.Series, project_id: str, n_rows: int) -> Keys:
     if (positions >= n_rows).any():
         raise _damaged(texts[int(positions.argmax())].as_py())
     return Keys(positions, numbers, sent.fill_null(""))
+
+
+def count_own_rows(table: pd.DataFrame | None, project_id: str) -> int:
+    """How many lines went out from this project, in a batch or an export."""
+    if table is None or not (column := match_name("row_key", table.columns)):
+        return 0
+    own = pc.match_substring_regex(as_text(table[column]), rf"^\s*[kx]{project_id}-", ignore_case=True)
+    return pc.sum(own).as_py() or 0
 
 
 def _damaged(text: str) -> InputError:
