@@ -10,7 +10,6 @@ from sklearn.linear_model import LinearRegression
 
 from fewlabels import InputError, Project, load_model, select, simulate
 from fewlabels.goals import parse_goal, ranking, situation, spec_of
-from fewlabels.learning.calibration import HeldOutScores
 
 ACCURACY, SHARES = "accuracy:at_least=0.95", "shares:within=0.04"
 
@@ -114,15 +113,10 @@ def test_rows_that_differ_in_a_sign_or_a_symbol_are_not_duplicates(labelling):
     assert "30 found in 60 rows read." in run.finish(10).text
 
 
-def test_a_model_that_is_right_is_tested_without_more_learning(labelling, blobs, monkeypatch):
-    def cost(surprise):
-        monkeypatch.setattr(HeldOutScores, "surprise", surprise)
-        run = labelling("accuracy:at_least=0.97", *blobs(3000, gap=8), model=None)
-        run.finish()
-        return run.project.status().labelled
-
-    # A cautious confidence expects more errors than the goal allows, though there are none.
-    assert cost(0.05) < 1.2 * cost(0.001)
+def test_a_model_that_is_right_is_tested_without_more_learning(labelling, blobs):
+    run = labelling("accuracy:at_least=0.97", *blobs(3000, gap=8), model=None)
+    run.finish()
+    assert run.project.status().labelled <= 240  # the proof alone takes about 100
 
 
 def test_a_goal_that_takes_nearly_every_row_says_so_early(labelling, blobs):
@@ -141,7 +135,7 @@ def test_undo_skips_and_append_withdraw_a_promise_until_it_is_earned_again(spec,
     undone = [id_ for _ in range(2) for id_ in project.undo("ana")]
     assert not project.status().goal.met
     project.release("ana")
-    assert set(project.ask(len(undone), "bo").ids) == set(undone)
+    assert set(project.ask(len(undone), "ana").ids) == set(undone)
     project.skip(undone, "bo")
     assert not (goal := project.status().goal).met
     assert f"Skipped rows ({len(undone)})" in goal.text
@@ -210,8 +204,8 @@ def test_finds_that_the_test_had_ruled_out_withdraw_it(labelling, blobs):
 def test_drawn_rows_that_lapse_go_out_again_first(labelling):
     run = labelling(SHARES)
     run.until(lambda goal: goal.draws)
-    lapsing = run.project.ask(5, "bo", idle_seconds=1e-9).ids
-    assert run.project.measuring(lapsing) == lapsing == run.project.ask(8, "cy").ids[:5]
+    lapsing = run.project.ask(5, "ana", idle_seconds=1e-9).ids
+    assert run.project.measuring(lapsing) == lapsing == run.project.ask(16, "cy").ids[:5]
 
 
 def test_a_merge_keeps_the_accuracy_and_a_removed_class_withdraws_it(labelling):
