@@ -116,6 +116,34 @@ def test_a_question_that_is_added_later_is_asked_alone_of_earlier_rows(make):
     assert project.status().skipped == project.unskip() == 4
 
 
+def test_a_new_question_is_asked_of_rows_in_hand_on_the_page_but_not_of_those_in_files(make):
+    project = make(ROWS, classes=["bad", "good"])
+    on_page, in_file = project.ask(3, "ana", idle_seconds=600), project.ask(3, "bo")
+    project.add_question("urgency", regression=True)
+    assert project.open_questions("ana") == {id_: ["label", "urgency"] for id_ in on_page}
+    assert project.open_questions("bo") == {id_: ["label"] for id_ in in_file}
+    project.release("ana", lapsing_only=True)
+    assert project.status().pending_by == {"bo": 3}
+
+
+def test_the_first_question_is_named_as_the_second_is_added_and_work_under_way_still_fits(tmp_path):
+    project = Project.create(ROWS, tmp_path / "p", classes=["bad", "good"])
+    batch = project.ask(2, "bo", out=tmp_path / "batch.csv")
+    other = Project.open(project.path)
+    with pytest.raises(InputError, match="there is a question 'reason' already"):
+        other.add_question("reason", ["late"], first_name="Reason")
+    assert project.questions == ["label"]
+    other.add_question("reason", ["late", "rude"], only_if={"label": "bad"}, first_name="mood")
+    assert (project.questions, project.question("reason").only_if) == (["mood", "reason"], {"mood": ["bad"]})
+
+    pd.read_csv(tmp_path / "batch.csv").assign(label="good").to_csv(tmp_path / "batch.csv", index=False)
+    project.add(tmp_path / "batch.csv")
+    project.tell({7: {"label": "bad"}})
+    assert project.question("mood").labels().to_dict() == dict.fromkeys(batch.ids, "good") | {7: "bad"}
+    with pytest.raises(InputError, match="only as the second is added"):
+        project.add_question("urgency", regression=True, first_name="tone")
+
+
 def test_another_process_sees_a_question_that_was_added(tmp_path):
     project = Project.create(ROWS, tmp_path / "p")
     Project.open(project.path).add_question("urgency", regression=True)

@@ -5,6 +5,7 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 from PIL import Image
@@ -60,8 +61,57 @@ def test_only_the_owner_may_use_setup(serve, project):
         "add_question",
         "plan_llm",
         "start_llm",
+        "make_workbook",
+        "add_answers",
     )
     assert {bo.post(call).status_code for call in posts} | {bo.get("setup").status_code} == {403}
+
+
+def test_a_workbook_goes_out_and_its_answers_come_back_under_its_holders_name(
+    command, project, visit, truth, tmp_path
+):
+    page = visit(command("-p", project.path).people[0], "#setup")
+    page.get_by_label("Who fills it in").fill("bo")
+    page.get_by_label("How many rows").fill("4")
+    page.button("Make a workbook").click()
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Download batch-").click()
+    download.value.save_as(path := tmp_path / "mail" / "from bo.xlsx")
+    book = openpyxl.load_workbook(path)
+    for id_, label, *_ in book.active.iter_rows(min_row=2):
+        label.value = truth(id_.value)
+    book.save(path)
+    ids = project.pending("bo")
+
+    page.get_by_label("Drop a file here").set_input_files(path)
+    page.button("Add the rows of").click()
+    expect(page.get_by_text("To store its answers, use “Drop answers here”")).to_be_visible()
+    page.get_by_label("Drop answers here").set_input_files(path)
+    expect(page.get_by_text("added 4 answers by bo")).to_be_visible()
+    assert (len(project), project.labels().to_dict()) == (240, {id_: truth(id_) for id_ in ids})
+
+
+@pytest.mark.filterwarnings("ignore:.*changed label")
+def test_an_exports_corrections_are_the_owners_and_doubtful_cells_wait_for_a_click(
+    serve, project, visit, tmp_path
+):
+    project.tell({0: "billing", 1: "bug", 2: "other"}, "bo")
+    project.export(path := tmp_path / "out.csv")
+    export = pd.read_csv(path, dtype=str)
+    export.loc[0, "correction"], export.loc[1, "label"] = "bug", "other"
+    export.to_csv(path, index=False)
+    page = visit(serve(project), "#setup")
+    page.get_by_label("Drop answers here").set_input_files(path)
+    expect(page.get_by_text("added 1 answer by ana")).to_be_visible()
+    assert project.labels().to_dict() == {0: "bug", 1: "bug", 2: "other"}
+    page.button("Store 1 changed label").click()
+    expect(page.get_by_text("out.csv: added 1 answer by ana; 2 added before")).to_be_visible()
+
+    keyless = {"name": "list.csv", "mimeType": "", "buffer": b"row_id,label\n9,bug\n"}
+    page.get_by_label("Drop answers here").set_input_files(keyless)
+    page.button("Store the answers as they are").click()
+    expect(page.get_by_text("list.csv: added 1 answer")).to_be_visible()
+    assert project.labels().to_dict() == {0: "bug", 1: "other", 2: "other", 9: "bug"}
 
 
 def test_rows_are_appended_and_a_question_is_added(command, make, tickets, visit):
@@ -70,7 +120,7 @@ def test_rows_are_appended_and_a_question_is_added(command, make, tickets, visit
     page = visit(command("-p", project.path).people[0], "#setup")
     more = pd.DataFrame({"text": ["a later ticket", "and another"], "team": "north", "label": ["bug", "bgu"]})
     upload = {"name": "more.csv", "mimeType": "text/csv", "buffer": more.to_csv(index=False).encode()}
-    page.locator("[type=file]").set_input_files(upload)
+    page.get_by_label("Drop a file here").set_input_files(upload)
     page.button("Add the rows of more.csv").click()
     page.button("Leave those rows unlabelled").click()
     expect(page.get_by_text("Added 2 rows")).to_be_visible()
@@ -78,10 +128,11 @@ def test_rows_are_appended_and_a_question_is_added(command, make, tickets, visit
     assert project.labels().to_dict() == {0: "billing", 240: "bug"}
 
     page.button("Ask one more question").click()
+    page.get_by_label("Call the first question").fill("topic")
     page.get_by_label("Name", exact=True).fill("tone")
     page.get_by_label("Classes", exact=True).fill("calm, angry")
     page.button("Add the question").click()
-    expect(page.get_by_text("Each row is asked for label, tone")).to_be_visible()
+    expect(page.get_by_text("Each row is asked for topic, tone")).to_be_visible()
     assert project.question("tone").classes == ["calm", "angry"]
 
 
@@ -92,7 +143,8 @@ def test_new_rows_are_labelled_for_download_and_a_file_that_differs_is_named(ser
     project = make(rows[:200].assign(label=np.where(rows.x[:200] > 0, "bug", "billing")))
     page = visit(serve(project), "#setup")
     later = pd.concat([rows[200:240], rows[240:] + 9]).to_csv(index=False)
-    page.locator("[type=file]").set_input_files({"name": "may.csv", "mimeType": "", "buffer": later.encode()})
+    upload = {"name": "may.csv", "mimeType": "", "buffer": later.encode()}
+    page.get_by_label("Drop a file here").set_input_files(upload)
     page.button("Label them without adding").click()
     expect(page.get_by_text("These rows differ from those")).to_be_visible()
     with page.expect_download() as download:

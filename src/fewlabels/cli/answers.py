@@ -138,25 +138,8 @@ def _ruling(text: str) -> tuple[str, str]:
 
 
 def _report(file: Path, added: Added) -> None:
-    click.echo(f"{file}: {_summary(added)}.")
+    click.echo(f"{file}: {added.summary}.")
     echo_notes(_notes(added))
-
-
-def _summary(added: Added) -> str:
-    people = f" by {', '.join(map(shown, added.people))}" if added.people else ""
-    details = {
-        f"{added.skips:,} skipped": added.skips,
-        counted(added.comments, "comment"): added.comments,
-        f"{len(added.changed):,} changed but not stored": added.changed,
-        f"{added.outdated:,} to be asked again, as their class was split or removed": added.outdated,
-        f"{added.blank:,} left blank": added.blank,
-        f"{added.repeated:,} added before": added.repeated,
-        f"{added.guesses:,} left as the model's guesses": added.guesses,
-        f"new classes: {', '.join(map(shown, added.new_classes))}": added.new_classes,
-    }
-    return "; ".join(
-        [f"added {counted(added.answers, 'answer')}{people}", *(text for text, n in details.items() if n)]
-    )
 
 
 def _notes(added: Added) -> list[str]:

@@ -81,6 +81,7 @@ def command(
     help="Ask it only of rows with this label. Repeat it to allow several classes.",
 )
 @click.option("--label-column", help="The column of its labels so far. By default, the one named like it.")
+@click.option("--first-name", metavar="NAME", help="A name for the only question so far, in place of label.")
 @options.project_option
 def questions(
     name: str | None,

@@ -92,6 +92,23 @@ def lend_again(
         batches.renew(db, person)
 
 
+def extend_loans(question: Workspace) -> None:
+    """Asks a new question of the unanswered rows that people hold on the page, which then read them once."""
+    others = [each for each in question.questions() if each is not question]
+    with question.store.writing(revises=False) as db:
+        lapsing, taken = batches.lapsing(db), question.ledger.snapshot(db).taken
+        loans = {
+            loan.position: loan
+            for snapshot in (each.ledger.snapshot(db) for each in others)
+            for loan in snapshot.loans
+            if loan.batch in lapsing and loan.position not in taken and loan.position not in snapshot.answers
+        }
+        for person in dict.fromkeys(loan.person for loan in loans.values()):
+            own = [loan for loan in loans.values() if loan.person == person]
+            changes = [Change(loan.position, "lend", loan.batch, question=question.number) for loan in own]
+            log.append(db, "learn", person, changes)
+
+
 def renew_batches(workspace: Workspace, person: str) -> None:
     with workspace.store.writing(revises=False) as db:
         batches.renew(db, person)

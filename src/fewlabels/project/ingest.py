@@ -22,10 +22,17 @@ from fewlabels.data.options import FEATURE_ROLES
 from fewlabels.data.vectors import as_vectors
 from fewlabels.errors import InputError, option, require_whole_number
 from fewlabels.features import Featurizer
+from fewlabels.project.assignments import extend_loans
 from fewlabels.project.exchange.keys import count_own_rows
 from fewlabels.project.goal import checked_spec
 from fewlabels.project.model_cache import ENCODER_VERSION, ModelCache
-from fewlabels.project.question_specs import QuestionSpec, appended_answers, declare, import_answers
+from fewlabels.project.question_specs import (
+    QuestionSpec,
+    appended_answers,
+    declare,
+    import_answers,
+    name_only_question,
+)
 from fewlabels.store import settings
 from fewlabels.store.blobs import BlobStore, Folder, Memory
 from fewlabels.store.contents import GLANCED_COLUMNS, Contents, row_hashes, write_part
@@ -113,7 +120,7 @@ def _with_answer_columns(dataset: Dataset, answered: Sequence[Dataset]) -> Datas
     return replace(dataset, given_labels=known | dataset.given_labels)
 
 
-def add_question(workspace: Workspace, spec: QuestionSpec) -> None:
+def add_question(workspace: Workspace, spec: QuestionSpec, first_name: str | None) -> None:
     """Its labels and hints may lie in the project's own columns, if those are no features."""
     with workspace.blobs.lock("rows"):
         contents, roles = workspace.contents(), workspace.roles()
@@ -125,8 +132,12 @@ def add_question(workspace: Workspace, spec: QuestionSpec) -> None:
                 "leave that column out first, or name the question otherwise"
             )
         with workspace.store.writing() as db:
-            settings.NOTES.set(db, declare(db.about(len(read_questions(db))), spec, own))
+            number = len(read_questions(db))
+            if first_name is not None:
+                spec = name_only_question(db, first_name, spec)
+            settings.NOTES.set(db, declare(db.about(number), spec, own))
             _record_answer_columns(db, own.settled.values())
+    extend_loans(workspace.questions()[number])
 
 
 def _interrupted(path: Path, data: Any, config: ProjectConfig) -> Workspace | None:

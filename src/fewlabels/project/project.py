@@ -17,6 +17,7 @@ from fewlabels.errors import InputError, InputWarning, option
 from fewlabels.project import answers as answer_log
 from fewlabels.project.question import AnyPath, Question, as_list
 from fewlabels.store import settings
+from fewlabels.store.questions import ONLY_QUESTION
 from fewlabels.store.workspace import Workspace, question_named
 
 if TYPE_CHECKING:
@@ -128,7 +129,7 @@ class Project(Question):
             project.tell({row: ask_someone(row) for row in project.ask(20)})
         """
         from fewlabels.project import ingest
-        from fewlabels.project.question_specs import ONLY_QUESTION, QuestionSpec, specs_of
+        from fewlabels.project.question_specs import QuestionSpec, specs_of
 
         only = QuestionSpec(
             ONLY_QUESTION, classes, bool(multi_label), bool(regression), goal, None, label_map, labels
@@ -216,13 +217,19 @@ class Project(Question):
         return Question(question_named(self._scope, name), self._shared_models)
 
     def add_question(
-        self, name: str, classes: Sequence[Any] | Mapping[Any, str] | None = None, **declared: Any
+        self,
+        name: str,
+        classes: Sequence[Any] | Mapping[Any, str] | None = None,
+        *,
+        first_name: str | None = None,
+        **declared: Any,
     ) -> Question:
         """Ask one more question of every row. Rows that were answered before are asked for this one alone.
 
         Args:
             name: Names its column in batch files and exports.
             classes: As in `create`.
+            first_name: A name for the only question so far, which is otherwise called `label`.
             **declared: `only_if`, such as `{"sentiment": "negative"}`, asks it only of rows with that label
                 for an earlier question; a list allows any of several. The rest are as in `create`:
                 `multi_label`, `regression`, `goal`, `labels`, `label_map`, `label_separator`, `hint_column`,
@@ -233,7 +240,7 @@ class Project(Question):
 
         if self._shared.store.get(settings.OWN_MODEL):
             raise InputError(_ONE_MODEL)
-        ingest.add_question(self._shared, QuestionSpec.of(name, declared | {"classes": classes}))
+        ingest.add_question(self._shared, QuestionSpec.of(name, declared | {"classes": classes}), first_name)
         return self.question(name)
 
     # Comments

@@ -1,7 +1,7 @@
 """Questions as users declare them: checking and storing one, and importing its labels and hints."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 from fewlabels.answers import task_for
@@ -17,11 +17,9 @@ from fewlabels.store import log, settings
 from fewlabels.store.classes import read_classes, save_classes
 from fewlabels.store.database import Database
 from fewlabels.store.goals import GOAL
-from fewlabels.store.questions import StoredQuestion, read_questions, save_question
+from fewlabels.store.questions import ONLY_QUESTION, StoredQuestion, read_questions, save_question
 
 MAX_QUESTIONS, MAX_NAME_LENGTH = 50, 100
-ONLY_QUESTION = "label"
-"""The name of the question of a project that was made without `questions`."""
 _COLUMN_KEYS = ("label_column", "label_separator", "hint_column", "hint_confidence")
 # Batch files and exports have these columns, and these endings after each question's name.
 _RESERVED_NAMES = ("row_id", "row_key", "comment", "correction", "confidence", "low", "high")
@@ -92,6 +90,22 @@ def declare(db: Database, spec: QuestionSpec, dataset: Dataset) -> list[str]:
     notes = import_answers(db, dataset, 0, spec.labels, spec.label_map)
     GOAL.set(db, checked_spec(spec.goal, read_classes(db), [name for name, *_ in settings.COLUMNS.get(db)]))
     return notes
+
+
+def name_only_question(db: Database, name: str, second: QuestionSpec) -> QuestionSpec:
+    """Returns the second question, whose condition may use either name.
+
+    No other question is ever renamed, since the files that are out have a column under its name.
+    """
+    only, *others = read_questions(db)
+    if others or only.name != ONLY_QUESTION:
+        raise InputError("the first question can be named only as the second is added: give it no name now")
+    _require_free_name(name := QuestionSpec.of(name, None).name, [])
+    save_question(db, only._replace(name=name))
+    if not isinstance(second.only_if, Mapping):
+        return second
+    only_if = {name if key == ONLY_QUESTION else key: wanted for key, wanted in second.only_if.items()}
+    return replace(second, only_if=only_if)
 
 
 def import_answers(

@@ -5,6 +5,9 @@ from typing import NamedTuple
 
 from fewlabels.store.database import Database
 
+ONLY_QUESTION = "label"
+"""The name of the question of a project that was made without `questions`."""
+
 
 class StoredQuestion(NamedTuple):
     number: int

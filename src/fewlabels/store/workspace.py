@@ -19,7 +19,7 @@ from fewlabels.store.database import Database, Store
 from fewlabels.store.files import fingerprint
 from fewlabels.store.ledger import Ledger, Snapshot
 from fewlabels.store.log import known_person
-from fewlabels.store.questions import StoredQuestion, read_questions
+from fewlabels.store.questions import ONLY_QUESTION, StoredQuestion, read_questions
 
 
 class Workspace:
@@ -63,8 +63,10 @@ class Workspace:
     @classmethod
     def _open_all(cls, store: Store, blobs: BlobStore, opened: dict[int, Workspace]) -> list[Workspace]:
         with store.reading() as db:  # also keeps other threads out
-            for question in read_questions(db)[len(opened) :]:
-                opened[question.number] = cls(db, store, blobs, question, opened)
+            for question in read_questions(db):
+                if question.number not in opened:
+                    opened[question.number] = cls(db, store, blobs, question, opened)
+                opened[question.number].name = question.name
             return list(opened.values())
 
     def one_transaction(self) -> AbstractContextManager[None]:
@@ -135,6 +137,9 @@ def question_named(questions: Sequence[Workspace], name: str) -> Workspace:
     for question in questions:
         if question.name.casefold() == str(name).strip().casefold():
             return question
+    # Answers that were on their way as the only question got a name of its own still call it this.
+    if name == ONLY_QUESTION and questions[0].store.get(settings.ANSWER_COLUMNS) is None:
+        return questions[0]
     names = ", ".join(repr(each.name) for each in questions)
     raise InputError(f"there is no question {name!r:.80} here: choose from {names}")
 

@@ -44,6 +44,8 @@ CONTROLS = {
     "hint_confidence": "The hints' confidence",
     "ignore": "Left out",
     "again": "Rows that are there already",
+    "add": "Drop answers here",
+    "take all": "Store the answers as they are",
     "url": "Address",
     "key": "Key",
     "instructions": "Instructions",

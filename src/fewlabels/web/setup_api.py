@@ -19,6 +19,7 @@ from fewlabels.web.calls import CONTROLS, Call, errors_as_replies, routes_for
 from fewlabels.web.links import PageSettings, read_links, set_team
 from fewlabels.web.start_folder import MAX_UPLOAD_BYTES, StartFolder
 from fewlabels.web.wire import PREVIEW_ROWS, about_strays, asked, column_preview, question_from_fields
+from fewlabels.web.workbooks_api import WorkbooksApi
 from fewlabels.web.worker import Runner, run_on
 
 if TYPE_CHECKING:
@@ -66,7 +67,8 @@ class SetupApi:
         )
         upload = Route("/upload", self.upload, methods=["POST"], max_body_size=MAX_UPLOAD_BYTES)
         reads = (self.setup, self.predictions, self.llm_run)
-        return [upload, *routes_for(reads=reads, posts=posts, owner_only=True)]
+        workbooks = WorkbooksApi(self._project, self._runner, self._folder, Path(self._downloads.name))
+        return [upload, *routes_for(reads=reads, posts=posts, owner_only=True), *workbooks.routes()]
 
     def close(self) -> None:
         self._network.close()
@@ -89,6 +91,7 @@ class SetupApi:
             "files": [path.name for path in self._folder.data_files()],
             "uploadLimit": MAX_UPLOAD_BYTES,
             "names": {name: CONTROLS[name] for name in (*_READING, "encoder")},
+            "takeAll": CONTROLS["take all"],
             "encoders": [pair for pair in NAMES.items() if pair[0] != "auto"],
         }
 

@@ -20,7 +20,8 @@ from fewlabels.features import NAMES, Featurizer
 from fewlabels.features.sentences import AUTO
 from fewlabels.project import Project
 from fewlabels.project.ingest import read_rows
-from fewlabels.project.question_specs import ONLY_QUESTION, QuestionSpec, specs_of
+from fewlabels.project.question_specs import QuestionSpec, specs_of
+from fewlabels.store.questions import ONLY_QUESTION
 from fewlabels.web.calls import CONTROLS, Call, errors_as_replies, routes_for
 from fewlabels.web.start_folder import MAX_UPLOAD_BYTES, StartFolder
 from fewlabels.web.wire import about_strays, asked, column_preview, goal_settings, plain, question_from_fields

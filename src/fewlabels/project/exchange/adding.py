@@ -67,6 +67,23 @@ class Added:
     other_columns: list[str] = field(default_factory=list)
     """Columns that somebody added and wrote in, which were not stored."""
 
+    @property
+    def summary(self) -> str:
+        people = f" by {', '.join(map(shown, self.people))}" if self.people else ""
+        details = {
+            f"{self.skips:,} skipped": self.skips,
+            counted(self.comments, "comment"): self.comments,
+            f"{len(self.changed):,} changed but not stored": self.changed,
+            f"{self.outdated:,} to be asked again, as their class was split or removed": self.outdated,
+            f"{self.blank:,} left blank": self.blank,
+            f"{self.repeated:,} added before": self.repeated,
+            f"{self.guesses:,} left as the model's guesses": self.guesses,
+            f"new classes: {', '.join(map(shown, self.new_classes))}": self.new_classes,
+        }
+        return "; ".join(
+            [f"added {counted(self.answers, 'answer')}{people}", *(text for text, n in details.items() if n)]
+        )
+
 
 @dataclass(frozen=True)
 class Choices:

@@ -40,7 +40,7 @@ def require_numbers_as_typed(
     labels = file.table[columns.label] if columns.label else pd.Series([], dtype=str)
     # For an export, that option would also store whatever the spreadsheet has made of its labels.
     is_export = file.keys.in_export.any()
-    remedy = "" if is_export else f". If every cell is as it was typed, give {option('take')} all"
+    remedy = "" if is_export else f". If every cell is as it was typed, give {option('take all')}"
     if not question.task.has_classes:
         is_formatted = bool(is_export and labels.str.contains("%").any())
         if line := _doubtful_percentage(db, question, lines, is_formatted):
@@ -143,7 +143,7 @@ def require_answers_beside_their_rows(
             raise InputError(
                 f"the answers in its column {file.answer_columns[question].label!r} do not fit the rows "
                 "beside them, as after deleting a cell or sorting that column alone. Check them, from the "
-                f"last row up. If every answer is right, give {option('take')} all"
+                f"last row up. If every answer is right, give {option('take all')}"
             )
 
 

@@ -117,10 +117,18 @@ def read_keys(column: pd.Series, project_id: str, n_rows: int) -> Keys:
 
 def count_own_rows(table: pd.DataFrame | None, project_id: str) -> int:
     """How many lines went out from this project, in a batch or an export."""
-    if table is None or not (column := match_name("row_key", table.columns)):
+    return 0 if table is None else _count_keys(table, f"[kx]{project_id}-")
+
+
+def is_batch(table: pd.DataFrame) -> bool:
+    return _count_keys(table, "k") > 0
+
+
+def _count_keys(table: pd.DataFrame, start: str) -> int:
+    if not (column := match_name("row_key", table.columns)):
         return 0
-    own = pc.match_substring_regex(as_text(table[column]), rf"^\s*[kx]{project_id}-", ignore_case=True)
-    return pc.sum(own).as_py() or 0
+    found = pc.match_substring_regex(as_text(table[column]), rf"^\s*{start}", ignore_case=True)
+    return pc.sum(found).as_py() or 0
 
 
 def _damaged(text: str) -> InputError:

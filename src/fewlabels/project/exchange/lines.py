@@ -121,7 +121,7 @@ def _keys_of(question: Workspace, file: ReturnedFile, answered: np.ndarray, take
     where = file.name_of(int(np.argmax(answered & ~has_key))) if has_key.any() else "it"
     raise InputError(
         f"{where} has no row_key, so its labels may be the model's guesses, or be about other rows. If "
-        f"people gave them for this project's rows, give {option('take')} all. If it was an export, put that "
+        f"people gave them for this project's rows, give {option('take all')}. If it was an export, put that "
         "column back, or keep only the corrected rows with their row_id and label"
     )
 

@@ -4,8 +4,13 @@ import { h } from "./dom.js";
 import { fileSize } from "./format.js";
 import { upload } from "./server.js";
 
+const FOR_ROWS = {
+  title: "Drop a file here",
+  kinds: "Excel, CSV, Parquet, JSON Lines, plain text or references",
+};
+
 /** `onFile` gets the name that the file has in the server's `folder`. */
-export function dropZone({ folder, uploadLimit }, onFile, onFailure) {
+export function dropZone({ folder, uploadLimit }, onFile, onFailure, { title, kinds } = FOR_ROWS) {
   const bar = h("progress", { hidden: true, "aria-label": "Upload" });
   const moveIt = `Move it to ${folder}, and reload this page.`;
   const send = async (file) => {
@@ -37,8 +42,8 @@ export function dropZone({ folder, uploadLimit }, onFile, onFailure) {
       ondragover: () => zone.classList.add("over"),
       ondragleave: () => zone.classList.remove("over"),
     },
-    h("strong", {}, "Drop a file here"),
-    h("span", { class: "muted" }, "Excel, CSV, Parquet, JSON Lines, plain text or references"),
+    h("strong", {}, title),
+    h("span", { class: "muted" }, kinds),
     h("span", { class: "button primary" }, "Choose a file"),
     input,
     bar,

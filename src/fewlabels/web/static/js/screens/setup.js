@@ -1,4 +1,4 @@
-// The owner's Setup screen: colleagues, more rows, how the columns are read, questions, and hints from an LLM.
+// The owner's Setup screen: colleagues, workbooks, more rows, columns, questions, and hints from an LLM.
 
 import { button, fill, h, muted, openDialog, panel, select, sleep, slowButton } from "../dom.js";
 import { dropZone } from "../drop-zone.js";
@@ -9,6 +9,7 @@ import { QuestionFields } from "../question-fields.js";
 import { address, get, post } from "../server.js";
 import { OptionFields, roleTable } from "../start/reading.js";
 import { guidelinesPanel } from "../team.js";
+import { workbooksPanel } from "../workbooks.js";
 
 const FOLLOW_MS = 1000;
 // A column of ids, labels, hints or documents keeps its role for good.
@@ -26,9 +27,10 @@ export class SetupScreen {
     try {
       const setup = await get("setup");
       const onRows = () => this.#hand.refresh();
-      const left = [teamPanel(setup), rowsPanel(setup, onRows), questionsPanel(setup, onRows)];
+      const left = [teamPanel(setup), workbooksPanel(setup, messageLine()), rowsPanel(setup, onRows)];
+      const right = [guidelinesPanel(), questionsPanel(setup, onRows), llmPanel(until)];
       const columns = setup.columns.some(({ cells }) => cells.length) && columnsPanel(setup);
-      fill(this.element, h("div", {}, left), h("div", {}, guidelinesPanel(), llmPanel(until)), columns);
+      fill(this.element, h("div", {}, left), h("div", {}, right), columns);
     } catch (error) {
       fill(this.element, muted(error.message));
     }
@@ -234,9 +236,17 @@ function questionsPanel({ columns }, onRows) {
     const [fields, message] = [new QuestionFields({}, () => {}), messageLine()];
     const earlier = project.questions.map(({ name, classes }) => [name, classes.map((each) => each.name)]);
     fields.showAmongOthers({ title: "What is asked", earlier, columns: columns.map(({ name }) => name) });
+    const firstName = h("input", { placeholder: "label", autocomplete: "off" });
+    const isNameless = !hasSeveralQuestions() && earlier[0][0] === "label";
+    const naming = h(
+      "div",
+      { class: "labelled-fields" },
+      isNameless && h("label", {}, "Call the first question", firstName),
+    );
     const save = async () => {
       if (!fields.reportValidity()) return;
-      await change("add_question", { declared: fields.value });
+      const first_name = firstName.value.trim() || undefined;
+      await change("add_question", { declared: { ...fields.value, first_name } });
       dialog.close();
       toast("The question is added. Rows that were answered before are asked for it alone.");
       onRows();
@@ -249,7 +259,7 @@ function questionsPanel({ columns }, onRows) {
     const dialog = openDialog(
       "New question",
       { class: "question-editor" },
-      h("div", { class: "part" }, fields.element, message.element, buttons),
+      h("div", { class: "part" }, naming, fields.element, message.element, buttons),
     );
   };
   return panel(
