@@ -127,7 +127,7 @@ def test_from_a_file_to_the_export(firefox, command, tickets, tmp_path, tmp_path
     firefox.click(".entry", f"Row {first} ")
     firefox.find("dialog article")
     firefox.type("3")
-    firefox.find(".entry", "settled")
+    firefox.find(".entry .chip", "other")
     firefox.find("#saved[data-state=saved]")
     expected = {first: "other", second: "bug"}
     assert Project.open(tmp_path / "tickets.fewlabels").labels().to_dict() == expected
