@@ -111,3 +111,17 @@ def test_added_rows_that_are_unlike_the_others_are_shown_as_a_theme(serve, make,
     project.append(pd.DataFrame(rng.normal(size=(30, 2)) + 9, columns=["a", "b"]))
     page = visit(serve(project), "#themes/new")
     expect(page.locator(".theme header > span")).to_have_text(["30 rows · 100%"])
+
+
+def test_themes_of_the_first_rows_say_how_many_they_cover_and_can_be_found_again(
+    serve, make, visit, monkeypatch
+):
+    project = make(TABLE, classes=None)
+    early = project.themes(2, within=range(50))
+    with monkeypatch.context() as patch:  # as when the last rows are embedded just after the themes are found
+        patch.setattr("fewlabels.project.Question.themes", lambda *_, **__: early)
+        page = visit(serve(project))
+        expect(page.get_by_text("These themes cover 50 rows")).to_be_visible()
+    page.button("Find the themes again").click()
+    expect(page.locator(".theme")).to_have_count(3)
+    expect(page.get_by_text("These themes cover")).to_have_count(0)

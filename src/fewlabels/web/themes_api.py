@@ -35,9 +35,12 @@ class ThemesApi:
         question = call.question(self._project)
         label = class_named(question, call.values["class"]) if "class" in call.values else None
         scope = call.get("theme", str, ""), label, call.get("new", bool, False)
+        rows, embedded = len(self._project), self._project.prepared()
         themes = run_on(self._runner, question, _find, call.get("n", int, 0) or None, *scope)
-        rows = len(self._project)
-        return {"themes": self._with_cards(themes), "embedded": self._project.prepared(), "rows": rows}
+        # Themes may be of fewer rows than are embedded by now. Only the whole's size is known.
+        is_whole = scope == ("", None, False)
+        is_partial = (sum(each["size"] for each in themes) if is_whole else embedded) < rows
+        return {"themes": self._with_cards(themes), "isPartial": is_partial}
 
     def accept_themes(self, call: Call) -> None:
         """The `examples` are rows that the person has read, and says are of this class."""

@@ -26,7 +26,9 @@ export function startHeader(hand) {
     document.title = `${project.project} · fewlabels`;
     byId("project").textContent = project.project;
     byId("person").textContent = project.person;
-    fill(byId("count"), h("strong", {}, number(project.labelled)), " labelled");
+    // A row counts only once it has every answer, so adding a question takes the count back to 0.
+    const words = hasSeveralQuestions() ? " fully labelled" : " labelled";
+    fill(byId("count"), h("strong", {}, number(project.labelled)), words);
   };
   const showSaving = () => {
     const state = hand.trouble ? "unsent" : hand.isSaved ? "saved" : "saving";

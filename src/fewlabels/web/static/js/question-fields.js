@@ -33,7 +33,10 @@ export class QuestionFields {
   #classFields = h(
     "div",
     { class: "part" },
-    muted("One class to a line. A description after a colon helps both people and the model."),
+    muted(
+      "One class to a line. A description after a colon helps both people and the model. ",
+      "If you have no list yet, leave this empty, and make your classes from themes.",
+    ),
     this.#typed,
     this.#read,
     this.#repeated,

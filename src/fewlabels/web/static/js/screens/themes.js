@@ -3,7 +3,7 @@
 import { cardPreview } from "../card.js";
 import { editClasses } from "../class-editor.js";
 import { button, fill, h, muted, openDialog, select, slowButton } from "../dom.js";
-import { counted, number, percent } from "../format.js";
+import { counted, percent } from "../format.js";
 import { change, projectChanged } from "../project.js";
 import { post } from "../server.js";
 
@@ -105,6 +105,8 @@ export class ThemesScreen {
     if (reply.error) return this.#say(reply.error.message, "error");
     this.#replace(level, reply.themes);
     this.#say(noteOn(level.scope, reply), "muted");
+    if (reply.isPartial && reply.themes.length)
+      this.#message.append(button({ class: "link", onclick: () => this.#find(n) }, "Find the themes again"));
   }
 
   #replace(level, themes) {
@@ -129,7 +131,7 @@ export class ThemesScreen {
 
   #show() {
     const { themes } = this.#level;
-    const total = themes.reduce((sum, { size }) => sum + size, 0);
+    const total = sizeOf(themes);
     const step = ({ title }, depth) =>
       depth < this.#levels.length - 1
         ? [button({ class: "link", onclick: () => this.#goTo(this.#levels.slice(0, depth + 1)) }, title), "›"]
@@ -262,9 +264,8 @@ export class ThemesScreen {
       dialog.close();
       this.#show();
     };
-    const rows = themes.reduce((sum, { size }) => sum + size, 0);
     const dialog = openDialog(
-      `A class for ${counted(rows, "row")}`,
+      `A class for ${counted(sizeOf(themes), "row")}`,
       { class: "theme-editor" },
       h(
         "form",
@@ -339,6 +340,8 @@ export class ThemesScreen {
   }
 }
 
+const sizeOf = (themes) => themes.reduce((sum, { size }) => sum + size, 0);
+
 const field = (words, control) => h("label", {}, words, control);
 
 function exampleElement(card) {
@@ -346,9 +349,10 @@ function exampleElement(card) {
   return element.firstChild ? element : h("span", { class: "preview" }, card.title);
 }
 
-function noteOn(scope, { themes, embedded, rows }) {
+function noteOn(scope, { themes, isPartial }) {
   if (!themes.length) return scope.new ? "No added rows form a new theme." : "No row has that class.";
-  if (embedded < rows) return `These themes cover the ${number(embedded)} rows that have been read so far.`;
+  const covered = counted(sizeOf(themes), "row");
+  if (isPartial) return `These themes cover ${covered}. The others had not been read yet. `;
   if ("class" in scope)
     return "Answers keep their class. To have them asked again, split it under Edit classes.";
   return "";
