@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.stats import cauchy, norm
 
-from fewlabels.answers import reliability
+from fewlabels.answers import correlation, reliability
 from fewlabels.answers.number_reliability import TOLERANCE, NumberReliability
 from fewlabels.answers.reliability import ClassReliability, Guesses, Votes
 
@@ -36,6 +36,7 @@ def labels_of(fitted, votes):
 
 def test_the_posterior_is_that_of_enumerating_every_truth(monkeypatch):
     monkeypatch.setattr(reliability, "MOST_STEPS", 1)  # so that everyone has the usual accuracy
+    monkeypatch.setattr(reliability, "MOST_REFITS", 0)
     votes, guesses, _ = simulated(0, n=5, n_classes=3, each=3)
     fitted = ClassReliability(votes, guesses, several=False)
     expected = np.zeros((5, 3))
@@ -52,6 +53,7 @@ def test_the_posterior_is_that_of_enumerating_every_truth(monkeypatch):
 
 def test_the_posterior_of_sets_of_classes_is_that_of_enumerating_every_set(monkeypatch):
     monkeypatch.setattr(reliability, "MOST_STEPS", 1)
+    monkeypatch.setattr(reliability, "MOST_REFITS", 0)
     monkeypatch.setattr(reliability, "CALIBRATIONS", ((1.0, 0.0),))
     votes = Votes({0: {"ana": (0, 1), "bo": (0,)}}, classes=[0, 1])
     fitted = ClassReliability(votes, Guesses(np.arange(1), np.array([[0.7, 0.2]]), (0, 1)), several=True)
@@ -73,6 +75,39 @@ def test_chances_add_up_to_the_number_of_right_labels(n_classes):
     right = np.array([label == (truth[at],) for at, label in labels.items()])
     for part in (chances < 0.7, chances >= 0.7):
         assert right[part].mean() == pytest.approx(chances[part].mean(), abs=0.06)
+
+
+def erring_together(rng, n_rows, accuracies, share):
+    """Rows × people: who is right, where `share` of what decides that is the row's own difficulty."""
+    rows, own = rng.normal(size=(n_rows, 1)), rng.normal(size=(n_rows, len(accuracies)))
+    return share**0.5 * rows + (1 - share) ** 0.5 * own < norm.ppf(accuracies)
+
+
+def test_the_chance_of_correlated_answers_is_that_of_drawing_them():
+    accuracies, patterns = np.array([0.9, 0.8, 0.6]), np.array(list(product([False, True], repeat=3)))
+    right = erring_together(np.random.default_rng(0), 200_000, accuracies, 0.4)
+    likelihoods = correlation.Likelihoods(
+        np.arange(24) // 3, patterns.reshape(-1, 1), np.tile(accuracies, 8)[:, None], np.ones((24, 1))
+    )
+    drawn = [(right == pattern).all(axis=1).mean() for pattern in patterns]
+    assert np.exp(likelihoods.of_rows(0.4))[:, 0] == pytest.approx(drawn, abs=0.01)
+
+
+@pytest.mark.parametrize("share", [0, 0.3])
+def test_chances_claim_no_more_than_is_true_when_people_err_on_the_same_rows(share):
+    right = erring_together(np.random.default_rng(1), 2000, np.linspace(0.7, 0.9, 7), share)
+    truth = np.arange(2000) % 2
+    answers = {
+        at: {f"person {i}": (int(each == truth[at]),) for i, each in enumerate(row)}
+        for at, row in enumerate(right)
+    }
+    votes = Votes(answers, classes=[0, 1])
+    fitted = ClassReliability(votes, None, several=False)
+    labels = labels_of(fitted, votes)
+    wrong = sum(label != (truth[at],) for at, label in labels.items())
+    expected = sum(1 - fitted.chance(at, label) for at, label in labels.items())
+    assert fitted.correlation == pytest.approx(share, abs=0.08)
+    assert 0.85 * wrong < expected < 1.6 * wrong
 
 
 def test_a_large_set_is_judged_like_a_small_one(monkeypatch):

@@ -1,9 +1,10 @@
 """How often each person is right, and so which label is the most probable where their answers differ.
 
 For classes this is the model of Dawid and Skene (1979), fitted by expectation maximisation: a row has one
-true answer, and people answer independently, each by a confusion matrix of their own. Two things are added.
-The matrices are shrunk towards the team's, since few people answer enough rows to fill one. And where the
-learner has a held-out guess for a row, that is the row's prior, so that a lone answer can be judged too.
+true answer, and each person answers by a confusion matrix of their own. Three things are added.
+The matrices are shrunk towards the team's, since few people answer enough rows to fill one. Where the learner
+has a held-out guess for a row, that is the row's prior, so that a lone answer can be judged too. And some
+rows are hard for everyone, so that people who agree may be wrong together.
 """
 
 from __future__ import annotations
@@ -17,6 +18,7 @@ from typing import TYPE_CHECKING, Protocol, TypeAlias
 
 import numpy as np
 
+from fewlabels.answers.correlation import Likelihoods
 from fewlabels.answers.task import Answer
 
 if TYPE_CHECKING:  # the pool loads SciPy, for which storing an answer must not wait
@@ -39,6 +41,8 @@ CALIBRATIONS = tuple(product((0.6, 1.0, 1.3, 1.7, 2.3, 3.0), (0.003, 0.02, 0.1))
 # this power of its share.
 SPREAD_PRIOR = 2.0
 MOST_STEPS, SETTLED = 60, 1e-2
+# The people are fitted again while the correlation of their errors moves by more than this.
+MOST_REFITS, SAME_CORRELATION = 3, 0.03
 # Past this many rows, the people and the calibration are fitted to a sample, and a few steps do the rest.
 MOST_ROWS, FEW_STEPS = 5_000, 3
 TIE = 1e-6
@@ -124,7 +128,7 @@ class ClassReliability:
         self._rows = np.array([row for row, *_ in cast], dtype=np.intp)
         self._who = np.array([self._people[person] for _, person, _ in cast], dtype=np.intp)
         self._said = np.array([self._codes[answer] for *_, answer in cast], dtype=np.intp)
-        self._expected = np.full(len(self._people), USUAL_ACCURACY)
+        self._expected, self.correlation = np.full(len(self._people), USUAL_ACCURACY), 0.0
         if not cast:
             return
         self._guessed = np.array([at in guessed for at in judged])
@@ -165,9 +169,9 @@ class ClassReliability:
         if len(own):
             rows = self._rows[own]
             posteriors = self._priors[:, rows] * self._evidence[rows] / self._totals[:, rows, None]
-            others = posteriors / self._likelihoods[own]
+            others = posteriors / self._likelihoods.of_votes()[own] ** self._worth[rows]
             if_right = (others * self._matches[own]).sum(axis=2)
-            if_wrong = (others * ~self._matches[own] * self._slips[own]).sum(axis=2)
+            if_wrong = (others * ~self._matches[own] * self._likelihoods.slips[own]).sum(axis=2)
             fits = [np.log(each * if_right + (1 - each) * if_wrong).sum(axis=1) for each in accuracies]
             log_chances = log_chances + self._log_weights[:, None] + np.transpose(fits)
         chances = _normalised(np.exp(log_chances - log_chances.max()).sum(axis=0))
@@ -219,19 +223,28 @@ class ClassReliability:
             self.candidates[self._rows], self._who[:, None], self._said[:, None]
         )
         groups = _Groups(who, truths, said, len(self._kinds) + 1)
-        starts = np.flatnonzero(np.diff(self._rows, prepend=-1))
         self._overlap = max((np.bincount(self._rows) > 1)[self._rows].mean(), 0.01)
-        self._slips = np.full(truths.shape, 1 / max(len(self._kinds) - 1, 1))
+        slips = np.full(truths.shape, 1 / max(len(self._kinds) - 1, 1))
         right = np.array(list(self.accuracy.values()))[self._who, None]
-        self.posterior = np.zeros(self.candidates.shape)
-        for _ in range(steps):
-            self._likelihoods = np.where(self._matches, right, (1 - right) * self._slips)
-            before = self.posterior
-            self._expect(np.add.reduceat(np.log(self._likelihoods), starts))
-            mass = self.posterior[self._rows]
-            right, self._slips = self._accuracies(mass, groups), self._slip_chances(mass, groups)
-            if np.abs(self.posterior - before).max() < SETTLED:
-                break
+        self.posterior, following = np.zeros(self.candidates.shape), (right, slips)
+        for refit in range(MOST_REFITS + 1):
+            if refit:
+                priors = self._priors[self._log_weights.argmax()] * self._allowed
+                found = self._likelihoods.correlation(priors, MOST_ROWS)
+                if abs(found - self.correlation) < SAME_CORRELATION:
+                    break
+                self.correlation = found
+            for _ in range(steps):
+                self._likelihoods, before = Likelihoods(self._rows, self._matches, *following), self.posterior
+                self._expect(self._likelihoods.of_rows(self.correlation))
+                mass = self.posterior[self._rows]
+                following = self._accuracies(mass, groups), self._slip_chances(mass, groups)
+                if np.abs(self.posterior - before).max() < SETTLED:
+                    break
+        # A row that misleads everyone looks like an easy one, so the fit finds too few of them. The chances
+        # therefore count correlated answers as fewer, which also keeps a large crowd from being certain.
+        self._worth = self._likelihoods.worth(self.correlation)
+        self._expect(self._worth * self._likelihoods.of_rows())
 
     def _expect(self, log_likelihoods: Floats) -> None:
         """Each row's posterior, averaged over the calibrations by how well each explains all the answers."""
