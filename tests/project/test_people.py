@@ -61,7 +61,7 @@ def test_the_learner_leaves_out_labels_that_are_probably_wrong():
     with project._models.training_set(project._workspace.snapshot()) as training_set:
         labels = training_set.labels
     right = np.array(labels.names)[labels.classes] == TRUTH[labels.positions]
-    assert right[~labels.trusted].mean() < 0.7 < 0.95 < right[labels.trusted].mean()
+    assert np.delete(right, labels.trusted_rows).mean() < 0.7 < 0.95 < right[labels.trusted_rows].mean()
 
 
 def test_an_export_marks_conflicts_and_its_confidence_counts_the_wrong_labels(worked, tmp_path):

@@ -35,7 +35,8 @@ def held_out_scores(learner: Learner, labels: Labels) -> tuple[HeldOutScores, Fl
     rows = sample_of_unanswered(learner, labels)
     unanswered, support = model.probabilities(rows), support_of(rows, learner, labels)
     labelled, unanswered = (calibrator_for(task).as_scores(each, held_out) for each in (held_out, unanswered))
-    return HeldOutScores(labelled, labels.targets, unanswered, task, support, own_model=True), labelled
+    evidence = HeldOutScores(labelled, labels.targets, unanswered, task, support, own_model=True)
+    return evidence.without_slips(labels.chances), labelled
 
 
 def held_out_values(learner: Learner, labels: Labels, model: NumberModel) -> Floats:

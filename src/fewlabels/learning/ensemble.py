@@ -125,13 +125,18 @@ class Ensemble(Model):
         self._coverage = fit_coverage(views, seen, labels.positions)
         self._sample_support = self._coverage(views.sample)
         unanswered = unanswered_rows(views.positions, labels.positions, seed)
-        self.evidence = HeldOutScores(
+        self._chances = labels.subset(self.held_out_rows).chances
+        self._as_labelled = HeldOutScores(
             self.held_out,
             labels.targets[self.held_out_rows],
             self._sample_scores[unanswered],
             task,
             self._sample_support[unanswered],
         )
+
+    @cached_property
+    def evidence(self) -> HeldOutScores:
+        return self._as_labelled.without_slips(self._chances)
 
     @property
     def error_floor(self) -> float:
@@ -171,7 +176,7 @@ class Ensemble(Model):
             return LinearScreen.fit(pool, self._views, labels, rng).uncertainty
         # It learns from the sample's scores, since the hints know far more than the answers do.
         rest = self._sample_scores - hints.own_part(self._sample_rows(pool))
-        taught = replace(labels, positions=self._views.positions, targets=rest, trusted=None)
+        taught = replace(labels, positions=self._views.positions, targets=rest, chances=None)
         return partial(_hinted_uncertainty, LinearScreen.fit(pool, self._views, taught, rng), hints)
 
     def _sample_rows(self, pool: Pool) -> Rows:

@@ -12,7 +12,7 @@ from fewlabels.answers import Answer, Task
 from fewlabels.answers.classification import Classification
 from fewlabels.learning.heads import Head, head_for
 from fewlabels.learning.priors import Prior
-from fewlabels.pool import Bools, Ints
+from fewlabels.pool import Bools, Floats, Ints
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,8 +25,8 @@ class Labels:
     """What else is known of the answers, such as the meaning of the classes' names."""
     names: tuple[Any, ...] = ()
     """The classes' names, for a user's estimator, whose settings may refer to them."""
-    trusted: Bools | None = None
-    """False for a label that is probably wrong, which no model is to learn from."""
+    chances: Floats | None = None
+    """That each label is right. None where nothing has judged them, and they are taken as right."""
 
     @classmethod
     def from_answers(
@@ -75,20 +75,20 @@ class Labels:
 
     @property
     def trusted_rows(self) -> Ints:
-        """Indices into these labels. Where too few are trusted to learn anything, all of them."""
-        if self.trusted is not None and self.subset(self.trusted).informative:
-            return np.flatnonzero(self.trusted)
+        """Indices of the labels to learn from: not those that are probably wrong, if the others will do."""
+        if self.chances is not None and self.subset(trusted := self.chances >= 0.5).informative:
+            return np.flatnonzero(trusted)
         return np.arange(len(self))
 
     def subset(self, index: Ints | Bools) -> Labels:
         """`index` counts among these labels, not among the pool's rows."""
-        trusted = None if self.trusted is None else self.trusted[index]
-        return replace(self, positions=self.positions[index], targets=self.targets[index], trusted=trusted)
+        chances = None if self.chances is None else self.chances[index]
+        return replace(self, positions=self.positions[index], targets=self.targets[index], chances=chances)
 
     def same_as(self, other: Labels) -> bool:
         return (
             (self.task.name, self.priors, self.names) == (other.task.name, other.priors, other.names)
             and np.array_equal(self.positions, other.positions)
             and np.array_equal(self.targets, other.targets)
-            and np.array_equal(self.trusted_rows, other.trusted_rows)
+            and np.array_equal(np.asarray(self.chances), np.asarray(other.chances))
         )

@@ -207,6 +207,7 @@ def labels_of(snapshot: Snapshot, embedded: Ints | None = None, priors: tuple[Pr
     answers = _among(embedded, answers)
     names = {each.number: each.name for each in snapshot.classes}
     labels = Labels.from_answers(answers, snapshot.class_list.task, names, priors)
-    if not (distrusted := _among(embedded, dict.fromkeys(snapshot.distrusted))):
+    if not snapshot.is_judged:
         return labels
-    return replace(labels, trusted=~np.isin(labels.positions, list(distrusted)))
+    chances = _among(embedded, snapshot.consensus.chances)
+    return replace(labels, chances=np.array([chances[at] for at in labels.positions.tolist()]))

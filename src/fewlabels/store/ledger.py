@@ -324,12 +324,10 @@ class Snapshot:
         voices = {person for at in self.labelled for person in self.rows[at].verdicts}
         return len(voices) < 2 and None not in voices
 
-    @cached_property
-    def distrusted(self) -> set[int]:
-        """Rows whose label is more likely wrong than right. The learner leaves them out."""
-        if self.consensus.guesses is None and len(self.people) < 2:
-            return set()
-        return {at for at, chance in self.consensus.chances.items() if chance < 0.5}
+    @property
+    def is_judged(self) -> bool:
+        """Whether other people or the model's guesses say anything of how likely the labels are."""
+        return self.consensus.guesses is not None or len(self.people) > 1
 
     @cached_property
     def doubted(self) -> dict[int, float]:
