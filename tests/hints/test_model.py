@@ -187,6 +187,24 @@ def test_new_rows_with_no_hint_fare_as_under_a_model_without_hints(tmp_path, hin
     assert labels["confidence"].iloc[hinted:].mean() == pytest.approx(right.iloc[hinted:].mean(), abs=0.1)
 
 
+def test_the_saved_model_of_a_mended_set_learns_from_all_of_its_rows(tmp_path):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(1600, 4))).add_prefix("x")
+    truth = (table["x0"] * table["x1"] + table["x2"] / 2 + rng.normal(0, 0.2, 1600) > 0).to_numpy()
+    old = truth[:800] ^ (rng.random(800) < 0.08)
+    project = Project.create(table[:800].assign(old=old), hint_column="old", classes=[False, True])
+    for _ in range(3):
+        project.tell({row: bool(truth[row]) for row in project.ask(40).ids})
+    project.model().save(tmp_path / "model")
+    labels = load_model(tmp_path / "model").predict_frame(table[800:])
+    accuracy = (labels["label"] == truth[800:]).mean()
+    best = (
+        Project.create(table[:800], labels=truth[:800]).model().predict(table[800:]) == truth[800:]
+    ).mean()
+    assert accuracy > best - 0.02
+    assert labels["confidence"].mean() == pytest.approx(accuracy, abs=0.06)
+
+
 def test_intervals_widen_for_new_rows_with_no_hint(blobs):
     truth = blobs.table["d"].to_numpy() + blobs.rng.normal(size=400)
     project = Project.create(

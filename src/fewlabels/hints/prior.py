@@ -19,7 +19,7 @@ from fewlabels.learning.priors import FirstGuess
 from fewlabels.learning.views import ViewedPool
 from fewlabels.pool import Bools, Floats, Pool, Rows
 
-MOST_FITTED = 800
+MOST_FITTED, MOST_TAUGHT = 800, 2_000
 ANSWERS_TO_SUSPECT, ANSWERS_TO_BELIEVE = 30, 50
 UNCHECKED_CEILING, ANSWERS_TO_CHECK = 0.75, 20
 GAMMA, SMOOTH_VARIANCE, INTERCEPT_VARIANCE = 0.5, 1.6, 0.5
@@ -132,7 +132,7 @@ class WithOrWithoutHints(Model, NumberModel):
     thread_safe = True
     hinted: Any
     unhinted: Any
-    """Fitted and calibrated with the answered rows' own hints hidden."""
+    """Fitted and calibrated with the rows' own hints hidden."""
 
     @property
     def predictor(self) -> WithOrWithoutHints:
@@ -157,13 +157,47 @@ class WithOrWithoutHints(Model, NumberModel):
         return both[np.argsort(np.argsort(has_hint, kind="stable"))]
 
 
+@operation("distilled")
+class Distilled(Model):
+    """A model of another model's labels. It is no surer of a class than that model was."""
+
+    thread_safe = True
+    student: Any
+    meanings: Floats
+    """For each class that the teacher gave, the mean chance of each true class."""
+
+    def probabilities(self, rows: Rows) -> Floats:
+        return self.student.probabilities(rows) @ self.meanings
+
+
 def model_for_new_rows(learner: Learner, labels: Labels) -> Any:
     """The learner's model, and beside it one for rows that come with no hint."""
     model = learner.fit(labels)
     if learner.estimator is not None or not hint_priors(learner.pool):
         return model
+    if labels.task.has_classes and not labels.task.multi_label:
+        return WithOrWithoutHints(model.predictor, _distilled(learner, labels))
     learner.kept(fit_hint_models)
     return WithOrWithoutHints(model.predictor, learner.without_hints().fit(labels).predictor)
+
+
+def _distilled(learner: Learner, labels: Labels) -> Distilled:
+    """Learns from the mended hints too, since the answered rows alone are few, and the oddest of all."""
+    answered = labels.subset(labels.trusted_rows)
+    is_guessed = np.any([hints.codes > 0 for hints in learner.pool.hints.values()], axis=0)
+    is_guessed[answered.positions] = False
+    guessed = np.sort(
+        np.random.default_rng(learner.seed).permutation(np.flatnonzero(is_guessed))[:MOST_TAUGHT]
+    )
+    chances = answered.targets.astype(float)
+    if len(guessed):
+        chances = np.vstack([chances, learner.classifier(labels).probabilities(learner.pool.take(guessed))])
+    positions, unit = np.concatenate([answered.positions, guessed]), np.eye(labels.n_classes, dtype=bool)
+    targets, order = unit[chances.argmax(axis=1)], np.argsort(positions)
+    priors = tuple(each for each in labels.priors if not isinstance(each, HintPrior))
+    taught = replace(labels, positions=positions[order], targets=targets[order], priors=priors, trusted=None)
+    meanings = (targets.T @ chances + unit) / (targets.sum(axis=0)[:, None] + 1)
+    return Distilled(learner.without_hints().classifier(taught).predictor, meanings.astype(np.float32))
 
 
 def _fit(
