@@ -114,3 +114,17 @@ def test_the_permutation_tests_statistic_equals_a_count_row_by_row():
             tails = [binom.sf(is_new[nearest[row, :k]].sum() - 1, k, 2 / 3) for k in (3, 6, 12, 24)]
             expected += np.log(min(tails)) * np.log(np.mean(gaps >= gaps[row]))
         assert found == pytest.approx(expected, rel=1e-3)
+
+
+def test_the_frame_says_whether_the_rows_differ(project):
+    with pytest.warns(InputWarning, match="unfamiliar"):
+        assert project.predict(MIXED).attrs["differs"] is True
+    assert project.predict(rows_of(SEEN[:200], 2)).attrs["differs"] is False
+
+
+def test_many_changed_columns_share_one_warning():
+    table = pd.DataFrame(np.random.default_rng(0).normal(5, 1, (60, 30))).add_prefix("x")
+    model = Project.create(table, labels=table.x0 > 5).model()
+    with pytest.warns(InputWarning) as caught:
+        model.predict(table * 10)
+    assert len(caught) == 5 and "also changed in 'x3', 'x4'" in str(caught[3].message)

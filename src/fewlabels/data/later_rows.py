@@ -32,6 +32,7 @@ _RARE_BLANKS = 0.05  # the least share of blanks that any column is allowed by c
 _MOST_BLANK = {"number": 1 / 3, "date": 1 / 3, "category": 1 / 2, "text": 3 / 4, "picture": 3 / 4}
 _FEW_ROWS = 5
 _FEW_LEVELS = 12
+_MOST_NOTES = 3
 _YES_OR_NO = {"yes", "no", "y", "n", "true", "false", "t", "f", "1", "0", "ja", "nein", "wahr", "falsch"}
 _UNIT_FACTOR = 10
 
@@ -215,7 +216,7 @@ def _compare_columns(
         profiles[each.name].decimal_mark for each in first if each.role == "number"
     )
     day_first = agreed(profiles[each.name].day_first for each in first if each.role == "date")
-    respelt, notes = {}, []
+    respelt, drifted = {}, dict[str, str]()
     for column in first:
         name, profile = column.name, profiles[column.name]
         if column.role in ("number", "date"):
@@ -232,7 +233,10 @@ def _compare_columns(
             now = Summary.of_words(profile, with_levels=column.role == "category")
         if name not in options.use and (reason := _why_unreadable(column, now)):
             raise _refusal(reason, name)
-        notes += _drift(column, now)
+        drifted |= dict.fromkeys(_drift(column, now), name)
+    notes, others = list(drifted)[:_MOST_NOTES], list(drifted.values())[_MOST_NOTES:]
+    if others:
+        notes.append(f"The values have also changed in {listed(others)}.")
     return respelt, notes
 
 

@@ -130,10 +130,16 @@ class TrainedModel:
         return frame[self.questions if self.questions[1:] else "label"].to_numpy()
 
     def predict_frame(self, data: Any, features: Any = None, **reading: Any) -> pd.DataFrame:
-        """By id, the columns of `Project.predict`."""
+        """By id, each row's `label`, `label_source` and `confidence`, and whether it is `unfamiliar`.
+
+        `attrs["differs"]` says whether the rows as a whole differ from those that the model learnt from. If
+        they do, there is also an `InputWarning`.
+        """
         dataset = self.read(data, features, **reading)
-        frames = {name: rows.frame() for name, rows in self.outcomes(dataset).items()}
-        return side_by_side(frames).set_axis(dataset.ids)
+        outcomes = self.outcomes(dataset)
+        frame = side_by_side({name: rows.frame() for name, rows in outcomes.items()}).set_axis(dataset.ids)
+        frame.attrs["differs"] = any(rows.novelty and rows.novelty.differs for rows in outcomes.values())
+        return frame
 
     def predict_proba(self, data: Any, features: Any = None, **reading: Any) -> Floats:
         """Rows × classes, in the order of `classes_`."""
