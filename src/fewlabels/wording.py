@@ -1,5 +1,6 @@
 """Counts, shares and users' text as they appear in messages."""
 
+import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
@@ -29,6 +30,8 @@ def precise_percent(share: float, rounding: Callable[[float], int] = round) -> s
 
 def amount(value: float, is_share: bool, rounding: Callable[[float], int] = round) -> str:
     """A share, with that rounding, or a number in the answers' own unit."""
+    if math.isnan(value):
+        return "unknown"
     if is_share:
         return precise_percent(value, rounding) if value >= 0 else f"-{precise_percent(-value, rounding)}"
     return f"{value:,.0f}" if 1e4 <= abs(value) < 1e15 else f"{value:.5g}"

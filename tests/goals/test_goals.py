@@ -223,7 +223,7 @@ def test_a_merge_keeps_the_accuracy_and_a_removed_class_withdraws_it(labelling):
 
 def test_shares_are_met_with_fewer_labels_than_a_plain_sample(labelling):
     run = labelling(SHARES)
-    with pytest.raises(InputError, match="answer a `check`"):
+    with pytest.raises(InputError, match="go on labelling, and the goal"):
         run.project.shares()
     run.finish()
     table, truth = run.project.shares(), pd.Series(run.truth).value_counts(normalize=True).sort_index()

@@ -47,12 +47,14 @@ def test_the_commands_set_a_goal_and_give_its_result(command, blobs, tmp_path, m
     command("init", "rows.csv", "--classes", "a,b,c")
     assert "There is no goal" in command("goal")
     assert "need a random sample" in command("shares", code=1)
-    assert "within 8%" in command("goal", "shares:within=8%")
+    assert "within 8 percentage points" in command("goal", "shares:within=8%")
     project = Project.open("rows.fewlabels")
     while not project.status().goal.met:
         project.tell({id_: truth[id_] for id_ in project.ask(30)})
     assert "Goal met" in command("status")
-    assert [line.split()[0] for line in command("shares").splitlines()] == ["estimate", "a", "b", "c"]
+    *lines, caveat = command("shares").splitlines()
+    assert [line.split()[0] for line in lines] == ["estimate", "a", "b", "c"]
+    assert "not how the rows were sampled" in caveat
     assert json.loads(command("shares", "--json"))[0]["share"] == pytest.approx(
         truth.count("a") / 300, abs=0.08
     )

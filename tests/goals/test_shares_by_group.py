@@ -62,7 +62,7 @@ def test_a_group_with_hardly_any_random_rows_gets_a_wide_interval(labelling):
     assert widths["isles"] > 0.6 > 0.3 > widths["north"]
 
 
-def test_a_new_wave_costs_only_its_own_labels_and_has_its_own_share(labelling):
+def test_a_new_wave_costs_only_its_own_labels_and_has_its_own_share(labelling, read_report):
     rows, truth = survey({"north": (700, 0.42)})
     run = start(labelling, "shares:within=0.06,by=created:month", rows, truth)
     run.finish()
@@ -72,6 +72,10 @@ def test_a_new_wave_costs_only_its_own_labels_and_has_its_own_share(labelling):
     run.truth += its_truth.tolist()
     assert "met in 1 of 2 groups" in run.project.status().goal.text
     assert run.project.shares(by="file").loc["2", "yes"][["low", "high"]].tolist() == [0, 1]
+    assert run.project.shares(by="file").loc["2", "share"].isna().all()
+    assert run.project.shares("file", (2, 1))["difference"].isna().all()
+    assert "50% of the rows" in run.project.shares().attrs["note"]
+    assert "yes2unknown0% to 100%" in read_report(run.project, by="file").text
     run.finish()
     assert set(run.project.labels().index) - before <= set(new)
     assert holds(run.project.shares(by="created:month").loc["2024-02", "yes"], np.mean(its_truth == "yes"))
@@ -173,7 +177,7 @@ def test_the_commands_give_weighted_shares_by_group_and_their_difference(command
         true.to_dict()
     )
     assert command("shares", "--by", "created:week").splitlines()[1].split()[:2] == ["2024-W01", "no"]
-    line = command("shares", "--by", "region", "--difference", "north", "south").splitlines()[-1].split()
+    line = command("shares", "--by", "region", "--difference", "north", "south").splitlines()[2].split()
     assert line[:2] == ["yes", f"{true['north', 'yes'] - true['south', 'yes']:.1%}"]
 
 
@@ -188,3 +192,34 @@ def test_the_report_gives_each_wave_and_the_latest_change(labelling, read_report
     assert "survey weight" in text and "not how the rows were sampled" in text
     page = read_report(run.project, by="region")
     assert "yes<b>south</b>" in page.text and "b" not in page.tags
+    assert "2024-02 less 2024-01" in page.text
+
+
+def test_a_goal_by_wave_and_region_gives_each_regions_change(labelling):
+    rows, truth = survey({"north": (200, 0.2), "south, east": (200, 0.6)})
+    run = start(labelling, "shares:within=0.12,by=file,region", rows, truth)
+    run.finish()
+    wave, its_truth = survey({"north": (200, 0.7)}, seed=1, month=2)
+    run.project.append(wave)
+    run.truth += its_truth.tolist()
+    assert "met in 2 of 3 groups" in run.project.status().goal.text
+    run.finish()
+    assert run.project.shares("file,region").index.unique(0).tolist() == [
+        "1, north",
+        '1, "south, east"',
+        "2, north",
+    ]
+    true = np.mean(its_truth == "yes") - np.mean(truth[rows["region"] == "north"] == "yes")
+    for by, pair in (
+        ("file,region", ("2,north", "1,north")),
+        (["created:month", "Region"], ("2024-02, north", "2024-01, north")),
+    ):
+        change = run.project.shares(by, pair).loc["yes"]
+        assert holds(change, true) and change["low"] > 0.2
+
+
+def test_shares_before_the_goals_first_random_rows_do_not_say_to_set_the_goal(labelling):
+    run = start(labelling, "shares:within=0.05", *survey())
+    run.step(10)
+    with pytest.raises(InputError, match="answered: go on labelling"):
+        run.project.shares()

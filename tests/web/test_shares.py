@@ -40,3 +40,19 @@ def test_a_goal_by_region_is_set_and_the_regions_and_months_are_compared(serve, 
     share = project.shares("created:month").loc[("2024-03", "no"), "share"]
     assert estimate("no", "2024-03") == pytest.approx(share, abs=0.001)
     expect(page.get_by_role("columnheader", name="Difference")).to_have_count(0)
+
+
+def test_a_wave_with_no_random_rows_has_no_estimate_in_any_region(serve, make, visit):
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame({"x": rng.normal(size=120), "region": rng.choice(["north", "south"], 120)})
+    project = make(rows[:80], ["yes", "no"], encoder=None)
+    answers = pd.Series(np.where(rows.x > 0, "yes", "no"))
+    project.tell(answers[:30])
+    project.tell(answers[project.check(30).ids])
+    project.append(rows[80:])
+    project.set_goal("shares:within=0.2,by=region,file")
+    page = visit(serve(project), "#progress")
+    expect(page.get_by_label("Groups", exact=True)).to_have_value("region,file")
+    page.get_by_label("Groups", exact=True).select_option("file,region")
+    expect(page.get_by_role("row", name="2, north").first).to_contain_text("unknown")
+    expect(page.get_by_role("row", name="1, north").first).not_to_contain_text("unknown")

@@ -48,7 +48,8 @@ def goal(spec: str | None, question: str | None, path: Path | None) -> None:
 @click.option(
     "--by",
     metavar="GROUPS",
-    help="Give the shares of each group: a column, a date's period as in created:month, or `file`.",
+    help="Give the shares of each group: a column, a date's period as in created:month, or `file`. "
+    "Join two with a comma, as in file,region.",
 )
 @click.option(
     "--difference", nargs=2, metavar="A B", help="With --by: the shares of group A less those of group B."
@@ -64,6 +65,8 @@ def shares(
     The figures come from the rows that a check or the goal `shares` drew at random. A date's period is day,
     week, month or year. With `--by file`, each appended file is a group.
     """
+    from fewlabels.project.shares import SAMPLING_COMES_ON_TOP
+
     project = options.open_question(path, question)
     table = project.shares(by, difference)
     if note := table.attrs["note"]:
@@ -76,3 +79,4 @@ def shares(
     lines = table.map(amount, is_share=project.task.has_classes).reset_index(allow_duplicates=True)
     heading = "difference" if difference else "estimate"
     echo_table([(*table.index.names[:-1], "", heading, "low", "high"), *lines.to_numpy(object).tolist()])
+    click.echo(SAMPLING_COMES_ON_TOP, err=True)

@@ -25,6 +25,7 @@ from fewlabels.pool import Floats, Ints
 
 FEWEST_DRAWS, MOST_CUTS = 10, 20
 Z_95 = 1.96
+MOST_UNKNOWN = 0.5
 # The variance is reckoned as if this many more surprises had turned up among the rows least often drawn, as
 # in Agresti and Coull's interval. So a class without an error in the sample still gets an interval.
 SURPRISES = 3.0
@@ -53,6 +54,11 @@ class Means:
     """The share of the rows that no sample covers."""
     doubt: float = 0.0
     """How far a team's mistakes in settled labels may have moved any of the means."""
+
+    @property
+    def is_measured(self) -> bool:
+        """Otherwise `values` only repeats the labels of other rows."""
+        return self.unknown < MOST_UNKNOWN
 
     @property
     def margins(self) -> Floats:
@@ -146,7 +152,7 @@ class Estimator:
         if not situation.labels.task.has_classes and proven[-1]:
             floor, ceiling = floor - np.inf, ceiling + np.inf
         # The rows that no sample covers are taken to be like the others, or else like all the labels.
-        like = known / (1 - unknown) if unknown < 0.5 else situation.labels.targets.mean(axis=0)
+        like = known / (1 - unknown) if unknown < MOST_UNKNOWN else situation.labels.targets.mean(axis=0)
         values = np.clip(known + unknown * like, floor, ceiling)
         if self.adds_up:
             values = _adding_up(values, floor)

@@ -165,13 +165,13 @@ class Shares(Goal):
 
     def progress(self, situation: Situation) -> Progress:
         state, has_classes = situation.kept(_State, self), situation.labels.task.has_classes
-        distance = partial(amount, is_share=has_classes, rounding=math.ceil)  # it must not look smaller
+        distance = partial(_distance, has_classes)
         what = "each class's share" if has_classes else "the mean"
         what += " of all rows" if situation.inapplicable is not None else ""
         what += f" in each group by {shown(self.by)}" if self.by else ""
         within = f"to within {distance(self.within)}"
         judge = "" if situation.settlement else f", going by {reference(situation)}"
-        measured = {name: each for name, each in state.intervals.items() if each.means.unknown < 0.5}
+        measured = {name: each for name, each in state.intervals.items() if each.means.is_measured}
         share = low = high = None
         if widest := max(measured.values(), key=lambda each: each.distances.max(), default=None):
             column = widest.distances.argmax()
@@ -185,8 +185,7 @@ class Shares(Goal):
                 warning = warning or f"People's answers leave more doubt than the goal allows. {REMEDIES}"
             labels_left, blocked = (None, False) if warning else state.labels_left()
             parts = [f"Goal: know {what} {within}{judge}.", warning]
-            if self.by:
-                n_groups = len(state.groups)
+            if (n_groups := len(state.groups)) > 1:
                 parts.append(f"It is met in {n_groups - len(state.unmet):,} of {counted(n_groups, 'group')}.")
             elif widest:
                 parts.append(f"So far it is within {distance(widest.distances.max())}.")
@@ -199,6 +198,12 @@ class Shares(Goal):
         )
         title, figures = f"know {what} {within}{judge}", (labels_left, share, low, high, draws)
         return Progress(self.kind, spec_of(self), title, self.within, not state.unmet, text, *figures, method)
+
+
+def _distance(has_classes: bool, distance: float) -> str:
+    """Rounded up. "Within 5%" could be read as a twentieth of the share."""
+    text = amount(distance, has_classes, math.ceil)
+    return text.replace("%", " percentage point" + "s" * (text != "1%"))
 
 
 def check_proposal(situation: Situation, drawn: list[int]) -> Proposal:

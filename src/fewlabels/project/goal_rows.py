@@ -1,7 +1,7 @@
 """What goals need of the rows' own cells: duplicates, groups, survey weights and a description's features."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar, cast
 from weakref import WeakKeyDictionary
@@ -23,6 +23,7 @@ from fewlabels.project.model_cache import ModelCache
 from fewlabels.store.contents import Contents
 from fewlabels.store.settings import COLUMNS, SCHEMA, SOURCES, VECTORS
 from fewlabels.store.workspace import Workspace
+from fewlabels.wording import shown
 
 T = TypeVar("T")
 
@@ -44,33 +45,40 @@ class Grouping:
 
     column: str | None
     period: str = ""
+    outer: "Grouping | None" = None
+    """The groups that this one divides further, as `file` in `file,region`."""
 
     @classmethod
     def named(cls, by: object, columns: list[str]) -> "Grouping":
         names = {name.casefold(): name for name in columns} | {name: name for name in columns}
-        text = str(by).strip()
+        text = ",".join(map(str, by)) if isinstance(by, list | tuple) else str(by).strip()
         column, _, period = text.rpartition(":")
         if found := names.get(text) or names.get(text.casefold()):
             return cls(found)
         if text.casefold() == FILE:
             return cls(None)
-        if not (found := names.get(column) or names.get(column.casefold())):
-            raise InputError(
-                f"there is no column {column or text!r} to group by: give one of {listed([*columns, FILE])}"
-            )
-        if period.casefold() not in PERIODS:
+        found = names.get(column) or names.get(column.casefold())
+        if found and period.casefold() in PERIODS:
+            return cls(found, period.casefold())
+        outer, _, inner = text.rpartition(",")
+        if outer:
+            return replace(cls.named(inner, columns), outer=cls.named(outer, columns))
+        if found:
             raise InputError(
                 f"dates are grouped by {listed(PERIODS)}, as in {found}:month, not by {period!r}"
             )
-        return cls(found, period.casefold())
+        raise InputError(
+            f"there is no column {column or text!r} to group by: give one of {listed([*columns, FILE])}"
+        )
 
     @property
     def is_in_time(self) -> bool:
         """Whether each group comes after the one before."""
-        return self.column is None or bool(self.period)
+        return not self.outer and (self.column is None or bool(self.period))
 
     def __str__(self) -> str:
-        return ":".join(filter(None, [self.column or FILE, self.period]))
+        own = ":".join(filter(None, [self.column or FILE, self.period]))
+        return f"{self.outer},{own}" if self.outer else own
 
 
 def groups(workspace: Workspace, by: str) -> Groups:
@@ -165,6 +173,9 @@ def _keys(table: pd.DataFrame, roles: dict[str, str]) -> pd.DataFrame:
 
 
 def _groups(workspace: Workspace, grouping: Grouping) -> Groups:
+    if grouping.outer:
+        inner = replace(grouping, outer=None)
+        return _crossed(grouping, _groups(workspace, grouping.outer), _groups(workspace, inner))
     if grouping.column is None:
         return _files(workspace)
     cells = _cells(workspace, grouping.column)
@@ -178,16 +189,31 @@ def _groups(workspace: Workspace, grouping: Grouping) -> Groups:
         cells = pd.Series(pd.DatetimeIndex(days).strftime(PERIODS[grouping.period])[codes])
     texts = pc.utf8_trim_whitespace(as_text(cells)).to_pandas().replace("", BLANK)
     firsts = texts.drop_duplicates()
-    if len(firsts) > MOST_GROUPS:
-        raise InputError(
-            f"{grouping} makes {len(firsts):,} groups, and the most is {MOST_GROUPS}: choose a column with "
-            "fewer values, or for dates a longer period, as in created:month"
-        )
+    _require_few(grouping, len(firsts))
     firsts = firsts.iloc[np.lexsort([firsts.to_numpy(str), parse_numbers(firsts), firsts == BLANK])]
     values = [
         name if name == BLANK or isinstance(cells[at], str) else cells[at] for at, name in firsts.items()
     ]
     return Groups(firsts.tolist(), pd.Index(firsts).get_indexer(texts), values)
+
+
+def _crossed(grouping: Grouping, outer: Groups, inner: Groups) -> Groups:
+    """A group for each pair that has rows, named as in `2,north`."""
+    present, codes = np.unique(outer.codes * len(inner.names) + inner.codes, return_inverse=True)
+    _require_few(grouping, len(present))
+    pairs = [divmod(int(code), len(inner.names)) for code in present]
+    # Without the quotes, two different pairs could get one name.
+    lasts = [f'"{name}"' if "," in name else name for name in inner.names]
+    names = [f"{outer.names[a]},{lasts[b]}" for a, b in pairs]
+    return Groups(names, codes, [f"{shown(outer.values[a])}, {lasts[b]}" for a, b in pairs])
+
+
+def _require_few(grouping: Grouping, n_groups: int) -> None:
+    if n_groups > MOST_GROUPS:
+        raise InputError(
+            f"{grouping} makes {n_groups:,} groups, and the most is {MOST_GROUPS}: choose a column with "
+            "fewer values, or for dates a longer period, as in created:month"
+        )
 
 
 def _files(workspace: Workspace) -> Groups:

@@ -17,7 +17,7 @@ from fewlabels.project import answers, goal_rows, report_plots
 from fewlabels.project.model_cache import ModelCache
 from fewlabels.project.predictions import SOURCES, LabelledRows
 from fewlabels.project.report_markup import HEAD, MARK, Html, bar, figure, interval_bar, table, tag
-from fewlabels.project.shares import goal_grouping, share_table
+from fewlabels.project.shares import SAMPLING_COMES_ON_TOP, goal_grouping, share_table
 from fewlabels.project.status_text import (
     CLASS_HEADER,
     PROMISING_HEADER,
@@ -123,14 +123,17 @@ def _shares(models: ModelCache, by: str | None) -> Iterator[Html]:
     has_classes = workspace.task.has_classes
     what = "Each class's share of all rows" if has_classes else "The mean of all rows"
     weighted = "" if goal_rows.survey_weights(workspace) is None else " Each row counts by its survey weight."
-    yield tag(
-        "p",
-        f"{what} follows, with a 95% interval.{weighted} The intervals cover the labelling of these rows, "
-        "and not how the rows were sampled. " + overall.attrs["note"],
-    )
+    notes = f"{weighted} {SAMPLING_COMES_ON_TOP} {overall.attrs['note']}"
+    yield tag("p", f"{what} follows, with a 95% interval.{notes}")
     yield _intervals(overall, has_classes)
-    if not (by := by or goal_grouping(workspace)):
-        return
+    groupings = filter(None, [goal_grouping(workspace), by])
+    for each in dict.fromkeys(goal_rows.Grouping.named(name, list(workspace.roles())) for name in groupings):
+        yield from _by_group(models, overall, each)
+
+
+def _by_group(models: ModelCache, overall: pd.DataFrame, grouping: goal_rows.Grouping) -> Iterator[Html]:
+    workspace, by = models.workspace, str(grouping)
+    has_classes = workspace.task.has_classes
     grouped = share_table(workspace, models, by)
     yield tag("p", f"These are the same figures for each group, by {shown(grouped.index.names[0])}.")
     by_class = np.argsort(overall.index.get_indexer(grouped.index.get_level_values(1)), kind="stable")
@@ -140,12 +143,13 @@ def _shares(models: ModelCache, by: str | None) -> Iterator[Html]:
             "p", f"There are {len(grouped) - MOST_SHARES:,} more lines, which `fewlabels shares` gives."
         )
     groups = [each for each in grouped.index.unique(0) if each != goal_rows.BLANK]
-    if len(groups) == 2 or (groups[1:] and goal_rows.Grouping.named(by, list(workspace.roles())).is_in_time):
+    if len(groups) == 2 or (groups[1:] and grouping.is_in_time):
         before, last = groups[-2:]
         yield tag(
             "p",
             f"This is the difference, {shown(last)} less {shown(before)}. Where an interval includes 0, the "
-            "labels do not show that the two differ.",
+            "labels do not show that the two differ. If the rows are a sample of people, a difference may "
+            "also be the chance of that sample, which these intervals leave out.",
         )
         yield _intervals(share_table(workspace, models, by, (last, before)), has_classes)
 
@@ -153,6 +157,7 @@ def _shares(models: ModelCache, by: str | None) -> Iterator[Html]:
 def _intervals(shares: pd.DataFrame, has_classes: bool) -> Html:
     """A table that is also a chart. Its lines share one scale."""
     finite = shares.to_numpy()[np.isfinite(shares.to_numpy())]
+    finite = finite if finite.size else np.zeros(1)
     scale = (min(finite.min(), 0) if has_classes else finite.min(), finite.max())
     lines = []
     for names, values in zip(shares.index.to_frame().to_numpy(object), shares.to_numpy(), strict=True):
@@ -160,7 +165,8 @@ def _intervals(shares: pd.DataFrame, has_classes: bool) -> Html:
         ends = (
             f"{amount(low, has_classes)} to {amount(high, has_classes)}" if high - low < np.inf else "unknown"
         )
-        lines.append((*names, amount(value, has_classes), ends, interval_bar(value, low, high, scale)))
+        bar = "" if np.isnan(value) else interval_bar(value, low, high, scale)
+        lines.append((*names, amount(value, has_classes), ends, bar))
     return table(("", *map(str, shares.index.names[1:]), "estimate", "95% interval", ""), lines)
 
 

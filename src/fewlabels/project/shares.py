@@ -4,12 +4,13 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from fewlabels.data.files.names import listed
 from fewlabels.errors import InputError
 from fewlabels.goals import Goal, Learn, Shares, Situation, parse_goal
-from fewlabels.goals.estimation import Estimator, measures
+from fewlabels.goals.estimation import Estimator, Means, measures
 from fewlabels.goals.goal import reference
 from fewlabels.goals.shares import Interval
 from fewlabels.goals.situation import Groups
@@ -18,7 +19,10 @@ from fewlabels.project.goal_rows import Grouping
 from fewlabels.project.model_cache import ModelCache
 from fewlabels.store.goals import GOAL
 from fewlabels.store.workspace import Workspace
-from fewlabels.wording import shown
+from fewlabels.wording import percent, shown
+
+NOTABLY_UNKNOWN = 0.05
+SAMPLING_COMES_ON_TOP = "The intervals cover the labelling of these rows, and not how the rows were sampled."
 
 
 def share_table(
@@ -26,7 +30,8 @@ def share_table(
 ) -> pd.DataFrame:
     """`share`, `low` and `high` for each group and class. Numbers have one class, named `mean`.
 
-    `attrs["note"]` says if a team's figures rest on single answers.
+    The estimate is NaN where no random sample covers most of the rows. `attrs["note"]` says so, and also if
+    a team's figures rest on single answers.
     """
     require_a_mean(workspace)
     if difference is not None and by is None:
@@ -38,8 +43,23 @@ def share_table(
     is_unchecked = bool(situation.settlement) and not isinstance(goal, Shares) and _drawn_alone(situation)
     if is_unchecked:
         situation = replace(situation, settlement=None)
-    table = _table(situation, goal, by, difference)
-    table.attrs["note"] = f"These figures go by {reference(situation)}." if is_unchecked else ""
+    estimator = Estimator(situation)
+    if (overall := estimator.means()) is None or (overall.unknown and not overall.draws):
+        remedy = (
+            "go on labelling, and the goal will draw them"
+            if isinstance(goal, Shares)
+            else "answer a `check`, or set the goal shares:within=0.02 and go on labelling"
+        )
+        raise InputError(f"shares need a random sample, and too few of its rows are answered: {remedy}")
+    table, notes = _table(estimator, overall, goal, by, difference), []
+    if is_unchecked:
+        notes.append(f"These figures go by {reference(situation)}.")
+    if overall.unknown > NOTABLY_UNKNOWN:
+        notes.append(
+            f"The random sample does not cover {percent(overall.unknown)} of the rows yet, as happens when "
+            "rows are appended or skipped. The intervals allow for any answers in those rows."
+        )
+    table.attrs["note"] = " ".join(notes)
     return table
 
 
@@ -49,16 +69,15 @@ def _drawn_alone(situation: Situation) -> bool:
     return bool(drawn) and not any(measures(situation, each) for each in drawn)
 
 
-def _table(situation: Situation, goal: Goal, by: str, difference: Sequence[Any] | None) -> pd.DataFrame:
-    estimator, names = Estimator(situation), situation.labels.names or ["mean"]
-    if (overall := estimator.means()) is None or (overall.unknown and not overall.draws):
-        raise InputError(
-            "shares need a random sample, and too few of its rows are answered: answer a `check`, or set the "
-            "goal shares:within=0.02 and go on labelling"
-        )
+def _table(
+    estimator: Estimator, overall: Means, goal: Goal, by: str, difference: Sequence[Any] | None
+) -> pd.DataFrame:
+    situation = estimator.situation
+    names = situation.labels.names or ["mean"]
 
     def table(interval: Interval, value: str = "share") -> pd.DataFrame:
-        columns = {value: interval.means.values, "low": interval.low, "high": interval.high}
+        estimates = interval.means.values if interval.means.is_measured else np.full(len(names), np.nan)
+        columns = {value: estimates, "low": interval.low, "high": interval.high}
         return pd.DataFrame(columns, index=pd.Index(names, name="label"))
 
     # The goal's own intervals are those that its promise is about.

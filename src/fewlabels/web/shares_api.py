@@ -8,6 +8,7 @@ from starlette.routing import Route
 from fewlabels.data.columns.leakage import TIME_STAMP
 from fewlabels.data.files.own_columns import columns_to_show
 from fewlabels.errors import InputError
+from fewlabels.goals import Shares, parse_goal
 from fewlabels.project import Project, Question
 from fewlabels.web.calls import Call, routes_for
 from fewlabels.web.wire import PREVIEW_COLUMNS, plain
@@ -35,7 +36,15 @@ class SharesApi:
                 ]
             elif role in ("category", "number", "left out") and name in visible:
                 offered.append((name, name))
-        return offered + [("file", "the file that a row came in")] * ("file" not in roles)
+        if "file" not in roles:
+            offered.append(("file", "the file that a row came in"))
+            offered += [
+                (f"file,{name}", f"file and {name}") for name, _ in offered if roles.get(name) == "category"
+            ]
+        # A goal that was set elsewhere may name groups that are not among these.
+        goals = [parse_goal(self._project.question(name).goal) for name in self._project.questions]
+        stated = {goal.by for goal in goals if isinstance(goal, Shares) and goal.by}
+        return offered + [(by, by) for by in sorted(stated - dict(offered).keys())]
 
     def shares(self, call: Call) -> dict[str, Any] | None:
         """None while there is no random sample."""

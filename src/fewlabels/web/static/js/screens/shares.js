@@ -113,14 +113,19 @@ function intervalTable(title, lines, format, [start, end]) {
     svg("line", { x1: at(from), x2: at(to), y1: "50%", y2: "50%", ...attributes });
   const row = ({ group, name, estimate, low, high }) => [
     group ?? name,
-    format(estimate),
+    estimate === null ? "unknown" : format(estimate),
     low === null ? "unknown" : span({ low, high }, format),
     svg(
       "svg",
       { class: "chart range", "aria-hidden": "true" },
       line(start, end, { class: "grid" }),
       start < 0 && end > 0 && svg("line", { class: "grid", x1: at(0), x2: at(0), y2: "100%" }),
-      svg("g", {}, line(low ?? start, high ?? end), svg("circle", { cx: at(estimate), cy: "50%", r: 4.5 })),
+      svg(
+        "g",
+        {},
+        line(low ?? start, high ?? end),
+        estimate !== null && svg("circle", { cx: at(estimate), cy: "50%", r: 4.5 }),
+      ),
     ),
   ];
   const element = table([title, "Estimate", "95% interval", ""], lines.map(row));
