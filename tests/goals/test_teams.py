@@ -72,6 +72,21 @@ def test_an_uneven_team_meets_each_goal_truly(spec, labelling, blobs):
         assert project.shares()["share"]["a"] == pytest.approx(np.mean(truth == "a"), abs=0.06)
 
 
+def test_the_forecast_heeds_first_answers_that_contradict_the_tested_labels(labelling, blobs):
+    def labels_left(contradicted):
+        run = labelling("accuracy:at_least=0.85", *blobs(900, gap=2.5))
+        for name in ("ana", "bo"):
+            run.answer(range(200), name)
+        project = run.project
+        drawn = project.measuring(project.ask(20, "ana").ids)
+        frozen = project.predict()["label"][drawn]
+        frozen.iloc[:contradicted] = frozen.iloc[:contradicted].map({"a": "b", "b": "c", "c": "a"})
+        project.tell(frozen, "ana")
+        return project.status().goal.labels_left
+
+    assert labels_left(6) > 3 * labels_left(0)
+
+
 def test_one_persons_promise_is_agreement_and_a_colleague_starts_a_test_of_their_labels(labelling):
     run = labelling(ACCURACY)
     assert "agree with the answers of ana" in run.finish().text

@@ -129,7 +129,7 @@ class Accuracy(Goal):
         else:
             blocked, warning = state.too_many <= 0, beyond_the_team(situation, 1 - self.at_least)
             if state.can_plan and not (blocked or warning):
-                labels_left = max(math.ceil(state.next_step.labels_left), 1)
+                labels_left = max(math.ceil(state.labels_left()), 1)
             parts = [f"Goal: {title}.", warning, STARTS_AGAIN.format("wrong labels") if state.refuted else ""]
             if estimate is not None:
                 tested = f"{proven} is proven so far" if low > 0.5 else "that is not proven yet"
@@ -202,15 +202,31 @@ class _State:
                     step = _Step(None, False, cost)
         if self.frozen is None:
             return step
-        # Rows that are out are expected back, and right.
-        out = situation.is_out | situation.mask(
+        going_on = self._going_on(self.wrong & ~self._out)  # rows that are out are expected back, and right
+        assert going_on.plan
+        return step if step.labels_left < RESTART * going_on.plan.cost * per_row else going_on
+
+    def labels_left(self) -> float:
+        """The next step's forecast, which unlike its plan heeds the first answers to rows that are out."""
+        step, situation = self.next_step, self.situation
+        if step.plan is None or step.freezes or not (self.wrong & self._out & situation.labelled).any():
+            return step.labels_left
+        return self._going_on(self.wrong & (situation.labelled | ~self._out)).labels_left
+
+    @cached_property
+    def _out(self) -> Bools:
+        situation = self.situation
+        return situation.is_out | situation.mask(
             awaited(situation.rounds, self.test.counts, situation.is_open)
         )
-        expected = HitTest(situation.draws, self.subject, self.wrong & ~out, situation.settled | out)
-        going_on = plan_to_finish(expected, self.risks(self.frozen, PRIOR_SCALE), too_many, self.n_stuck)
-        if step.labels_left < RESTART * going_on.cost * per_row:
-            return step
-        return _Step(going_on, False, going_on.cost * per_row + np.count_nonzero(out & ~situation.is_out))
+
+    def _going_on(self, wrong: Bools) -> _Step:
+        """The rest of the running test, if these rows are wrong once those that are out have come back."""
+        situation, out = self.situation, self._out
+        expected = HitTest(situation.draws, self.subject, wrong, situation.settled | out)
+        rest = plan_to_finish(expected, self.risks(self.frozen, PRIOR_SCALE), self.too_many, self.n_stuck)
+        awaiting = np.count_nonzero(out & ~situation.is_out)
+        return _Step(rest, False, rest.cost * situation.answers_per_row + awaiting)
 
     def spare_rows(self) -> list[int]:
         """Unsettled labels to look at again while only changed labels hold the goal back.
