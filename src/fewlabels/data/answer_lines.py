@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fewlabels.answers.spelling import is_blank
+from fewlabels.answers.spelling import is_blank, spaced
 from fewlabels.data.columns.roles import Column
 from fewlabels.data.dataset import AnswerLines, Dataset, Schema
 from fewlabels.data.files import AmbiguousInput
@@ -18,6 +18,7 @@ from fewlabels.errors import InputError, option
 from fewlabels.wording import counted
 
 MOST_OFFERED = 5
+FEW_TWINS = 0.1
 
 
 def gathered(dataset: Dataset, answer_columns: Sequence[Any], like: Schema | None) -> Dataset:
@@ -27,7 +28,7 @@ def gathered(dataset: Dataset, answer_columns: Sequence[Any], like: Schema | Non
     time of an answer, lists them all and is left out.
     """
     lines, options = dataset.cells, dataset.options
-    texts = pd.DataFrame({name: as_text(lines[name]).to_pandas().str.strip() for name in lines})
+    texts = pd.DataFrame({name: _evenly_spaced(lines[name]) for name in lines})
     earlier = [each.name for each in like.columns if each.role == "label"] if like else []
     named = (
         match_name(name, lines.columns)
@@ -48,6 +49,8 @@ def gathered(dataset: Dataset, answer_columns: Sequence[Any], like: Schema | Non
 
     table, defaults = lines.iloc[firsts].reset_index(drop=True), dict(dataset.defaults)
     notes = [f"The {len(lines):,} lines are answers to {counted(len(firsts), 'row')}."]
+    if not options.id_column:
+        notes += _near_twins(texts.iloc[firsts][keys])
     n_shared = np.count_nonzero(np.bincount(positions) > 1)
     for name in lines.columns:
         differing = int((texts[name].groupby(positions).nunique() > 1).sum())
@@ -70,6 +73,26 @@ def gathered(dataset: Dataset, answer_columns: Sequence[Any], like: Schema | Non
         reading_notes=(*dataset.reading_notes, *notes),
         lines=AnswerLines(lines, positions, texts[options.person_column]),
     )
+
+
+def _evenly_spaced(cells: pd.Series) -> pd.Series:
+    """As text, in which cells that look alike are equal."""
+    texts = as_text(cells).to_pandas().str.strip()
+    uneven = texts.str.contains("[^ -~]|  ", na=False)
+    return texts.mask(uneven, texts[uneven].map(spaced)) if uneven.any() else texts
+
+
+def _near_twins(rows: pd.DataFrame) -> list[str]:
+    """A cell that was changed on one line splits its row in two."""
+    hashes = {name: pd.util.hash_array((name + rows[name]).to_numpy(object)) for name in rows}
+    whole = sum(hashes.values())
+    twins = {name: int(pd.Series(whole - own).duplicated().sum()) for name, own in hashes.items()}
+    return [
+        f"Only {name!r} tells {counted(count, 'row')} from another. If such rows are the same, give "
+        f"{option('id_column')}."
+        for name, count in twins.items()
+        if 0 < count <= len(rows) * FEW_TWINS
+    ][:MOST_OFFERED]
 
 
 def _which_column_names_rows(texts: pd.DataFrame, columns: list[str], person: str) -> AmbiguousInput:
