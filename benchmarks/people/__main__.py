@@ -48,7 +48,7 @@ def run_fewlabels(rows: pd.DataFrame, truth: np.ndarray, team: Team, seed: int) 
     project = Project.create(rows, classes=np.unique(truth).tolist(), seed=seed)
     wrong = [float(np.mean(project.predict()["label"] != truth)) for _ in rounds(project, team.answer)]
     people, labels = project.annotators(), project.predict().query("label_source == 'person'")
-    answers = project.history()
+    answers, guessed = project.history(), project.predict().query("label_source == 'model'")
     right = (answers["label"] == truth[answers["id"]]).groupby(answers["by"]).mean()
     return {
         "wrong": wrong,
@@ -59,6 +59,8 @@ def run_fewlabels(rows: pd.DataFrame, truth: np.ndarray, team: Team, seed: int) 
         "again": len(answers) - len(labels),
         "people wrong": int((labels["label"] != truth[labels.index]).sum()),
         "expected wrong": float((1 - labels["confidence"]).sum()),
+        "model wrong": int((guessed["label"] != truth[guessed.index]).sum()),
+        "model expected": float((1 - guessed["confidence"]).sum()),
     }
 
 
@@ -139,6 +141,7 @@ def tune(args: argparse.Namespace) -> None:
         "fewlabels.store.ledger.DOUBTED": (0.15, 0.25, 0.4),
         f"{dealing}.LARGEST_SHARE": (0.25, 0.75),
         f"{dealing}.UNRELIABLE": (0.0, 0.75),
+        f"{dealing}.PAIRED_BELOW": (0.0, 1.0),
     }.items():
         for value in values:
             with patch(name, value):
@@ -204,7 +207,10 @@ def mending(args: argparse.Namespace) -> None:
 
 
 def crowd(args: argparse.Namespace) -> None:
-    """Five real answers to each sentence, drawn anew for each seed, against an expert's labels."""
+    """Five real answers to each sentence, drawn anew for each seed, against a medical student's labels.
+
+    The student errs too, so the labels are also compared with those of the crowd's other answers.
+    """
     from crowdkit.aggregation import DawidSkene, MajorityVote
 
     lines = pd.read_csv(args.data / "crowd" / "treats.csv.gz")
@@ -214,7 +220,10 @@ def crowd(args: argparse.Namespace) -> None:
         project = Project.create(items[["text"]], classes=["no", "yes"], encoder="words")
         for person, own in some.groupby("person"):
             project.tell(own.set_index("item")["answer"], person)
-        votes = some[["item", "person", "answer"]].set_axis(["task", "worker", "label"], axis="columns")
+        votes, others = (
+            each[["item", "person", "answer"]].set_axis(["task", "worker", "label"], axis="columns")
+            for each in (some, lines.drop(some.index))
+        )
         labels = {"fewlabels": project.labels()}
         project.ask(1, "owner")
         labels["fewlabels, after a batch was chosen"] = project.labels()
@@ -225,6 +234,9 @@ def crowd(args: argparse.Namespace) -> None:
         scores.append(
             {name: 100 * (each[items.index] == items["label"]).mean() for name, each in labels.items()}
         )
+        of_others = DawidSkene(100).fit_predict(others)
+        for name, each in {"fewlabels": labels["fewlabels"], "the student": items["label"]}.items():
+            scores[-1][f"{name}, against the others"] = 100 * (each[of_others.index] == of_others).mean()
         scores[-1]["fewlabels' mean confidence"] = 100 * project.predict()["confidence"].mean()
     print(pd.DataFrame(scores).agg(["mean", "sem"]).round(2).T)
 

@@ -49,6 +49,20 @@ def test_second_opinions_mend_most_slips_and_go_to_the_reliable(worked, team):
     assert mending["by"].map(team.accuracy).mean() > 0.9
 
 
+def test_new_rows_go_to_two_people_once_the_model_is_much_better_than_one():
+    rows, team = ROWS + 4 * np.eye(3)[CODES], Team("ordinary", TRUTH, 0)
+    project = work(Project.create(rows, classes=["a", "b", "c"]), team.answer, rounds=7)
+    labelled, batches = project.labels().index, project.ask_many(dict.fromkeys(NAMES, 8))
+    assert [len(set(batch.ids)) for batch in batches.values()] == [8] * len(NAMES)
+    dealt = pd.Series([at for batch in batches.values() for at in batch.ids]).value_counts()
+    assert (dealt.drop(labelled, errors="ignore") == 2).sum() > 10
+    assert (dealt.drop(labelled, errors="ignore") == 1).sum() <= 1
+    for name, batch in batches.items():
+        assert project.pending(name) == batch.ids  # the first answer to a row leaves the other's loan
+        project.tell(team.answer(name, batch.ids), name)
+    assert len(project.history()) == 8 * 40
+
+
 def test_an_unreliable_person_is_given_rows_that_others_have_answered(worked, team):
     answers = worked.history()
     latest = answers.duplicated("id")[answers["by"] == min(team.accuracy, key=team.accuracy.get)].tail(8)
@@ -190,6 +204,22 @@ def test_a_line_for_each_answer_is_gathered_into_rows(lines, truth, with_ids):
     )
     project.append(data[:1].assign(item="new", text="it crashes", worker="Cy"))
     assert project.status().people["cy"] == 2
+
+
+def test_names_and_rows_that_look_alike_are_the_same(lines):
+    lines["worker"] = lines["worker"].replace("bo", "bo é")
+    lines.loc[[1, 21, 22], "worker"] = ["Ana ", "bo\xa0é", "bo e\u0301"]
+    lines.loc[23, "text"] = lines["text"][23].replace(" ", "\xa0")
+    status = Project.create(lines, person_column="worker", encoder="words").status()
+    assert (status.rows, status.people) == (21, {"ana": 20, "bo é": 20, "cy": 1})
+
+
+def test_a_cell_that_splits_a_row_in_two_is_named(lines, tmp_path):
+    lines["amount"] = np.where(lines.index == 3, "", lines["item"].str[1:])
+    lines.to_csv(tmp_path / "lines.csv", index=False)
+    words = ["init", tmp_path / "lines.csv", "--person-column", "worker", "--encoder", "words"]
+    output = CliRunner().invoke(main, [*map(str, words), "-p", str(tmp_path / "p")]).output
+    assert "Only 'amount' tells 1 row from another" in " ".join(output.split())
 
 
 def test_lines_may_answer_several_questions(lines):

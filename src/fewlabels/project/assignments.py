@@ -1,6 +1,7 @@
 """Batches: who holds which rows, and until when."""
 
 import math
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -19,6 +20,7 @@ class Assignment:
     """The positions that one person is to get."""
 
     new: list[int] = field(default_factory=list)
+    """Two people may get the same one."""
     again: Mapping[int, Sequence[int]] = field(default_factory=dict)
     """Rows that go out for a second opinion, each with the numbers of the questions that want one."""
 
@@ -39,8 +41,8 @@ def lend(
     assignments = {
         person: assignment for person, assignment in assignments.items() if assignment.new or assignment.again
     }
-    new = [position for assignment in assignments.values() for position in assignment.new]
-    ids = questions[0].contents().ids_at(new).tolist()
+    new = Counter(position for assignment in assignments.values() for position in assignment.new)
+    ids = questions[0].contents().ids_at(list(new)).tolist()
     with questions[0].store.writing(revises=spec.purpose == "check") as db:
         now = {each.number: each.ledger.snapshot(db) for each in questions}
         again = {
@@ -55,12 +57,11 @@ def lend(
         ):
             return None
         batches.remember_ids(db, new, ids)
-        return {
-            person: _record_batch(
-                db, spec, person, _asked(now, each.new, _first_loans(db, len(each.new))) + again[person]
-            )
-            for person, each in assignments.items()
-        }
+        lent = {}
+        for person, each in assignments.items():
+            loans = _asked(now, each.new, _first_loans(db, [new[at] > 1 for at in each.new]))
+            lent[person] = _record_batch(db, spec, person, loans + again[person])
+        return lent
 
 
 def _asked(now: Mapping[int, Snapshot], positions: Sequence[int], events: Sequence[Event]) -> list[Change]:
@@ -147,10 +148,10 @@ def _record_batch(db: Database, spec: BatchSpec, person: str, loans: list[Change
     return number
 
 
-def _first_loans(db: Database, n: int) -> list[Event]:
+def _first_loans(db: Database, paired: list[bool]) -> list[Event]:
     """Marks evenly spaced rows for overlap. The remainder carries over, for the sake of tiny batches."""
-    share, owed = OVERLAP.get(db), OVERLAP_OWED.get(db)
+    share, owed, n = OVERLAP.get(db), OVERLAP_OWED.get(db), len(paired)
     marks = [math.floor(owed + share * i + 1e-9) for i in range(n + 1)]
     if share:
         OVERLAP_OWED.set(db, owed + share * n - marks[-1])
-    return ["share" if marks[i + 1] > marks[i] else "lend" for i in range(n)]
+    return ["share" if paired[i] or marks[i + 1] > marks[i] else "lend" for i in range(n)]

@@ -69,6 +69,7 @@ def ask(
             for position, person in zip(batch.ids, turns, strict=False):
                 new[person].append(position)
                 again.room[person] -= 1
+            again.pair(new)
             if any(again.room.values()):
                 again.after_new_rows(new)
                 batch.notes.extend(_why_short(snapshots, n, n - sum(again.room.values())))

@@ -1,4 +1,4 @@
-"""Which answered rows go out again, and to whom. Nobody gets a row that they have already seen."""
+"""Which rows go to a second person, and to whom. Nobody gets a row that they have already seen."""
 
 import math
 import statistics
@@ -7,8 +7,10 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 
 from fewlabels.answers.reliability import DOUBTED, MOST_ROWS, USUAL_ACCURACY, Guesses
+from fewlabels.goals import Learn
 from fewlabels.project.annotators import with_fresh_guesses
 from fewlabels.project.assignments import may_answer_again
+from fewlabels.project.goal import goal_of
 from fewlabels.project.goal_checks import unsettled_rows
 from fewlabels.project.model_cache import ModelCache
 from fewlabels.store.guesses import guessed_after, save_guesses
@@ -18,6 +20,10 @@ LARGEST_SHARE = 0.5
 """Of the rows that go out, the most that are asked again because their label is doubted."""
 UNRELIABLE = 0.6
 """Someone less accurate than this gets rows that others have answered, where a slip spoils no label."""
+LATEST_ROWS, PAIRED_BELOW = 60, 0.35
+"""New rows go to two people once the model's errors on the latest rows are this share of people's."""
+FEWEST_BEFORE_PAIRS = 180
+"""With fewer labels, too many of the model's errors pass for people's."""
 NEARLY_AS_GOOD = 0.03
 MOST_CELLS = 400_000
 
@@ -36,6 +42,7 @@ class SecondOpinions:
         self._snapshots, self._may_fit = snapshots, may_fit
         self._new: Mapping[str, list[int]] = {}
         self._judged: dict[ModelCache, Snapshot] = {}
+        self._for_pairs: dict[str, int] = {}
 
     def before_new_rows(self, overlap: float) -> None:
         sizes = dict(self.room)
@@ -51,6 +58,17 @@ class SecondOpinions:
         self._deal_doubts(in_team, math.ceil(LARGEST_SHARE * sum(self.room.values())), best_only=True)
         for models in self._judged:
             self._occupy_the_unreliable(models)
+        if len(self._snapshots) == 1 < len(sizes) and any(map(self._model_beats_people, self._judged)):
+            self._keep_room_for_pairs()
+
+    def pair(self, new: Mapping[str, list[int]]) -> None:
+        """Adds others' new rows to a person's own, in the room that was kept for that."""
+        single = [(person, at) for person, rows in new.items() for at in rows]
+        for person, room in self._for_pairs.items():
+            others = [each for each in single if each[0] != person][:room]
+            new[person] += [at for _, at in others]
+            single = [each for each in single if each not in others]
+            self.room[person] += room - len(others)
 
     def after_new_rows(self, new: Mapping[str, list[int]]) -> None:
         """Fills batches that came short. Here a person alone gets the imported labels that are doubted."""
@@ -131,6 +149,30 @@ class SecondOpinions:
                 break
             if not self._dealt(models, at):
                 self._give(models, at, unreliable)
+
+    def _model_beats_people(self, models: ModelCache) -> bool:
+        """Then a lone answer to a new row spoils more labels than it mends."""
+        snapshot = self._judged[models]
+        guesses, task = snapshot.consensus.guesses, snapshot.class_list.task
+        if not guesses or not task.has_classes or task.multi_label or not any(self.room.values()):
+            return False
+        # A goal asks for the answers that it needs.
+        if len(guesses.positions) < FEWEST_BEFORE_PAIRS or goal_of(models.workspace, snapshot) != Learn():
+            return False
+        guessed = dict(zip(guesses.positions.tolist(), guesses.table.argmax(axis=1).tolist(), strict=True))
+        latest = sorted(guessed, key=lambda at: snapshot.rows[at].entries[0].number)[-LATEST_ROWS:]
+        reliability = snapshot.reliability
+        of_model = np.mean([1 - reliability.chance(at, (guesses.classes[guessed[at]],)) for at in latest])
+        errors = [1 - reliability.accuracy.get(person, USUAL_ACCURACY) for person in self.room]
+        return bool(of_model < PAIRED_BELOW * np.average(errors, weights=list(self.room.values())))
+
+    def _keep_room_for_pairs(self) -> None:
+        """Up to half of all the room, from those who have the least. One person alone keeps none."""
+        left = min(sum(self.room.values()) // 2, sum(self.room.values()) - max(self.room.values()))
+        for person in sorted(self.room, key=self.room.__getitem__):
+            self._for_pairs[person] = min(self.room[person], left)
+            self.room[person] -= self._for_pairs[person]
+            left -= self._for_pairs[person]
 
     def _doubts(self, models: ModelCache) -> Iterable[tuple[int, float]]:
         if models not in self._judged:
