@@ -28,6 +28,16 @@ def test_a_report_holds_everything_and_keeps_users_text_as_text(labelling, studi
     assert "word1" not in page.text
 
 
+def test_a_report_says_what_the_classes_mean_and_whose_answers_were_set_aside(labelling, read_report):
+    run = labelling(None, classes={"a": "the first blob", "b": "", "c": ""})
+    run.answer(range(20), "ana")
+    run.answer(range(20, 25), "cy")
+    assert "set aside" not in read_report(run.project).text
+    run.project.set_aside("cy")
+    text = read_report(run.project).text
+    assert "The answers of cy were set aside" in text and "the first blob" in text
+
+
 def test_a_report_replaces_no_other_file(labelling, tmp_path):
     project, path = labelling(None).project, tmp_path / "mine.html"
     path.write_text("mine")

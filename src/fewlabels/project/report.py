@@ -191,6 +191,9 @@ def _delivered(models: ModelCache, status: Status) -> Iterator[Html]:
         for name, (given, guessed) in counts.items()
     )
     yield table(("class", "labels", "answered", "guessed by the model", ""), lines)
+    classes = models.workspace.snapshot().classes
+    if described := [(each.name, each.description) for each in classes if each.description]:
+        yield table(("class", "what it means"), described)
 
 
 def _model(workspace: Workspace, status: Status) -> Iterator[Html]:
@@ -224,6 +227,9 @@ def _people(workspace: Workspace, status: Status) -> Iterator[Html]:
         rows.append(("(came with the data)", f"{status.imported:,}"))
     rows.append(("(not answered)", f"{status.rows - status.labelled:,}"))
     yield table(("by", "rows"), rows)
+    if status.set_aside:
+        people = ", ".join(map(shown, status.set_aside))
+        yield tag("p", f"The answers of {people} were set aside, and count for nothing here.")
     if status.skipped:
         yield tag("p", f"People skipped {counted(status.skipped, 'row')}.")
     if agreement := status.agreement:
@@ -236,7 +242,7 @@ def _people(workspace: Workspace, status: Status) -> Iterator[Html]:
     else:
         yield tag("p", "Agreement was not measured, since no row was answered by two people.")
     if len(times := [entry.time for entry in workspace.snapshot().answers.values() if entry.person]) > 1:
-        yield figure(report_plots.answered(times), "Answers over time.")
+        yield figure(report_plots.answered(times), "Labelled rows, by when the answer that stands was given.")
 
 
 def _data(workspace: Workspace) -> Iterator[Html]:

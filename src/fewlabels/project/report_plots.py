@@ -36,7 +36,7 @@ def learning(history: pd.DataFrame, measure: str) -> str:
 def answered(times: Sequence[float]) -> str:
     from matplotlib.dates import ConciseDateFormatter
 
-    axes = _axes("time (UTC)", "answers")
+    axes = _axes("time (UTC)", "rows")
     kept = np.unique(np.linspace(0, len(times) - 1, MOST_POINTS).astype(int))
     moments = pd.to_datetime(np.sort(times)[kept], unit="s")
     axes.step(moments, kept + 1, where="post", color=BLUE)
