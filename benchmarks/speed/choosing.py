@@ -52,6 +52,9 @@ def rounds(clock: Clock) -> Iterator[tuple]:
         ours = clock.seconds(_round(rows, truth, n_labels=500, n=20))
         theirs = clock.seconds(_peer(Clue, _as_matrix(rows), truth, n_labels=500))
         yield ratio(f"`tell` and `ask(20)`, 500 labels, {name}", ours, "Clue", theirs)
+    rows, truth = pools.standard(10_000)
+    three, one = (clock.seconds(_round_of_questions(rows, truth, count)) for count in (3, 1))
+    yield ratio("`tell` and `ask(20)`, three questions", three, "one question", one)
 
 
 def growth(clock: Clock) -> Iterator[tuple]:
@@ -87,6 +90,19 @@ def _round(rows: Any, truth: np.ndarray, n_labels: int = 200, n: int = BATCH) ->
     def answer_and_ask() -> None:
         project.tell({row: int(truth[row]) for row in project.pending()})
         project.ask(n)
+
+    return answer_and_ask
+
+
+def _round_of_questions(rows: Any, truth: np.ndarray, count: int) -> Callable[[], None]:
+    answers = pd.DataFrame({f"q{number}": (truth + number) % (truth.max() + 1) for number in range(count)})
+    project = Project.create(rows, questions={name: {} for name in answers})
+    project.tell(answers[:200])
+    project.ask(20)
+
+    def answer_and_ask() -> None:
+        project.tell(answers.loc[project.pending()])
+        project.ask(20)
 
     return answer_and_ask
 

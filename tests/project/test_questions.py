@@ -235,3 +235,18 @@ def test_commands_declare_add_and_name_questions(tmp_path, monkeypatch):
     assert list(status["refund"]["classes"]) == ["yes", "never"]
     assert [name for name in status if status[name]["goal"]] == ["mood"]
     assert "Question urgency" in run("status")
+
+
+def test_questions_take_equal_turns_at_choosing_small_batches(make):
+    turns = []
+
+    def noting(context, n):
+        turns.append((context.labels.n_classes, n))
+        return context.sample(n)
+
+    classes = {name: list("abcd")[:size] for name, size in (("x", 2), ("y", 3), ("z", 4))}
+    project = make(ROWS, questions={name: {"classes": each} for name, each in classes.items()})
+    for n in (20, 20, 20, 60):
+        project.tell({row: dict.fromkeys(classes, "a") for row in project.ask(n, strategy=noting)})
+    assert sorted(turns[:6]) == [(2, 10), (2, 10), (3, 10), (3, 10), (4, 10), (4, 10)]
+    assert sorted(turns[6:]) == [(2, 20), (3, 20), (4, 20)]

@@ -25,8 +25,8 @@ from fewlabels.strategies.choose import MAX_BATCH
 # Callers take turns, or each would compute the same batch and all but one would start again. Turns only save
 # work: `lend` is what keeps a row from going out twice, so one that has waited this long goes ahead.
 TURN_SECONDS = 30
-NEARLY_DONE = 200
-"""A question with fewer rows left than this chooses before the others."""
+ROWS_PER_TURN = 10
+"""Choosing costs a question a fit. So with fewer rows than this for each, the questions take turns."""
 
 
 @dataclass(frozen=True)
@@ -144,7 +144,7 @@ def _lend(questions: Sequence[Workspace], plan: _Plan) -> dict[str, LentBatch] |
 def _choose_for_all(
     snapshots: Mapping[ModelCache, Snapshot], again: SecondOpinions, rule: Strategy, probabilities: Any
 ) -> tuple[Batch, BatchSpec] | None:
-    """Each question that still needs labels chooses its share of the rows. None if another round came first.
+    """The questions that still need labels share the choice of rows. None if another round came first.
 
     A question takes the others' rows as pending. So it chooses none like them, and its random draws stay
     valid: what they can reach is settled before they are made.
@@ -154,11 +154,14 @@ def _choose_for_all(
     if owed and len(owed) == n:
         return Batch(owed, [0.0] * n, notes), _spec_of_owed(snapshots)
     out = set(owed).union(*again.rows.values(), *(each.pending for each in snapshots.values()))
-    choosers = _in_need(snapshots)
     chosen: dict[str, tuple[Batch, BatchSpec]] = {}
     left = n - len(owed)
+    n_turns = max(left // ROWS_PER_TURN, 1)
+    choosers = _in_need(snapshots, n_turns)
     for done, models in enumerate(choosers):
-        snapshot, share = snapshots[models], left // (len(choosers) - done)
+        if chosen and not left:
+            break
+        snapshot, share = snapshots[models], left // max(len(choosers[done:n_turns]), 1)
         if (own := _choose(models, snapshot, share, rule, probabilities, out - snapshot.taken)) is None:
             return None
         chosen[models.workspace.name], again.just_picked[models] = own[:2], own[2]
@@ -214,19 +217,22 @@ def _spec_of_owed(snapshots: Mapping[ModelCache, Snapshot]) -> BatchSpec:
     return BatchSpec("check", question=workspace.number) if workspace else BatchSpec("learn")
 
 
-def _in_need(snapshots: Mapping[ModelCache, Snapshot]) -> list[ModelCache]:
-    """The questions with rows left and no goal met, or else all with rows left, in the order to choose."""
+def _in_need(snapshots: Mapping[ModelCache, Snapshot], n_turns: int) -> list[ModelCache]:
+    """The questions with rows left and no goal met, or else all with rows left, in the order to choose.
+
+    It is the turn of the first `n_turns`. The others choose only if those run out of rows.
+    """
     questions = list(snapshots)
     if len(questions) == 1:
         return questions
-    workspace = questions[0].workspace
-    n_rows = len(workspace.contents())
+    n_rows = len(questions[0].workspace.contents())
     left = {models: n_rows - len(snapshot.taken) for models, snapshot in snapshots.items()}
     unfinished = [each for each in questions if left[each]] or questions
     needy = [each for each in unfinished if not _goal_is_met(each, snapshots[each])] or unfinished
-    # They take turns at being last, which gets any odd row. One that runs out leaves its share to the rest.
-    turns = np.random.default_rng([workspace.seed, sum(left.values())]).permutation(len(needy))
-    return sorted((needy[turn] for turn in turns), key=lambda each: min(left[each], NEARLY_DONE))
+    first = (n_rows - max(left[each] for each in needy)) // ROWS_PER_TURN % len(needy)
+    in_turn = needy[first:] + needy[:first]
+    # The one that may run out goes first, and leaves its share to the rest.
+    return sorted(in_turn[:n_turns], key=left.__getitem__) + in_turn[n_turns:]
 
 
 def _goal_is_met(models: ModelCache, snapshot: Snapshot) -> bool:
