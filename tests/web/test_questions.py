@@ -191,3 +191,23 @@ def test_a_chat_is_shown_as_a_conversation(serve, make, visit):
     page = visit(serve(make(pd.DataFrame({"messages": chats}))))
     expect(page.locator(".chat h3")).to_have_text(["user", "assistant"])
     expect(page.locator(".chat p")).to_have_text([f"Where is order {page.row}?", "On its way."])
+
+
+def test_someone_at_work_goes_on_and_can_undo_when_a_question_is_added_and_the_first_is_named(
+    serve, make, visit
+):
+    project = make()
+    page = visit(serve(project))
+    page.wait_for_selector("article")
+    first = page.press("1")
+    page.saved()
+    project.add_question("tone", ["calm", "angry"], first_name="topic")
+    expect(shown(page)).to_have_text(["topic", "tone"])
+    expect(page.get_by_text(f"Last: Row {first}, billing")).to_be_visible()
+    second = page.press("2", "1")
+    page.saved()
+    assert labels(project) == {"topic": {first: "billing", second: "bug"}, "tone": {second: "calm"}}
+    page.press("u")
+    page.press("u")
+    page.saved()
+    assert (page.row, labels(project)) == (first, {"topic": {}, "tone": {}})

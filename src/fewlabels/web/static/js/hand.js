@@ -1,7 +1,7 @@
 // This person's rows, and the one loop that sends their actions and brings new rows.
 
 import { Signal, sleep } from "./dom.js";
-import { browserStore, openQuestions, project, tabStore } from "./project.js";
+import { browserStore, openQuestions, project, questionNamed, tabStore } from "./project.js";
 import { post, setClock, timestamp } from "./server.js";
 
 const ACTIVE_MS = 60_000;
@@ -63,7 +63,8 @@ export class Hand {
 
   /** The `labels` that the server last refused for this row, and its `reason`. */
   refusal(id) {
-    return this.#refusals.get(id);
+    const refusal = this.#refusals.get(id);
+    return refusal && { ...refusal, labels: labelsOf(refusal) };
   }
 
   /** The ids of the rows that Undo brought back, and that are not answered again yet. */
@@ -192,9 +193,10 @@ export class Hand {
 
 /** By question. An action has `labels` for several, or the `label` of one `question`, or else skips all. */
 export function labelsOf({ labels, label, question = project.questions[0].name }) {
-  if (labels) return labels;
-  return label
-    ? { [question]: label }
+  // The only question may have been given a name since the action was stored.
+  const today = ([name, label]) => [(questionNamed(name) ?? project.questions[0]).name, label];
+  return labels || label
+    ? Object.fromEntries(Object.entries(labels ?? { [question]: label }).map(today))
     : Object.fromEntries(project.questions.map(({ name }) => [name, null]));
 }
 
