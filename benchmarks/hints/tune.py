@@ -23,7 +23,7 @@ from fewlabels.strategies import choose
 
 CONSTANTS = {
     trust: ("CLASS_WEIGHTS", "OVERALL_SD", "SPLIT_SD", "TERM_SDS", "HINT_CONFUSION", "PREDICTED_CONFUSION"),
-    prior: ("SMOOTH_VARIANCE",),
+    prior: ("SMOOTH_VARIANCE", "FORESEEN_WEIGHT"),
     priors: ("FIRST_STEP", "LAST_STEP", "ANSWERS_HALFWAY", "STEP_PULL", "SELF_TRAINING_KEPT"),
 }
 ROUNDS_SCORED, BATCH = (1, 3, 6), 20

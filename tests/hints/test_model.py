@@ -187,6 +187,18 @@ def test_new_rows_with_no_hint_fare_as_under_a_model_without_hints(tmp_path, hin
     assert labels["confidence"].iloc[hinted:].mean() == pytest.approx(right.iloc[hinted:].mean(), abs=0.1)
 
 
+def test_a_first_batch_of_nothing_but_wrong_hints_leaves_fewer_wrong_labels_than_before():
+    rng = np.random.default_rng(0)
+    truth = rng.integers(5, size=1200)
+    table = pd.DataFrame(rng.normal(size=(1200, 5)) + 2.5 * np.eye(5)[truth]).add_prefix("x")
+    old = np.where(rng.random(1200) < 0.08, (truth + rng.integers(1, 5, 1200)) % 5, truth)
+    project = Project.create(table.assign(old=old), hint_column="old", classes=list(range(5)))
+    asked = project.ask(50).ids
+    project.tell({row: int(truth[row]) for row in asked})
+    assert np.mean(old[asked] != truth[asked]) > 0.8
+    assert (project.predict()["label"] != truth).sum() < 0.75 * (old != truth).sum()
+
+
 def test_the_saved_model_of_a_mended_set_learns_from_all_of_its_rows(tmp_path):
     rng = np.random.default_rng(0)
     table = pd.DataFrame(rng.normal(size=(1600, 4))).add_prefix("x")

@@ -21,6 +21,8 @@ from fewlabels.pool import Bools, Floats, Pool, Rows
 
 MOST_FITTED, MOST_TAUGHT = 800, 2_000
 ANSWERS_TO_SUSPECT, ANSWERS_TO_BELIEVE = 30, 50
+# An answer that mends a hint as the features foresaw counts for this much towards ANSWERS_TO_BELIEVE.
+FORESEEN_WEIGHT = 0.25
 UNCHECKED_CEILING, ANSWERS_TO_CHECK = 0.75, 20
 GAMMA, SMOOTH_VARIANCE, INTERCEPT_VARIANCE = 0.5, 1.6, 0.5
 # A source counts for this much on a row that it gave no hint, beside those that did.
@@ -38,7 +40,9 @@ class HintPrior:
             return guess
         if targets.dtype == bool:
             # The first answers are at the hints' likeliest mistakes, and tell nothing of the other rows.
-            caution = 1 - min(len(targets) / ANSWERS_TO_BELIEVE, 1) ** 0.5
+            foreseen = max(_foreseen_mistakes(model, rows, seen, targets) for model in models)
+            telling = len(targets) - (1 - FORESEEN_WEIGHT) * foreseen
+            caution = 1 - min(telling / ANSWERS_TO_BELIEVE, 1) ** 0.5
             return _fit(
                 guess, HintGuess(guess.level, 1.0, models), CLASS_WEIGHTS, caution, rows, seen, targets
             )
@@ -198,6 +202,20 @@ def _distilled(learner: Learner, labels: Labels) -> Distilled:
     taught = replace(labels, positions=positions[order], targets=targets[order], priors=priors, chances=None)
     meanings = (targets.T @ chances + unit) / (targets.sum(axis=0)[:, None] + 1)
     return Distilled(learner.without_hints().classifier(taught).predictor, meanings.astype(np.float32))
+
+
+def _foreseen_mistakes(model: HintModel, rows: Rows, seen: ViewMatrices, targets: Bools) -> float:
+    """How many answers overrule a hint just as the other rows' hints did.
+
+    A batch of those alone would suggest that a hint is wrong wherever the features disagree with it at all.
+    """
+    if not len(targets):
+        return 0.0
+    hints = model.hints_of(rows)
+    given, expected = model.encode(hints)[:, : model.width], model.predict(rows, seen)[:, : model.width]
+    is_wrong = hints.readable[hints.codes] & ((given > 0.5) != targets).any(axis=1)
+    is_foreseen = ((expected > 0.5) == targets).all(axis=1)
+    return (1 - model.noise_probability) * np.count_nonzero(is_wrong & is_foreseen)
 
 
 def _fit(
