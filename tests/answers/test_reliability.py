@@ -107,7 +107,7 @@ def test_chances_claim_no_more_than_is_true_when_people_err_on_the_same_rows(sha
     wrong = sum(label != (truth[at],) for at, label in labels.items())
     expected = sum(1 - fitted.chance(at, label) for at, label in labels.items())
     assert fitted.correlation == pytest.approx(share, abs=0.08)
-    assert 0.85 * wrong < expected < 1.6 * wrong
+    assert 0.85 * wrong < expected < (2.5 if share else 1.2) * wrong  # it allows for errors that none can see
 
 
 def test_a_large_set_is_judged_like_a_small_one(monkeypatch):

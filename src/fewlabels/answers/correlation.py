@@ -15,6 +15,10 @@ if TYPE_CHECKING:
     from fewlabels.pool import Bools, Floats, Ints
 
 CORRELATIONS = (0.0, 0.1, 0.2, 0.3, 0.4, 0.5)
+PRIOR = (20, 1, 1, 1, 1, 1)
+"""How likely each is before any answer. Finding one where there is none wastes second opinions."""
+FEWEST_ANSWERS = 3
+"""Two people who agree against the model are more often right than wrong together, so they show nothing."""
 DIFFICULTIES, WEIGHTS = np.polynomial.hermite_e.hermegauss(7)
 LOGISTIC_SCALE = 1.7  # at which the logistic curve is nearest to the normal one
 
@@ -46,8 +50,8 @@ class Likelihoods:
         return 1 / (1 + (np.bincount(self.rows)[:, None] - 1) * correlation)
 
     def correlation(self, priors: Floats, most_rows: int) -> float:
-        """Its posterior mean. `priors` is rows × candidates, and only rows with several answers count."""
-        shared = np.flatnonzero(np.bincount(self.rows) > 1)
+        """Its posterior mean. `priors` is rows × candidates, and only rows with enough answers count."""
+        shared = np.flatnonzero(np.bincount(self.rows) >= FEWEST_ANSWERS)
         if not len(shared):
             return 0.0
         chosen = np.isin(np.arange(len(priors)), shared[:: len(shared) // most_rows + 1])
@@ -55,7 +59,7 @@ class Likelihoods:
         fits = np.array(
             [np.logaddexp.reduce(logs + some.of_rows(each), axis=1).sum() for each in CORRELATIONS]
         )
-        return float(np.average(CORRELATIONS, weights=np.exp(fits - fits.max())))
+        return float(np.average(CORRELATIONS, weights=PRIOR * np.exp(fits - fits.max())))
 
     def _over_difficulties(self, correlation: float) -> Floats:
         log_odds, total = np.log(self.right / (1 - self.right)), np.array(-np.inf)

@@ -157,7 +157,8 @@ class ClassReliability:
         if (row := self._index.get(position)) is None:
             return self.accuracy[next(iter(self._votes.answers[position]))]
         candidates, code = self.candidates[row].tolist(), self._codes.get(label)
-        return self.posterior.item(row, candidates.index(code)) if code in candidates else 0.0
+        fitted = self.posterior.item(row, candidates.index(code)) if code in candidates else 0.0
+        return fitted * (1 - self._misled.item(row))
 
     def annotator(self, person: Person) -> Annotator:
         """From the likelihood of each accuracy, given all that is known of their rows but their answers."""
@@ -241,10 +242,13 @@ class ClassReliability:
                 following = self._accuracies(mass, groups), self._slip_chances(mass, groups)
                 if np.abs(self.posterior - before).max() < SETTLED:
                     break
-        # A row that misleads everyone looks like an easy one, so the fit finds too few of them. The chances
-        # therefore count correlated answers as fewer, which also keeps a large crowd from being certain.
+        # Correlated answers count as fewer, so that a crowd is not certain just by its size.
         self._worth = self._likelihoods.worth(self.correlation)
         self._expect(self._worth * self._likelihoods.of_rows())
+        # A row that misleads everyone looks like an easy one, so no fit finds it. The correlated part of the
+        # usual person's errors is taken to be of that kind. `python -m benchmarks.people crowd` checks this.
+        error = 1 - np.median(np.array(list(self.accuracy.values()))[self._who])
+        self._misled = self.correlation * error * (np.bincount(self._rows) > 1)
 
     def _expect(self, log_likelihoods: Floats) -> None:
         """Each row's posterior, averaged over the calibrations by how well each explains all the answers."""
