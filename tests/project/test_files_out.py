@@ -181,7 +181,25 @@ def test_a_batch_file_is_replaced_only_once_its_answers_are_in(project, sheet):
                 write(batch.path, overwrite=True)
         assert batch.path.read_bytes() == content
         project.add(batch.fill(["bug", ""]))
+    project.add(batch.fill(["bug", "other"]))
     assert len(project.ask(2, out=batch.path)) == 2
+
+
+@pytest.mark.parametrize("way_out", ["release", "overwrite"])
+def test_a_batch_that_waits_for_a_late_answer_is_not_replaced(project, sheet, way_out):
+    batch = sheet(project, 2)
+    project.add(batch.fill(["bug", ""]))
+    with pytest.raises(InputError, match="still waiting for 1 answer"):
+        project.ask(2, out=batch.path)
+    if way_out == "release":
+        project.release(*project.status().pending_by)
+    assert len(project.ask(2, out=batch.path, overwrite=way_out == "overwrite")) == 2
+
+
+def test_a_batch_has_no_second_column_that_invites_the_answer(tmp_path):
+    runs = pd.DataFrame({"heat": np.linspace(0, 1, 20), "yield": [1.5, 2.5] + [None] * 18})
+    Project.create(runs, regression=True, label_column="yield").ask(3, out=tmp_path / "runs.csv")
+    assert list(files.read_table(tmp_path / "runs.csv")) == ["row_id", "label", "heat", "comment", "row_key"]
 
 
 def test_an_export_is_replaced_but_a_strangers_file_only_when_asked(project, tmp_path):

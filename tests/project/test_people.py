@@ -253,7 +253,7 @@ def test_a_fully_labelled_file_is_mended_by_its_doubted_rows_until_status_says_s
     assert set(project.ask(10, "ana", out=tmp_path / "batch.csv").ids) == {
         each.id for each in status.doubted[:10]
     }
-    assert pd.read_csv(tmp_path / "batch.csv")["label_original"].isna().all()
+    assert pd.read_csv(tmp_path / "batch.csv").filter(like="label").columns.tolist() == ["label"]
     project.release("ana")
     while not project.status().advice.stop:
         project.tell({at: TRUTH[at] for at in project.ask(15, "ana").ids}, "ana")

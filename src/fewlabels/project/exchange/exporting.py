@@ -96,8 +96,8 @@ def _write_batch(
     row_keys = [keys.batch_key(workspace.id, batch.number, position) for position in positions]
     rows = workspace.contents().table(positions)
     rows = rows.drop(columns=columns_to_withhold(roles := workspace.roles()), errors="ignore")
-    # A second opinion is blind, so the labels that came with the data are not shown.
-    rows = rows.assign(**{name: "" for name in rows.columns if roles.get(name) == "label"})
+    # Imported labels would sway a second opinion, and their column, left blank, would draw the answers.
+    rows = rows.drop(columns=[name for name in rows.columns if roles.get(name) == "label"])
     forms = _forms(questions)
     if label_studio_tasks.is_for_tasks(path):
         label_studio_tasks.write(workspace, path, batch.ids, row_keys, rows, forms, pictures)

@@ -8,17 +8,18 @@ from fewlabels.data import files
 from fewlabels.data.files.writers import format_of
 from fewlabels.errors import InputError, option
 from fewlabels.project.exchange.adding import has_unadded_work
-from fewlabels.project.exchange.returned import NoAnswerColumns, examine
+from fewlabels.project.exchange.returned import NoAnswerColumns, ReturnedFile, examine
 from fewlabels.store.exports import was_exported
 from fewlabels.store.files import digest_of
 from fewlabels.store.settings import SOURCES
 from fewlabels.store.workspace import Workspace
+from fewlabels.wording import counted
 
 
 def require_writable(
     workspace: Workspace | None, path: Path, *, reading: object = None, overwrite: bool = False
 ) -> None:
-    """An untouched export may be replaced, and so may a batch with no answers left to add.
+    """An untouched export may be replaced, and so may a batch with no answers left to add or to come.
 
     `overwrite` allows any other file too, but never the data, the project, or answers not yet added.
     `reading` is the data that is being labelled. A saved model has no `workspace`.
@@ -58,7 +59,18 @@ def _unlike_a_finished_batch(workspace: Workspace, path: Path, table: pd.DataFra
     # Someone may have typed their answers in a column of their own, where `add` does not look.
     unanswered = ~file.filled(*(each.label for each in file.answer_columns.values()))
     is_batch = file.keys.in_batch.any() and not file.keys.in_export.any()
-    return None if is_batch and not (file.filled(*file.other_columns) & unanswered).any() else edited
+    if not is_batch or (file.filled(*file.other_columns) & unanswered).any():
+        return edited
+    # The file is the only place for a late answer. One that nobody has begun is simply asked for anew.
+    if not unanswered.all() and (late := _count_still_lent(file)):
+        return f"is still waiting for {counted(late, 'answer')}"
+    return None
+
+
+def _count_still_lent(file: ReturnedFile) -> int:
+    lines = set(zip(file.keys.numbers.tolist(), file.keys.positions.tolist(), strict=True))
+    loans = (loan for question in file.answer_columns for loan in question.snapshot().loans)
+    return len(lines & {(loan.batch, loan.position) for loan in loans})
 
 
 def _require_no_data(workspace: Workspace | None, path: Path, reading: object) -> None:
