@@ -7,6 +7,7 @@ from sklearn.metrics import r2_score
 
 from fewlabels.answers import REGRESSION
 from fewlabels.evaluation import assess
+from fewlabels.evaluation.advice import advise_on_numbers
 from fewlabels.learning import Labels, Learner, predict
 from fewlabels.pool import Pool
 
@@ -54,3 +55,8 @@ def test_the_advice_is_to_go_on_while_labels_pay_and_then_to_stop():
     rows, values = surface(1)
     assert not assess(*first(40, rows, values)).advice.stop
     assert assess(*first(400, rows, values)).advice.stop
+
+
+@pytest.mark.parametrize("r2", [0.0, 0.6, 0.95])
+def test_the_forecast_gain_leaves_r2_short_of_perfect(r2):
+    assert 0 < advise_on_numbers(np.ones(30), r2, 1000).gain < 0.7 * (1 - r2)

@@ -80,7 +80,8 @@ def advise_on_numbers(last_gains: Floats, r2: float, n_unanswered: int) -> Advic
     # The forecast for twice the labels, and that plus its standard error.
     forecasts = (last_gains.mean() + np.array([0, last_gains.std() / n_labels**0.5])) * 2**-FADING
     doubling, at_most = np.clip(forecasts, 0, 1 - r2).tolist()
-    gain = _part_of(doubling, more, n_labels)
+    # Even if labels could mend all of the error, they would do so only at the rate at which it fades.
+    gain = _part_of(min(doubling, (1 - r2) * (1 - 2**-FADING)), more, n_labels)
     outlook = f"{_next(more)} likely to add {'under 0.001' if gain < 0.001 else f'about {gain:.3f}'} to R²"
     if at_most < SMALL_GAIN_OF_R2:
         return _stop(
