@@ -1,5 +1,6 @@
 """Rules that choose a batch: any callable `(context, n)` that returns `Picks`, or just positions."""
 
+from fewlabels.strategies.auto import cold_start
 from fewlabels.strategies.choose import STRATEGIES, choose, resolve
 from fewlabels.strategies.context import Context, Picks, Strategy
 from fewlabels.strategies.published.clustering import TypiClust
@@ -25,5 +26,6 @@ __all__ = [
     "TypiClust",
     "UncertaintyHerding",
     "choose",
+    "cold_start",
     "resolve",
 ]
