@@ -152,3 +152,16 @@ def test_status_and_the_report_list_the_promising_rows(experiments, tmp_path, mo
     for text in (run("status"), (tmp_path / "report.html").read_text(encoding="utf-8")):
         assert "no promise" in text
         assert str(first.id) in text.partition("chance to beat the best")[2]
+
+
+def test_status_gives_the_settings_of_the_best_and_the_promising_rows(experiments):
+    table, results = experiments
+    project = Project.create(table, regression=True, goal="best", labels=dict(enumerate(results[:15])))
+    status = project.status()
+
+    def settings(row):
+        return ", ".join(f"{name} = {cell}" for name, cell in table.loc[row].items())
+
+    assert f"The best settings so far: {settings(results[:15].argmax())}\n" in str(status)
+    assert len(status.goal.best.promising) == 5
+    assert all(settings(each.id) in str(status) for each in status.goal.best.promising)

@@ -258,3 +258,29 @@ def test_a_batch_and_the_page_say_that_a_document_could_not_be_read(tmp_path):
     )
     CliRunner().invoke(main, ["add", str(tmp_path / "b.csv"), "--project", str(tmp_path / "p")])
     assert project.labels().to_dict() == {"a.txt": "yes", "b.doc": "no"}
+
+
+def test_an_unreadable_document_is_neither_doubted_nor_counted_as_labelled(folder, tmp_path):
+    for name in ("scan.pdf", "torn.pdf", "worn.pdf"):
+        (folder / name).write_bytes(name.encode())
+    project = Project.create(folder, tmp_path / "p", DESCRIBED, encoder="words")
+    project.tell(truth(range(40)) | {"scan.pdf": "yes", "04.txt": "yes"})
+    status = project.status()
+    assert [each.id for each in status.doubted] == ["04.txt"]
+    assert status.unreadable == ["torn.pdf", "worn.pdf"]
+    assert "gives no label: torn.pdf, worn.pdf" in str(status)
+    said = CliRunner().invoke(main, ["export", "-p", str(project.path), "-o", str(tmp_path / "out.csv")])
+    assert "41 answered, 5 labelled by the model, 2 unreadable" in said.output
+
+
+def test_the_page_joins_the_wrapped_lines_of_a_pdf_and_moves_no_character():
+    lines = [
+        "1. Audit",
+        "The buyer may inspect and audit the",
+        "books of the seller, once a year.",
+        "2. Term\f",
+    ]
+    texts = ["\n".join(lines), "\n".join(lines)[:-1]]
+    project = Project.create(pd.DataFrame({"text": texts}), roles={"text": "text"}, encoder="words")
+    pdf, plain = (card.texts[0][1] for card in CardMaker(project, None).cards([0, 1]))
+    assert (pdf, plain) == (texts[0].replace("the\nbooks", "the books"), texts[1])

@@ -207,4 +207,4 @@ def test_the_goal_best_is_set_and_lists_the_promising_rows(serve, measurements, 
     page.button("Save").click()
     expect(page.locator(".goal-text")).to_contain_text(f"row {truth[:15].idxmin()},")
     first = project.status().goal.best.promising[0]
-    expect(page.get_by_role("rowheader").first).to_have_text(f"Row {first.id}")
+    expect(page.get_by_role("rowheader").first).to_have_text(f"Row {first.id}{first.settings}")

@@ -53,9 +53,11 @@ def export(
         answered = ", ".join(f"{shown(name)} {each.labelled:,}" for name, each in status.questions.items())
         click.echo(f"Wrote {counted(status.rows, 'row')} to {out}. Answered: {answered}.")
     else:
+        unread = len(status.unreadable)
         click.echo(
             f"Wrote {counted(status.rows, 'row')} to {out}: {status.labelled:,} answered, "
-            f"{status.rows - status.labelled:,} labelled by the model."
+            f"{status.rows - status.labelled - unread:,} labelled by the model"
+            + (f", {unread:,} unreadable and without a label." if unread else ".")
         )
     if conflicts := sum(len(each.conflicts) for each in status.questions.values() or [status]):
         click.echo(f"{counted(conflicts, 'conflict')} open, marked in the column conflict.")

@@ -31,6 +31,8 @@ class Promising:
     high: float
     chance: float
     """That it beats the best result so far."""
+    settings: str = ""
+    """The row's cells that the model reads, in words."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,7 @@ class BestSoFar:
     chance_of_better: float | None
     """A forecast that some untried row has a better result. None while there are too few results."""
     promising: list[Promising]
+    settings: str = ""
 
 
 @dataclass(frozen=True)

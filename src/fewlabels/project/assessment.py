@@ -38,6 +38,10 @@ def assess_project(workspace: Workspace, models: ModelCache, snapshot: Snapshot)
             mending.shared_doubts(workspace, snapshot, judged),
             mending.errors_left_to_find(judged),
         )
+    if doubted and (unread := models.features().unreadable()).any():
+        # A person opened these files. The model saw nothing of them, so it has no ground for doubt.
+        positions = workspace.positions_of(each.id for each in doubted)
+        doubted = [each for each, at in zip(doubted, positions, strict=True) if not unread[at]]
     assessment = replace(assessment, advice=advice, doubted=doubted)
     unanswered = len(workspace.contents()) - len(snapshot.answers) - len(snapshot.inapplicable)
     if not unanswered:

@@ -11,9 +11,12 @@ import numpy as np
 import pandas as pd
 
 from fewlabels.answers.classes import ClassList
+from fewlabels.data.files.cells import as_text
+from fewlabels.data.options import FEATURE_ROLES
 from fewlabels.errors import InputError
 from fewlabels.goals import Goal, Learn, Progress, Proposal, Shares, Situation, parse_goal, spec_of
 from fewlabels.goals.accuracy import Accuracy
+from fewlabels.goals.goal import BestSoFar
 from fewlabels.goals.rounds import Round
 from fewlabels.goals.settling import BlindAnswers
 from fewlabels.learning import Labels, Predictions
@@ -30,6 +33,7 @@ Spec = str | Mapping[str, Any] | None
 
 TEST_AGAIN = "To test it against second answers too, set the goal again."
 FEWEST_MISSED = 200
+MOST_SETTINGS, LONGEST_SETTING = 20, 200
 
 # Rounds never change, so each open project reads one once.
 _read_rounds: WeakKeyDictionary[Workspace, tuple[Round, ...]] = WeakKeyDictionary()
@@ -74,9 +78,30 @@ def progress(workspace: Workspace, models: ModelCache, snapshot: Snapshot) -> Pr
     else:
         with models.training_set(snapshot) as training_set:
             found = goal.progress(with_model(known, training_set) if training_set.whole else known)
+    if found and found.best:
+        found = replace(found, best=_with_settings(workspace, found.best))
     if found and found.draws and len(known.people) > 1 and not known.settlement:
         return replace(found, text=f"{found.text} {TEST_AGAIN}")
     return found
+
+
+def _with_settings(workspace: Workspace, best: BestSoFar) -> BestSoFar:
+    """A row's id says nothing to someone who is about to run the experiment."""
+    table = workspace.contents().table(workspace.positions_of(each.id for each in (best, *best.promising)))
+    roles = workspace.roles()
+    names = [name for name in table.columns if roles.get(name) in FEATURE_ROLES]
+    cells = {name: as_text(table[name]).to_pylist() for name in names[:MOST_SETTINGS]}
+    more = [f"and {len(names) - len(cells):,} more"] if len(names) > len(cells) else []
+    first, *others = (
+        ", ".join([*(f"{name} = {_cut(column[row])}" for name, column in cells.items()), *more])
+        for row in range(len(table))
+    )
+    promising = [replace(each, settings=own) for each, own in zip(best.promising, others, strict=True)]
+    return replace(best, settings=first, promising=promising)
+
+
+def _cut(cell: str) -> str:
+    return f"{cell[:LONGEST_SETTING]}…" if len(cell) > LONGEST_SETTING else cell or "(blank)"
 
 
 def exported(

@@ -118,6 +118,11 @@ class Status:
         return self._figures.assessment.doubted
 
     @property
+    def unreadable(self) -> list[Any]:
+        """The ids of unanswered rows whose document or picture cannot be read, so that they have no label."""
+        return self._figures.unreadable
+
+    @property
     def goal(self) -> Progress | None:
         """How far the goal is: `.met`, `.text`, `.labels_left`, `.estimate`, `.low` and `.high`."""
         return self._figures.goal
@@ -146,6 +151,7 @@ class Status:
             "check": self.check and asdict(self.check),
             "goal": self.goal and asdict(self.goal),
             "advice": asdict(self.advice),
+            "unreadable": self.unreadable,
             "per_class": [asdict(each) for each in self.per_class],
             "hints": [asdict(each) for each in self.hints],
             "conflicts": [asdict(c) for c in self.conflicts],
@@ -171,6 +177,15 @@ class _Figures:
         return assess_project(self.workspace, self.models().about(self.workspace), self.snapshot)
 
     @cached_property
+    def unreadable(self) -> list[Any]:
+        if not {"document", "picture"} & set(self.workspace.roles().values()):
+            return []
+        found, now = self.models().features().unreadable().nonzero()[0].tolist(), self.snapshot
+        return self.workspace.ids_at(
+            [at for at in found if at not in now.answers and at not in now.inapplicable]
+        )
+
+    @cached_property
     def hints(self) -> list[HintSource]:
         from fewlabels.project.hint_review import assess_sources
 
@@ -189,6 +204,10 @@ class _JointFigures:
 
     questions: dict[str, Status]
     hints: list[HintSource] = field(default_factory=list)
+
+    @property
+    def unreadable(self) -> list[Any]:
+        return list(dict.fromkeys(id_ for each in self.questions.values() for id_ in each.unreadable))
 
     @property
     def assessment(self) -> Assessment:

@@ -47,6 +47,9 @@ def _counts(status: Status) -> Iterator[str]:
 
 
 def _second_looks(status: Status) -> Iterator[str]:
+    if unread := status.unreadable:
+        ids = ", ".join(map(shown, unread[:ROWS_LISTED])) + ", …" * (len(unread) > ROWS_LISTED)
+        yield f"The model cannot read {counted(len(unread), 'unanswered row')}, and gives no label: {ids}"
     if status.conflicts:
         conflicts = counted(len(status.conflicts), "conflict")
         yield f"{conflicts} open. The most probable answer stands in each. The least sure first:"
@@ -81,7 +84,11 @@ def _figures(status: Status) -> Iterator[str]:
     if status.goal and (best := status.goal.best):
         if best.promising:
             yield "The most promising rows that have no result yet:"
-            yield from aligned([PROMISING_HEADER, *promising_rows(best)])
+            settings = ["settings", *(each.settings for each in best.promising)]
+            lines = zip([PROMISING_HEADER, *promising_rows(best)], settings, strict=True)
+            yield from aligned((*line, own) if best.settings else line for line, own in lines)
+        if best.settings:
+            yield f"The best settings so far: {shown(best.settings)}"
         return
     if lines := class_figures(status):
         yield "The model's estimated precision and recall, the weakest class first:"

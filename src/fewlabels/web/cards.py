@@ -10,6 +10,7 @@ import pandas as pd
 from starlette.responses import FileResponse, Response
 
 from fewlabels.data.files.cells import as_text, chat_turns
+from fewlabels.data.files.documents import PAGE_BREAK
 from fewlabels.data.files.own_columns import columns_to_show
 from fewlabels.data.files.pictures import thumbnail
 from fewlabels.data.media import document_columns
@@ -31,6 +32,7 @@ LONGEST_CELL = 2_000_000  # about 700 pages
 LONGEST_PREVIEW = 300
 PREVIEW_FIELDS = 8
 LONGEST_FIELD = 200  # a longer cell is set as text, whatever the model makes of its column
+FULL_LINE = 0.8  # of the width of a page's longer lines
 
 
 @dataclass
@@ -71,7 +73,9 @@ class CardMaker:
                     card.texts.append((name, ""))
                     card.chats[name] = turns
                 elif cell.strip():
-                    card.texts.append((name, _cut(cell, LONGEST_PREVIEW if preview else LONGEST_CELL)))
+                    card.texts.append(
+                        (name, _cut(_reflowed(cell), LONGEST_PREVIEW if preview else LONGEST_CELL))
+                    )
                 elif name in extracted:
                     card.texts.append((name, NO_TEXT))
         return cards
@@ -119,6 +123,19 @@ class CardMaker:
 
 def _cells(column: pd.Series) -> list[str]:
     return as_text(column).to_pylist()
+
+
+def _reflowed(text: str) -> str:
+    """A PDF's lines end at its margin, and would be ragged in a narrower window.
+
+    Only line breaks change, into spaces, so every passage stays at its place.
+    """
+    if PAGE_BREAK not in text:
+        return text
+    lines = text.split("\n")
+    full = FULL_LINE * sorted(map(len, lines))[len(lines) * 4 // 5]
+    wrapped = (len(line) >= full and not line.rstrip().endswith((".", ":", ";")) for line in lines)
+    return "".join(line + (" " if joins else "\n") for line, joins in zip(lines, wrapped, strict=True))[:-1]
 
 
 def _cut(text: str, length: int) -> str:

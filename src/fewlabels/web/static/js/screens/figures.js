@@ -54,13 +54,15 @@ export function goalProgress(question, goal, width) {
     h("p", { class: met ? "goal-text done" : "goal-text" }, goal.text),
     !met && left !== null && h("progress", { max: total, value: question.labelled, "aria-label": "Labels" }),
     goal.curve?.at(-1)?.[1] > 0 && foundChart(goal.curve, width),
+    Boolean(goal.best?.settings) && h("p", {}, `The best settings so far: ${goal.best.settings}`),
     goal.best?.promising.length > 0 && promisingTable(goal.best.promising),
     goal.method && h("details", {}, h("summary", {}, "How this is worked out"), muted(goal.method)),
   ];
 }
 
 function promisingTable(rows) {
-  const row = (each) => [`Row ${each.id}`, interval(each, figure), percent(each.chance)];
+  const named = ({ id, settings }) => h("span", {}, `Row ${id}`, settings && muted(settings));
+  const row = (each) => [named(each), interval(each, figure), percent(each.chance)];
   return table(["Most promising", "Forecast, with a 90% interval", "Chance to beat the best"], rows.map(row));
 }
 
