@@ -9,6 +9,7 @@ import numpy as np
 from fewlabels.answers import Task
 from fewlabels.errors import InputError
 from fewlabels.goals.goal import BestSoFar, Goal, Progress, Promising, Proposal
+from fewlabels.goals.rounds import Round
 from fewlabels.goals.situation import Situation
 from fewlabels.goals.spec import spec_of
 from fewlabels.learning import Learner
@@ -50,7 +51,10 @@ class Best(Goal):
 
     def propose(self, situation: Situation, n: int) -> Proposal:
         search = situation.kept(_Search, self)
-        return Proposal(search.batch(n).tolist()) if search.surrogate else Proposal(from_strategy=n)
+        if not search.surrogate:
+            return Proposal(from_strategy=n)
+        rows = search.batch(n).tolist()
+        return Proposal(rows, [Round(situation.n_rows, self.kind, chosen=rows)])
 
     def progress(self, situation: Situation) -> Progress:
         search, met = situation.kept(_Search, self), self.is_met(situation)

@@ -155,6 +155,11 @@ class Draws:
         return np.fromiter(chain.from_iterable(getattr(each, name) for each in self.rounds), dtype)
 
 
+def searched_rows(rounds: Sequence[Round]) -> list[int]:
+    """The rows that `find` or `best` picked for their likely answers, whatever the goal is now."""
+    return [row for each in rounds if each.subject.startswith(("find", "best")) for row in each.chosen]
+
+
 def awaited(rounds: Sequence[Round], counts: Callable[[Round], bool], is_open: Bools) -> list[int]:
     """Open rows that the rounds which count still need: their own, and what lay outside their frames."""
     outside: dict[int, None] = {}

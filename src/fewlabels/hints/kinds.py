@@ -78,11 +78,13 @@ class ClassHints:
 
         return parse
 
-    def figures(self, learner: Learner, labels: Labels, source: str) -> tuple[Estimate | None, None]:
+    def figures(
+        self, learner: Learner, labels: Labels, source: str, searched: Bools
+    ) -> tuple[Estimate | None, None]:
         """The source's accuracy, and in second place the error that numbers have."""
         from fewlabels.hints.accuracy import hint_accuracy
 
-        return hint_accuracy(learner, labels, source) if labels.n_classes else None, None
+        return hint_accuracy(learner, labels, source, searched) if labels.n_classes else None, None
 
     def confused(self, hints: Hints, targets: Bools) -> Bools:
         """Which hints differ from their rows' answers. One that names no class means its commonest answer."""
@@ -126,10 +128,12 @@ class NumberHints:
     def parser(self, classes: ClassList, names: Names) -> Callable[[str], Answer | None]:
         return classes.parse
 
-    def figures(self, learner: Learner, labels: Labels, source: str) -> tuple[None, Estimate | None]:
+    def figures(
+        self, learner: Learner, labels: Labels, source: str, searched: Bools
+    ) -> tuple[None, Estimate | None]:
         from fewlabels.hints.accuracy import hint_error
 
-        return None, hint_error(learner, labels, source)
+        return None, hint_error(learner, labels, source, searched)
 
     def confused(self, hints: Hints, targets: Floats) -> Bools:
         """Numbers have an error, and no confusions."""

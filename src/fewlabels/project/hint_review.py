@@ -1,16 +1,18 @@
 """How right each source of hints is, and where the labels overrule it."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from fewlabels.evaluation import Estimate
+from fewlabels.goals.rounds import searched_rows
 from fewlabels.hints.kinds import kind_of
+from fewlabels.pool import Bools
 from fewlabels.project import hints
-from fewlabels.project.goal import goal_of
+from fewlabels.project.goal import rounds_of
 from fewlabels.project.model_cache import ModelCache, TrainingSet
 from fewlabels.project.predictions import LabelledRows
 from fewlabels.store.ledger import Snapshot
@@ -54,7 +56,7 @@ class HintSource:
         elif error := self.error:
             text += f"; {scope}off by {error.estimate:.3g} on average ({error.low:.3g} to {error.high:.3g})"
         elif self.unreadable < self.rows:
-            text += "; too few of their rows are answered to say how good they are"
+            text += "; the answers are too few or too one-sided to say how good they are"
         mistakes = (
             f"{each.hint!r:.40} instead of {each.label!r} ({each.rows:,})" for each in self.confusions[:3]
         )
@@ -65,15 +67,15 @@ def assess_sources(workspace: Workspace, models: ModelCache, snapshot: Snapshot)
     if not hints.sources(workspace):
         return []
     with models.training_set(snapshot, needs_model=False) as training_set:
+        picked = training_set.in_pool(searched_rows(rounds_of(workspace)))
+        searched = np.isin(training_set.labels.positions, list(picked))
         sources = training_set.learner.pool.hints
-        assessed = [_assess(workspace, snapshot, training_set, source) for source in sources]
-    if goal_of(workspace, snapshot).kind != "find":
-        return assessed
-    # People have read the likeliest rows alone, which say little of the hints for the others.
-    return [replace(each, accuracy=None) if each.answered < each.rows else each for each in assessed]
+        return [_assess(workspace, snapshot, training_set, source, searched) for source in sources]
 
 
-def _assess(workspace: Workspace, snapshot: Snapshot, training_set: TrainingSet, source: str) -> HintSource:
+def _assess(
+    workspace: Workspace, snapshot: Snapshot, training_set: TrainingSet, source: str, searched: Bools
+) -> HintSource:
     learner, labels = training_set.learner, training_set.labels
     given, rules = learner.pool.hints[source], kind_of(workspace.task)
     codes = given.codes[labels.positions]
@@ -85,7 +87,7 @@ def _assess(workspace: Workspace, snapshot: Snapshot, training_set: TrainingSet,
     ]
     by_text = {repr(pair): pair for pair in pairs}  # a list of classes cannot be counted as it is
     commonest = Counter(map(repr, pairs)).most_common(MOST_CONFUSIONS)
-    accuracy, error = rules.figures(learner, labels, source)
+    accuracy, error = rules.figures(learner, labels, source, searched)
     return HintSource(
         source,
         *hints.count(workspace, source),
