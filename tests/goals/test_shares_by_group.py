@@ -223,3 +223,14 @@ def test_shares_before_the_goals_first_random_rows_do_not_say_to_set_the_goal(la
     run.step(10)
     with pytest.raises(InputError, match="answered: go on labelling"):
         run.project.shares()
+
+
+def test_the_report_says_how_right_the_hints_were(read_report):
+    rows, truth = survey({"north": (200, 0.4)})
+    rows = rows[["x"]].assign(gpt=np.where(rows.index % 5, truth, "no"))
+    project = Project.create(rows, classes=["yes", "no"], hint_column="gpt")
+    project.tell(dict(enumerate(truth[:60])))
+    text = read_report(project).text
+    assert "Hints from gpt: 200 hints" in text and "said 'no' instead of 'yes'" in text
+    project.set_hints(dict.fromkeys(range(40), "She writes of her illness"), source="gpt")
+    assert "illness" in str(project.status()) and "illness" not in read_report(project).text

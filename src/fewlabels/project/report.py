@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
@@ -197,6 +198,9 @@ def _delivered(models: ModelCache, status: Status) -> Iterator[Html]:
 
 
 def _model(workspace: Workspace, status: Status) -> Iterator[Html]:
+    for source in status.hints:
+        # A hint that names no class may quote its row, and the report holds no rows.
+        yield tag("p", f"Hints from {shown(replace(source, confusions=[]) if source.unreadable else source)}")
     if figures := " ".join(worded_figures(status)):
         yield tag("p", figures)
     if not status.judges_model:
