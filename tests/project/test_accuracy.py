@@ -5,6 +5,8 @@ import json
 import numpy as np
 import pytest
 
+from fewlabels import Project
+
 
 @pytest.fixture
 def noisy():
@@ -104,3 +106,16 @@ def test_there_is_no_advice_to_go_on_when_only_skipped_rows_are_left(make, clear
     project = make(data[:50], labels=dict(enumerate(truth[:48])))
     project.tell({48: "(skip)", 49: "(skip)"})
     assert project.status().advice.stop
+
+
+def test_a_search_for_the_best_row_gives_no_error_until_other_rows_outnumber_its_own():
+    settings = np.random.default_rng(0).random((400, 2))
+    results = np.sin(3 * settings).sum(axis=1)
+    project = Project.create(settings, regression=True, goal="best", labels=dict(enumerate(results[:10])))
+    answer(project, project.ask(22), results)
+    project.set_goal("learn")
+    status = project.status()
+    assert (status.error, status.r2) == (None, None)
+    assert "search for the best row" in status.advice.text
+    answer(project, project.ask(14), results)
+    assert project.status().r2.estimate > 0.5

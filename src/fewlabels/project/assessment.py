@@ -5,17 +5,22 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from fewlabels.evaluation import Advice, Assessment, Estimate, assess
-from fewlabels.evaluation.advice import FINISHED
+from fewlabels.evaluation.advice import FINISHED, too_early
+from fewlabels.goals.best import Best
 from fewlabels.project import mending
 from fewlabels.project.annotators import with_fresh_guesses
 from fewlabels.project.goal_checks import CheckResult, latest_check
 from fewlabels.project.model_cache import ModelCache
 from fewlabels.store import accuracies
+from fewlabels.store.batches import choosers
 from fewlabels.store.ledger import Snapshot
 from fewlabels.store.workspace import Workspace
 
 # A check measured the model as it was. It stands until other answers have added this share to the labels.
 CHECK_OUTGROWN = 0.2
+# A search's rows lie close together and predict one another, so their held-out errors flatter the model.
+MOST_FROM_SEARCH = 0.5
+CROWDED = "most results come from the search for the best row, and say little about the other rows"
 
 
 def assess_project(workspace: Workspace, models: ModelCache, snapshot: Snapshot) -> Assessment:
@@ -26,6 +31,8 @@ def assess_project(workspace: Workspace, models: ModelCache, snapshot: Snapshot)
         return Assessment(Advice(False, None, "Nothing is labelled yet."))
     with models.training_set(snapshot) as training_set:
         assessment = assess(training_set.learner, training_set.labels)
+    if assessment.error and _share_from_search(workspace, snapshot) > MOST_FROM_SEARCH:
+        assessment = replace(too_early(CROWDED), doubted=assessment.doubted)
     advice = mending.advise_on_hints(workspace, snapshot, training_set, assessment)
     if snapshot.is_solo:
         doubted, expected_errors = (
@@ -67,6 +74,14 @@ def assess_project(workspace: Workspace, models: ModelCache, snapshot: Snapshot)
         assessment = _go_on(assessment, f"Finish the check first: {progress}.")
     _remember(workspace, len(snapshot.answers), points)
     return assessment
+
+
+def _share_from_search(workspace: Workspace, snapshot: Snapshot) -> float:
+    """The share of the answers whose rows the goal `best` chose."""
+    with workspace.store.reading() as db:
+        chosen_by = choosers(db)
+    searched = sum(chosen_by.get(each.batch or 0) == Best.kind for each in snapshot.answers.values())
+    return searched / len(snapshot.answers)
 
 
 def _headline(figures: dict[str, Any]) -> Estimate | None:
