@@ -53,7 +53,9 @@ def held_out_guesses(learner: Learner, labels: Labels) -> Floats:
 def _held_out_probabilities(learner: Learner, labels: Labels) -> Floats:
     """NaN for a class's only example, which no model can guess without having seen it."""
     evidence, scores = held_out_scores(learner, labels)
-    return np.where(comparable(labels.targets)[:, None], evidence.calibrator(scores), np.nan)
+    # People are judged by these. With their slips taken out, each judgement would back the next one.
+    calibrator = (evidence.with_slips or evidence).calibrator
+    return np.where(comparable(labels.targets)[:, None], calibrator(scores), np.nan)
 
 
 def _held_out_numbers(learner: Learner, labels: Labels) -> Floats:

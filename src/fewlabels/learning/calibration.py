@@ -40,8 +40,9 @@ FLOOR_SHARE = 0.07
 HIGH_CONFIDENCE, PRIOR_ROWS, MOST_OBSERVED_FLOOR = 0.95, 10, 0.025
 
 NEWTON_STEPS = 12
-# Slips flatten the calibrator that finds them, so they are sought again without those found.
-SLIP_PASSES = 5
+# A label's chance already holds the model's opinion, which must not count twice. So before that opinion, no
+# label is taken to be a slip more often than this.
+MOST_SLIPS = 0.1
 
 
 class Correction(NamedTuple):
@@ -246,6 +247,8 @@ class HeldOutScores:
     support: Floats | float = 1.0
     """How far the labels speak for each of those rows: see `Coverage`."""
     own_model: bool = False
+    with_slips: HeldOutScores | None = None
+    """What these were before `without_slips`."""
 
     def without_slips(self, chances: Floats | None) -> Self:
         """Without people's slips, which would pass for the model's errors. `chances` are the labels' own.
@@ -255,16 +258,13 @@ class HeldOutScores:
         """
         if chances is None:
             return self
-        slips = np.minimum(1 - chances, 0.5) * comparable(self.targets)
-        n_others, kept = max(self.targets.shape[1] - 1, 1), self
-        for _ in range(SLIP_PASSES):
-            as_given = self.task.likelihood(kept.calibrator(self.held_out), self.targets)
-            slipped = slips * (1 - as_given) / n_others
-            slipped /= np.maximum(slipped + (1 - slips) * as_given, 1e-300)
-            order = np.argsort(-slipped, kind="stable")
-            rows = np.sort(order[np.diff(np.cumsum(slipped[order]).round(), prepend=0) == 0])
-            kept = replace(self, held_out=self.held_out[rows], targets=self.targets[rows])
-        return kept
+        slips = np.minimum(1 - chances, MOST_SLIPS) * comparable(self.targets)
+        as_given = self.task.likelihood(self.calibrator(self.held_out), self.targets)
+        slipped = slips * (1 - as_given) / max(self.targets.shape[1] - 1, 1)
+        slipped /= np.maximum(slipped + (1 - slips) * as_given, 1e-300)
+        order = np.argsort(-slipped, kind="stable")
+        rows = np.sort(order[np.diff(np.cumsum(slipped[order]).round(), prepend=0) == 0])
+        return replace(self, held_out=self.held_out[rows], targets=self.targets[rows], with_slips=self)
 
     def calibrated(self, scores: Floats, support: Floats | float = 1.0) -> Floats:
         """The probabilities of unanswered or new rows."""
