@@ -284,3 +284,14 @@ def test_the_page_joins_the_wrapped_lines_of_a_pdf_and_moves_no_character():
     project = Project.create(pd.DataFrame({"text": texts}), roles={"text": "text"}, encoder="words")
     pdf, plain = (card.texts[0][1] for card in CardMaker(project, None).cards([0, 1]))
     assert (pdf, plain) == (texts[0].replace("the\nbooks", "the books"), texts[1])
+
+
+def test_a_text_that_starts_with_a_bracket_is_not_shown_as_a_chat(folder):
+    (folder / "00.txt").write_text(contract := f"[LOGO] Acme\n\n[1] {CLAUSE}", "utf-8")
+    tickets = pd.DataFrame({"text": [ticket := "[URGENT] The app crashes", "The bill is wrong"]})
+    for data, roles, id_, text in (
+        (folder, None, "00.txt", contract),
+        (tickets, {"text": "text"}, 0, ticket),
+    ):
+        (card,) = CardMaker(Project.create(data, roles=roles, encoder="words"), None).cards([id_])
+        assert (card.texts[0][1], card.chats) == (text, {})

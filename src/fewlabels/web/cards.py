@@ -69,7 +69,9 @@ class CardMaker:
                 elif roles.get(name) != "text" and len(cell) <= LONGEST_FIELD:
                     if not preview or len(card.fields) < PREVIEW_FIELDS:
                         card.fields.append((name, cell))
-                elif not preview and (turns := chat_turns(_cut(cell, LONGEST_CELL))):
+                elif (
+                    not preview and name not in extracted and (turns := chat_turns(_cut(cell, LONGEST_CELL)))
+                ):
                     card.texts.append((name, ""))
                     card.chats[name] = turns
                 elif cell.strip():

@@ -66,7 +66,8 @@ def is_chat(cell: object) -> bool:
 def chat_turns(text: str) -> list[tuple[str, str]]:
     """Each speaker and their words, in the text that `as_text` makes of a chat. Other texts have none."""
     before, *pieces = _SPEAKER.split(text)
-    return [] if before else list(zip(pieces[::2], pieces[1::2], strict=True))
+    # It takes two turns, since many an ordinary text starts with a tag such as [URGENT].
+    return [] if before or len(pieces) < 4 else list(zip(pieces[::2], pieces[1::2], strict=True))
 
 
 def _message_keys(message: object) -> tuple[str, str] | None:
