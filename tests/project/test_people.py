@@ -10,6 +10,7 @@ from click.testing import CliRunner
 from benchmarks.people.team import NAMES, Team
 from fewlabels import InputError, Project
 from fewlabels.cli import main
+from fewlabels.project.mending import advise_on_mending
 
 RNG = np.random.default_rng(0)
 TRUTH = np.array(["a", "b", "c"])[CODES := RNG.integers(0, 3, 500)]
@@ -280,3 +281,9 @@ def test_init_leads_a_fully_labelled_file_to_both_ways_of_mending(tmp_path, monk
     assert "doubted label yourself: fewlabels next" in said
     hinted = re.search(r"fewlabels (init .*--hint-column label.*)", said)[1].split()
     assert "0 labelled" in CliRunner().invoke(main, hinted).output
+
+
+def test_mending_says_to_stop_while_a_few_doubts_remain():
+    advice = advise_on_mending(1.4, 2500)
+    assert advice.stop
+    assert re.match(r"You can stop: .* fewer than 3 labels", advice.text)

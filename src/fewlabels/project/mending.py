@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from itertools import compress
+from math import ceil
 
 from fewlabels.answers.reliability import DOUBTED
 from fewlabels.evaluation import Advice, Assessment, Doubt
@@ -64,8 +65,10 @@ def errors_left_to_find(judged: Snapshot) -> float:
 
 def advise_on_mending(expected_errors: float, n_labels: int) -> Advice:
     """For a project in which every row has a label."""
-    if expected_errors < max(FEW_ERRORS * n_labels, 2):
-        return FINISHED
+    if expected_errors < (few := max(FEW_ERRORS * n_labels, 2)):
+        reason = f"asking the doubted rows again is likely to mend fewer than {ceil(few):,} labels"
+        stop = Advice(True, 0.0, f"You can stop: every row is labelled, and {reason}.")
+        return stop if expected_errors else FINISHED
     return Advice(
         False,
         None,
