@@ -21,6 +21,7 @@ from fewlabels import Project
 from fewlabels.answers import SINGLE_LABEL
 from fewlabels.answers.reliability import ClassReliability, Guesses, Votes
 from fewlabels.goals import Goal, Situation, parse_goal, unsettled
+from fewlabels.goals.goal import TEAM_SPREAD
 from fewlabels.goals.pursuit import Pursuit
 from fewlabels.goals.settling import BlindAnswers
 from fewlabels.learning import Labels
@@ -118,21 +119,26 @@ def _is_true(goal: Goal, situation: Situation, case: Case) -> bool:
 
 
 def run_project(
-    rows: object, truth: np.ndarray, kind: str, seed: int, **options: object
+    rows: object, truth: np.ndarray, kind: str, seed: int, ratios: list[float], **options: object
 ) -> tuple[bool, bool, int]:
-    """The same for the accuracy goal in a real project, where each person asks for 8 rows in turn."""
+    """The same for the accuracy goal in a real project, where each person asks for 8 rows in turn.
+
+    For each forecast, the answers that were still to come over those forecast are added to `ratios`.
+    """
     project, team = (
         Project.create(rows, goal=GOALS["accuracy"], seed=seed, **options),
         Team(kind, truth, seed),
     )
-    n_answers, before = 0, -1
+    n_answers, before, forecasts = 0, -1, {}
     while before < n_answers < 3 * len(truth):
         before = n_answers
         for name, batch in project.ask_many(dict.fromkeys(NAMES, 8)).items():
             project.tell(team.answer(name, batch.ids), name)
             n_answers += len(batch)
-        if project.status().goal.met:
+        if (goal := project.status().goal).met:
+            ratios += [(n_answers - then) / left for then, left in forecasts.items() if left]
             return True, (project.predict()["label"].to_numpy() == truth).mean() < 0.95, n_answers
+        forecasts[n_answers] = goal.labels_left
     return False, False, n_answers
 
 
@@ -159,7 +165,13 @@ def main() -> None:
     if arguments.data:
         rows, truth = (each[:2_000] for each in read_set(arguments.data, arguments.table))
         for team in ACCURACIES:
-            report(f"{arguments.table}, {team}", [run_project(rows, truth, team, seed) for seed in seeds])
+            ratios: list[float] = []
+            results = [run_project(rows, truth, team, seed, ratios) for seed in seeds]
+            report(f"{arguments.table}, {team}", results)
+            print(
+                f"  true / forecast at 10, 50 and 90%: {np.percentile(ratios, [10, 50, 90]).round(1)}; "
+                f"above {TEAM_SPREAD}: {np.sum(np.array(ratios) > TEAM_SPREAD)} of {len(ratios)}"
+            )
         return
     for kind in arguments.goals:
         for (name, case), team in product(cases(kind, arguments.rows).items(), ACCURACIES):

@@ -6,11 +6,13 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from sklearn.linear_model import LinearRegression
+from sklearn.naive_bayes import GaussianNB
 
 from benchmarks.goals import teams
 from benchmarks.goals.promises import honest, with_pocket
 from benchmarks.people.team import NAMES, Team
 from fewlabels.goals import settling
+from fewlabels.goals.goal import TEAM_SPREAD
 from fewlabels.goals.settling import BlindAnswers, settle
 from fewlabels.store.goals import SINGLE_ANSWER_ROUNDS
 
@@ -70,6 +72,16 @@ def test_an_uneven_team_meets_each_goal_truly(spec, labelling, blobs):
         )
     else:
         assert project.shares()["share"]["a"] == pytest.approx(np.mean(truth == "a"), abs=0.06)
+
+
+def test_a_team_seldom_needs_more_answers_than_the_most_that_was_forecast(blobs):
+    points, truth = blobs(500, gap=2.8)
+    ratios = []
+    for seed in range(2):
+        teams.run_project(points, np.array(truth), "ordinary", seed, ratios, model=GaussianNB())
+    assert len(ratios) > 15
+    assert np.mean(np.array(ratios) > TEAM_SPREAD) < 0.1
+    assert 0.5 < np.median(ratios) < 1.5
 
 
 def test_the_forecast_heeds_first_answers_that_contradict_the_tested_labels(labelling, blobs):

@@ -27,6 +27,7 @@ from fewlabels.goals.goal import (
     beyond_the_team,
     outlook,
     reference,
+    unsettled,
     what_is_assumed,
 )
 from fewlabels.goals.planning import RESTART, Plan, Risks, plan, plan_to_finish, planned_round
@@ -129,7 +130,7 @@ class Accuracy(Goal):
         else:
             blocked, warning = state.too_many <= 0, beyond_the_team(situation, 1 - self.at_least)
             if state.can_plan and not (blocked or warning):
-                labels_left = max(math.ceil(state.labels_left()), 1)
+                labels_left = max(math.ceil(state.labels_left(len(unsettled(self, situation)))), 1)
             parts = [f"Goal: {title}.", warning, STARTS_AGAIN.format("wrong labels") if state.refuted else ""]
             if estimate is not None:
                 tested = f"{proven} is proven so far" if low > 0.5 else "that is not proven yet"
@@ -206,12 +207,25 @@ class _State:
         assert going_on.plan
         return step if step.labels_left < RESTART * going_on.plan.cost * per_row else going_on
 
-    def labels_left(self) -> float:
-        """The next step's forecast, which unlike its plan heeds the first answers to rows that are out."""
+    def labels_left(self, waiting: int) -> float:
+        """The next step's forecast. Its plan hopes for the best of the rows that are `waiting` in a team.
+
+        But some of them will show a frozen label to be wrong. And unless the rows drawn so far are
+        enough, as many will wait after the last draw that the test needs, while people go on to other rows.
+        """
         step, situation = self.next_step, self.situation
-        if step.plan is None or step.freezes or not (self.wrong & self._out & situation.labelled).any():
+        if not situation.settlement:
             return step.labels_left
-        return self._going_on(self.wrong & (situation.labelled | ~self._out)).labels_left
+        settling = waiting * situation.answers_per_row
+        if step.plan and not step.freezes:
+            rows, sure = situation.labels.positions, situation.settlement.confidence
+            wrong = self.wrong & ~self._out
+            chances = np.where(self.wrong[rows], sure, 1 - sure) * self._out[rows]
+            wrong[rows[np.argsort(-chances)[: round(chances.sum())]]] = True
+            if self._expected(wrong).rejects(self.allowed + 1 - self.n_changed):
+                return settling
+            step = self._going_on(wrong)
+        return step.labels_left + settling
 
     @cached_property
     def _out(self) -> Bools:
@@ -220,10 +234,12 @@ class _State:
             awaited(situation.rounds, self.test.counts, situation.is_open)
         )
 
+    def _expected(self, wrong: Bools) -> HitTest:
+        """The running test, if these rows are wrong once those that are out have come back."""
+        return HitTest(self.situation.draws, self.subject, wrong, self.situation.settled | self._out)
+
     def _going_on(self, wrong: Bools) -> _Step:
-        """The rest of the running test, if these rows are wrong once those that are out have come back."""
-        situation, out = self.situation, self._out
-        expected = HitTest(situation.draws, self.subject, wrong, situation.settled | out)
+        situation, out, expected = self.situation, self._out, self._expected(wrong)
         rest = plan_to_finish(expected, self.risks(self.frozen, PRIOR_SCALE), self.too_many, self.n_stuck)
         awaiting = np.count_nonzero(out & ~situation.is_out)
         return _Step(rest, False, rest.cost * situation.answers_per_row + awaiting)

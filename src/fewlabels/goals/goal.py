@@ -15,6 +15,8 @@ from fewlabels.pool import Bools, Floats, Ints
 from fewlabels.wording import counted, percent, shown
 
 NEARLY_ALL = 0.8
+TEAM_SPREAD = 4
+"""A team seldom needs more than this many times its forecast. `benchmarks.goals.teams` counts how seldom."""
 USUAL_DOUBT = 0.01
 """The most doubt that a settled label may keep, unless the goal needs less."""
 REMEDIES = "Rule on the conflicts, add a careful colleague, or loosen the goal."
@@ -198,8 +200,11 @@ def outlook(
     """
     parts = []
     if labels_left is not None:
+        highest = min(TEAM_SPREAD * labels_left, int(np.sum(~situation.settled)) * len(situation.people))
+        about, most = (int(float(f"{each:.2g}")) for each in (labels_left, highest))
         noun = "more answer" if situation.settlement else "more label"
-        parts.append(f"About {counted(int(float(f'{labels_left:.2g}')), noun)} should meet it.")
+        caution = f", but it may take {most:,}" if situation.settlement and most > about else ""
+        parts.append(f"About {counted(about, noun)} should meet it{caution}.")
         labelled, more = len(situation.labels), min(labels_left / situation.answers_per_row, fewest)
         if labelled + more > NEARLY_ALL * situation.n_rows > labelled:
             parts.append(
