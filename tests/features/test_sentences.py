@@ -64,6 +64,13 @@ def test_a_sentence_counts_wherever_it_stands_in_a_long_text(minilm):
     assert np.linalg.norm(lost - missing) < 0.8 * np.linalg.norm(lost - sunset)
 
 
+def test_a_reference_without_an_abstract_is_compared_with_others_by_its_title(minilm):
+    titles = [f"A trial of {drug} in children who have attention deficit disorder" for drug in ("x", "y")]
+    parts = embedded(pd.DataFrame({"abstract": [FILLER, "", FILLER[4:]], "Title": [titles[0], *titles]}))
+    np.testing.assert_array_equal(parts["opening"][0], parts["opening"][1])
+    assert parts["embedding"][0] @ parts["embedding"][1] < 0.5
+
+
 def test_the_ends_of_a_text_reach_past_a_greeting():
     ask = "Please close my account, since I am moving abroad next month."
     assert opening(f"Hi,\n{ask} {FILLER}") == f"Hi,\n{ask}"

@@ -61,6 +61,8 @@ class SentenceEncoder(Encoder):
     """Whether a text's first and last sentences are also embedded alone, as 0.2.0 had it for long texts."""
     most_passages: int | None = None
     """How many of a text's passages are read, if not all."""
+    title: str | None = None
+    """A column that is also embedded alone. A mean over an abstract drowns it, and some rows have no more."""
 
     @property
     def columns(self) -> list[str]:
@@ -68,7 +70,8 @@ class SentenceEncoder(Encoder):
 
     @property
     def parts(self) -> dict[Part, int]:
-        widths = dict.fromkeys([*self.layers, *(_ENDS if self.with_ends else ())], self.width)
+        ends: list[Part] = list(_ENDS) if self.with_ends else ["opening"] if self.title else []
+        widths = dict.fromkeys([*self.layers, *ends], self.width)
         return widths | {"attitude": N_ATTITUDES} if self.with_attitude else widths
 
     @property
@@ -84,6 +87,9 @@ class SentenceEncoder(Encoder):
         parts = dict(zip(self.layers, self._embed(texts), strict=True))
         if self.with_ends:
             parts |= {part: self._embed(list(map(end, texts)))[-1] for part, end in _ENDS.items()}
+        if self.title:
+            title_first = table[sorted(self.text_columns, key=lambda column: column != self.title)]
+            parts["opening"] = self._embed(list(map(opening, joined(title_first).to_pylist())))[-1]
         if self.with_attitude:
             # A matrix product would round a row differently by its place among the others.
             parts["attitude"] = np.einsum("rw,aw->ra", parts[self.layers[-1]], self._attitudes)
@@ -143,6 +149,8 @@ def sentence_encoders(name: str, columns: list[str], texts: pa.Array) -> list[Se
     if are_documents:
         sizes = np.minimum(sizes, DOCUMENT_PASSAGES * PASSAGE_BYTES)
         models = {model: layers for model, layers in models.items() if "embedding" in layers}
+    is_long = len(columns) > 1 and sizes.mean() > PASSAGE_BYTES
+    title = next((each for each in columns if is_long and each.casefold() == "title"), None)
     for model, layers in models.items():
         if built_in := BUILT_IN.get(model):
             width, depth, source = _WIDTH, max(built_in.layers), built_in.checkpoint.repository
@@ -160,6 +168,7 @@ def sentence_encoders(name: str, columns: list[str], texts: pa.Array) -> list[Se
                 PASSAGE_BYTES,
                 with_attitude=model == list(models)[-1] and not are_documents,
                 most_passages=DOCUMENT_PASSAGES if are_documents else None,
+                title=title if "embedding" in layers else None,
             )
         )
     return encoders

@@ -40,7 +40,8 @@ embedding: the text's sentence embedding, which knows its topic and can be compa
 tone: a second model's sentence embedding, which also knows sentiment and stance.
 wording: a middle layer of a sentence model, which knows how a text is put, such as the kind of a question.
 attitude: a few numbers for sentiment, emotion and courtesy.
-opening, ending: the sentence embeddings of a long text's first and last sentence, from 0.2.0.
+opening: the sentence embedding of a long text's title or, from 0.2.0, of its first sentence.
+ending: that of its last sentence, from 0.2.0.
 passages: the features of a long text's passages, as `pool.passages` packs them. `Rows` keeps them apart.
 picture: the embedding of a whole picture.
 picture_layout: what lies where in the picture.
