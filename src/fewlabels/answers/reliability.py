@@ -108,6 +108,8 @@ class ClassReliability:
     cost does not grow with the number of classes. Arrays are rows × candidates, or votes × candidates.
     """
 
+    _likelihoods: Likelihoods
+
     def __init__(self, votes: Votes, guesses: Guesses | None, *, several: bool) -> None:
         self._votes = votes
         guessed = _usable(guesses, votes)

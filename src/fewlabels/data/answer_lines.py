@@ -84,7 +84,7 @@ def _evenly_spaced(cells: pd.Series) -> pd.Series:
 
 def _near_twins(rows: pd.DataFrame) -> list[str]:
     """A cell that was changed on one line splits its row in two."""
-    hashes = {name: pd.util.hash_array((name + rows[name]).to_numpy(object)) for name in rows}
+    hashes = {name: pd.util.hash_array((str(name) + rows[name]).to_numpy(object)) for name in rows}
     whole = sum(hashes.values())
     twins = {name: int(pd.Series(whole - own).duplicated().sum()) for name, own in hashes.items()}
     return [
