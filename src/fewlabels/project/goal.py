@@ -87,7 +87,9 @@ def progress(workspace: Workspace, models: ModelCache, snapshot: Snapshot) -> Pr
 
 def _with_settings(workspace: Workspace, best: BestSoFar) -> BestSoFar:
     """A row's id says nothing to someone who is about to run the experiment."""
-    table = workspace.contents().table(workspace.positions_of(each.id for each in (best, *best.promising)))
+    table = workspace.contents().table(
+        workspace.positions_of([best.id, *(each.id for each in best.promising)])
+    )
     roles = workspace.roles()
     names = [name for name in table.columns if roles.get(name) in FEATURE_ROLES]
     cells = {name: as_text(table[name]).to_pylist() for name in names[:MOST_SETTINGS]}

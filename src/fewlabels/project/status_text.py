@@ -85,8 +85,8 @@ def _figures(status: Status) -> Iterator[str]:
         if best.promising:
             yield "The most promising rows that have no result yet:"
             settings = ["settings", *(each.settings for each in best.promising)]
-            lines = zip([PROMISING_HEADER, *promising_rows(best)], settings, strict=True)
-            yield from aligned((*line, own) if best.settings else line for line, own in lines)
+            rows = zip([PROMISING_HEADER, *promising_rows(best)], settings, strict=True)
+            yield from aligned((*line, own) if best.settings else line for line, own in rows)
         if best.settings:
             yield f"The best settings so far: {shown(best.settings)}"
         return
