@@ -76,7 +76,7 @@ def test_status_and_check():
     )
     assert status["accuracy"]["kind"] == "checked"
     assert "100 labelled" in (text := run("status"))
-    assert "checked" in text
+    assert "A check drew random rows" in text
 
 
 def test_a_team_gets_a_file_each_and_is_credited_by_it():

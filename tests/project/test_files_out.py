@@ -36,15 +36,7 @@ def test_a_batch_has_our_columns_around_the_rows_own(make, tickets, tmp_path, su
     project = make(tickets.assign(confidence="high", Label=None))
     batch = project.ask(3, out=tmp_path / f"batch.{suffix}")
     table = files.read_table(tmp_path / f"batch.{suffix}")
-    assert list(table) == [
-        "row_id",
-        "label",
-        "text",
-        "confidence_original",
-        "Label_original",
-        "comment",
-        "row_key",
-    ]
+    assert list(table) == ["row_id", "label", "text", "confidence_original", "comment", "row_key"]
     assert table.row_id.astype(int).tolist() == batch.ids
     assert table.text.tolist() == tickets.text[batch.ids].tolist()
     assert table.row_key.str.match("[a-z]").all()

@@ -66,8 +66,8 @@ def test_files_that_went_out_before_a_question_was_added_come_back(
     assert [project.add(path).answers for path in (batch.fill("bug"), export.save())] == [1, 1]
     assert project.question("mood").history().origin.nunique() == 1  # only what the column brought
     everything = sheet(project, 90)
-    asked = everything.rows.set_index("row_id")[["label", "mood", "mood_original"]]
-    assert asked.loc["0"].tolist() == ["(not asked)", "", ""]
+    asked = everything.rows.set_index("row_id").filter(regex="label|mood")
+    assert asked.loc["0"].to_dict() == {"label": "(not asked)", "mood": ""}
     assert project.add(everything.path).answers == 0
 
 
