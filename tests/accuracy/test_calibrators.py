@@ -57,21 +57,6 @@ def test_extreme_scores_still_give_probabilities_in_the_scores_order(kind, n_lab
     assert 0 < probabilities[0] < probabilities[2] < probabilities[1] <= 1
 
 
-@pytest.mark.parametrize("n_classes", [2, 5])
-def test_leaving_out_slips_mends_much_of_the_confidence_and_never_flatters(n_classes):
-    rng = np.random.default_rng(4)
-    scores, truth = drawn(rng, 3000, n_classes, 8)
-    chances = rng.choice([0.9, 0.98], 3000)
-    shifts = (rng.random(3000) > chances) * rng.integers(1, n_classes, 3000)
-    said = np.eye(n_classes, dtype=bool)[(truth.argmax(axis=1) + shifts) % n_classes]
-    clean, slipped = (HeldOutScores(scores, each, scores, task_for()) for each in (truth, said))
-    lost, left = (
-        clean.mean_confidence - each.mean_confidence for each in (slipped, slipped.without_slips(chances))
-    )
-    assert 0 < left < 0.7 * lost
-    assert np.array_equal(slipped.without_slips(np.ones(3000)).targets, said)
-
-
 def test_rows_chosen_for_being_hard_count_for_fewer_than_random_ones():
     scores, targets = drawn(np.random.default_rng(3), 3000, 2, 4)
     chosen = np.concatenate([np.argsort(np.ptp(scores, axis=1))[:95], np.arange(5)])

@@ -35,8 +35,7 @@ def held_out_scores(learner: Learner, labels: Labels) -> tuple[HeldOutScores, Fl
     rows = sample_of_unanswered(learner, labels)
     unanswered, support = model.probabilities(rows), support_of(rows, learner, labels)
     labelled, unanswered = (calibrator_for(task).as_scores(each, held_out) for each in (held_out, unanswered))
-    evidence = HeldOutScores(labelled, labels.targets, unanswered, task, support, own_model=True)
-    return evidence.without_slips(labels.chances), labelled
+    return HeldOutScores(labelled, labels.targets, unanswered, task, support, own_model=True), labelled
 
 
 def held_out_values(learner: Learner, labels: Labels, model: NumberModel) -> Floats:
@@ -53,9 +52,7 @@ def held_out_guesses(learner: Learner, labels: Labels) -> Floats:
 def _held_out_probabilities(learner: Learner, labels: Labels) -> Floats:
     """NaN for a class's only example, which no model can guess without having seen it."""
     evidence, scores = held_out_scores(learner, labels)
-    # People are judged by these. With their slips taken out, each judgement would back the next one.
-    calibrator = (evidence.with_slips or evidence).calibrator
-    return np.where(comparable(labels.targets)[:, None], calibrator(scores), np.nan)
+    return np.where(comparable(labels.targets)[:, None], evidence.calibrator(scores), np.nan)
 
 
 def _held_out_numbers(learner: Learner, labels: Labels) -> Floats:

@@ -40,9 +40,6 @@ FLOOR_SHARE = 0.07
 HIGH_CONFIDENCE, PRIOR_ROWS, MOST_OBSERVED_FLOOR = 0.95, 10, 0.025
 
 NEWTON_STEPS = 12
-# A label's chance already holds the model's opinion, which must not count twice. So before that opinion, no
-# label is taken to be a slip more often than this.
-MOST_SLIPS = 0.1
 
 
 class Correction(NamedTuple):
@@ -247,24 +244,6 @@ class HeldOutScores:
     support: Floats | float = 1.0
     """How far the labels speak for each of those rows: see `Coverage`."""
     own_model: bool = False
-    with_slips: HeldOutScores | None = None
-    """What these were before `without_slips`."""
-
-    def without_slips(self, chances: Floats | None) -> Self:
-        """Without people's slips, which would pass for the model's errors. `chances` are the labels' own.
-
-        Leaving out every likely slip would flatter the model. So each row goes as often as it is a slip: of
-        four rows that are each a quarter likely to be one, one goes.
-        """
-        if chances is None:
-            return self
-        slips = np.minimum(1 - chances, MOST_SLIPS) * comparable(self.targets)
-        as_given = self.task.likelihood(self.calibrator(self.held_out), self.targets)
-        slipped = slips * (1 - as_given) / max(self.targets.shape[1] - 1, 1)
-        slipped /= np.maximum(slipped + (1 - slips) * as_given, 1e-300)
-        order = np.argsort(-slipped, kind="stable")
-        rows = np.sort(order[np.diff(np.cumsum(slipped[order]).round(), prepend=0) == 0])
-        return replace(self, held_out=self.held_out[rows], targets=self.targets[rows], with_slips=self)
 
     def calibrated(self, scores: Floats, support: Floats | float = 1.0) -> Floats:
         """The probabilities of unanswered or new rows."""

@@ -125,18 +125,13 @@ class Ensemble(Model):
         self._coverage = fit_coverage(views, seen, labels.positions)
         self._sample_support = self._coverage(views.sample)
         unanswered = unanswered_rows(views.positions, labels.positions, seed)
-        self._chances = labels.subset(self.held_out_rows).chances
-        self._as_labelled = HeldOutScores(
+        self.evidence = HeldOutScores(
             self.held_out,
             labels.targets[self.held_out_rows],
             self._sample_scores[unanswered],
             task,
             self._sample_support[unanswered],
         )
-
-    @cached_property
-    def evidence(self) -> HeldOutScores:
-        return self._as_labelled.without_slips(self._chances)
 
     @property
     def error_floor(self) -> float:

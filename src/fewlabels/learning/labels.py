@@ -90,5 +90,5 @@ class Labels:
             (self.task.name, self.priors, self.names) == (other.task.name, other.priors, other.names)
             and np.array_equal(self.positions, other.positions)
             and np.array_equal(self.targets, other.targets)
-            and np.array_equal(np.asarray(self.chances), np.asarray(other.chances))
+            and np.array_equal(self.trusted_rows, other.trusted_rows)
         )
