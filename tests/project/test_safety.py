@@ -224,3 +224,13 @@ def test_a_memory_map_is_referenced_only_when_it_is_its_whole_file(tmp_path, mon
     mapped = np.load(tmp_path / "pool.npy", mmap_mode="r")
     for name, matrix in {"whole": mapped, "reversed": mapped[::-1], "transposed": mapped.T}.items():
         assert (Project.create(matrix, tmp_path / name).path / "vectors").exists() == (name != "whole")
+
+
+def test_others_can_write_to_a_project_that_is_kept_open_and_no_journal_stays(tmp_path):
+    path = tmp_path / "kept.fewlabels"
+    with Project.create(np.eye(4), path, classes=["a", "b"]) as project:
+        project.tell({0: "a"})
+        Project.open(path).tell({1: "b"})
+        project.tell({2: "a"})
+    assert Project.open(path).labels().to_dict() == {0: "a", 1: "b", 2: "a"}
+    assert not list(path.glob("*-journal"))

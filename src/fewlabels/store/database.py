@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import errno
 import json
+import os
 import sqlite3
 import threading
 import weakref
@@ -201,11 +202,16 @@ class _File:
             return
         with self._lock:
             self._kept = db = self._connect()
+            # Reusing the rollback journal is as safe as making it anew, and quicker to flush. But Windows
+            # would hold it open, and then no other process could delete it.
+            if os.name != "nt":
+                _set_journal_mode(db, "PERSIST")
         try:
             yield
         finally:
             with self._lock:
                 self._kept = None
+                _set_journal_mode(db, "DELETE")
                 db.close()
 
     def keep_in_memory(self) -> sqlite3.Connection:
@@ -251,6 +257,11 @@ class _File:
 
     def damaged(self, cause: str) -> InputError:
         return InputError(f"{self._path} is damaged ({cause}) and was left as it is: restore it from a copy")
+
+
+def _set_journal_mode(connection: sqlite3.Connection, mode: str) -> None:
+    with suppress(sqlite3.DatabaseError):  # either mode will do, and the next transaction names any damage
+        connection.execute(f"PRAGMA journal_mode = {mode}")
 
 
 @contextmanager

@@ -131,4 +131,5 @@ def _follow_parent() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     if hasattr(os, "nice"):
         os.nice(NICENESS)
+        os.setsid()  # Linux shares the cores by session, so a fit would use up the server's share
     threading.Thread(target=watch, daemon=True).start()
