@@ -12,11 +12,12 @@ import numpy as np
 import pandas as pd
 
 from fewlabels import Project
+from fewlabels.evaluation.metrics import TOP_SHARE
 from fewlabels.simulation.result import labels_saved
 
 # The settings were chosen on the first two, and on tables from regression/.
 SETS = ("arylation", "perovskite", "barrels", "printing")
-ROUNDS, BATCH, TOP_SHARE = 12, 5, 0.05
+ROUNDS, BATCH = 12, 5
 
 
 def run_fewlabels(settings: pd.DataFrame, results: np.ndarray, seed: int) -> pd.DataFrame:

@@ -107,7 +107,7 @@ def test_a_label_that_is_not_trusted_is_judged_but_not_learnt_from():
         Learner(Pool({"columns": rows})),
         Labels(np.arange(60), truth == trusted[:, None], SINGLE_LABEL),
     )
-    _, scores = held_out_scores(learner, replace(labels, chances=trusted * 1.0))
+    _, scores = held_out_scores(learner, replace(labels, trusted=trusted))
     without = learner.classifier(labels.subset(trusted))
     assert np.array_equal(scores[~trusted], without.scores(learner.pool.take(np.flatnonzero(~trusted))))
     assert np.array_equal(scores[trusted], held_out_scores(learner, labels.subset(trusted))[1])

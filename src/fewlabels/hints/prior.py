@@ -199,7 +199,7 @@ def _distilled(learner: Learner, labels: Labels) -> Distilled:
     positions, unit = np.concatenate([answered.positions, guessed]), np.eye(labels.n_classes, dtype=bool)
     targets, order = unit[chances.argmax(axis=1)], np.argsort(positions)
     priors = tuple(each for each in labels.priors if not isinstance(each, HintPrior))
-    taught = replace(labels, positions=positions[order], targets=targets[order], priors=priors, chances=None)
+    taught = replace(labels, positions=positions[order], targets=targets[order], priors=priors, trusted=None)
     meanings = (targets.T @ chances + unit) / (targets.sum(axis=0)[:, None] + 1)
     return Distilled(learner.without_hints().classifier(taught).predictor, meanings.astype(np.float32))
 

@@ -171,7 +171,7 @@ class Ensemble(Model):
             return LinearScreen.fit(pool, self._views, labels, rng).uncertainty
         # It learns from the sample's scores, since the hints know far more than the answers do.
         rest = self._sample_scores - hints.own_part(self._sample_rows(pool))
-        taught = replace(labels, positions=self._views.positions, targets=rest, chances=None)
+        taught = replace(labels, positions=self._views.positions, targets=rest, trusted=None)
         return partial(_hinted_uncertainty, LinearScreen.fit(pool, self._views, taught, rng), hints)
 
     def _sample_rows(self, pool: Pool) -> Rows:

@@ -12,7 +12,7 @@ from fewlabels.answers import Answer, Task
 from fewlabels.answers.classification import Classification
 from fewlabels.learning.heads import Head, head_for
 from fewlabels.learning.priors import Prior
-from fewlabels.pool import Bools, Floats, Ints
+from fewlabels.pool import Bools, Ints
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,8 +25,8 @@ class Labels:
     """What else is known of the answers, such as the meaning of the classes' names."""
     names: tuple[Any, ...] = ()
     """The classes' names, for a user's estimator, whose settings may refer to them."""
-    chances: Floats | None = None
-    """That each label is right. None where nothing has judged them, and they are taken as right."""
+    trusted: Bools | None = None
+    """False for a label that is probably wrong, which no model is to learn from."""
 
     @classmethod
     def from_answers(
@@ -76,14 +76,14 @@ class Labels:
     @property
     def trusted_rows(self) -> Ints:
         """Indices of the labels to learn from: not those that are probably wrong, if the others will do."""
-        if self.chances is not None and self.subset(trusted := self.chances >= 0.5).informative:
-            return np.flatnonzero(trusted)
+        if self.trusted is not None and self.subset(self.trusted).informative:
+            return np.flatnonzero(self.trusted)
         return np.arange(len(self))
 
     def subset(self, index: Ints | Bools) -> Labels:
         """`index` counts among these labels, not among the pool's rows."""
-        chances = None if self.chances is None else self.chances[index]
-        return replace(self, positions=self.positions[index], targets=self.targets[index], chances=chances)
+        trusted = None if self.trusted is None else self.trusted[index]
+        return replace(self, positions=self.positions[index], targets=self.targets[index], trusted=trusted)
 
     def same_as(self, other: Labels) -> bool:
         return (

@@ -60,7 +60,7 @@ def ask(
             again = SecondOpinions(snapshots, sizes, may_fit)
             n = sum(again.room.values())
             again.before_new_rows(workspaces[0].store.get(OVERLAP))
-            chosen = _choose_for_all(snapshots, again, rule, probabilities)
+            chosen = _choose_for_all(snapshots, again, rule, probabilities, may_fit)
             if chosen is None:
                 continue
             batch, spec = chosen
@@ -142,7 +142,11 @@ def _lend(questions: Sequence[Workspace], plan: _Plan) -> dict[str, LentBatch] |
 
 
 def _choose_for_all(
-    snapshots: Mapping[ModelCache, Snapshot], again: SecondOpinions, rule: Strategy, probabilities: Any
+    snapshots: Mapping[ModelCache, Snapshot],
+    again: SecondOpinions,
+    rule: Strategy,
+    probabilities: Any,
+    may_fit: bool,
 ) -> tuple[Batch, BatchSpec] | None:
     """The questions that still need labels share the choice of rows. None if another round came first.
 
@@ -150,7 +154,7 @@ def _choose_for_all(
     valid: what they can reach is settled before they are made.
     """
     n = sum(again.room.values())
-    owed, notes = _owed(snapshots, n, may_fit=probabilities is None and rule is not resolve("random"))
+    owed, notes = _owed(snapshots, n, may_fit)
     if owed and len(owed) == n:
         return Batch(owed, [0.0] * n, notes), _spec_of_owed(snapshots)
     out = set(owed).union(*again.rows.values(), *(each.pending for each in snapshots.values()))

@@ -210,4 +210,4 @@ def labels_of(snapshot: Snapshot, embedded: Ints | None = None, priors: tuple[Pr
     if not snapshot.is_judged:
         return labels
     chances = _among(embedded, snapshot.consensus.chances)
-    return replace(labels, chances=np.array([chances[at] for at in labels.positions.tolist()]))
+    return replace(labels, trusted=np.array([chances[at] for at in labels.positions.tolist()]) >= 0.5)

@@ -273,7 +273,7 @@ def _parse(
 ) -> list[Answer | None]:
     """What each line's label means. The error lists several slips, so that one pass can mend them."""
     labels = [line.label for line in lines]
-    if labels and classes.task.cells().choices(()) is None:
+    if labels and not classes.task.has_classes:
         labels = classes.task.cells().read_column(labels, table_decimal_mark(file.table, choices.decimal))
     alike = defaultdict(list)
     for label, line in zip(labels, lines, strict=True):

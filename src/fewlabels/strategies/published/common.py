@@ -46,7 +46,7 @@ def training_labels(context: Context, labels: Labels) -> Labels:
         kept = np.union1d(context.rng.choice(kept, MAX_LABELS, replace=False), examples)
         context.note(f"the strategy looked at a sample of {len(kept):,} of the {len(labels):,} labelled rows")
     return replace(
-        labels, positions=labels.positions[kept], targets=varied[kept], priors=(), names=(), chances=None
+        labels, positions=labels.positions[kept], targets=varied[kept], priors=(), names=(), trusted=None
     )
 
 
